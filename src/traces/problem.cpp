@@ -22,9 +22,9 @@ double operations_of(const MemsetProblem&) { return 0; }
 double operations_of(const ProbeProblem&) { return 0; }
 
 std::string text_of(const GemmProblem& p) {
-  std::string text = fmt::format("{}{}{} {}{} {}x{}x{}", p.row_major ? "row-major " : "",
-                                 p.block_scaled ? "block-scaled " : "", name(p.type), p.trans_a ? 'T' : 'N',
-                                 p.trans_b ? 'T' : 'N', p.m, p.n, p.k);
+  std::string text =
+      fmt::format("{}{}{} {} {}x{}x{}", p.row_major ? "row-major " : "",
+                  p.block_scaled ? "block-scaled " : "", name(p.type), transpose_name(p), p.m, p.n, p.k);
   return p.batch == 1 ? text : fmt::format("{}, batch {}", text, p.batch);
 }
 
@@ -44,6 +44,15 @@ std::string text_of(const ProbeProblem& p) {
 }
 
 }  // namespace
+
+const std::string& transpose_name(const GemmProblem& problem) {
+  return kTransposeNames[(problem.trans_a ? 2 : 0) + (problem.trans_b ? 1 : 0)];
+}
+
+void set_transposes(GemmProblem& problem, std::size_t index) {
+  problem.trans_a = kTransposeNames[index][0] == 'T';
+  problem.trans_b = kTransposeNames[index][1] == 'T';
+}
 
 isa::DataType default_out_type(isa::DataType type) {
   using enum isa::DataType;

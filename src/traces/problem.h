@@ -28,6 +28,14 @@ struct GemmProblem {
   bool operator==(const GemmProblem&) const = default;
 };
 
+/// As BLAS spells the transposes of A and B.
+inline const std::vector<std::string> kTransposeNames = {"NN", "NT", "TN", "TT"};
+
+/// The problem's entry in kTransposeNames.
+const std::string& transpose_name(const GemmProblem& problem);
+/// Gives the problem the transposes at `index` of kTransposeNames.
+void set_transposes(GemmProblem& problem, std::size_t index);
+
 /// Forward attention on packed [batch, heads, sequence, head_dim] tensors.
 struct AttentionProblem {
   std::int64_t batch = 1, heads = 1, kv_heads = 1, seq_q = 0, seq_kv = 0, head_dim = 0;
@@ -74,9 +82,10 @@ struct Conditions {
   std::optional<double> clock_mhz;
 };
 
-/// As configs and timing tables spell Conditions::timer and Conditions::rotating.
+/// As configs and timing tables spell Conditions::timer, Conditions::rotating and Conditions::zero_data.
 inline const std::vector<std::string> kTimerNames = {"loop", "events", "kernel"};
 inline const std::vector<std::string> kCacheNames = {"hot", "rotating"};
+inline const std::vector<std::string> kInitNames = {"random", "zero"};
 inline constexpr double kLeastClockMhz = 50, kMostClockMhz = 10'000;
 
 /// The result type that BLAS libraries pair with an input type.

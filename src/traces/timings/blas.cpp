@@ -34,10 +34,11 @@ void read_transposes(const Cells& cells, StatedProblem& problem) {
   const std::vector<std::string> letters = {"N", "T", "C"};
   const auto a = cells.choice({"transA", "transposeA"}, letters);
   const auto b = cells.choice({"transB", "transposeB"}, letters);
-  const auto both = cells.choice({"trans"}, {"NN", "NT", "TN", "TT"});
+  const auto both = cells.choice({"trans"}, kTransposeNames);
   problem.has_transposes = both || (a && b);
-  problem.gemm.trans_a = both ? *both >= 2 : a > 0;
-  problem.gemm.trans_b = both ? *both % 2 == 1 : b > 0;
+  problem.gemm.trans_a = a > 0;
+  problem.gemm.trans_b = b > 0;
+  if (both) set_transposes(problem.gemm, *both);
 }
 
 /// The slowest XCD decides when a kernel ends.

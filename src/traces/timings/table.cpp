@@ -75,7 +75,7 @@ std::map<std::string, std::string> cells_of(const Timing& row) {
     cells["type"] = name(p.type);
     cells["out_type"] = name(p.out_type);
   }
-  if (row.problem->has_transposes) cells["trans"] = {p.trans_a ? 'T' : 'N', p.trans_b ? 'T' : 'N'};
+  if (row.problem->has_transposes) cells["trans"] = transpose_name(p);
   return cells;
 }
 
