@@ -7,12 +7,13 @@
 
 #include "kernels/plan.h"
 #include "models/device.h"
+#include "scheduler/options.h"
 #include "support/json.h"
 #include "traces/problem.h"
 
 namespace wavesim::kernels {
 
-/// What a Tensile name says about its schedule. A config's own `schedule` overrides it.
+/// Choice::named_schedule, with the policy as text.
 struct ImpliedSchedule {
   std::string policy;  ///< "sia0" to "sia3"; empty for the best policy that needs no search
   std::optional<double> global_reads_per_mfma, local_writes_per_mfma;
@@ -27,6 +28,8 @@ struct Choice {
   /// Choices with equal keys generate equal plans, so a plan and its programs can serve many problems.
   std::string key;
   Values values;  ///< the plan's parameters, for this problem
+  /// What a Tensile name says about its schedule. A config's own `schedule` overrides it.
+  std::optional<scheduler::Options> named_schedule;
   ImpliedSchedule schedule;
   std::vector<std::string> approximations;  ///< where the kernel differs from the one that was named
   std::vector<std::string> warnings;

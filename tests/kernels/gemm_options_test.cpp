@@ -211,7 +211,7 @@ TEST(TensileKernel, HasTheOptionsAndInstructionsOfItsName) {
   EXPECT_EQ(kernel["mapping"], 6);
   EXPECT_EQ(kernel["stagger_step"], 2);
   EXPECT_EQ(kernel["stream_k_grid"], 8);
-  EXPECT_EQ(choose(gemm).schedule.policy, "sia3");
+  EXPECT_EQ(choose(gemm).named_schedule.value().policy, scheduler::Policy::sia3);
   EXPECT_THAT(choose(gemm).approximations, ElementsAre(HasSubstr("Bias")));
 
   EXPECT_EQ(count_in_loop(gemm, "buffer_load_dwordx4"), 4);

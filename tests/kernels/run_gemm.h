@@ -1,11 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "kernels/generate.h"
 #include "kernels/reference.h"
-#include "scheduler/schedule.h"
+#include "kernels/schedule_plan.h"
 #include "sim/exec/numeric.h"
 #include "tests/kernels/random_gemm.h"
 
@@ -18,12 +17,8 @@ inline Choice choose(const GemmCase& gemm) {
 inline isa::Job build_job(const GemmCase& gemm, scheduler::Policy policy = scheduler::Policy::sia3) {
   const Choice choice = choose(gemm);
   const Plan plan = choice.plan();
-  std::vector<std::shared_ptr<const isa::Program>> programs;
-  for (const KernelPlan& kernel : plan.kernels) {
-    programs.push_back(std::make_shared<isa::Program>(
-        scheduler::schedule(kernel.source, device_named(gemm.device), {.policy = policy}).program));
-  }
-  return kernels::bind(plan, programs, choice.values);
+  return kernels::bind(plan, schedule_plan(plan, device_named(gemm.device), {.policy = policy}).programs,
+                       choice.values);
 }
 
 /// Runs the job on `contents`, with every load landing as late as its wait allows.

@@ -258,15 +258,19 @@ class Translation {
     if (bytes <= device_.resources().lds_bytes) design.options.min_lds_bytes = bytes;
   }
 
-  ImpliedSchedule schedule() const {
-    if (name_.parameters.contains("CMS")) return {};
+  std::optional<scheduler::Options> schedule() const {
+    using enum scheduler::Policy;
+    constexpr std::array kPolicies = {sia0, sia1, sia2, sia3};
+    if (name_.parameters.contains("CMS")) return std::nullopt;
     const auto rate = [&](std::string_view key) -> std::optional<double> {
       const auto found = name_.parameters.find(key);
       if (found == name_.parameters.end() || found->second.empty() || found->second[0] <= 0)
         return std::nullopt;
       return found->second[0];
     };
-    return {fmt::format("sia{}", get({"SIA"}, 3, 3)), rate("GRPM"), rate("LWPM")};
+    return scheduler::Options{.policy = kPolicies[get({"SIA"}, 3, 3)],
+                              .global_reads_per_mfma = rate("GRPM"),
+                              .local_writes_per_mfma = rate("LWPM")};
   }
 
   const TensileName& name_;

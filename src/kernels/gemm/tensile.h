@@ -1,17 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kernels/gemm/defaults.h"
-#include "kernels/generate.h"
 #include "kernels/tensile_name.h"
+#include "scheduler/options.h"
 
 namespace wavesim::kernels::gemm {
 
 struct NamedKernel {
   Design design;
-  ImpliedSchedule schedule;
+  std::optional<scheduler::Options> schedule;  ///< none for a hand-written loop
   std::vector<std::string> approximations;
 };
 
