@@ -5,6 +5,10 @@
 
 namespace wavesim::scheduler {
 
+bool can_stagger(const Source& source) {
+  return source.loop && source.loop->wave.is_reg() && source.waves % (2 * isa::kSimds) == 0;
+}
+
 Scheduled schedule(const Source& source, const models::Device& device, const Options& options) {
   if (!source.loop) return {lower(source)};
   const Graph graph(source.loop->operations);

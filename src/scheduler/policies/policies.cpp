@@ -2,10 +2,12 @@
 
 #include <stdexcept>
 
+#include "scheduler/schedule.h"
+
 namespace wavesim::scheduler {
 
 Task task_of(const Source& source, const Graph& graph, const models::Device& device) {
-  return {graph, device, source.waves, source.waves % (2 * isa::kSimds) == 0 && source.loop->wave.is_reg()};
+  return {graph, device, source.waves, can_stagger(source)};
 }
 
 Order order_by_policy(const Task& task, const Options& options, std::vector<std::string>& warnings) {
