@@ -2,6 +2,7 @@
 function(wavesim_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
   add_library(wavesim_${name} STATIC ${sources})
+  add_library(wavesim::${name} ALIAS wavesim_${name})
   set_target_properties(wavesim_${name} PROPERTIES EXPORT_NAME ${name} LINKER_LANGUAGE CXX)
   target_compile_features(wavesim_${name} PUBLIC cxx_std_20)
   target_include_directories(wavesim_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
