@@ -53,6 +53,13 @@ constexpr std::array kFromTraces = {"core.barrier_cycles",
                                     "core.vmem.queue_entries",
                                     "core.replay"};
 
+std::vector<std::string> default_parameters(bool from_times, bool from_traces) {
+  std::vector<std::string> names;
+  if (from_times) names.assign(kFromTimes.begin(), kFromTimes.end());
+  if (from_traces) names.insert(names.end(), kFromTraces.begin(), kFromTraces.end());
+  return names;
+}
+
 /// Sizes and counts shape the generated code and the survey, which a fit reuses.
 bool is_structural(const models::Setting& setting) {
   const models::Parameter& parameter = setting.parameter;
@@ -192,6 +199,21 @@ void judge(const Evidence& evidence, const models::Device& before, const models:
     traces = {static_cast<int>(evidence.traced.size()), *first.trace_error(), *last.trace_error()};
 }
 
+/// What predictions quote of a fit: its data, its error, and the problems that it covers.
+models::Calibration calibration_of(const models::Device& device, const std::vector<std::string>& data,
+                                   std::span<const Row> rows, const std::optional<ErrorChange>& held_out) {
+  models::Calibration calibration{.device = device.name(), .data = data};
+  if (held_out) {
+    calibration.rows = held_out->count;
+    calibration.error_percent = std::round(1000 * held_out->after) / 10;
+  }
+  for (const Row& row : rows) {
+    if (row.entry->config->problem && row.entry->row.fault.empty())
+      cover(calibration, *row.entry->config->problem);
+  }
+  return calibration;
+}
+
 }  // namespace
 
 CalibrationResult calibrate(const CalibrateRequest& request) {
@@ -217,12 +239,9 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
       rows, [](const Row& row) { return row.entry->row.source == traces::kSimulatedSource; });
   if (is_trial) data = {"simulated times"};
 
-  std::vector<std::string> names = request.parameters;
-  if (request.parameters.empty() && !rows.empty())
-    names.insert(names.end(), kFromTimes.begin(), kFromTimes.end());
-  if (request.parameters.empty() && !traced.empty())
-    names.insert(names.end(), kFromTraces.begin(), kFromTraces.end());
-  const std::vector<models::Setting> settings = settings_named(names, device);
+  const std::vector<models::Setting> settings = settings_named(
+      request.parameters.empty() ? default_parameters(!rows.empty(), !traced.empty()) : request.parameters,
+      device);
 
   const auto [fitted_rows, held_out_rows] = split_by_problem(rows);
   Evidence fitted{survey_rows(fitted_rows, request.most_rows, request.progress)};
@@ -242,16 +261,7 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
   if (is_trial) {
     result.device = result.device.with(models::Calibration{});
   } else if (!rows.empty()) {
-    models::Calibration calibration{.device = device.name(), .data = data};
-    if (const auto& error = result.rows.held_out) {
-      calibration.rows = error->count;
-      calibration.error_percent = std::round(1000 * error->after) / 10;
-    }
-    for (const Row& row : rows) {
-      if (row.entry->config->problem && row.entry->row.fault.empty())
-        cover(calibration, *row.entry->config->problem);
-    }
-    result.device = result.device.with(calibration);
+    result.device = result.device.with(calibration_of(device, data, rows, result.rows.held_out));
   }
   result.cases = std::move(cases);
   return result;
