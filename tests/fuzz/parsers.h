@@ -1,6 +1,7 @@
 #pragma once
 
-// Every parser that the project wrote, behind one signature. Each either succeeds or throws InputError.
+// Every parser that the project wrote, and the code that first meets its result, behind one signature. Each
+// either succeeds or throws InputError.
 
 #include <map>
 #include <nlohmann/json.hpp>
@@ -11,6 +12,8 @@
 #include "isa/text.h"
 #include "kernels/generate.h"
 #include "kernels/tensile_name.h"
+#include "sim/check/code.h"
+#include "sim/cu/standalone.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -31,6 +34,14 @@ inline void parse_assembly(std::string_view text) {
   for (const isa::Instruction& instruction : program.instructions) isa::register_use(instruction);
   isa::control_flow(program);
   isa::to_text(program);
+}
+
+/// Code that parses must also be checked and timed, or be refused.
+inline void run_assembly(std::string_view text) {
+  static const models::Device kDevice = models::load_device("mi355x");
+  const auto program = std::make_shared<const isa::Program>(isa::parse_program(text, kDevice.target()));
+  sim::check_code(*program);
+  traces::profile(sim::run_standalone(program, kDevice, {.workgroup = {128, 1, 1}, .iterations = 4}));
 }
 
 inline void parse_config(std::string_view text) {
@@ -63,6 +74,7 @@ inline const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"calls", [](std::string_view text) { traces::read_problem_log(scratch().write("calls", text)); }},
     {"config", parse_config},
     {"device", [](std::string_view text) { models::Device(parse_json(text)).settings(); }},
+    {"kernel", run_assembly},
     {"name", parse_name},
     {"object", [](std::string_view bytes) { isa::read_code_object(std::string(bytes), std::nullopt); }},
     {"timings",
