@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +38,28 @@ Config load_config(const std::filesystem::path& file, const Overrides& overrides
 /// `file` only says where relative paths start.
 Config read_config(const Json& document, const Overrides& overrides = {},
                    const std::filesystem::path& file = {});
+
+/// Reads many configs under the same overrides, on any threads, and loads each device once.
+class ConfigReader {
+ public:
+  /// Throws InputError for a malformed setting, and for a named device that cannot be loaded or set.
+  explicit ConfigReader(Overrides overrides);
+
+  /// As read_config.
+  Config read(const Json& document, const std::filesystem::path& file = {}) const;
+  /// Whether a setting gives this key, such as "problem.type".
+  bool sets(std::string_view path) const;
+
+ private:
+  Config read_as_it_is(const Json& document, const std::filesystem::path& file) const;
+  models::Device device_of(const JsonReader& reader, const std::filesystem::path& folder) const;
+
+  Overrides overrides_;
+  std::optional<models::Device> named_device_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::string, std::filesystem::path>, models::Device>
+      devices_;  ///< by key and folder
+};
 
 /// Whether "key.path=value" is for a config, as opposed to a device.
 bool sets_config(const std::string& setting);

@@ -40,14 +40,16 @@ Json supplied_keys(const TableRequest& request) {
   const Config config = load_config(request.kernel, {.device = request.overrides.device});
   Json keys = to_json(config);
   if (config.launch) {
-    const auto file = config.file.parent_path() / JsonReader(*config.launch, "launch").at("file").string();
-    keys["launch"]["file"] = std::filesystem::absolute(file).string();
+    const JsonReader name =
+        at_place(request.kernel + ": launch", [&] { return JsonReader(*config.launch).at("file"); });
+    keys["launch"][name.path()] =
+        std::filesystem::absolute(config.file.parent_path() / name.string()).string();
   }
   return keys;
 }
 
 /// The row's problem. Types and transposes that it leaves open come from its kernel's name or the config.
-Json problem_of(const traces::StatedProblem& stated, const Json& document, const Overrides& overrides) {
+Json problem_of(const traces::StatedProblem& stated, const Json& document, const ConfigReader& reader) {
   Json problem = to_json(traces::Problem(stated.gemm));
   const Json given = document.value("problem", Json::object());
   const bool named = document.contains("kernel") && document["kernel"].is_string();
@@ -56,10 +58,7 @@ Json problem_of(const traces::StatedProblem& stated, const Json& document, const
         std::pair("trans", stated.has_transposes)}) {
     if (known) continue;
     problem.erase(key);
-    const auto sets_it = [path = "problem." + std::string(key) + "="](const std::string& setting) {
-      return setting.starts_with(path);
-    };
-    if (named || std::ranges::any_of(overrides.settings, sets_it)) continue;
+    if (named || reader.sets(fmt::format("problem.{}", key))) continue;
     if (!given.contains(key) && key == std::string_view("out_type")) continue;
     if (!given.contains(key)) {
       fail("the file does not give the GEMM's {0}; add that column, or --set problem.{0}=...", key);
@@ -69,7 +68,8 @@ Json problem_of(const traces::StatedProblem& stated, const Json& document, const
   return problem;
 }
 
-Config config_of(const traces::Timing& row, const Json& supplied, const TableRequest& request) {
+Config config_of(const traces::Timing& row, const Json& supplied, const TableRequest& request,
+                 const ConfigReader& reader) {
   Json document = supplied;
   const bool own_kernel =
       kernels::is_tensile_gemm(row.kernel) || (!row.kernel.empty() && request.kernel.empty());
@@ -82,7 +82,7 @@ Config config_of(const traces::Timing& row, const Json& supplied, const TableReq
     fail("names no kernel; give one with --kernel");
   }
   if (row.problem && (row.config.empty() || !document.contains("problem"))) {
-    document["problem"] = problem_of(*row.problem, document, request.overrides);
+    document["problem"] = problem_of(*row.problem, document, reader);
   }
   // A banner's target does not tell the model, so a config's device goes before it.
   const bool vague = row.device.starts_with("gfx") && supplied.contains("device");
@@ -90,7 +90,7 @@ Config config_of(const traces::Timing& row, const Json& supplied, const TableReq
     document["device"] = row.device;
   }
   document["conditions"] = to_json(row.conditions);
-  Config config = read_config(document, request.overrides);
+  Config config = reader.read(document);
   // A clock sampled around a short run is the idle one, and says nothing of the kernel's.
   if (row.conditions.clock_mhz && *row.conditions.clock_mhz < config.device.chip().peak_mhz / 4) {
     config.conditions.clock_mhz = request.overrides.clock_mhz;
@@ -113,8 +113,7 @@ void require_whole_file(const traces::TimingFile& file, const Json& supplied, co
       none([](const auto& row) { return !row.kernel.empty(); })) {
     lacks.emplace_back(
         "gives the problems but not the kernels; add --kernel with a Tensile name or a config "
-        "(hipblaslt-bench "
-        "prints names with --print_kernel_info), or --kernel default for Wavesim's own");
+        "(hipblaslt-bench prints names with --print_kernel_info), or --kernel default for Wavesim's own");
   }
   if (!request.overrides.device && !supplied.contains("device") &&
       none([](const auto& row) { return !row.device.empty(); })) {
@@ -123,14 +122,33 @@ void require_whole_file(const traces::TimingFile& file, const Json& supplied, co
   if (!lacks.empty()) fail("{}: this {} {}", file.path, format, join(lacks, ". It also "));
 }
 
+/// The open cases, by index, in groups that share their code. Groups are kept small, so that one popular
+/// kernel does not leave the other cores idle.
+std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
+                                                std::span<const std::optional<Recipe>> recipes) {
+  constexpr std::size_t kGroupSize = 16;
+  std::vector<std::vector<std::size_t>> groups;
+  std::map<std::string, std::size_t> latest;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const std::optional<Config>& config = cases[i].config;
+    if (!config || !is_open(cases[i].row)) continue;
+    const std::string key = config->launch ? config->device.name() + config->launch->dump() : recipes[i]->key;
+    auto [entry, is_new] = latest.try_emplace(key);
+    if (is_new || groups[entry->second].size() == kGroupSize) {
+      entry->second = groups.size();
+      groups.emplace_back();
+    }
+    groups[entry->second].push_back(i);
+  }
+  return groups;
+}
+
 }  // namespace
 
 Cases load_cases(const TableRequest& request) {
   traces::TimingFile file = traces::read_timings(request.path);
   const Json supplied = supplied_keys(request);
-  Overrides overrides = request.overrides;
-  if (overrides.device)
-    resolve_device(overrides, models::load_device(*overrides.device));  // fail once, not per row
+  const ConfigReader reader(request.overrides);
   if (file.format == traces::TimingFormat::profile) {
     match_problems(file, request, supplied.contains("problem"));
   }
@@ -140,7 +158,7 @@ Cases load_cases(const TableRequest& request) {
     Case& entry = cases.rows[i];
     entry.row = std::move(file.rows[i]);
     if (is_open(entry.row))
-      or_fault(entry.row, [&] { entry.config = config_of(entry.row, supplied, request); });
+      or_fault(entry.row, [&] { entry.config = config_of(entry.row, supplied, request, reader); });
   });
   return cases;
 }
@@ -153,21 +171,7 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
     or_fault(cases[i].row, [&] { recipes[i] = recipe_of(*cases[i].config); });
   });
 
-  // Groups are kept small, so that one popular kernel does not leave the other cores idle.
-  constexpr std::size_t kGroupSize = 16;
-  std::vector<std::vector<std::size_t>> groups;
-  std::map<std::string_view, std::size_t> latest;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (!cases[i].config || !is_open(cases[i].row)) continue;
-    const auto found = recipes[i] ? latest.find(recipes[i]->key) : latest.end();
-    if (found != latest.end() && groups[found->second].size() < kGroupSize) {
-      groups[found->second].push_back(i);
-      continue;
-    }
-    if (recipes[i]) latest[recipes[i]->key] = groups.size();
-    groups.push_back({i});
-  }
-
+  const std::vector<std::vector<std::size_t>> groups = groups_of(cases, recipes);
   std::mutex mutex;
   std::size_t done = 0;
   parallel_for(groups.size(), [&](std::size_t group) {
@@ -189,9 +193,7 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
 std::vector<std::optional<Prediction>> predict(std::span<Case> cases, bool exact, const Progress& progress) {
   std::vector<std::optional<Prediction>> predictions(cases.size());
   const auto time = [&](std::size_t i, const Build& built) {
-    const Config& config = *cases[i].config;
-    predictions[i] = {sim::simulate_job(built.job, config.device, config.conditions, {.exact = exact}),
-                      built.recipe.choice.approximations};
+    predictions[i] = {time_build(built, *cases[i].config, exact), built.recipe.choice.approximations};
     for (sim::LaunchResult& launch : predictions[i]->gpu.launches) launch.run = {};  // It holds the program.
   };
   for_each_build(cases, time, progress);

@@ -38,6 +38,9 @@ TEST(Config, ErrorsNameTheKeyAndTheRemedy) {
   EXPECT_INPUT_ERROR(config_with({"problem=null"}), "'problem' is missing");
   EXPECT_INPUT_ERROR(config_with({"device=null"}), "give --device");
   EXPECT_INPUT_ERROR(config_with({"problem"}), "key.path=value");
+  EXPECT_INPUT_ERROR(config_with({"problem.m="}), "key.path=value");
+  EXPECT_INPUT_ERROR(config_with({"m=1"}), "as in problem.m");
+  EXPECT_INPUT_ERROR(config_with({"kernal.tile=64x64x32"}), "did you mean 'kernel'?");
   EXPECT_INPUT_ERROR(config_with({"problem.m.x=1"}), "has no keys");
   EXPECT_INPUT_ERROR(config_with({"conditions.clock_mhz=0"}), "MHz");
   EXPECT_INPUT_ERROR(read_config(parse_json(R"({"version": 2})")), "later release");
@@ -57,6 +60,56 @@ TEST(Config, OptionsOfANamedKernelCanBeSet) {
   EXPECT_EQ(config.kernel->at("mapping"), 4);
   EXPECT_EQ(config.schedule->policy, scheduler::Policy::sia3);
   EXPECT_EQ(gemm_of(config).type, isa::DataType::f16);
+}
+
+TEST(Config, ANamedKernelIsHeldAgainstALaterSettingOfTheProblem) {
+  EXPECT_INPUT_ERROR(config_with({std::string("kernel=") + kName, "kernel.mapping=4", "problem.type=bf16"}),
+                     "the name is for f16");
+}
+
+TEST(Config, RemovingANamedKernelKeepsItsProblem) {
+  const Config config = config_with({std::string("kernel=") + kName, "kernel=null"});
+  EXPECT_FALSE(config.kernel);
+  EXPECT_EQ(describe(*config.problem), "f16 TN 100x200x300");
+}
+
+TEST(Config, AScheduleWithoutAPolicyKeepsThatOfTheName) {
+  const Config config = config_with({std::string("kernel=") + kName, "schedule.local_writes_per_mfma=0.5"});
+  EXPECT_EQ(config.schedule->policy, scheduler::Policy::sia3);
+  EXPECT_EQ(config.schedule->local_writes_per_mfma, 0.5);
+}
+
+TEST(Config, SettingsFindKeysInAnyLetterCase) {
+  const Json document = {{"Device", "mi300x"},
+                         {"Problem", {{"M", 1}, {"N", 2}, {"K", 3}}},
+                         {"Kernel", kName},
+                         {"Schedule", {{"Order", {"barrier"}}}}};
+  const Config config = read_config(document, {.settings = {"KERNEL.mapping=4", "schedule.policy=sia1"}});
+  EXPECT_EQ(config.kernel->at("mapping"), 4);
+  EXPECT_EQ(config.schedule->policy, scheduler::Policy::sia1);
+}
+
+TEST(Config, ValuesAreReadAsPeopleAndShellsWriteThem) {
+  const Config config = config_with({"kernel.tile=64X64X32", "kernel.waves=2,2", "kernel.stream_k=True",
+                                     "kernel.direct_to_lds=[a, b]", "problem.alpha=.5"});
+  EXPECT_EQ(config.kernel->dump(),
+            R"({"tile":[64,64,32],"waves":[2,2],"stream_k":true,"direct_to_lds":["a","b"]})");
+  EXPECT_EQ(gemm_of(config).alpha, 0.5);
+}
+
+TEST(Config, AReaderLoadsEachDeviceOnce) {
+  const ConfigReader reader({.settings = {"resources.compute_units=152"}});
+  const Json document = to_json(config_with({}));
+  const Config first = reader.read(document), second = reader.read(document);
+  EXPECT_EQ(&first.device.document(), &second.device.document());
+  EXPECT_EQ(second.device.resources().compute_units, 152);
+}
+
+TEST(Config, TheRunThatChoseThePolicyIsTheBuildsTime) {
+  const Config config = config_with({});
+  const Build built = build(config);
+  ASSERT_TRUE(built.winning_run);
+  EXPECT_EQ(time_build(built, config).time_us, sim::simulate_job(built.job, config.device, {}).time_us);
 }
 
 TEST(Config, WithoutAPolicyTheFastestIsTaken) {

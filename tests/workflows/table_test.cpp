@@ -54,6 +54,8 @@ TEST_F(Tables, SaysWhatALogLacks) {
   EXPECT_THAT(load_cases(bench).rows[0].row.fault, HasSubstr("--set problem.type"));
   bench.overrides.settings = {"problem.type=f32"};
   EXPECT_EQ(describe(*load_cases(bench).rows[0].config->problem), "f32 NT 64x64x64");
+  bench.overrides.settings = {"Problem.Type = f32"};
+  EXPECT_EQ(describe(*load_cases(bench).rows[0].config.value().problem), "f32 NT 64x64x64");
   bench.overrides.settings.clear();
   bench.kernel = folder.write("c.json", R"({"problem": {"m": 1, "n": 1, "k": 1, "type": "f64"}})");
   EXPECT_EQ(describe(*load_cases(bench).rows[0].config->problem), "f64 NT 64x64x64");
