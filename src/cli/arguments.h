@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -14,6 +16,7 @@ struct Arguments {
   std::string command;
   std::vector<std::string> inputs;
   std::string output;
+  std::set<std::string> given;  ///< the long names of the options that the user gave
 
   std::optional<std::string> device;
   std::vector<std::string> settings;
@@ -56,7 +59,12 @@ struct Arguments {
   std::optional<int> rows;
 };
 
-/// The arguments, or the exit status if there is nothing left to do, as after --help or a usage error.
+/// The arguments, or the exit status if there is nothing left to do, as after --help.
+/// Throws InputError for a wrong command line.
 std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv);
+
+/// For options that the command takes, but not with this input. `where` is such as "on a table".
+void warn_if_given(const Arguments& arguments, std::initializer_list<const char*> options,
+                   std::string_view where);
 
 }  // namespace wavesim::cli

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
@@ -91,13 +90,10 @@ int run_calibrate(const Arguments& arguments) {
   } else {
     print_text(result, arguments.output);
   }
-  bool failed = false;
-  for (std::size_t index = 0; index < result.cases.size(); ++index) {
-    print_row_faults(result.cases[index], arguments.inputs[index]);
-    failed |= std::ranges::any_of(result.cases[index].rows,
-                                  [](const auto& entry) { return !entry.row.fault.empty(); });
-  }
-  return failed ? 1 : 0;
+  int failed = 0;
+  for (std::size_t index = 0; index < result.cases.size(); ++index)
+    failed += print_row_faults(result.cases[index], arguments.inputs[index]);
+  return failed == 0 ? 0 : 1;
 }
 
 }  // namespace wavesim::cli

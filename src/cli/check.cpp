@@ -18,10 +18,6 @@ const isa::Program& program_of(const Check& check, int launch) {
   return *check.input.job.launches[launch].program;
 }
 
-std::string text_of(const isa::Program& program, int instruction) {
-  return isa::to_text(program.instructions[instruction], program.target);
-}
-
 std::string replacement(const Check& check, const workflows::TightWait& wait) {
   return isa::to_text(isa::Instruction("s_waitcnt", {wait.loosest.encode()}), check.input.device.target());
 }
@@ -36,7 +32,7 @@ Json finding_json(const Check& check, const sim::Finding& finding) {
     json["lines"].push_back(sim::line_of(program, index));
     json["instructions"].push_back({{"kernel", program.name},
                                     {"address", program.instructions[index].address},
-                                    {"text", text_of(program, index)},
+                                    {"text", instruction_text(program, index)},
                                     {"source", program.origins[index].source}});
   }
   return json;
@@ -52,7 +48,7 @@ Json check_json(const Check& check) {
     json["findings"].push_back(finding_json(check, finding));
   for (const workflows::TightWait& wait : check.advice) {
     json["advice"].push_back({{"line", sim::line_of(program_of(check, 0), wait.instruction)},
-                              {"wait", text_of(program_of(check, 0), wait.instruction)},
+                              {"wait", instruction_text(program_of(check, 0), wait.instruction)},
                               {"loosest", replacement(check, wait)},
                               {"cycles", wait.cycles},
                               {"per_iteration", wait.per_iteration}});
@@ -79,7 +75,7 @@ void print_instructions(const isa::Program& program, const std::vector<int>& ins
     const isa::Origin& origin = program.origins[index];
     const std::string source = origin.line > 0 && !origin.source.empty() ? "  ; " + origin.source : "";
     fmt::print("    {}\n", clipped(fmt::format("{:<10} {}{}", workflows::place_of(program, index) + ":",
-                                               text_of(program, index), source),
+                                               instruction_text(program, index), source),
                                    200));
   }
 }
@@ -98,12 +94,12 @@ void print_findings(const Check& check) {
 
 void print_numerics(const workflows::Numerics& numerics) {
   const kernels::Comparison& comparison = numerics.comparison;
-  print_field("numbers", fmt::format("the {} code gives {} of {} outputs as the CPU does; the largest error "
-                                     "is {:.2g}, and {:.2g} is allowed",
-                                     numerics.compiled ? "compiled" : "simulated",
-                                     whole(static_cast<double>(comparison.compared - comparison.wrong)),
-                                     whole(static_cast<double>(comparison.compared)), comparison.max_error,
-                                     comparison.tolerance));
+  const std::string right = fmt::format("the {} code gives {} of {} outputs as the CPU does",
+                                        numerics.compiled ? "compiled" : "simulated",
+                                        whole(static_cast<double>(comparison.compared - comparison.wrong)),
+                                        whole(static_cast<double>(comparison.compared)));
+  print_field("numbers", fmt::format("{}; the largest error is {:.2g}, and {:.2g} is allowed", right,
+                                     comparison.max_error, comparison.tolerance));
   if (numerics.reduced)
     print_field("reduced", fmt::format("it ran on {}, which has the same edges and tails", numerics.problem));
 }
@@ -137,34 +133,31 @@ void print_check(const std::string& title, const Check& check) {
   if (check.numerics || !check.verdict.unchecked.empty() || !check.input.assumptions.empty())
     fmt::print("\n");
   if (check.numerics) print_numerics(*check.numerics);
-  for (const std::string& text : check.verdict.unchecked) print_field("unchecked", text);
-  for (const std::string& text : check.input.assumptions) print_field("assumed", text);
+  print_fields("unchecked", check.verdict.unchecked);
+  print_fields("assumed", check.input.assumptions);
 }
 
-Check checked(const Arguments& arguments, std::string& title) {
-  const workflows::InputRequest request = input_request(arguments, arguments.inputs[0]);
-  if (arguments.against.empty() && workflows::kind_of(request.path) == workflows::InputKind::thread_trace) {
-    title = arguments.inputs[0];
-    return workflows::check_trace(request);
-  }
-  const workflows::Input input = workflows::load_input(request);
-  print_warnings(input.warnings);
-  title = workflows::title_of(input);
-  if (arguments.against.empty()) return workflows::check(input);
-  return workflows::check_against(input, workflows::load_input(input_request(arguments, arguments.against)));
-}
-
-}  // namespace
-
-int run_check(const Arguments& arguments) {
-  std::string title;
-  const Check check = checked(arguments, title);
+int report(const Arguments& arguments, const std::string& title, const Check& check) {
   if (arguments.json) {
     print_json(check_json(check));
   } else {
     print_check(title, check);
   }
   return check.verdict.findings.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int run_check(const Arguments& arguments) {
+  warn_if_given(arguments, {"--iterations", "--groups-per-cu", "--loop"}, "on a check");
+  const workflows::InputRequest request = input_request(arguments, arguments.inputs[0]);
+  if (arguments.against.empty() && workflows::kind_of(request.path) == workflows::InputKind::thread_trace)
+    return report(arguments, arguments.inputs[0], workflows::check_trace(request));
+  const workflows::Input input = workflows::load_input(request);
+  print_warnings(input.warnings);
+  if (arguments.against.empty()) return report(arguments, title_of(input), workflows::check(input));
+  const workflows::Input old = workflows::load_input(input_request(arguments, arguments.against));
+  return report(arguments, title_of(input), workflows::check_against(input, old));
 }
 
 }  // namespace wavesim::cli

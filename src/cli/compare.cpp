@@ -20,8 +20,6 @@ namespace {
 using workflows::ComparedRow;
 using workflows::Comparison;
 
-Json percent_or_null(std::optional<double> share) { return share ? Json(100 * *share) : Json(); }
-
 /// By index in the cases; null where a row was skipped or failed.
 std::vector<const ComparedRow*> by_case(const Comparison& comparison) {
   std::vector<const ComparedRow*> rows(comparison.cases.rows.size());
@@ -33,12 +31,11 @@ void print_as_json(const Comparison& comparison) {
   Json rows = Json::array();
   for (const ComparedRow* row : by_case(comparison)) {
     const workflows::Case& entry = comparison.cases.rows[rows.size()];
-    Json& json =
-        rows.emplace_back(Json{{"line", entry.row.line},
-                               {"problem", problem_label(entry)},
-                               {"kernel", entry.row.kernel},
-                               {"calls", entry.row.calls},
-                               {"measured_us", entry.row.time_us ? Json(*entry.row.time_us) : Json()}});
+    Json& json = rows.emplace_back(Json{{"line", entry.row.line},
+                                        {"problem", problem_label(entry)},
+                                        {"kernel", entry.row.kernel},
+                                        {"calls", entry.row.calls},
+                                        {"measured_us", or_null(entry.row.time_us)}});
     if (row == nullptr) {
       json[entry.row.fault.empty() ? "skipped" : "error"] = entry.row.fault + entry.row.skipped;
       continue;
@@ -49,7 +46,6 @@ void print_as_json(const Comparison& comparison) {
                  {"likely_cause", row->likely_cause}});
   }
   const auto if_any = [&](double share) { return comparison.rows.empty() ? Json() : Json(100 * share); };
-  const auto or_null = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
   print_json({{"format", name(comparison.cases.format)},
               {"compared", comparison.rows.size()},
               {"skipped", comparison.skipped},
@@ -77,12 +73,17 @@ void print_csv(const Comparison& comparison) {
   fmt::print("{}", traces::table_text(rows, {{"simulated_us", "error_percent", "note"}, extra}));
 }
 
+std::string outcome_of(const traces::Timing& timing, const ComparedRow* row) {
+  if (row != nullptr) return short_number(row->simulated_us);
+  return timing.fault.empty() ? "skipped" : "failed";
+}
+
+/// A profile's rows stand for many calls, so its first and last columns are about those.
 void print_rows(const Comparison& comparison) {
   const bool profile = comparison.cases.format == traces::TimingFormat::profile;
+  const char* clock_heading = comparison.mean_clock_error ? ">clock error" : "";
   Table table({profile ? ">calls" : ">line", "problem", "kernel", ">measured us", ">simulated us", ">error",
-               profile                       ? ">total us"
-               : comparison.mean_clock_error ? ">clock error"
-                                             : ""});
+               profile ? ">total us" : clock_heading});
   const auto rows = by_case(comparison);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const workflows::Case& entry = comparison.cases.rows[i];
@@ -91,10 +92,7 @@ void print_rows(const Comparison& comparison) {
     const std::string clock = row != nullptr && row->clock_error ? signed_percent(*row->clock_error) : "";
     table.add({std::to_string(profile ? timing.calls : timing.line), problem_label(entry),
                kernel_label(entry), timing.time_us ? short_number(*timing.time_us) : "",
-               row != nullptr         ? short_number(row->simulated_us)
-               : timing.fault.empty() ? "skipped"
-                                      : "failed",
-               row != nullptr ? signed_percent(row->error) : "",
+               outcome_of(timing, row), row != nullptr ? signed_percent(row->error) : "",
                profile && timing.time_us ? short_number(*timing.time_us * timing.calls) : clock});
   }
   table.print();
@@ -158,18 +156,25 @@ int run_compare(const Arguments& arguments) {
   if (kind == workflows::InputKind::config && std::filesystem::is_regular_file(path)) {
     fail("{}: is a config, which holds no measured time; give a table, a log or a thread trace", path);
   }
+  warn_if_given(arguments, {"--workgroup-size"}, "on a table");
   const Comparison comparison =
       workflows::compare(table_request(arguments, path), arguments.exact, progress_printer());
   if (!arguments.html.empty()) write_plot(comparison, arguments);
-  (arguments.csv ? print_csv : arguments.json ? print_as_json : print_text)(comparison);
+  if (arguments.csv) {
+    print_csv(comparison);
+  } else if (arguments.json) {
+    print_as_json(comparison);
+  } else {
+    print_text(comparison);
+  }
   print_row_faults(comparison.cases, path);
   if (comparison.rows.empty()) {
-    fmt::print(stderr, "wavesim: {}: no row could be compared\n", path);
+    print_error(path + ": no row could be compared");
     return 1;
   }
   if (arguments.max_error && 100 * comparison.mean_error > *arguments.max_error) {
-    fmt::print(stderr, "wavesim: the mean error of {} is above {}%\n", percent(comparison.mean_error),
-               *arguments.max_error);
+    print_error(fmt::format("the mean error of {} is above {}%", percent(comparison.mean_error),
+                            *arguments.max_error));
     return 1;
   }
   return comparison.failed == 0 ? 0 : 1;

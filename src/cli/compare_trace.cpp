@@ -9,7 +9,6 @@
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
-#include "isa/text.h"
 #include "support/files.h"
 #include "viewer/scatter.h"
 
@@ -22,19 +21,13 @@ using workflows::GapComparisons;
 using workflows::LoopComparison;
 using workflows::TraceComparison;
 
-std::string text_of(const isa::Program& program, int instruction) {
-  return isa::to_text(program.instructions[instruction], program.target);
-}
-
 int row_of(const isa::Program& program, int instruction) { return program.origins[instruction].line; }
-
-Json or_null(std::optional<double> value, double scale = 1) { return value ? Json(scale * *value) : Json(); }
 
 Json gaps_json(const GapComparisons& gaps, const isa::Program& program) {
   Json instructions = Json::array();
   for (const GapComparison& gap : gaps.instructions) {
     instructions.push_back({{"row", row_of(program, gap.instruction)},
-                            {"text", text_of(program, gap.instruction)},
+                            {"text", instruction_text(program, gap.instruction)},
                             {"executions", gap.executions},
                             {"measured_cycles", gap.measured},
                             {"simulated_cycles", gap.simulated},
@@ -57,7 +50,7 @@ void print_as_json(const TraceComparison& comparison) {
                      {"calm_cycles", or_null(loop.calm_cycles)},
                      {"waiting_cycles", or_null(loop.waiting_cycles)},
                      {"simulated_cycles", loop.simulated_cycles},
-                     {"error_percent", or_null(loop.error, 100)}});
+                     {"error_percent", percent_or_null(loop.error)}});
     loops.back().update(gaps_json(loop.gaps, program));
   }
   print_json({{"format", "thread trace"},
@@ -106,7 +99,7 @@ void print_gaps(const GapComparisons& gaps, const isa::Program& program, bool de
   Table table({">row", "instruction", ">measured", ">simulated", ">difference", "simulated cause"});
   for (const GapComparison& gap : gaps.instructions | std::views::filter(wanted) | std::views::take(shown)) {
     table.add({std::to_string(row_of(program, gap.instruction)),
-               clipped(text_of(program, gap.instruction), 48), fmt::format("{:.1f}", gap.measured),
+               clipped(instruction_text(program, gap.instruction), 48), fmt::format("{:.1f}", gap.measured),
                fmt::format("{:.1f}", gap.simulated), fmt::format("{:+.1f}", gap.simulated - gap.measured),
                gap.cause == traces::Cause::none ? "" : std::string(traces::describe(gap.cause))});
   }
@@ -133,7 +126,7 @@ void print_text(const TraceComparison& comparison) {
     print_gaps(gaps, program, true, kShownOfMemory);
   }
   fmt::print("\n");
-  for (const std::string& assumption : comparison.simulated.assumptions) print_field("assumed", assumption);
+  print_fields("assumed", comparison.simulated.assumptions);
 }
 
 void write_plot(const TraceComparison& comparison, const Arguments& arguments) {
@@ -142,7 +135,7 @@ void write_plot(const TraceComparison& comparison, const Arguments& arguments) {
   for (const GapComparison& gap : comparison.main_gaps().instructions) {
     if (gap.measured <= 0) continue;
     points.push_back({fmt::format("row {}", row_of(program, gap.instruction)), gap.measured, gap.simulated,
-                      text_of(program, gap.instruction)});
+                      instruction_text(program, gap.instruction)});
   }
   write_file(arguments.html, viewer::scatter_page(arguments.inputs[0], "cycles", points));
 }
@@ -150,19 +143,25 @@ void write_plot(const TraceComparison& comparison, const Arguments& arguments) {
 }  // namespace
 
 int run_compare_trace(const Arguments& arguments) {
+  warn_if_given(arguments, {"--exact", "--kernel", "--problems", "--match"}, "on a thread trace");
   const TraceComparison comparison = workflows::compare_trace(input_request(arguments, arguments.inputs[0]));
   if (!arguments.html.empty()) write_plot(comparison, arguments);
-  (arguments.csv ? print_csv : arguments.json ? print_as_json : print_text)(comparison);
+  if (arguments.csv) {
+    print_csv(comparison);
+  } else if (arguments.json) {
+    print_as_json(comparison);
+  } else {
+    print_text(comparison);
+  }
   if (!arguments.max_error) return 0;
 
   if (comparison.loops.empty() || !comparison.loops.front().error) {
-    fmt::print(stderr, "wavesim: no loop has enough calm iterations to hold against --max-error\n");
+    print_error("no loop has enough calm iterations to hold against --max-error");
     return 1;
   }
   const double error = std::abs(*comparison.loops.front().error);
   if (100 * error <= *arguments.max_error) return 0;
-  fmt::print(stderr, "wavesim: the main loop's error of {} is above {}%\n", percent(error),
-             *arguments.max_error);
+  print_error(fmt::format("the main loop's error of {} is above {}%", percent(error), *arguments.max_error));
   return 1;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "models/chip.h"
+#include "support/error.h"
 
 namespace wavesim::cli {
 
@@ -32,11 +33,16 @@ void list_devices(bool as_json) {
 
 int run_devices(const Arguments& arguments) {
   if (arguments.inputs.empty()) {
+    if (!arguments.settings.empty()) fail("--set changes one device; name it, as in wavesim devices mi300x");
     list_devices(arguments.json);
-  } else {
-    const models::Device device = models::load_device(arguments.inputs[0]);
-    fmt::print("{}", models::device_text(workflows::resolve_device(overrides_of(arguments), device)));
+    return 0;
   }
+  for (const std::string& setting : arguments.settings) {
+    if (workflows::sets_config(setting))
+      fail("--set {}: is a key of a config; name a device's parameter", setting);
+  }
+  const models::Device device = models::load_device(arguments.inputs[0]);
+  fmt::print("{}", models::device_text(workflows::resolve_device(overrides_of(arguments), device)));
   return 0;
 }
 

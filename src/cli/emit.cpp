@@ -39,13 +39,13 @@ void print(const workflows::Emitted& emitted, const std::filesystem::path& folde
   }
   table.print();
   fmt::print("\n");
-  print_field("Source", (folder / "kernel.hip").string());
-  print_field("Workspace", whole(static_cast<double>(emitted.workspace_bytes)) + " bytes");
+  print_field("source", (folder / "kernel.hip").string());
+  print_field("workspace", whole(static_cast<double>(emitted.workspace_bytes)) + " bytes");
   if (emitted.compiled) {
-    print_field("Compiled",
+    print_field("compiled",
                 (folder / "kernel.hsaco").string() + ", with the simulated instructions and no spills");
   }
-  print_field("Measure",
+  print_field("measure",
               "with only ROCm, as the top of " + (folder / "measure/measure.cpp").string() + " says");
 }
 
@@ -67,7 +67,7 @@ int run_emit(const Arguments& arguments) try {
   }
   return 0;
 } catch (const kernels::hip::Mismatch& error) {
-  fmt::print(stderr, "wavesim: the compiler changed the kernel, so nothing was written: {}\n", error.what());
+  print_error(fmt::format("the compiler changed the kernel, so nothing was written: {}", error.what()));
   return 1;
 }
 

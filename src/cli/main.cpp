@@ -1,10 +1,15 @@
+#include <malloc.h>
+#include <sys/mman.h>
+
 #include <csignal>
 #include <cstdio>
-#include <cstring>
-#include <filesystem>
+#include <cstdlib>
 #include <map>
+#include <system_error>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/printing.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
@@ -17,18 +22,19 @@ constexpr int kBadInput = 2;
 constexpr int kMissingTool = 3;
 constexpr int kInternalError = 70;
 
-/// Only `schedule` may write over its input, since its output is the same file, improved.
-void protect_inputs(const Arguments& arguments) {
-  if (arguments.command == "schedule") return;
-  std::vector<std::string> inputs = arguments.inputs;
-  inputs.insert(inputs.end(), {arguments.against, arguments.baseline, arguments.problems, arguments.kernel});
-  for (const std::string& output : {arguments.output, arguments.att, arguments.perfetto, arguments.html}) {
-    for (const std::string& input : inputs) {
-      std::error_code missing;
-      if (std::filesystem::equivalent(output, input, missing))
-        fail("{}: is an input; name another file to write", output);
-    }
-  }
+/// A run of milliseconds spends a quarter of its time on page faults. This keeps freed memory for reuse, and
+/// asks for huge pages for the start of the heap. Both are hints.
+void prepare_heap() {
+#ifdef __GLIBC__
+  constexpr int kMiB = 1 << 20;
+  constexpr std::size_t kPageBytes = 4096;
+  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 64 * kMiB);
+  constexpr std::size_t kStartBytes = std::size_t{16} * kMiB;
+  void* start = std::aligned_alloc(kPageBytes, kStartBytes);
+  if (start != nullptr) madvise(start, kStartBytes, MADV_HUGEPAGE);
+  std::free(start);
+#endif
 }
 
 int run(const Arguments& arguments) {
@@ -38,16 +44,24 @@ int run(const Arguments& arguments) {
       {"measure", run_measure},   {"calibrate", run_calibrate}, {"schedule", run_schedule},
       {"tune", run_tune},
   };
-  protect_inputs(arguments);
+  check_outputs(arguments);
+  prepare_heap();
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is a failed write, not a sudden end.
+  clean_up_on_interrupt();
   if (arguments.threads) limit_threads(*arguments.threads);
-  const int status = commands.at(arguments.command)(arguments);
-  if (std::fflush(stdout) != 0)
-    fail("cannot write the result: {}; check the free space", std::strerror(errno));
+  return commands.at(arguments.command)(arguments);
+}
+
+int parse_and_run(int argc, const char* const* argv) {
+  const auto parsed = parse_arguments(argc, argv);
+  const auto* arguments = std::get_if<Arguments>(&parsed);
+  const int status = arguments != nullptr ? run(*arguments) : std::get<int>(parsed);
+  flush_results();
   return status;
 }
 
-int report(const char* lead, const char* message, int status) {
-  std::fprintf(stderr, "wavesim: %s%s\n", lead, message);
+int report(const char* lead, std::string_view message, int status) {
+  std::fprintf(stderr, "wavesim: %s%.*s\n", lead, static_cast<int>(message.size()), message.data());
   return status;
 }
 
@@ -58,17 +72,17 @@ int report(const char* lead, const char* message, int status) {
 int main(int argc, char** argv) {
   using namespace wavesim;
   using namespace wavesim::cli;
-  const auto parsed = parse_arguments(argc, argv);
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
   try {
-    std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is a failed write, not a sudden end.
-    clean_up_on_interrupt();
-    return run(std::get<Arguments>(parsed));
+    return parse_and_run(argc, argv);
   } catch (const InputError& error) {
     return report("", error.what(), kBadInput);
   } catch (const ToolError& error) {
     return report("", error.what(), kMissingTool);
   } catch (const std::system_error& error) {
+    if (std::ferror(stdout) != 0) {
+      return report("cannot write the result: ", error.code().message() + "; check the free space",
+                    kBadInput);
+    }
     return report("", error.what(), kBadInput);
   } catch (const std::bad_alloc&) {
     return report("", "out of memory; use a smaller input, or leave out --exact", kBadInput);

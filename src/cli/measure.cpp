@@ -42,7 +42,6 @@ workflows::MeasureRequest request_of(const Arguments& arguments) {
 }
 
 Json json_of(const std::vector<workflows::Measured>& results) {
-  const auto or_null = [](const std::optional<double>& value) { return value ? Json(*value) : Json(); };
   Json rows = Json::array();
   for (const auto& [problem, row, operations] : results) {
     rows.push_back({{"problem", problem},

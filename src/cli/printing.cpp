@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdio>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
+#include "isa/text.h"
 #include "support/text.h"
 #include "workflows/version.h"
 
@@ -21,8 +24,14 @@ workflows::Progress progress_printer() {
   };
 }
 
-void print_warnings(std::span<const std::string> warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "wavesim: warning: {}\n", warning);
+void print_error(std::string_view message) { fmt::print(stderr, "wavesim: {}\n", message); }
+
+void print_warning(std::string_view warning) { fmt::print(stderr, "wavesim: warning: {}\n", warning); }
+
+void print_warnings(std::span<const std::string> warnings) { std::ranges::for_each(warnings, print_warning); }
+
+void flush_results() {
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category());
 }
 
 void print_json(const Json& object) {
@@ -30,6 +39,10 @@ void print_json(const Json& object) {
   result.update(object);
   fmt::print("{}\n", result.dump(2, ' ', false, Json::error_handler_t::replace));
 }
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json percent_or_null(std::optional<double> share) { return share ? Json(100 * *share) : Json(); }
 
 void print_field(std::string_view label, std::string_view text) {
   constexpr std::size_t kLabelWidth = 11;
@@ -40,6 +53,10 @@ void print_field(std::string_view label, std::string_view text) {
     text.remove_prefix(space + 1);
   }
   fmt::print("{:{}}{}\n", label, kLabelWidth, text);
+}
+
+void print_fields(std::string_view label, std::span<const std::string> texts) {
+  for (const std::string& text : texts) print_field(label, text);
 }
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
@@ -67,6 +84,10 @@ std::string clipped(std::string_view text, std::size_t width) {
       text.size() > width ? std::string(text.substr(0, width - 3)) + "..." : std::string(text);
   std::ranges::replace_if(result, [](unsigned char letter) { return letter < ' '; }, ' ');
   return result;
+}
+
+std::string instruction_text(const isa::Program& program, int index) {
+  return isa::to_text(program.instructions[index], program.target);
 }
 
 Table::Table(std::vector<std::string> headings) {

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/printing.h"
-#include "isa/text.h"
 #include "support/text.h"
 
 namespace wavesim::cli {
@@ -20,31 +19,37 @@ using workflows::Simulation;
 constexpr std::size_t kRowsShown = 5;
 
 std::string text_of(const Simulation& simulation, int instruction) {
-  const isa::Program& program = *simulation.run.program;
-  return clipped(isa::to_text(program.instructions[instruction], program.target), 64);
+  return clipped(instruction_text(*simulation.run.program, instruction), 64);
 }
 
 std::string cause_label(Cause cause) {
   return cause == Cause::none ? "other work" : std::string(name(cause));
 }
 
+/// "stream_k", "tile 256x256x64" or "direct_to_lds a+b".
+std::string option_text(const std::string& key, const Json& value) {
+  if (value.is_boolean()) return key;
+  std::vector<std::string> words;
+  for (const Json& word : value) words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
+  return key + " " + join(words, value.front().is_string() ? "+" : "x");
+}
+
 /// "tile 256x256x64, waves 2x2, ...": the shape, and the options that are switched on.
 std::string kernel_summary(const workflows::Build& built) {
   const Json options = parse_json(built.recipe.choice.pinned);
   std::vector<std::string> parts;
-  for (const char* key : {"backends", "tile", "waves", "mfma", "prefetch_global", "lds_buffers",
-                          "direct_to_lds", "direct_to_vgpr", "split_k", "stream_k"}) {
+  for (const std::string key : {"backends", "tile", "waves", "mfma", "prefetch_global", "lds_buffers",
+                                "direct_to_lds", "direct_to_vgpr", "split_k", "stream_k"}) {
     const Json value = options.is_object() ? options.value(key, Json()) : Json();
-    if (value.empty() || value == false || (key == std::string_view("split_k") && value == 1)) continue;
-    std::vector<std::string> words;
-    for (const Json& word : value) words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
-    parts.push_back(
-        value == true ? key : fmt::format("{} {}", key, join(words, value.front().is_string() ? "+" : "x")));
+    if (value.empty() || value == false || (key == "split_k" && value == 1)) continue;
+    parts.push_back(option_text(key, value));
   }
   const scheduler::Options& schedule = built.recipe.schedule;
-  parts.push_back(schedule.order.empty() ? fmt::format("policy {}", name(schedule.policy))
-                                         : "explicit order");
-  return join(parts, ", ");
+  const kernels::KernelPlan& main = built.kernels->plan.kernels[built.kernels->main];
+  if (main.source.loop)
+    parts.push_back(schedule.order.empty() ? fmt::format("policy {}", name(schedule.policy))
+                                           : "explicit order");
+  return parts.empty() ? main.source.name : join(parts, ", ");
 }
 
 void print_time(const Simulation& simulation) {
@@ -135,7 +140,7 @@ void print_loop(const Simulation& simulation) {
   if (!simulation.input.built && profile.loops.size() > 1) {
     std::vector<std::string> loops;
     for (const traces::LoopSummary& each : profile.loops) {
-      if (loops.size() == kRowsShown && !each.main) continue;
+      if (loops.size() >= kRowsShown && !each.main) continue;
       loops.push_back(fmt::format("{} at {}{}", each.number,
                                   workflows::place_of(*simulation.run.program, each.header),
                                   each.main ? " (main)" : ""));
@@ -237,9 +242,7 @@ void print_report(const Simulation& simulation, const std::optional<workflows::A
   print_stalls(simulation);
   fmt::print("\n");
   if (advice) print_field("try", fmt::format("{} ({})", advice->change, advice->reason));
-  std::string_view label = "assumed";
-  for (const std::string& assumption : simulation.assumptions)
-    print_field(std::exchange(label, ""), assumption);
+  print_fields("assumed", simulation.assumptions);
 }
 
 void print_instructions(const Simulation& simulation) {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/printing.h"
 #include "cli/report.h"
-#include "isa/text.h"
 #include "workflows/problem_json.h"
 
 namespace wavesim::cli {
@@ -10,11 +10,6 @@ namespace {
 
 using traces::Cause;
 using workflows::Simulation;
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 /// `issuing` is the key for the slots in which an instruction issued, if they belong in the result.
 Json causes_json(const traces::Breakdown& cycles, const char* issuing = nullptr) {
@@ -27,7 +22,7 @@ Json causes_json(const traces::Breakdown& cycles, const char* issuing = nullptr)
 }
 
 Json instruction_json(const isa::Program& program, int index) {
-  Json json = {{"index", index}, {"text", isa::to_text(program.instructions[index], program.target)}};
+  Json json = {{"index", index}, {"text", instruction_text(program, index)}};
   const isa::Origin& origin = program.origins[index];
   if (origin.line > 0) json["line"] = origin.line;
   if (!origin.source.empty()) json["source"] = origin.source;

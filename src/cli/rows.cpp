@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -65,9 +64,10 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
     if (predictions[i] && !predictions[i]->gpu.launches.empty()) {
       const sim::GpuResult& gpu = predictions[i]->gpu;
       const double operations = entry.config->problem ? traces::operations(*entry.config->problem) : 0;
-      cells.insert(cells.end(), {short_number(gpu.time_us), short_number(operations / gpu.time_us / 1e6),
-                                 fmt::format("{:.0f}", gpu.clock_mhz),
-                                 std::string(name(gpu.launches[gpu.main_launch()].bound))});
+      cells.insert(
+          cells.end(),
+          {short_number(gpu.time_us), operations > 0 ? short_number(operations / gpu.time_us / 1e6) : "",
+           fmt::format("{:.0f}", gpu.clock_mhz), std::string(name(gpu.launches[gpu.main_launch()].bound))});
       approximations.insert(predictions[i]->approximations.begin(), predictions[i]->approximations.end());
     }
     table.add(std::move(cells));
@@ -93,30 +93,40 @@ std::string kernel_label(const Case& entry) {
   return clipped(name.substr(tile + 1, name.find("_SN", tile) - tile - 1), 30);
 }
 
-void print_row_faults(const workflows::Cases& cases, const std::string& path) {
+int print_row_faults(const workflows::Cases& cases, const std::string& path) {
   constexpr int kMostShown = 20;
   int faults = 0;
   std::map<std::string, int> skipped;
   for (const Case& entry : cases.rows) {
     if (!entry.row.fault.empty() && ++faults <= kMostShown) {
-      fmt::print(stderr, "wavesim: {}:{}: {}\n", path, entry.row.line, entry.row.fault);
+      print_error(fmt::format("{}:{}: {}", path, entry.row.line, entry.row.fault));
     }
     if (!entry.row.skipped.empty()) ++skipped[entry.row.skipped];
   }
   if (faults > kMostShown)
-    fmt::print(stderr, "wavesim: {} more rows failed; --csv lists them\n", faults - kMostShown);
+    print_error(fmt::format("{} more rows failed; --csv lists them", faults - kMostShown));
   for (const auto& [reason, count] : skipped)
-    fmt::print(stderr, "wavesim: {}: skipped {}: {}\n", path, count, reason);
+    print_error(fmt::format("{}: skipped {}: {}", path, counted(count, "row"), reason));
+  return faults;
 }
 
 int simulate_rows(const Arguments& arguments) {
+  warn_if_given(arguments,
+                {"--workgroup-size", "--lds-bytes", "--iterations", "--groups-per-cu", "--loop",
+                 "--instructions", "--timeline"},
+                "on a table");
   workflows::TableRequest request = table_request(arguments, arguments.inputs[0]);
   request.default_kernel = true;
   workflows::Cases cases = workflows::load_cases(request);
   const Predictions predictions = workflows::predict(cases.rows, arguments.exact, progress_printer());
-  (arguments.csv ? print_csv : arguments.json ? print_as_json : print_text)(cases, predictions);
-  print_row_faults(cases, arguments.inputs[0]);
-  return std::ranges::all_of(cases.rows, [](const Case& entry) { return entry.row.fault.empty(); }) ? 0 : 1;
+  if (arguments.csv) {
+    print_csv(cases, predictions);
+  } else if (arguments.json) {
+    print_as_json(cases, predictions);
+  } else {
+    print_text(cases, predictions);
+  }
+  return print_row_faults(cases, arguments.inputs[0]) == 0 ? 0 : 1;
 }
 
 }  // namespace wavesim::cli

@@ -11,8 +11,9 @@ namespace wavesim::cli {
 std::string problem_label(const workflows::Case& entry);
 std::string kernel_label(const workflows::Case& entry);
 
-/// Says on stderr why each failed row failed, and for which reasons how many were skipped.
-void print_row_faults(const workflows::Cases& cases, const std::string& path);
+/// Says on stderr why each failed row failed, and for which reasons how many were skipped. Returns the
+/// number that failed.
+int print_row_faults(const workflows::Cases& cases, const std::string& path);
 
 /// `simulate` on a file of timings.
 int simulate_rows(const Arguments& arguments);

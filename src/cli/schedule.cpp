@@ -100,6 +100,7 @@ Json to_json(const workflows::ScheduleView& view) {
 }
 
 void show_config(const Arguments& arguments) {
+  warn_if_given(arguments, {"--iterations", "--groups-per-cu", "--loop"}, "on a config's schedule");
   const workflows::ScheduleView view =
       workflows::show_schedule(input_request(arguments, arguments.inputs[0]));
   const workflows::Simulation& simulation = view.simulation;
@@ -130,15 +131,29 @@ void print_side_by_side(const workflows::Reordering& result) {
   table.print(2);
 }
 
+std::string outcome_of(const workflows::Reordering& result) {
+  const double before = result.gain.rivals.front().cycles_per_iteration;
+  if (result.improved) {
+    return percent(1 - result.gain.found.cycles_per_iteration / before) +
+           " fewer cycles in the loop; the new file assembles, adds no finding to check, "
+           "and computes the same values in the executor";
+  }
+  if (!result.refusal.empty())
+    return "nothing gained: the faster orders failed their proof, so the file is unchanged";
+  return fmt::format(
+      "nothing gained: no order beats the original's {} cycles an iteration (simulated), "
+      "so the file is unchanged",
+      whole(before));
+}
+
 void reorder_assembly(const Arguments& arguments) {
   const workflows::Reordering result =
       workflows::reorder(input_request(arguments, arguments.inputs[0]), simulate_options(arguments));
   if (!arguments.output.empty()) write_file(arguments.output, result.text);
-  const LoopTiming& before = result.gain.rivals.front();
   if (arguments.json) {
     return print_json({{"device", result.device},
                        {"improved", result.improved},
-                       {"before", to_json(before)},
+                       {"before", to_json(result.gain.rivals.front())},
                        {"after", to_json(result.gain.found)},
                        {"evaluations", result.gain.evaluations},
                        {"assumptions", result.assumptions},
@@ -152,30 +167,21 @@ void reorder_assembly(const Arguments& arguments) {
     print_side_by_side(result);
     print_gain(result.gain);
     fmt::print("\n");
-    print_field(
-        "result",
-        fmt::format("{} fewer cycles in the loop; the new file assembles, adds no finding to check, and "
-                    "computes the same values in the executor",
-                    percent(1 - result.gain.found.cycles_per_iteration / before.cycles_per_iteration)));
-  } else if (!result.refusal.empty()) {
-    print_field("result", "nothing gained: the faster orders failed their proof, so the file is unchanged");
-    print_field("cause", result.refusal);
-  } else {
-    print_field(
-        "result",
-        fmt::format("nothing gained: no order beats the original's {} cycles an iteration (simulated), so "
-                    "the file is unchanged",
-                    whole(before.cycles_per_iteration)));
   }
-  for (const std::string& text : result.unchecked) print_field("unchecked", text);
-  for (const std::string& text : result.assumptions) print_field("assumed", text);
+  print_field("result", outcome_of(result));
+  if (!result.improved && !result.refusal.empty()) print_field("cause", result.refusal);
+  print_fields("unchecked", result.unchecked);
+  print_fields("assumed", result.assumptions);
 }
 
 }  // namespace
 
 int run_schedule(const Arguments& arguments) {
-  const bool is_code = workflows::kind_of(arguments.inputs[0]) == workflows::InputKind::code;
-  (is_code ? reorder_assembly : show_config)(arguments);
+  if (workflows::kind_of(arguments.inputs[0]) == workflows::InputKind::code) {
+    reorder_assembly(arguments);
+  } else {
+    show_config(arguments);
+  }
   return 0;
 }
 

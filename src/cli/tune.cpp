@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "support/csv.h"
@@ -32,19 +32,20 @@ std::string with_error(const Tuning& tuning, double time_us) {
   return fmt::format("{} +- {}", short_number(time_us), short_number(time_us * tuning.error_percent / 100));
 }
 
-/// A path that ends in .json names the best config, and any other a folder. The rest are named after the
-/// best.
-std::vector<std::string> save(const Tuning& tuning, const std::filesystem::path& output, std::size_t count) {
-  const bool is_file = to_lower(output.extension().string()) == ".json";
-  const std::filesystem::path folder = is_file ? output.parent_path() : output;
-  std::string stem = is_file ? output.stem().string() : "best";
-  if (tuning.line > 0) stem += fmt::format("-line{}", tuning.line);
-  if (!is_file) std::filesystem::create_directories(folder);
+/// An output that ends in .json names the best config, any other a folder. The rest are named after the best.
+std::vector<std::string> save(const Tuning& tuning, const Arguments& arguments) {
+  if (arguments.output.empty() && !arguments.top) return {};
+  std::filesystem::path best = arguments.output.empty() ? "tuned" : arguments.output;
+  if (to_lower(best.extension().string()) != ".json") best /= "best.json";
+  std::filesystem::create_directories(std::filesystem::absolute(best).parent_path());
+  const std::string line = tuning.line > 0 ? fmt::format("-line{}", tuning.line) : "";
+  const std::size_t count = std::min<std::size_t>(arguments.top.value_or(1), tuning.ranking.kernels.size());
   std::vector<std::string> files;
-  for (std::size_t i = 0; i < std::min(count, tuning.ranking.kernels.size()); ++i) {
-    const std::string extension = is_file ? output.extension().string() : ".json";
-    files.push_back(
-        (folder / (i == 0 ? stem + extension : fmt::format("{}-{}{}", stem, i + 1, extension))).string());
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string rank = i > 0 ? fmt::format("-{}", i + 1) : "";
+    files.push_back(best.parent_path() /
+                    fmt::format("{}{}{}{}", best.stem().string(), line, rank, best.extension().string()));
+    protect_inputs(arguments, files.back());
     write_file(files.back(), tuning.ranking.kernels[i].config);
   }
   return files;
@@ -143,23 +144,23 @@ int run_tune(const Arguments& arguments) {
   workflows::TuneRequest request{path, overrides_of(arguments), is_table ? top : std::max(top, kShown)};
   if (!arguments.baseline.empty()) request.baseline = arguments.baseline;
   if (prints) request.progress = progress_printer();
-  // --top alone saves too, in a folder of the current one.
-  const std::string output = arguments.output.empty() && arguments.top ? "tuned" : arguments.output;
 
   Json rows = Json::array();
   int status = 0;
   const auto finished = [&](const Tuning& tuning) {
-    const auto files = output.empty() ? std::vector<std::string>() : save(tuning, output, top);
+    const std::vector<std::string> files = save(tuning, arguments);
     if (!tuning.fault.empty()) {
-      fmt::print(stderr, "wavesim: {}:{}: {}\n", path, tuning.line, tuning.fault);
+      print_error(fmt::format("{}:{}: {}", path, tuning.line, tuning.fault));
       status = 1;
     }
     if (arguments.csv) {
       print_csv(tuning, request.kernels, rows.empty());
+    } else if (!arguments.json && is_table) {
+      print_row(tuning);
     } else if (!arguments.json) {
-      is_table ? print_row(tuning) : print_ranking(tuning, files, request.baseline.has_value());
+      print_ranking(tuning, files, request.baseline.has_value());
     }
-    std::fflush(stdout);
+    flush_results();
     rows.push_back(to_json(tuning, files));
   };
   workflows::tune(request, finished, cluster.get());

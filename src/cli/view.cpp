@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
@@ -10,21 +12,49 @@
 
 namespace wavesim::cli {
 
-int run_view(const Arguments& arguments) {
-  std::vector<workflows::InputRequest> inputs;
-  for (const std::string& path : arguments.inputs) inputs.push_back(input_request(arguments, path));
-  const auto runs = workflows::view(inputs, simulate_options(arguments));
-  write_file(arguments.output, viewer::run_page(runs));
+namespace {
 
+using workflows::ViewedRun;
+
+void print_as_json(const std::vector<ViewedRun>& runs, const std::string& page) {
+  Json list = Json::array();
+  for (const ViewedRun& viewed : runs) {
+    Json& json = list.emplace_back(Json{{"input", viewed.input},
+                                        {"measured", viewed.run.measured},
+                                        {"loop", nullptr},
+                                        {"findings", viewed.findings.size()}});
+    if (const auto& loop = viewed.profile.loop) {
+      json["loop"] = {{"cycles_per_iteration", loop->cycles_per_iteration},
+                      {"mfma_utilization", loop->mfma_utilization}};
+    }
+  }
+  print_json({{"page", page}, {"runs", list}});
+}
+
+void print_text(const std::vector<ViewedRun>& runs, const std::string& page) {
   Table table({"input", "run", ">cycles per iteration", ">MFMA use", ">findings"});
-  for (const workflows::ViewedRun& viewed : runs) {
+  for (const ViewedRun& viewed : runs) {
     const auto& loop = viewed.profile.loop;
     table.add({clipped(viewed.input, 40), viewed.run.measured ? "measured" : "simulated",
                loop ? whole(loop->cycles_per_iteration) : "no loop",
                loop ? percent(loop->mfma_utilization) : "", std::to_string(viewed.findings.size())});
   }
   table.print();
-  fmt::print("Wrote {}; open it in a browser.\n", arguments.output);
+  fmt::print("Wrote {}; open it in a browser.\n", page);
+}
+
+}  // namespace
+
+int run_view(const Arguments& arguments) {
+  std::vector<workflows::InputRequest> inputs;
+  for (const std::string& path : arguments.inputs) inputs.push_back(input_request(arguments, path));
+  const std::vector<ViewedRun> runs = workflows::view(inputs, simulate_options(arguments));
+  write_file(arguments.output, viewer::run_page(runs));
+  if (arguments.json) {
+    print_as_json(runs, arguments.output);
+  } else {
+    print_text(runs, arguments.output);
+  }
   return 0;
 }
 
