@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/printing.h"
@@ -10,6 +13,7 @@
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 #include "traces/perfetto.h"
 #include "viewer/page.h"
 #include "viewer/terminal.h"
@@ -21,57 +25,91 @@ namespace wavesim::cli {
 
 namespace {
 
+using workflows::Sweep;
+using workflows::SweepPoint;
+
 int list_kernels(const Arguments& arguments) {
-  Json list = Json::array();
-  for (const std::string& name : workflows::kernel_names(input_request(arguments, arguments.inputs[0]))) {
-    if (!arguments.json) fmt::print("{}\n", clipped(name, SIZE_MAX));
-    list.push_back(name);
+  const std::vector<std::string> names =
+      workflows::kernel_names(input_request(arguments, arguments.inputs[0]));
+  if (arguments.json) {
+    print_json({{"kernels", names}});
+  } else {
+    for (const std::string& name : names) fmt::print("{}\n", clipped(name, SIZE_MAX));
   }
-  if (arguments.json) print_json({{"kernels", list}});
   return 0;
+}
+
+/// A column of a sweep.
+struct Figure {
+  const char* name;
+  std::optional<double> value;
+  std::string (*for_people)(double) = short_number;
+};
+
+std::array<Figure, 5> figures_of(const SweepPoint& point) {
+  const auto if_run = [&](double value) { return point.fault.empty() ? std::optional(value) : std::nullopt; };
+  return {{{"time_us", point.time_us},
+           {"cycles", if_run(point.cycles)},
+           {"clock_mhz", if_run(point.clock_mhz)},
+           {"cycles_per_iteration", point.cycles_per_iteration},
+           {"mfma_utilization", point.mfma_utilization, percent}}};
+}
+
+void print_csv(const Sweep& sweep) {
+  std::vector<std::string> headings = sweep.keys;
+  for (const Figure& figure : figures_of({})) headings.emplace_back(figure.name);
+  fmt::print("{}", csv_line(headings));
+  for (const SweepPoint& point : sweep.points) {
+    std::vector<std::string> cells = point.values;
+    for (const Figure& figure : figures_of(point))
+      cells.push_back(figure.value ? fmt::format("{:.7g}", *figure.value) : "");
+    fmt::print("{}", csv_line(cells));
+  }
+}
+
+void print_as_json(const Sweep& sweep) {
+  Json points = Json::array();
+  for (const SweepPoint& point : sweep.points) {
+    Json& json = points.emplace_back(Json{{"values", point.values}});
+    for (const Figure& figure : figures_of(point)) json[figure.name] = or_null(figure.value);
+    if (!point.fault.empty()) json["error"] = point.fault;
+  }
+  print_json({{"keys", sweep.keys}, {"points", points}});
+}
+
+void print_text(const Sweep& sweep) {
+  std::vector<std::string> headings = sweep.keys;
+  for (const Figure& figure : figures_of({})) headings.push_back(fmt::format(">{}", figure.name));
+  Table table(headings);
+  for (const SweepPoint& point : sweep.points) {
+    std::vector<std::string> cells = point.values;
+    for (const Figure& figure : figures_of(point))
+      cells.push_back(figure.value ? figure.for_people(*figure.value) : "");
+    table.add(std::move(cells));
+  }
+  table.print();
 }
 
 /// Also serves --csv without --sweep, as a sweep of one point.
 int run_sweep(const Arguments& arguments) {
-  const workflows::Sweep sweep = workflows::sweep(input_request(arguments, arguments.inputs[0]),
-                                                  simulate_options(arguments), arguments.sweeps);
-  const std::vector<std::string> figures = {"time_us", "cycles", "clock_mhz", "cycles_per_iteration",
-                                            "mfma_utilization"};
-  std::vector<std::string> headings = sweep.keys;
-  for (const std::string& figure : figures) headings.push_back(arguments.csv ? figure : ">" + figure);
-  Table table(headings);
-  std::string csv = csv_line(headings);
-  Json points = Json::array();
-  int status = 0;
-  for (const workflows::SweepPoint& point : sweep.points) {
-    std::vector<std::string> cells = point.values;
-    Json& json = points.emplace_back(Json{{"values", point.values}});
-    const std::optional<double> values[] = {point.time_us, point.cycles, point.clock_mhz,
-                                            point.cycles_per_iteration, point.mfma_utilization};
-    for (std::size_t i = 0; i < figures.size(); ++i) {
-      const bool known = point.fault.empty() && values[i];
-      json[figures[i]] = known ? Json(*values[i]) : Json();
-      const auto for_people = i + 1 == figures.size() ? percent : short_number;
-      cells.push_back(!known          ? ""
-                      : arguments.csv ? fmt::format("{:.7g}", *values[i])
-                                      : for_people(*values[i]));
-    }
-    if (!point.fault.empty()) {
-      json["error"] = point.fault;
-      fmt::print(stderr, "wavesim: {}\n", point.fault);
-      status = 1;
-    }
-    csv += csv_line(cells);
-    table.add(std::move(cells));
+  warn_if_given(arguments, {"--instructions", "--timeline"}, "with --sweep or --csv");
+  const Sweep sweep = workflows::sweep(input_request(arguments, arguments.inputs[0]),
+                                       simulate_options(arguments), arguments.sweeps);
+  std::set<std::string> warnings;
+  for (const SweepPoint& point : sweep.points) {
+    warnings.insert(point.warnings.begin(), point.warnings.end());
+    if (!point.fault.empty()) print_error(fmt::format("with {}: {}", join(point.values, ", "), point.fault));
   }
+  std::ranges::for_each(warnings, print_warning);
   if (arguments.csv) {
-    fmt::print("{}", csv);
+    print_csv(sweep);
   } else if (arguments.json) {
-    print_json({{"keys", sweep.keys}, {"points", points}});
+    print_as_json(sweep);
   } else {
-    table.print();
+    print_text(sweep);
   }
-  return status;
+  return std::ranges::all_of(sweep.points, [](const SweepPoint& point) { return point.fault.empty(); }) ? 0
+                                                                                                        : 1;
 }
 
 bool writes_run(const Arguments& arguments) {
@@ -96,7 +134,12 @@ void write_run(const workflows::Simulation& simulation, const Arguments& argumen
 int run_simulate(const Arguments& arguments) {
   const std::string& path = arguments.inputs[0];
   if (arguments.list) return list_kernels(arguments);
-  const bool rows = workflows::kind_of(path) == workflows::InputKind::timings;
+  const workflows::InputKind kind = workflows::kind_of(path);
+  if (kind == workflows::InputKind::thread_trace) {
+    warn_if_given(arguments, {"--exact", "--kernel", "--lds-bytes", "--iterations", "--groups-per-cu"},
+                  "on a thread trace");
+  }
+  const bool rows = kind == workflows::InputKind::timings;
   if (rows && !arguments.sweeps.empty()) fail("{}: --sweep takes one kernel, not a table; use --set", path);
   if (rows || arguments.csv || !arguments.sweeps.empty()) {
     if (writes_run(arguments))
@@ -104,12 +147,12 @@ int run_simulate(const Arguments& arguments) {
     return rows ? simulate_rows(arguments) : run_sweep(arguments);
   }
 
-  const workflows::Simulation simulation =
-      workflows::simulate(input_request(arguments, path), simulate_options(arguments));
+  const auto [simulation, advice] =
+      workflows::simulate_with_advice(input_request(arguments, path), simulate_options(arguments));
   print_warnings(simulation.input.warnings);
   if (writes_run(arguments)) write_run(simulation, arguments);
-  const auto advice = workflows::advise(simulation);
   if (arguments.json) {
+    warn_if_given(arguments, {"--timeline"}, "with --json");
     print_json(report_json(simulation, advice));
     return 0;
   }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
+#include "support/integers.h"
 #include "support/parallel.h"
 
 namespace wavesim::workflows {
@@ -15,9 +16,14 @@ namespace {
 using sim::Bound;
 using traces::Cause;
 
-constexpr std::size_t kTrials = 2;
-constexpr double kLeastGain = 0.01;
-constexpr double kBusyLoop = 0.97;
+constexpr double kLeastGain = 0.01;  ///< a trial that saves a smaller share of the time is no advice
+constexpr double kLongTail =
+    0.1;  ///< the share of the CUs' time, left empty, that makes stream-K worth a trial
+constexpr double kBusyLoop = 0.97;  ///< MFMA use beyond which a loop has little left to gain
+
+constexpr const char* kStreamK = "kernel.stream_k=true";
+constexpr const char* kListPolicy = "schedule.policy=list";
+constexpr const char* kDefaultKernel = "kernel=null";
 
 struct Cure {
   Cause cause;
@@ -50,66 +56,104 @@ const traces::Breakdown& losses_of(const traces::Profile& profile) {
 }
 
 const sim::LaunchResult* main_launch(const Simulation& simulation) {
-  return simulation.gpu ? &simulation.gpu->launches[simulation.gpu->main_launch()] : nullptr;
+  const auto& gpu = simulation.gpu;
+  return gpu && !gpu->launches.empty() ? &gpu->launches[gpu->main_launch()] : nullptr;
 }
 
-/// Settings that might help, likeliest first. "kernel=null" asks for the default kernel.
-std::vector<std::string> candidates(const Simulation& simulation) {
-  constexpr double kLongTail = 0.1;
-  const sim::LaunchResult& launch = *main_launch(simulation);
+/// The share of the compute units' time that the first launch leaves empty, if its workgroups take equally
+/// long.
+double expected_tail(const Input& input) {
+  const std::int64_t workgroups = isa::volume(input.job.launches.front().grid);
+  const std::int64_t places = round_up(workgroups, input.device.resources().compute_units);
+  return 1 - static_cast<double>(workgroups) / static_cast<double>(places);
+}
+
+/// Settings that might help, likeliest first, as far as can be told before the kernel has been simulated.
+std::vector<std::string> early_candidates(const Input& input) {
   std::vector<std::string> settings;
-  if (launch.tail_share > kLongTail) settings.emplace_back("kernel.stream_k=true");
-  if (launch.bound == Bound::parallelism) settings.emplace_back("kernel=null");
-  const scheduler::Options& schedule = simulation.input.built->recipe.schedule;
-  const bool was_chosen =
-      !simulation.input.config->schedule && simulation.input.built->recipe.choice.schedule.policy.empty();
-  if (!was_chosen && schedule.policy != scheduler::Policy::search)
-    settings.emplace_back("schedule.policy=list");
-  if (const char* setting = cure_for(losses_of(simulation.profile).worst()).setting)
-    settings.emplace_back(setting);
-  if (launch.bound != Bound::parallelism) settings.emplace_back("kernel=null");
+  if (expected_tail(input) > kLongTail) settings.emplace_back(kStreamK);
+  if (!input.built->recipe.policy_is_open) settings.emplace_back(kListPolicy);
+  settings.emplace_back(kDefaultKernel);
   return settings;
 }
 
-std::optional<Advice> best_trial(const Simulation& simulation) {
-  struct Trial {
-    std::string setting;
-    Config config;
-    Recipe recipe;
-    double time_us = INFINITY;
-  };
-  // With the policy stated, a trial is one simulation.
-  Config stated = *simulation.input.config;
-  stated.schedule = simulation.input.built->recipe.schedule;
-  const std::string own_key = recipe_of(stated).key;
+/// The same, once the simulation has shown where the time goes.
+std::vector<std::string> candidates(const Simulation& simulation) {
+  const sim::LaunchResult& launch = *main_launch(simulation);
+  std::vector<std::string> settings;
+  if (launch.tail_share > kLongTail) settings.emplace_back(kStreamK);
+  if (launch.bound == Bound::parallelism) settings.emplace_back(kDefaultKernel);
+  if (!simulation.input.built->recipe.policy_is_open) settings.emplace_back(kListPolicy);
+  if (const char* setting = cure_for(losses_of(simulation.profile).worst()).setting)
+    settings.emplace_back(setting);
+  if (launch.bound != Bound::parallelism) settings.emplace_back(kDefaultKernel);
+  return settings;
+}
+
+/// A generated kernel with one setting changed.
+struct Trial {
+  std::string setting;
+  Config config;
+  Recipe recipe;
+};
+
+/// The first of the settings that fits and gives another kernel.
+std::optional<Trial> first_trial(const Input& input, const std::vector<std::string>& settings) {
+  const Recipe& own = input.built->recipe;
+  Config stated = *input.config;
+  stated.schedule = own.schedule;  // With the policy stated, a trial is one simulation.
   const Json document = to_json(stated);
-  std::vector<Trial> trials;
-  for (const std::string& setting : candidates(simulation)) {
-    if (trials.size() == kTrials) break;
+  for (const std::string& setting : settings) {
+    if (setting == kDefaultKernel && !stated.kernel) continue;
     try {
       Config config = read_config(document, {.settings = {setting}});
       Recipe recipe = recipe_of(config);
-      const bool is_new = recipe.key != own_key;
-      if (is_new && recipe.schedule.policy != scheduler::Policy::search)
-        trials.push_back({setting, config, recipe});
+      if (recipe.choice.key != own.choice.key || recipe.schedule != own.schedule)
+        return Trial{setting, std::move(config), std::move(recipe)};
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): an option that does not fit is no advice
     }
   }
-  parallel_for(trials.size(), [&](std::size_t i) {
-    const Config& config = trials[i].config;
-    try {
-      trials[i].time_us =
-          sim::simulate_job(build(config, trials[i].recipe).job, config.device, config.conditions).time_us;
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): nor is one that the schedule cannot serve
+  return std::nullopt;
+}
+
+/// Infinite without a trial, or if the schedule cannot serve its kernel.
+double time_us_of(const std::optional<Trial>& trial) try {
+  return trial ? time_build(build(trial->config, trial->recipe), trial->config).time_us : INFINITY;
+} catch (const InputError&) {
+  return INFINITY;
+}
+
+/// A trial of a searched kernel would need a search of its own.
+bool allows_trials(const Input& input) {
+  return input.built && !input.job.launches.empty() &&
+         input.built->recipe.schedule.policy != scheduler::Policy::search;
+}
+
+/// One trial needs no diagnosis, and so runs beside the simulation. The other follows it.
+AdvisedSimulation simulate_with_trials(const Input& input, const SimulateOptions& options) {
+  std::array<std::optional<Trial>, 2> trials = {first_trial(input, early_candidates(input))};
+  std::array<double, 2> times_us{};
+  std::optional<Simulation> simulation;
+  parallel_for(2, [&](std::size_t part) {
+    if (part == 1) {
+      times_us[0] = time_us_of(trials[0]);
+      return;
     }
+    simulation = simulate(input, options);
+    std::vector<std::string> settings = candidates(*simulation);
+    if (trials[0]) std::erase(settings, trials[0]->setting);
+    trials[1] = first_trial(input, settings);
+    times_us[1] = time_us_of(trials[1]);
   });
-  if (trials.empty()) return std::nullopt;
-  const Trial& best = *std::ranges::min_element(trials, {}, &Trial::time_us);
-  const double gain = 1 - best.time_us / simulation.gpu->time_us;
-  if (gain < kLeastGain) return std::nullopt;
-  const char* what = best.setting == "kernel=null" ? ", for the default kernel" : "";
-  return Advice{fmt::format("--set {}{}", best.setting, what),
-                fmt::format("simulated, it saves {:.1f}% of the time", 100 * gain), gain};
+
+  const std::size_t best = times_us[1] < times_us[0] ? 1 : 0;
+  const double gain = 1 - times_us[best] / simulation->gpu->time_us;
+  if (gain < kLeastGain) return {*std::move(simulation)};
+  const std::string& setting = trials[best]->setting;
+  return {
+      *std::move(simulation),
+      Advice{fmt::format("--set {}{}", setting, setting == kDefaultKernel ? ", for the default kernel" : ""),
+             fmt::format("simulated, it saves {:.1f}% of the time", 100 * gain), gain}};
 }
 
 std::optional<Advice> chip_advice(const sim::LaunchResult& launch) {
@@ -147,7 +191,7 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
       has_mfmas && losses[Cause::none] > losses[losses.worst()] ? Cause::none : losses.worst();
   if (!has_mfmas && cause == Cause::none) return std::nullopt;
   const std::string reason =
-      fmt::format("{} costs {:.0f} cycles{}", cause == Cause::none ? "issuing them" : name(cause),
+      fmt::format("{} costs {:.0f} cycles{}", cause == Cause::none ? "issuing other work" : name(cause),
                   losses[cause], profile.loop ? " an iteration" : " a wave");
   const auto& built = simulation.input.built;
   const bool order_matters = has_mfmas && cause != Cause::lds_conflict && cause != Cause::memory_wait;
@@ -157,18 +201,28 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
   return Advice{cure_for(cause).change, reason};
 }
 
-}  // namespace
-
-std::optional<Advice> advise(const Simulation& simulation) {
+std::optional<Advice> diagnosis(const Simulation& simulation) {
   if (!simulation.run.program) return std::nullopt;
-  // Trials run in the default mode, so only a time from that mode can be set beside them.
-  if (simulation.input.built && !simulation.exact) {
-    if (auto advice = best_trial(simulation)) return advice;
-  }
   if (const sim::LaunchResult* launch = main_launch(simulation)) {
     if (auto advice = chip_advice(*launch)) return advice;
   }
   return loop_advice(simulation);
+}
+
+AdvisedSimulation simulate_and_try(const InputRequest& request, const SimulateOptions& options) {
+  // Trials run in the default mode, so only a time from that mode can be set beside them.
+  if (options.exact || kind_of(request.path) != InputKind::config) return {simulate(request, options)};
+  Input input = load_input(request);
+  if (allows_trials(input)) return simulate_with_trials(input, options);
+  return {simulate(std::move(input), options)};
+}
+
+}  // namespace
+
+AdvisedSimulation simulate_with_advice(const InputRequest& request, const SimulateOptions& options) {
+  AdvisedSimulation result = simulate_and_try(request, options);
+  if (!result.advice) result.advice = diagnosis(result.simulation);
+  return result;
 }
 
 }  // namespace wavesim::workflows

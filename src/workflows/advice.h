@@ -13,8 +13,13 @@ struct Advice {
   std::optional<double> gain;  ///< the share of time that it saves, if the change was simulated
 };
 
-/// The one change most likely to help. For a generated kernel, the two options that best answer the diagnosis
-/// are simulated, and the faster is named if it gains; otherwise the advice is the diagnosis itself.
-std::optional<Advice> advise(const Simulation& simulation);
+struct AdvisedSimulation {
+  Simulation simulation;
+  std::optional<Advice> advice;
+};
+
+/// As `simulate`, with the one change most likely to help. For a generated kernel, two promising options are
+/// simulated too, and the faster is named if it gains; otherwise the advice is the diagnosis itself.
+AdvisedSimulation simulate_with_advice(const InputRequest& request, const SimulateOptions& options = {});
 
 }  // namespace wavesim::workflows

@@ -1,6 +1,7 @@
 #include "workflows/simulate.h"
 
 #include <algorithm>
+#include <map>
 
 #include "isa/control_flow.h"
 #include "models/chip.h"
@@ -23,13 +24,16 @@ void assume(Simulation& simulation, const std::vector<std::string>& assumptions)
 }
 
 double span_of(const traces::Run& run) {
-  traces::Cycle longest = 0;
+  // Each shader engine has its own time origin, and its waves are in order of start.
+  std::map<int, traces::Cycle> origins;
+  double longest = 0;
   for (const traces::WaveRun& wave : run.waves) {
-    // Each shader engine has its own time origin, and its waves are in order of start.
-    const auto first = std::ranges::find(run.waves, wave.engine, &traces::WaveRun::engine);
-    longest = std::max(longest, wave.end - first->begin);
+    const traces::Cycle origin = origins.try_emplace(wave.engine, wave.begin).first->second;
+    auto span = static_cast<double>(wave.end - origin);
+    for (const traces::Skip& skip : wave.skips) span += static_cast<double>(skip.cycles);
+    longest = std::max(longest, span);
   }
-  return static_cast<double>(longest);
+  return longest;
 }
 
 void finish_one_unit(Simulation& simulation, const SimulateOptions& options) {
@@ -55,9 +59,7 @@ void refuse_deadlock(const Input& input) {
 
 void run_launched(Simulation& simulation, const SimulateOptions& options) {
   if (options.iterations || options.groups_per_cu != 1) {
-    fail(
-        "--iterations and --groups-per-cu are for a kernel without a launch; a config's problem decides "
-        "both");
+    fail("--iterations and --groups-per-cu are for a kernel without a launch; leave them out for a config");
   }
   const Input& input = simulation.input;
   if (!input.built) refuse_deadlock(input);
@@ -77,8 +79,9 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
 
 int header_of(const isa::Program& program, int loop) {
   const auto loops = isa::control_flow(program).loops;
+  if (loops.empty()) fail("--loop {}: the kernel has no loop; leave the option out", loop);
   if (loop > std::ssize(loops))
-    fail("--loop {}: the kernel has {} loops; name one of them", loop, loops.size());
+    fail("--loop {}: the kernel's last loop is number {}; name a lower one", loop, loops.size());
   return loops[loop - 1].header;
 }
 
@@ -136,7 +139,7 @@ Simulation simulate_trace(const InputRequest& request, const SimulateOptions& op
 }  // namespace
 
 Simulation simulate(Input input, const SimulateOptions& options) {
-  Simulation simulation{.input = std::move(input), .exact = options.exact};
+  Simulation simulation{.input = std::move(input)};
   assume(simulation, simulation.input.assumptions);
   (simulation.input.launched ? run_launched : run_unlaunched)(simulation, options);
   return simulation;
@@ -153,6 +156,9 @@ std::vector<traces::Step> listed_steps(const Simulation& simulation) {
   std::vector<traces::Step> steps;
   if (run.waves.empty()) return steps;
   const traces::WaveRun& wave = run.waves.front();
+  std::map<int, int> first_access;  // by instruction
+  for (int i = 0; i < std::ssize(run.lds_accesses); ++i)
+    first_access.try_emplace(run.lds_accesses[i].instruction, i);
   traces::Cycle free = wave.begin;
   for (const traces::Issue& issue : wave.issues) {
     traces::Step& step =
@@ -161,10 +167,8 @@ std::vector<traces::Step> listed_steps(const Simulation& simulation) {
     step.cycles[issue.stall] += static_cast<double>(issue.issue - issue.attempt);
     free = issue.issue + traces::kSlot;
     if (issue.waited_for >= 0) step.waited_for = wave.issues[issue.waited_for].instruction;
-    const auto access =
-        std::ranges::find(run.lds_accesses, issue.instruction, &traces::LdsAccess::instruction);
-    if (access != run.lds_accesses.end())
-      step.lds_access = static_cast<int>(access - run.lds_accesses.begin());
+    const auto access = first_access.find(issue.instruction);
+    if (access != first_access.end()) step.lds_access = access->second;
   }
   return steps;
 }

@@ -37,9 +37,8 @@ struct Simulation {
   std::optional<MemoryBracket> bracket;        ///< where global addresses are unknown
   std::optional<traces::ThreadTrace> trace;    ///< the measured run, if that was the input
   std::vector<std::string> assumptions;
-  bool exact = false;
-  std::string
-      accuracy;  ///< with `gpu`: the error measured for the device, and whether it covers this problem
+  /// With `gpu`: the error measured for the device, and whether it covers this problem.
+  std::string accuracy;
 };
 
 /// A config, code or a thread trace.
@@ -49,7 +48,7 @@ Simulation simulate(Input input, const SimulateOptions& options = {});
 /// The instructions of a steady iteration, or of the first wave if there is no loop.
 std::vector<traces::Step> listed_steps(const Simulation& simulation);
 
-/// What the user calls an instruction: its line, or else its operation's name, or else its index.
+/// What the user calls an instruction: its line, or else its operation's name, or else its offset.
 std::string place_of(const isa::Program& program, int instruction);
 
 }  // namespace wavesim::workflows

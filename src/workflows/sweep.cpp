@@ -5,6 +5,7 @@
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
+#include "traces/problem.h"
 
 namespace wavesim::workflows {
 
@@ -17,8 +18,8 @@ std::vector<std::string> values_of(std::string_view text) {
   std::vector<std::string> values(1);
   int depth = 0;
   for (const char letter : text) {
-    depth +=
-        static_cast<int>(letter == '[' || letter == '{') - static_cast<int>(letter == ']' || letter == '}');
+    if (letter == '[' || letter == '{') ++depth;
+    if (letter == ']' || letter == '}') --depth;
     if (letter == ',' && depth == 0) {
       values.emplace_back();
     } else {
@@ -28,19 +29,33 @@ std::vector<std::string> values_of(std::string_view text) {
   return values;
 }
 
+double clock_of(const std::string& text) {
+  const double mhz = parse_number(text).value_or(0);
+  if (mhz < traces::kLeastClockMhz || mhz > traces::kMostClockMhz) {
+    fail("--sweep: '{}' is no clock; give one from {} to {} MHz", text, traces::kLeastClockMhz,
+         traces::kMostClockMhz);
+  }
+  return mhz;
+}
+
+/// The device and the clock have options of their own, which would win over a setting.
+void apply(const std::string& key, const std::string& value, Overrides& overrides) {
+  const std::string lower = to_lower(key);
+  if (lower == "device") {
+    overrides.device = value;
+  } else if (lower == "clock_mhz" || lower == "clock-mhz" || lower == "conditions.clock_mhz") {
+    overrides.clock_mhz = value == "null" ? std::nullopt : std::optional(clock_of(value));
+  } else {
+    overrides.settings.push_back(key + "=" + value);
+  }
+}
+
 void run(SweepPoint& point, const std::vector<std::string>& keys, InputRequest request,
          const SimulateOptions& options) {
   request.progress = {};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (keys[i] == "device") {
-      request.overrides.device = point.values[i];
-    } else if (keys[i] == "clock_mhz" || keys[i] == "clock-mhz") {
-      request.overrides.settings.push_back("conditions.clock_mhz=" + point.values[i]);
-    } else {
-      request.overrides.settings.push_back(keys[i] + "=" + point.values[i]);
-    }
-  }
+  for (std::size_t i = 0; i < keys.size(); ++i) apply(keys[i], point.values[i], request.overrides);
   const Simulation simulation = simulate(request, options);
+  point.warnings = simulation.input.warnings;
   point.cycles = simulation.cycles;
   point.clock_mhz = simulation.clock_mhz;
   if (simulation.gpu) point.time_us = simulation.gpu->time_us;

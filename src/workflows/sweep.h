@@ -13,6 +13,7 @@ struct SweepPoint {
   std::string fault;                ///< why it has no figures
   double cycles = 0, clock_mhz = 0;
   std::optional<double> time_us, cycles_per_iteration, mfma_utilization;
+  std::vector<std::string> warnings;
 };
 
 struct Sweep {

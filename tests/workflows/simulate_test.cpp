@@ -67,9 +67,9 @@ TEST(Simulate, WorkgroupsThatShareASimdAddTheirMfmaUse) {
 }
 
 TEST(Simulate, AnEmptyProblemTakesNoTime) {
-  const Simulation simulation = run(kExample, {"problem.m=0"});
+  const auto [simulation, advice] = simulate_with_advice({kExample, {.settings = {"problem.m=0"}}});
   EXPECT_EQ(simulation.gpu->time_us, 0);
-  EXPECT_FALSE(advise(simulation));
+  EXPECT_FALSE(advice);
 }
 
 TEST(Simulate, ALoopWithoutALaunchIsBracketedByMemoryLevel) {
@@ -81,7 +81,7 @@ TEST(Simulate, ALoopWithoutALaunchIsBracketedByMemoryLevel) {
   EXPECT_THAT(simulation.assumptions, Contains(HasSubstr("--workgroup-size")));
   EXPECT_EQ(place_of(*simulation.run.program, simulation.profile.loop->header), "line 4");
   EXPECT_INPUT_ERROR(run(folder.path() / "loop.s", {"problem.m=1"}), "no config");
-  EXPECT_INPUT_ERROR(simulate(InputRequest{folder.path() / "loop.s"}, {.loop = 2}), "has 1 loops");
+  EXPECT_INPUT_ERROR(simulate(InputRequest{folder.path() / "loop.s"}, {.loop = 2}), "last loop is number 1");
 }
 
 TEST(Simulate, DynamicLdsComesFromTritonsMetadataOrTheCode) {
@@ -178,12 +178,24 @@ TEST(TensileLaunch, FillsSizesStridesAndStreamK) {
 
 TEST(Advice, AClaimedGainIsWhatTheChangeGives) {
   const std::vector<std::string> slow = {"schedule.policy=sia0", "kernel.prefetch_global=0"};
-  const Simulation before = run(kExample, slow);
-  const auto advice = advise(before);
+  const auto [before, advice] = simulate_with_advice({kExample, {.settings = slow}});
   ASSERT_TRUE(advice && advice->gain);
   std::vector<std::string> changed = slow;
   changed.push_back(advice->change.substr(6, advice->change.find(' ', 6) - 6));
   EXPECT_NEAR(run(kExample, changed).gpu->time_us, (1 - *advice->gain) * before.gpu->time_us, 1e-6);
+}
+
+TEST(Advice, ALongTailGetsStreamK) {
+  EXPECT_EQ(simulate_with_advice({kExample}).advice.value().change, "--set kernel.stream_k=true");
+}
+
+TEST(Sweep, TheDeviceAndTheClockWinOverTheirOptions) {
+  const Sweep result =
+      sweep({"examples/loop.s", {.device = "mi300x", .clock_mhz = 1000}}, {}, {"clock_mhz=1200,fast"});
+  EXPECT_EQ(result.points.at(0).clock_mhz, 1200);
+  EXPECT_THAT(result.points.at(1).fault, HasSubstr("is no clock"));
+  EXPECT_EQ(sweep({"examples/loop.s", {.device = "mi300x"}}, {}, {"Device=mi355x"}).points.at(0).clock_mhz,
+            2400);
 }
 
 TEST(Sweep, CoversEveryCombinationAndKeepsFailures) {
