@@ -12,14 +12,7 @@ using testing::Not;
 
 const std::string kExample = " examples/gemm_mi300x.json";
 
-class Cli : public testing::Test, public Shell {
- protected:
-  Json json(const std::string& line) const {
-    const ProcessResult result = run(line + " --json");
-    EXPECT_TRUE(result.ok()) << line << '\n' << result.err;
-    return parse_json(result.out);
-  }
-};
+class Cli : public testing::Test, public Shell {};
 
 TEST_F(Cli, TheReportFitsOneScreen) {
   const std::string report = run("wavesim simulate" + kExample).out;
@@ -89,12 +82,40 @@ TEST_F(Cli, BadInputExitsWithTwoAndPrintsNoResult) {
            {"simulate examples/loop.s --iterations 0", "--iterations"},
            {"simulate examples", "examples"},
            {"simulate" + kExample + " > /dev/full", "free space"},
+           {"devices mi300x > /dev/full", "free space"},
+           {"--help > /dev/full", "free space"},
+           {"simulate --exatc" + kExample, "did you mean '--exact'?"},
+           {"--json simulate" + kExample, "before the command"},
+           {"simulate extra.json" + kExample, "one input too many"},
+           {"simulate", "wavesim simulate --help"},
+           {"simulate --json --csv" + kExample, "--csv"},
+           {"simulate --clock-mhz nan" + kExample, "from 50 to 10000"},
+           {"simulate --threads 1.5" + kExample, "whole number"},
+           {"schedule -o ''" + kExample, "is empty"},
+           {"simulate --device empty.json --html empty.json" + kExample, "is an input"},
+           {"simulate --html run --perfetto ./run" + kExample, "two outputs"},
+           {"calibrate empty.json -o no/such/folder/x.json", "create that folder"},
+           {"measure --clock-mhz 1000" + kExample, "has no option --clock-mhz"},
+           {"devices --set clock.peak_mhz=1000", "name it"},
+           {"devices mi300x --set problem.m=1", "is a key of a config"},
        }) {
     const ProcessResult result = run("wavesim " + line);
     EXPECT_EQ(result.status, 2) << line;
-    EXPECT_THAT(result.err, HasSubstr(cause)) << line;
+    EXPECT_THAT(result.err, testing::AllOf(testing::StartsWith("wavesim: "), HasSubstr(cause))) << line;
     EXPECT_EQ(result.out, "") << line;
   }
+}
+
+TEST_F(Cli, AnOptionWithoutEffectGetsAWarning) {
+  const ProcessResult result = run("wavesim schedule examples/memset.json --loop 2");
+  EXPECT_TRUE(result.ok());
+  EXPECT_THAT(result.err, HasSubstr("warning: --loop has no effect"));
+  EXPECT_EQ(run("wavesim schedule examples/memset.json").err, "");
+}
+
+TEST_F(Cli, ALeadingZeroIsNotOctal) {
+  EXPECT_EQ(json("wavesim simulate examples/loop.s --iterations 010"),
+            json("wavesim simulate examples/loop.s --iterations 10"));
 }
 
 TEST_F(Cli, CheckTakesAThreadTrace) {
@@ -134,8 +155,7 @@ TEST_F(Cli, AnInterruptLeavesNoTemporaryFiles) {
   folder.write("slow.s", ".rept 30000\n.rept 30000\n.set x, 1\n.endr\n.endr\n");
   const ProcessResult result =
       run("TMPDIR=tmp wavesim simulate slow.s & while [ -z \"$(ls -A tmp)\" ] && kill -0 $!; do sleep 0.01; "
-          "done; "
-          "kill -TERM $!; wait $!; echo $?; ls -A tmp");
+          "done; kill -TERM $!; wait $!; echo $?; ls -A tmp");
   EXPECT_EQ(result.out, "143\n");
 }
 
