@@ -16,7 +16,6 @@ constexpr std::int64_t kMaxDimension = (std::int64_t{1} << 31) - 1;
 constexpr std::int64_t kMaxExtent = std::int64_t{1} << 41;
 
 const std::vector<std::string> kOps = {"gemm", "attention", "memset", "probe"};  // as in Problem
-const std::vector<std::string> kTransposes = {"NN", "NT", "TN", "TT"};
 const std::vector<std::string> kOperands = {"a", "b", "c", "d"};
 const std::vector<std::string> kProbes(ProbeProblem::kKindNames.begin(), ProbeProblem::kKindNames.end());
 
@@ -51,10 +50,7 @@ GemmProblem read_gemm(JsonReader& reader, GemmProblem p) {
     p.trans_a |= p.type == isa::DataType::fp4;  // two elements share a byte along K, so only TN exists
   }
   if (const auto value = reader.find("out_type")) p.out_type = read_data_type(*value);
-  if (const auto value = reader.find("trans")) {
-    p.trans_a = value->choice(kTransposes) >= 2;
-    p.trans_b = value->choice(kTransposes) % 2 == 1;
-  }
+  if (const auto value = reader.find("trans")) set_transposes(p, value->choice(kTransposeNames));
   if (const auto value = reader.find("alpha")) p.alpha = value->number();
   if (const auto value = reader.find("beta")) p.beta = value->number();
   p.block_scaled = p.type == isa::DataType::fp4;  // fp4 has no unscaled form
@@ -111,7 +107,7 @@ Json fields_of(const GemmProblem& p) {
                {"batch", p.batch},
                {"type", name(p.type)},
                {"out_type", name(p.out_type)},
-               {"trans", kTransposes[(p.trans_a ? 2 : 0) + (p.trans_b ? 1 : 0)]},
+               {"trans", transpose_name(p)},
                {"alpha", p.alpha},
                {"beta", p.beta}};
   for (const auto& [key, member] : kSwitches) {
@@ -183,7 +179,7 @@ Conditions read_conditions(JsonReader reader) {
     conditions.timer = static_cast<Conditions::Timer>(value->choice(kTimerNames));
   }
   if (const auto value = reader.find("cache")) conditions.rotating = value->choice(kCacheNames) == 1;
-  if (const auto value = reader.find("init")) conditions.zero_data = value->choice({"random", "zero"}) == 1;
+  if (const auto value = reader.find("init")) conditions.zero_data = value->choice(kInitNames) == 1;
   if (const auto value = reader.find("clock_mhz")) {
     conditions.clock_mhz = value->number();
     if (conditions.clock_mhz < kLeastClockMhz || conditions.clock_mhz > kMostClockMhz) {
@@ -199,7 +195,7 @@ Json to_json(const Conditions& conditions) {
   if (conditions.timer != Conditions::Timer::loop)
     json["timer"] = kTimerNames[static_cast<int>(conditions.timer)];
   if (conditions.rotating) json["cache"] = kCacheNames[1];
-  if (conditions.zero_data) json["init"] = "zero";
+  if (conditions.zero_data) json["init"] = kInitNames[1];
   if (conditions.clock_mhz) json["clock_mhz"] = *conditions.clock_mhz;
   return json;
 }
