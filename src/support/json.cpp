@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -17,31 +18,51 @@ constexpr std::size_t kMaxKeys = 4096;
 
 std::string excerpt(const Json& value) {
   constexpr std::size_t kLength = 40;
-  const std::string text = value.dump(-1, ' ', true);
+  const std::string text = value.dump(-1, ' ', true, Json::error_handler_t::replace);
   return text.size() > kLength ? text.substr(0, kLength) + "..." : text;
+}
+
+/// Refuses deep nesting and duplicate keys. It keeps no value, because a parser with a callback searches the
+/// enclosing list at the end of each object.
+void check_structure(std::string_view text) {
+  using enum Json::parse_event_t;
+  std::vector<std::set<std::string>> open_objects;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > kMaxDepth) fail("is nested more than {} deep; check its brackets", kMaxDepth);
+    if (event == object_start) open_objects.emplace_back();
+    if (event == object_end) open_objects.pop_back();
+    if (event == key && !open_objects.back().insert(to_lower(parsed.get<std::string>())).second)
+      fail("the key {} appears twice in one object; keep one", excerpt(parsed));
+    if (event == key && open_objects.back().size() > kMaxKeys)
+      fail("an object has more than {} keys; remove some", kMaxKeys);
+    return event == object_start || event == array_start || event == key;
+  };
+  std::ignore = Json::parse(text, check, true, /*ignore_comments=*/true);
+}
+
+/// The library blames the bracket that follows such a comma. `stop` is how many bytes it had read.
+void reject_trailing_comma(std::string_view text, std::size_t stop) {
+  if (stop == 0 || stop > text.size() || (text[stop - 1] != '}' && text[stop - 1] != ']')) return;
+  const std::string_view before = trim(text.substr(0, stop - 1));
+  if (!before.ends_with(',')) return;
+  fail("line {}: a comma comes just before the closing '{}' of line {}; remove the comma",
+       std::count(text.data(), before.data() + before.size(), '\n') + 1, text[stop - 1],
+       std::ranges::count(text.substr(0, stop), '\n') + 1);
 }
 
 }  // namespace
 
 Json parse_json(std::string_view text) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto guard = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > kMaxDepth) fail("is nested more than {} deep; check its brackets", kMaxDepth);
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event != Json::parse_event_t::key) return true;
-    if (!open_objects.back().insert(to_lower(value.get<std::string>())).second) {
-      fail("the key {} appears twice in one object; keep one", excerpt(value));
-    }
-    if (open_objects.back().size() > kMaxKeys) fail("an object has more than {} keys; remove some", kMaxKeys);
-    return true;
-  };
+  constexpr std::size_t kLongestMessage = 300;
   try {
-    return Json::parse(text, guard, true, /*ignore_comments=*/true);
+    check_structure(text);
+    return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    const std::string_view message =
-        error.what();  // "[json.exception.parse_error.101] parse error at line..."
-    fail("{}; correct the JSON there", message.substr(message.find(' ') + 1, 300));
+    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error))
+      reject_trailing_comma(text, syntax->byte);
+    // As in "[json.exception.parse_error.101] parse error at line 3".
+    const std::string_view message = error.what();
+    fail("{}; correct the JSON there", message.substr(message.find(' ') + 1, kLongestMessage));
   }
 }
 

@@ -1,5 +1,8 @@
 #include "support/text.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -8,6 +11,8 @@
 namespace wavesim {
 
 namespace {
+
+bool is_space(char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n'; }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -25,7 +30,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 template <typename Number, typename... Format>
 std::optional<Number> parse_whole(std::string_view text, Format... format) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, format...);
   if (error != std::errc() || end != text.end()) return std::nullopt;
@@ -35,10 +40,9 @@ std::optional<Number> parse_whole(std::string_view text, Format... format) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string to_lower(std::string_view text) {
@@ -49,6 +53,7 @@ std::string to_lower(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(std::ranges::count(text, separator) + 1);
   for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
     pieces.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -58,9 +63,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) text.append(&piece == pieces.data() ? "" : separator).append(piece);
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text, int base) {
