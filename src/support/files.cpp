@@ -1,12 +1,13 @@
 #include "support/files.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <csignal>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <mutex>
-#include <set>
-#include <thread>
 
 #include "support/error.h"
 
@@ -16,108 +17,129 @@ namespace fs = std::filesystem;
 
 namespace {
 
-struct LiveFolders {
-  std::mutex mutex;
-  std::set<fs::path> paths;
-};
-
-LiveFolders& live_folders() {
-  static LiveFolders folders;
-  return folders;
+[[noreturn]] void cannot_write(std::string_view reason = std::strerror(errno)) {
+  fail("cannot be written: {}; check the free space and the permissions", reason);
 }
 
 void write_in_place(const fs::path& path, std::string_view bytes) {
   std::ofstream file(path, std::ios::binary);
-  file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  file.write(bytes.data(), std::ssize(bytes));
   file.close();
-  if (!file) fail("cannot be written: {}; check the free space and the permissions", std::strerror(errno));
+  if (!file) cannot_write();
+}
+
+/// The standard stream that leads where `path` does, or null.
+std::FILE* stream_to(const fs::path& path) {
+  struct stat named{}, opened{};
+  if (stat(path.c_str(), &named) != 0) return nullptr;
+  for (std::FILE* stream : {stdout, stderr}) {
+    if (fstat(fileno(stream), &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
+      return stream;
+  }
+  return nullptr;
+}
+
+void replace_file(fs::path target, std::string_view bytes) {
+  while (fs::is_symlink(target)) target = target.parent_path() / fs::read_symlink(target);
+  const bool exists = fs::exists(target);
+  if (exists && access(target.c_str(), W_OK) != 0) cannot_write();
+  const TempDir staging(target.parent_path());
+  const fs::path staged = staging.path() / target.filename();
+  write_in_place(staged, bytes);
+  if (exists) fs::permissions(staged, fs::status(target).permissions());
+  fs::rename(staged, target);
+}
+
+/// From UTF-16 that starts with its byte order mark.
+std::string to_utf8(std::string_view bytes) {
+  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(bytes[index]); };
+  std::u16string units;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) units += byte(i + high) << 8 | byte(i + 1 - high);
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+fs::path make_folder_in(const fs::path& parent) {
+  std::string pattern = parent / ".wavesim-XXXXXX";
+  if (mkdtemp(pattern.data()) != nullptr) return pattern;
+  const int error = errno;
+  fail("cannot write in {}: {}; {}", parent.string(), std::strerror(error),
+       error == ENOENT ? "create that folder or choose another" : "choose another folder");
 }
 
 }  // namespace
 
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
-  if (fs::is_directory(path)) fail("{}: is a folder; name a file", path.string());
+  constexpr std::uintmax_t kPieceBytes = 1 << 16;
+  const auto cannot_read = [&] {
+    fail("{}: cannot be read: {}; check the path", path.string(), std::strerror(errno));
+  };
+  const auto require_within_limit = [&](std::uintmax_t size) {
+    if (size > limit) fail("{}: is larger than the limit of {} MiB; split it", path.string(), limit >> 20);
+  };
   std::ifstream file(path, std::ios::binary);
-  if (!file) fail("{}: cannot be read: {}; check the path", path.string(), std::strerror(errno));
+  if (!file) cannot_read();
+  if (fs::is_directory(path)) fail("{}: is a folder; name a file", path.string());
+  const std::uintmax_t expected = fs::is_regular_file(path) ? fs::file_size(path) : 0;
+  require_within_limit(expected);
   std::string bytes;
-  std::uintmax_t wanted = fs::is_regular_file(path) ? fs::file_size(path) + 1 : 1 << 16;
-  for (; file; wanted = std::min(2 * wanted, limit + 1)) {
-    if (wanted > limit + 1 || bytes.size() > limit) {
-      fail("{}: is larger than the limit of {} MiB; split it", path.string(), limit >> 20);
-    }
+  for (std::uintmax_t piece = expected + 1; file; piece = kPieceBytes) {
     const std::size_t have = bytes.size();
-    bytes.resize(wanted);
-    file.read(bytes.data() + have, static_cast<std::streamsize>(wanted - have));
+    bytes.resize(have + piece);
+    file.read(bytes.data() + have, static_cast<std::streamsize>(piece));
     bytes.resize(have + file.gcount());
+    require_within_limit(bytes.size());
   }
+  if (file.bad()) cannot_read();
+  return bytes;
+}
+
+std::optional<std::string> decode_text(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = to_utf8(bytes);
+  if (bytes.find('\0') != std::string::npos) return std::nullopt;
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (bytes.find('\r') == std::string::npos) return bytes;
+  for (std::size_t at = bytes.find('\r'); at != std::string::npos; at = bytes.find('\r', at + 1)) {
+    if (bytes[at + 1] != '\n') bytes[at] = '\n';
+  }
+  std::erase(bytes, '\r');
   return bytes;
 }
 
 std::string read_text(const fs::path& path, std::uintmax_t limit) {
-  std::string text = read_file(path, limit);
-  if (text.find('\0') != std::string::npos) {
-    fail("{}: is binary or UTF-16; give a text file, and save it as UTF-8", path.string());
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    if (text[at + 1] != '\n') text[at] = '\n';
-  }
-  std::erase(text, '\r');
-  return text;
+  std::optional<std::string> text = decode_text(read_file(path, limit));
+  if (!text) fail("{}: is not text; give a text file, and save it as UTF-8", path.string());
+  return *std::move(text);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
   at_place(path.string(), [&] {
-    if (fs::is_directory(path)) fail("is a folder; name a file to write");
-    if (fs::is_other(path)) return write_in_place(path, bytes);  // a device or a pipe
-    const fs::path target = fs::weakly_canonical(fs::absolute(path));
-    const TempDir staging(target.parent_path());
-    const fs::path staged = staging.path() / target.filename();
-    write_in_place(staged, bytes);
-    if (fs::exists(target)) fs::permissions(staged, fs::status(target).permissions());
-    fs::rename(staged, target);
+    try {
+      if (fs::is_directory(path)) fail("is a folder; name a file to write");
+      if (std::FILE* stream = stream_to(path)) {
+        if (std::fwrite(bytes.data(), 1, bytes.size(), stream) != bytes.size()) cannot_write();
+      } else if (fs::is_other(path)) {  // a device or a pipe
+        write_in_place(path, bytes);
+      } else {
+        replace_file(fs::absolute(path), bytes);
+      }
+    } catch (const fs::filesystem_error& error) {
+      cannot_write(error.code().message());
+    }
   });
 }
 
-TempDir::TempDir(const fs::path& parent) {
-  std::string pattern = parent / ".wavesim-XXXXXX";
-  const std::scoped_lock lock(live_folders().mutex);
-  if (mkdtemp(pattern.data()) == nullptr) {
-    fail("cannot write in {}: {}; create that folder or choose another", parent.string(),
-         std::strerror(errno));
-  }
-  path_ = pattern;
-  live_folders().paths.insert(path_);
-}
-
-TempDir::~TempDir() {
-  const std::scoped_lock lock(live_folders().mutex);
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-  live_folders().paths.erase(path_);
-}
+TempDir::TempDir(const fs::path& parent)
+    : cleanup_([&] { path_ = make_folder_in(parent); },
+               [this] {
+                 std::error_code ignored;
+                 fs::remove_all(path_, ignored);
+               }) {}
 
 fs::path TempDir::write(std::string_view name, std::string_view bytes) const {
   fs::path file = path_ / name;
   at_place(file.string(), [&] { write_in_place(file, bytes); });
   return file;
-}
-
-void clean_up_on_interrupt() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals] {
-    int signal = 0;
-    sigwait(&signals, &signal);
-    const std::scoped_lock lock(live_folders().mutex);
-    std::error_code ignored;
-    for (const fs::path& path : live_folders().paths) fs::remove_all(path, ignored);
-    std::signal(signal, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-    std::raise(signal);
-  }).detach();
 }
 
 }  // namespace wavesim

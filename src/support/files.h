@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "support/cleanup.h"
 
 namespace wavesim {
 
@@ -12,19 +15,21 @@ inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 30;
 /// The file's bytes. Throws InputError if it cannot be read or is larger than `limit`.
 std::string read_file(const std::filesystem::path& path, std::uintmax_t limit = kMaxFileBytes);
 
-/// As read_file, without a UTF-8 byte order mark and with "\n" line ends. Refuses binary and UTF-16 files.
+/// As UTF-8 with "\n" line ends and no byte order mark; nothing if the bytes are binary. UTF-16 is known by
+/// its byte order mark.
+std::optional<std::string> decode_text(std::string bytes);
+
+/// As read_file, decoded. Refuses a binary file.
 std::string read_text(const std::filesystem::path& path, std::uintmax_t limit = kMaxFileBytes);
 
-/// Replaces the file in one step: after a failure or an interrupt it is as it was.
+/// Replaces the file in one step: after a failure or an interrupt it is as it was. It keeps its permissions,
+/// and a symbolic link stays a link. Devices, pipes and the standard streams are written as they are.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// A fresh folder, removed with its contents on destruction.
+/// A fresh folder, removed with its contents on destruction or an interrupt.
 class TempDir {
  public:
   explicit TempDir(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
-  ~TempDir();
 
   const std::filesystem::path& path() const { return path_; }
 
@@ -33,9 +38,7 @@ class TempDir {
 
  private:
   std::filesystem::path path_;
+  Cleanup cleanup_;
 };
-
-/// Makes Ctrl-C and SIGTERM remove every live TempDir before the process ends. Call before any thread starts.
-void clean_up_on_interrupt();
 
 }  // namespace wavesim

@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -9,6 +10,7 @@
 // Boost 1.74 uses std::exchange without including <utility>.
 #include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
 #include <boost/process/io.hpp>
@@ -21,27 +23,54 @@ namespace wavesim {
 
 namespace bp = boost::process;
 
+namespace {
+
+/// A lower limit stays.
+void lower_limit(int resource, rlim_t most) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = std::min(limit.rlim_cur, most);
+  setrlimit(resource, &limit);
+}
+
+/// Runs in the child. It leads a process group of its own, so that its own children can be killed with it.
+void confine(std::optional<std::uint64_t> memory_bytes) {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  lower_limit(RLIMIT_CORE, 0);
+  lower_limit(RLIMIT_FSIZE, kMaxFileBytes);
+  if (memory_bytes) lower_limit(RLIMIT_DATA, *memory_bytes);
+}
+
+}  // namespace
+
 ProcessResult run_process(const std::filesystem::path& program, const std::vector<std::string>& arguments,
-                          std::chrono::milliseconds limit) {
+                          std::chrono::milliseconds limit, std::optional<std::uint64_t> memory_bytes) {
   const TempDir folder;
   const std::string out = folder.path() / "out";
   const std::string err = folder.path() / "err";
-  const auto follow_parent = [](auto&) {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-  };
   std::error_code error;
-  bp::child child(bp::exe = program.string(), bp::args = arguments, (bp::std_in < bp::null),
-                  bp::std_out > out, bp::std_err > err, bp::extend::on_exec_setup = follow_parent, error);
-  if (error) throw ToolError(fmt::format("cannot run {}: {}", program.string(), error.message()));
+  bp::child child;
+  pid_t group = 0;
+  const auto start = [&] {
+    child = bp::child(
+        bp::exe = program.string(), bp::args = arguments,
+        bp::env["TMPDIR"] = std::filesystem::absolute(folder.path()).string(), (bp::std_in < bp::null),
+        bp::std_out > out, bp::std_err > err,
+        bp::extend::on_exec_setup = [&](auto&) { confine(memory_bytes); }, error);
+    if (error) throw ToolError(fmt::format("cannot run {}: {}", program.string(), error.message()));
+    group = child.id();
+  };
+  const auto stop = [&] { killpg(group, SIGKILL); };
+  const Cleanup running(start, stop);
 
   ProcessResult result;
-  const pid_t id = child.id();
   auto finished = std::async(std::launch::async, [&] { child.wait(error); });
   result.timed_out = finished.wait_for(limit) == std::future_status::timeout;
-  if (result.timed_out) kill(id, SIGKILL);
+  if (result.timed_out) stop();
   finished.get();
   result.crashed = !result.timed_out && WIFSIGNALED(child.native_exit_code());
   result.status = child.exit_code();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -18,9 +19,11 @@ struct ProcessResult {
   bool ok() const { return status == 0 && !crashed && !timed_out; }
 };
 
-/// Runs a program without a shell or standard input, and kills it when `limit` has passed.
+/// Runs a program without a shell or standard input, and kills it when `limit` has passed. Neither its
+/// children nor its temporary files outlive the call.
 ProcessResult run_process(const std::filesystem::path& program, const std::vector<std::string>& arguments,
-                          std::chrono::milliseconds limit = std::chrono::seconds(30));
+                          std::chrono::milliseconds limit = std::chrono::seconds(30),
+                          std::optional<std::uint64_t> memory_bytes = {});
 
 /// Looks a program up on PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name);
