@@ -88,7 +88,6 @@ constexpr Rule kRules[] = {
     {valu_wrote_sgpr, kVmemRead | kZeroTest,           {5,     5,     5,     5}},
     {valu_wrote_sgpr, kLaneSelect | kDivideScale,      {4,     4,     4,     4}},
     {valu_wrote_sgpr, kValuRead | kMfmaAB,             {0,     0,     2,     2}},
-    {valu_wrote_sgpr, kCarryIn,                        {0,     0,     2,     0}},
     {valu_wrote_sgpr, kCarryIn,                        {0,     0,     2,     2}, Margin::safe},
     {valu_wrote_exec, kDppRead,                        {5,     5,     5,     5}},
     {valu_wrote_exec, kMfmaExec,                       {4,     4,     4,     4}},

@@ -47,6 +47,12 @@ struct Marks {
   }
 };
 
+bool is_matrix_result(Cause cause) { return cause <= Cause::dgemm_4x4_result; }
+
+bool is_transcendental(const Opcode& opcode) {
+  return opcode.valu_class == ValuClass::transcendental || opcode.valu_class == ValuClass::transcendental_f64;
+}
+
 /// Hardware registers are numbered after all others, so that they can overlap like them.
 RegRange hardware_register(const Instruction& instruction) {
   return {static_cast<Reg>(kRegCount + (instruction.operand[instruction.opcode->results].value & 63)), 1};
@@ -108,9 +114,7 @@ class Uses {
     if (crossing != 0) add(kExecPair, crossing);
     if (opcode.has(Trait::reads_vcc)) add(kVccPair, kDivideScale);
 
-    const bool transcendental =
-        opcode.valu_class == ValuClass::transcendental || opcode.valu_class == ValuClass::transcendental_f64;
-    std::uint32_t read = kValuRead | (transcendental ? 0U : kPlainRead);
+    std::uint32_t read = kValuRead | (is_transcendental(opcode) ? 0U : kPlainRead);
     if (instruction.operand[0].is_agpr()) read |= kCopyToAgpr;
     const std::uint32_t kept = opcode.has(Trait::reads_destination) ? read | (crossing & ~kLaneRead) : 0;
     for (int i = 0; i < opcode.results; ++i) add(instruction.operand[i], kValuWrite | kept);
@@ -169,17 +173,22 @@ class Tracker {
     const Shortfall worst = marks.live.empty() ? Shortfall{} : shortfall(instruction, mfma, marks);
     marks.clock += worst.missing + 1;
     if (instruction.has(Trait::nop)) marks.clock += static_cast<int>(instruction.operand[0].value & 15);
-    // An MFMA's result takes the place of those that it overwrites.
-    const RegRange result = mfma != nullptr ? instruction.operand[0].range() : RegRange{};
     std::erase_if(marks.live, [&](const Mark& mark) {
-      return marks.clock - mark.since >= mark.demands->longest ||
-             (mark.registers == result && mark.cause <= Cause::dgemm_4x4_result);
+      return marks.clock - mark.since >= mark.demands->longest || supersedes(instruction, mark);
     });
     leave_marks(instruction, mfma, marks);
     return worst;
   }
 
  private:
+  /// An MFMA's result takes the place of one that it overwrites. So does the scalar unit's, which waits for
+  /// the VALU's write. LLVM does not count on that, but Tensile does, when it resets EXEC after a v_cmpx.
+  bool supersedes(const Instruction& instruction, const Mark& mark) const {
+    if (instruction.opcode->results == 0 || instruction.operand[0].range() != mark.registers) return false;
+    if (instruction.unit() == Unit::mfma) return is_matrix_result(mark.cause);
+    return instruction.unit() == Unit::salu && margin_ == Margin::minimal;
+  }
+
   Shortfall shortfall(const Instruction& instruction, const Mfma* mfma, const Marks& marks) const {
     Shortfall worst;
     const Uses uses(instruction, mfma);
@@ -205,8 +214,7 @@ class Tracker {
           consumer.operand[1].range() == use.registers || consumer.operand[2].range() == use.registers;
       return factor ? use.kinds : 0;
     }
-    if (mark.cause > Cause::dgemm_4x4_result || (use.kinds & kOverlappingC) == 0 ||
-        use.registers != mark.registers)
+    if (!is_matrix_result(mark.cause) || (use.kinds & kOverlappingC) == 0 || use.registers != mark.registers)
       return use.kinds;
     const Mfma& first = mfma_of(*mark.producer, target_);
     const Mfma& second = mfma_of(consumer, target_);
@@ -264,10 +272,7 @@ class Tracker {
       mark(Cause::packed_result, result);
     if (instruction.operand[1].is_agpr()) mark(Cause::accvgpr_read_result, result);
     if (opcode.valu_class == ValuClass::dot) mark(Cause::dot_result, result);
-    if (opcode.valu_class == ValuClass::transcendental ||
-        opcode.valu_class == ValuClass::transcendental_f64) {
-      mark(Cause::transcendental_result, result);
-    }
+    if (is_transcendental(opcode)) mark(Cause::transcendental_result, result);
   }
 
   Target target_;

@@ -133,6 +133,17 @@ TEST(Hazards, TwoShapesOnOneAccumulatorDoNotChain) {
   EXPECT_THAT(missing(text, Target::gfx950, Margin::safe), ElementsAre(6));
 }
 
+TEST(Hazards, TensilesDivisionIsJudgedSoundButNotCopied) {
+  for (const std::string text :
+       {"v_cmp_ne_u32 vcc, v1, 0|v_addc_co_u32 v2, vcc, v2, 0, vcc",
+        "v_cmpx_eq_u32 exec, v1, s4|s_mov_b64 exec, -1|v_readfirstlane_b32 s5, v2"}) {
+    EXPECT_THAT(missing(text), IsEmpty()) << text;
+    EXPECT_EQ(missing(text, Target::gfx942, Margin::safe).size(), 1) << text;
+  }
+  EXPECT_THAT(missing("v_cmpx_eq_u32 exec, v1, s4|s_mov_b64 s[0:1], -1|v_readfirstlane_b32 s5, v2"),
+              ElementsAre(3));
+}
+
 using Pairs = std::vector<std::pair<Instruction, Instruction>>;
 
 Instruction matrix(const Mfma& mfma, int d, int a, int c) {
