@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace wavesim::isa {
 namespace {
@@ -157,10 +158,24 @@ void nest_loops(const Program& program, ControlFlow& flow) {
   }
 }
 
-/// The innermost loop with the most MFMAs. Of two with as many, the shorter: the longer is its masked copy.
+/// Which loops load from global memory, leaving out their inner loops.
+std::vector<bool> loading_loops(const Program& program, const ControlFlow& flow) {
+  std::vector<bool> loads(flow.loops.size());
+  for (std::size_t i = 0; i < program.instructions.size(); ++i) {
+    const Instruction& instruction = program.instructions[i];
+    const int loop = flow.loop_of[flow.block_of[i]];
+    if (loop >= 0 && instruction.unit() == Unit::vmem && instruction.has(Trait::load)) loads[loop] = true;
+  }
+  return loads;
+}
+
+/// The innermost loop with the most MFMAs. Of two with as many, the one that loads, since the other is a tail
+/// that drains the LDS; and then the shorter, since the longer is its masked copy.
 /// Without MFMAs, the largest, taking each level of nesting for several trips.
-int choose_main_loop(const std::vector<Loop>& loops) {
+int choose_main_loop(const Program& program, const ControlFlow& flow) {
   constexpr double kTripsPerLevel = 8;
+  const std::vector<Loop>& loops = flow.loops;
+  const std::vector<bool> loads = loading_loops(program, flow);
   std::vector<bool> holds_matrix_loop(loops.size());
   std::vector<double> weight;
   for (const Loop& loop : loops) {
@@ -172,7 +187,8 @@ int choose_main_loop(const std::vector<Loop>& loops) {
   }
   const auto score = [&](int index) {
     const int mfmas = holds_matrix_loop[index] ? 0 : loops[index].mfmas;
-    return std::pair(mfmas, mfmas > 0 ? -loops[index].instructions : weight[index]);
+    return std::tuple(mfmas, mfmas > 0 && loads[index],
+                      mfmas > 0 ? -loops[index].instructions : weight[index]);
   };
   int best = -1;
   for (int index = 0; index < std::ssize(loops); ++index) {
@@ -206,7 +222,7 @@ ControlFlow control_flow(const Program& program) {
   find_blocks(program, flow);
   find_loops(flow, Dominators(flow, flow.block_of[program.entry]));
   nest_loops(program, flow);
-  flow.main_loop = choose_main_loop(flow.loops);
+  flow.main_loop = choose_main_loop(program, flow);
   return flow;
 }
 

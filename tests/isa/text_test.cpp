@@ -128,6 +128,14 @@ TEST(ControlFlow, TheMainLoopIsTheInnermostWithMostMfmasAndNotItsMaskedCopy) {
   EXPECT_EQ(flow.loops[0].mfmas, 2);
 }
 
+TEST(ControlFlow, ATailThatLoadsNothingIsNotTheMainLoop) {
+  const std::string mfma = "v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]\n";
+  EXPECT_EQ(flow_of("main: global_load_dword v4, v[6:7], off\n" + mfma +
+                    "s_cbranch_scc1 main\ntail: " + mfma + "s_cbranch_scc1 tail\ns_endpgm")
+                .main_loop,
+            0);
+}
+
 TEST(ControlFlow, ABackwardJumpNeedNotBeALoop) {
   EXPECT_THAT(headers(flow_of("s_branch far\nback: s_endpgm\nfar: s_nop 0\ns_branch back")), ElementsAre());
 }
