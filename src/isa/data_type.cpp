@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "support/text.h"
 
@@ -121,10 +122,16 @@ std::string_view name(DataType type) { return row(type).spellings.substr(0, row(
 std::optional<DataType> find_data_type(std::string_view name) {
   std::string word = to_lower(name);
   if (word.ends_with("_r")) word.resize(word.size() - 2);
-  for (std::size_t i = 0; i < kTypes.size(); ++i) {
-    if (std::ranges::count(split(kTypes[i].spellings, ' '), word) > 0) return static_cast<DataType>(i);
-  }
-  return std::nullopt;
+  static const auto kBySpelling = [] {
+    std::map<std::string_view, DataType> types;
+    for (std::size_t i = 0; i < kTypes.size(); ++i) {
+      for (const std::string_view spelling : split(kTypes[i].spellings, ' '))
+        types.emplace(spelling, static_cast<DataType>(i));
+    }
+    return types;
+  }();
+  const auto found = kBySpelling.find(word);
+  return found == kBySpelling.end() ? std::nullopt : std::optional(found->second);
 }
 
 int bits(DataType type) { return row(type).bits; }

@@ -47,6 +47,7 @@ Fields fields_of(CoreTiming& core) {
       {&core.vmem.entry_delay, {"core.vmem.entry_delay", "cycles", 0, 200}},
       {&core.vmem.store_cycles_per_dword, {"core.vmem.store_cycles_per_dword", "cycles", 0, 32}},
       {&core.vmem.dword_return_cycles, {"core.vmem.dword_return_cycles", "cycles", 0, 64}},
+      {&core.vmem.wide_return_cycles, {"core.vmem.wide_return_cycles", "cycles", 0, 64}},
       {&core.vmem.burst, {"core.vmem.burst", "slots", 1, 64}},
       {&core.vmem.sleep_after, {"core.vmem.sleep_after", "cycles", 0, 100000}},
       {&core.vmem.wake_cycles, {"core.vmem.wake_cycles", "cycles", 0, 64}},
@@ -54,7 +55,6 @@ Fields fields_of(CoreTiming& core) {
       {&core.replay.load_spread, {"core.replay.load_spread", "cycles", 0, 4000}},
       {&core.replay.bytes_in_flight, {"core.replay.bytes_in_flight", "bytes", 1024, 1048576}},
       {&core.replay.scratch_latency, {"core.replay.scratch_latency", "cycles", 0, 4000}},
-      {&core.vmem.wide_return_cycles, {"core.vmem.wide_return_cycles", "cycles", 0, 64}},
   };
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "models/chip.h"
@@ -114,7 +116,8 @@ void assign(const Field& field, const Json& node) {
   int* const* whole = std::get_if<int*>(&field.member);
   if (!(value >= parameter.least && value <= parameter.most) || (whole && value != std::floor(value))) {
     fail("{}: expected a {}number from {} to {} ({}), found {:.40}", parameter.path, whole ? "whole " : "",
-         parameter.least, parameter.most, parameter.unit, number.dump(-1, ' ', true));
+         parameter.least, parameter.most, parameter.unit,
+         number.dump(-1, ' ', true, Json::error_handler_t::replace));
   }
   if (whole) {
     **whole = static_cast<int>(value);
@@ -203,6 +206,18 @@ std::string laid_out(const Json& node, std::size_t indent) {
   if (is_setting(node)) return "{" + join(members, ", ") + "}";
   const std::string margin = "\n" + std::string(indent, ' ');
   return "{" + margin + "  " + join(members, "," + margin + "  ") + margin + "}";
+}
+
+/// Most commands ask for their device more than once.
+std::optional<Device> built_in_device(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, Device> loaded;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = loaded.find(name); found != loaded.end()) return found->second;
+  // The other built-in files hold only a core's timing.
+  const std::optional<Json> document = name.starts_with("mi") ? built_in(name) : std::nullopt;
+  if (!document) return std::nullopt;
+  return loaded.emplace(name, Device(*document)).first->second;
 }
 
 std::string canonical_name(std::string_view spelling) {
@@ -306,9 +321,7 @@ std::vector<std::string> device_names() { return {kNames.begin(), kNames.end()};
 
 Device load_device(std::string_view name_or_path) {
   const std::string name = canonical_name(name_or_path);
-  if (name.starts_with("mi")) {
-    if (const std::optional<Json> document = built_in(name)) return Device(*document);
-  }
+  if (std::optional<Device> device = built_in_device(name)) return *std::move(device);
   const std::filesystem::path path(name_or_path);
   std::error_code ignored;
   if (!path.has_extension() && !path.has_parent_path() && !std::filesystem::exists(path, ignored)) {
