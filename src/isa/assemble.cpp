@@ -18,7 +18,7 @@ class Assembler {
     constexpr int kMostLines = 2'000'000;
     for (int count = 0; line_ < std::ssize(lines); ++count) {
       if (count == kMostLines || std::ssize(program_.instructions) > kMostLines)
-        throw TooLong(fmt::format("the code expands to more than {} lines", kMostLines));
+        throw TooLong(fmt::format("the code expands to more than {} lines; shorten it", kMostLines));
       try {
         statement(without_comment(lines[line_++]));
       } catch (const InputError& error) {
@@ -29,11 +29,11 @@ class Assembler {
   }
 
   Program finish() {
-    // A label after the last instruction needs something to stand on.
     for (const auto& [index, label] : references_) {
       const auto found = labels_.find(label);
       if (found == labels_.end())
         fail("line {}: label '{}' is not defined", program_.origins[index].line, label);
+      // A label after the last instruction needs something to stand on.
       if (found->second == program_.instructions.size()) add(Instruction("s_endpgm", {}));
       Instruction& branch = program_.instructions[index];
       branch.target = static_cast<int>(found->second);

@@ -1,10 +1,13 @@
 #include "isa/assembly_file.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "isa/llvm.h"
+#include "isa/saved_text.h"
 #include "isa/scanner.h"
+#include "isa/text.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -12,7 +15,22 @@
 namespace wavesim::isa {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::string_view kCopyName = "wavesim-input.s";
+constexpr std::size_t kMostOpenFiles = 32;
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// A directive, mnemonic or macro name.
+std::string_view first_word_after_labels(std::string_view line) {
+  Scanner scanner(line);
+  std::string_view word = scanner.word();
+  while (!word.empty() && scanner.take(":")) word = scanner.word();
+  return word;
+}
 
 /// The last string in double quotes.
 std::string_view last_quoted(std::string_view line) {
@@ -20,59 +38,153 @@ std::string_view last_quoted(std::string_view line) {
   return pieces.size() < 3 ? "" : pieces[pieces.size() - 2];
 }
 
+/// The assembler would take these for comments, and so assemble both sides of an #if.
+bool is_for_preprocessor(std::string_view line) {
+  line = trim(line);
+  return line.starts_with('#') && !line.starts_with("# ") &&
+         is_among(Scanner(line.substr(1)).word(), {"define", "include", "if", "ifdef", "ifndef"});
+}
+
+/// As in: # 12 "file". The assembler would renumber the lines after it.
+bool is_line_marker(std::string_view line) {
+  return line.starts_with("# ") && Scanner(line.substr(2)).at_number() && !last_quoted(line).empty();
+}
+
 /// Older assemblers took commas before a buffer access's cache bits.
-std::string modernized(std::string_view line) {
-  if (!trim(line).starts_with("buffer_")) return std::string(line);
-  return boost::replace_all_copy(boost::replace_all_copy(std::string(line), ", glc", " glc"), ", slc",
-                                 " slc");
+std::string without_old_commas(std::string line) {
+  boost::replace_all(line, ", glc", " glc");
+  boost::replace_all(line, ", slc", " slc");
+  return line;
+}
+
+ToolLimits limits_for(std::string_view text) {
+  constexpr std::uint64_t kLeastMemory = std::uint64_t{2} << 30, kMemoryPerByte = 32;
+  return {.time = std::chrono::seconds(8 + text.size() / 1'000'000),
+          .memory_bytes = kLeastMemory + kMemoryPerByte * text.size()};
 }
 
 }  // namespace
 
-AssemblyFile::AssemblyFile(std::filesystem::path path, std::string_view text) : path_(std::move(path)) {
-  bool in_settings = false;
-  for (const std::string_view line : split(text, '\n')) {
-    const bool stays = !trim(line).starts_with('.') || read_directive(line);
-    // Tensile keeps its own settings among the metadata, in YAML that LLVM may refuse.
-    in_settings =
-        line.starts_with("custom.config:") || (in_settings && (line.empty() || line.starts_with(' ')));
-    if (trim(line).starts_with(".amdgpu_metadata")) metadata_begin_ = text_.size();
-    if (stays && !in_debug_section_ && !in_settings) text_ += modernized(line);
-    if (trim(line).starts_with(".end_amdgpu_metadata")) metadata_end_ = text_.size();
-    text_ += '\n';
-    location_of_line_.push_back(static_cast<int>(locations_.size()) - 1);
+AssemblyFile::AssemblyFile(const fs::path& path, std::string_view text) : open_files_{fs::absolute(path)} {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  text_.reserve(text.size() + 1);
+  origins_.reserve(lines.size() + 1);
+  if (std::ranges::any_of(lines, is_for_preprocessor)) {
+    read_preprocessed(text);
+    return;
+  }
+  int number = 0;
+  for (const std::string_view line : lines) read_line(line, {.line = ++number, .source = {}});
+}
+
+void AssemblyFile::read_preprocessed(std::string_view text) {
+  const TempDir folder;
+  const fs::path copy = folder.write(kCopyName, text);
+  const std::vector<std::string> arguments = {
+      "-E", "-undef", "-x", "assembler-with-cpp", "-I", open_files_.front().parent_path(), "-I", ".", copy};
+  std::string output;
+  try {
+    output = run_llvm("clang++", arguments, limits_for(text));
+  } catch (const InputError& error) {
+    fail("{}", boost::replace_all_copy(std::string(error.what()), copy.string() + ":", "line "));
+  }
+  std::string header;  // empty within the user's file
+  int own_line = 1, header_line = 1;
+  for (const std::string_view line : split(output, '\n')) {
+    if (is_line_marker(line)) {
+      header = fs::path(last_quoted(line)).filename();
+      if (header == kCopyName) header.clear();
+      (header.empty() ? own_line : header_line) =
+          static_cast<int>(Scanner(line.substr(2)).integer(0, INT32_MAX / 2));
+    } else if (header.empty()) {
+      read_line(line, {.line = own_line++, .source = {}});
+    } else {
+      read_line(line, {.line = own_line, .source = fmt::format("{}:{}", header, header_line++)});
+    }
   }
 }
 
-bool AssemblyFile::read_directive(std::string_view line) {
-  Scanner scanner(line);
-  const std::string_view name = scanner.word();
-  if (name == ".section" || name == ".text" || name == ".rodata" || name == ".amdgpu_metadata") {
-    scanner.take("\"");
-    in_debug_section_ = scanner.word().starts_with(".debug_");
+void AssemblyFile::read_line(std::string_view line, const Origin& place) {
+  // Tensile keeps its own settings among the metadata, in YAML that LLVM may refuse.
+  in_tensile_settings_ =
+      line.starts_with("custom.config:") || (in_tensile_settings_ && (line.empty() || line.starts_with(' ')));
+  if (line.starts_with("amdhsa.target:") && processor_.empty()) processor_ = processor_in(line);
+
+  const std::string_view word = first_word_after_labels(line);
+  if (trim(line).starts_with(".include") && read_included(last_quoted(without_comment(line)), place.line))
+    return;
+  const bool stays = word.starts_with('.') ? read_directive(word, line) : !is_line_marker(line);
+  if (!stays || in_debug_section_ || in_tensile_settings_) return;
+
+  // The assembler numbers only instructions, but hipBLASLt ships whole kernels as data.
+  const bool may_be_data = is_among(word, {".long", ".int", ".byte", ".quad"}) || macros_.contains(word);
+  const bool in_metadata = metadata_begin_ > metadata_end_;
+  if (may_be_data && macro_depth_ == 0 && !in_metadata)
+    append(fmt::format(".loc 0 {}", origins_.size() + 1), place);
+
+  if (word == ".amdgpu_metadata") metadata_begin_ = text_.size();
+  if (word.starts_with("buffer_") && line.find("lc") != line.npos) {
+    append(without_old_commas(std::string(line)), place);
+  } else {
+    append(line, place);
+  }
+  if (word == ".end_amdgpu_metadata") metadata_end_ = text_.size();
+}
+
+bool AssemblyFile::read_included(std::string_view name, int line) {
+  const std::array candidates = {open_files_.back().parent_path() / name,
+                                 open_files_.front().parent_path() / name, fs::absolute(".") / name};
+  std::error_code ignored;
+  const auto* file = std::ranges::find_if(
+      candidates, [&](const fs::path& path) { return fs::is_regular_file(path, ignored); });
+  const auto is_it = [&](const fs::path& open) { return fs::equivalent(open, *file, ignored); };
+  if (file == candidates.end() || std::ranges::any_of(open_files_, is_it)) return false;
+  if (open_files_.size() > kMostOpenFiles)
+    fail("line {}: files include each other more than {} deep; merge some", line, kMostOpenFiles);
+
+  const std::string text = read_text(*file, kMostAssemblyBytes);
+  const std::string file_name = file->filename();
+  open_files_.push_back(*file);
+  int number = 0;
+  for (const std::string_view included : split(text, '\n'))
+    read_line(included, {.line = line, .source = fmt::format("{}:{}", file_name, ++number)});
+  open_files_.pop_back();
+  return true;
+}
+
+bool AssemblyFile::read_directive(std::string_view name, std::string_view line) {
+  Scanner operands(line.substr(name.data() + name.size() - line.data()));
+  if (is_among(name, {".section", ".text", ".rodata", ".data", ".bss", ".amdgpu_metadata"})) {
+    operands.take("\"");
+    in_debug_section_ = operands.word().starts_with(".debug_");
+  } else if (name == ".macro") {
+    ++macro_depth_;
+    macros_.emplace(operands.word());
+  } else if (name == ".endm" || name == ".endmacro") {
+    --macro_depth_;
   } else if (name == ".amdgcn_target") {
-    const std::string_view triple = last_quoted(line);
-    processor_ = triple.substr(std::min(triple.find("gfx"), triple.size()));
-    // Before features had signs, they were listed as in "gfx908+sram-ecc".
-    if (processor_.find(':') == std::string::npos) processor_ = split(processor_, '+').front();
+    processor_ = processor_in(line);
     return false;
   } else if (name == ".amdhsa_code_object_version") {
     // LLVM aborts on versions that it does not know.
-    const std::string_view version = scanner.word();
-    return version == "4" || version == "5" || version == "6";
+    return is_among(operands.word(), {"4", "5", "6"});
   } else if (name == ".file") {
-    if (const auto number = parse_integer(scanner.word()))
-      files_.emplace_back(*number, std::filesystem::path(last_quoted(line)).filename());
+    if (const auto number = parse_integer(operands.word()))
+      source_files_[*number] = fs::path(last_quoted(line)).filename();
     return false;
   } else if (name == ".loc") {
-    const auto file =
-        std::ranges::find(files_, parse_integer(scanner.word()), &decltype(files_)::value_type::first);
-    const std::string_view number = scanner.word();
-    locations_.push_back(file == files_.end() || number == "0" ? ""
-                                                               : fmt::format("{}:{}", file->second, number));
+    const auto file = source_files_.find(parse_integer(operands.word()).value_or(-1));
+    const std::string_view number = operands.word();
+    source_ = file == source_files_.end() || number == "0" ? "" : fmt::format("{}:{}", file->second, number);
     return false;
   }
   return !name.starts_with(".cfi_");
+}
+
+void AssemblyFile::append(std::string_view line, const Origin& place) {
+  require_assembly_fits(text_.size(), origins_.size());
+  (text_ += line) += '\n';
+  origins_.push_back({place.line, place.source.empty() ? source_ : place.source});
 }
 
 CodeObject AssemblyFile::assemble(Target target) const {
@@ -92,35 +204,59 @@ CodeObject AssemblyFile::assemble(Target target) const {
 
 CodeObject AssemblyFile::assemble(const std::string& text, Target target) const {
   const TempDir folder;
-  const std::filesystem::path copy = folder.write(kCopyName, text), object = folder.path() / "kernel.o";
-  std::vector<std::string> arguments = {"-g",
-                                        "-triple=amdgcn-amd-amdhsa",
-                                        fmt::format("-mcpu={}", name(target)),
-                                        "-filetype=obj",
-                                        "-I",
-                                        std::filesystem::absolute(path_).parent_path(),
-                                        copy,
-                                        "-o",
-                                        object};
+  const fs::path copy = folder.write(kCopyName, text), object = folder.path() / "kernel.o";
+  // From DWARF 5 on, the file itself has the number 0.
+  std::vector<std::string> arguments = {"-g", "-dwarf-version=5", "-triple=amdgcn-amd-amdhsa",
+                                        "-filetype=obj"};
+  arguments.insert(arguments.end(), {"-I", open_files_.front().parent_path(), copy, "-o", object});
+  arguments.push_back(fmt::format("-mcpu={}", name(target)));
   for (const std::string_view feature : split(processor_, ':')) {
     if (feature.ends_with('+') || feature.ends_with('-'))
       arguments.push_back(fmt::format("-mattr={}{}", feature.back(), feature.substr(0, feature.size() - 1)));
   }
   try {
-    run_llvm("llvm-mc", arguments, std::chrono::seconds(8 + text_.size() / 1'000'000));
+    run_llvm("llvm-mc", arguments, limits_for(text));
+  } catch (const TooLong&) {
+    throw;
   } catch (const InputError& error) {
     fail("assembling for {}: {}", name(target),
-         boost::replace_all_copy(std::string(error.what()), copy.string() + ":", "line "));
+         relocated(boost::replace_all_copy(std::string(error.what()), copy.string(), kCopyName)));
   }
   return read_code_object(read_file(object), target);
 }
 
-void AssemblyFile::attribute(Program& program) const {
-  for (Origin& origin : program.origins) {
-    const std::int64_t line = parse_integer(origin.source.substr(origin.source.rfind(':') + 1)).value_or(0);
-    const bool known = line > 0 && line < std::ssize(location_of_line_);
-    origin = known ? Origin{static_cast<int>(line), locations_[location_of_line_[line]]} : Origin{};
+Program AssemblyFile::decode(const CodeObject& object, const CodeObject::Function& kernel) const {
+  Program program;
+  try {
+    program = disassemble(object, kernel);
+  } catch (const InputError& error) {
+    fail("{}", relocated(error.what()));
   }
+  for (Origin& origin : program.origins) {
+    const std::string_view place = origin.source;
+    const std::int64_t line = parse_integer(place.substr(place.rfind(':') + 1)).value_or(0);
+    const bool known = place.starts_with(kCopyName) && line > 0 && line < std::ssize(origins_);
+    origin = known ? origins_[line] : Origin{};
+  }
+  return program;
+}
+
+std::string AssemblyFile::relocated(std::string_view message) const {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(message, '\n')) {
+    const std::vector<std::string_view> parts = split(line, ':');  // "file:line:column: cause"
+    const std::int64_t number =
+        parts.size() > 2 && parts[0] == kCopyName ? parse_integer(parts[1]).value_or(0) : 0;
+    if (number <= 0) {
+      lines.emplace_back(line);
+      continue;
+    }
+    const Origin& origin = origins_[std::min(number, std::ssize(origins_) - 1)];
+    const std::string source = origin.source.empty() ? "" : " (" + origin.source + ")";
+    const std::string_view cause = line.substr(std::min(line.find(": "), line.size()));
+    lines.push_back(fmt::format("line {}{}{}", origin.line, source, cause));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace wavesim::isa

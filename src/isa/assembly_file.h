@@ -1,7 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,30 +13,44 @@ namespace wavesim::isa {
 
 /// A user's assembly, made ready for llvm-mc.
 ///
-/// `llvm-mc -g` maps instructions to assembly lines only in a file without debug information of its own. So
-/// that is blanked out, line for line, after its .loc directives have been read.
+/// `llvm-mc -g` maps instructions to lines only in a single file without debug information of its own. So it
+/// gets a copy with the included files written in and the debug information left out, and each line of the
+/// copy remembers where it came from.
 class AssemblyFile {
  public:
-  AssemblyFile(std::filesystem::path path, std::string_view text);
+  AssemblyFile(const std::filesystem::path& path, std::string_view text);
 
-  /// What .amdgcn_target names, as in "gfx942:xnack-"; empty if there is none.
+  /// The GPU that the file names, as in "gfx942:xnack-"; empty if it names none.
   const std::string& processor() const { return processor_; }
   CodeObject assemble(Target target) const;
-  /// Gives a program from `assemble` its assembly lines and source lines.
-  void attribute(Program& program) const;
+  /// A kernel of what `assemble` made, with its assembly lines and source lines.
+  Program decode(const CodeObject& object, const CodeObject::Function& kernel) const;
 
  private:
-  CodeObject assemble(const std::string& text, Target target) const;
+  void read_preprocessed(std::string_view text);
+  /// `place` is the user's line, and for included text also "file:line".
+  void read_line(std::string_view line, const Origin& place);
+  /// False if the file is left for the assembler to include, or to miss.
+  bool read_included(std::string_view name, int line);
   /// Whether the line stays.
-  bool read_directive(std::string_view line);
+  bool read_directive(std::string_view name, std::string_view line);
+  void append(std::string_view line, const Origin& place);
 
-  std::filesystem::path path_;
-  std::string text_, processor_;
-  std::size_t metadata_begin_ = 0, metadata_end_ = 0;  ///< in `text_`
-  bool in_debug_section_ = false;
-  std::vector<std::pair<std::int64_t, std::string>> files_;
-  std::vector<std::string> locations_ = {""};
-  std::vector<int> location_of_line_ = {0};
+  CodeObject assemble(const std::string& text, Target target) const;
+  /// The message with the user's lines in place of the copy's.
+  std::string relocated(std::string_view message) const;
+
+  std::vector<std::filesystem::path> open_files_;  ///< the user's file, then those being included
+  std::string text_;                               ///< the copy
+  std::vector<Origin> origins_ = {{}};             ///< by its lines, counted from 1
+  std::size_t metadata_begin_ = 0, metadata_end_ = 0;
+  std::string processor_;
+
+  bool in_debug_section_ = false, in_tensile_settings_ = false;
+  int macro_depth_ = 0;
+  std::set<std::string, std::less<>> macros_;
+  std::map<std::int64_t, std::string> source_files_;  ///< by the number that .file gives them
+  std::string source_;                                ///< from the last .loc
 };
 
 }  // namespace wavesim::isa

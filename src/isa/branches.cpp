@@ -47,8 +47,7 @@ class Constants {
     const auto a = value_of(instruction.operand[1]), b = value_of(instruction.operand[2]);
     if (!a) return std::nullopt;
     if (name == "s_mov_b32" || name == "s_mov_b64") return a;
-    // Tensile writes a jump for each sign of the distance. The one that negates a positive distance never
-    // runs.
+    // Tensile writes a jump for each sign of the distance. That which negates a positive one never runs.
     if (name == "s_abs_i32" && static_cast<std::int32_t>(*a) < 0) return -*a;
     if (!b) return std::nullopt;
     if (name == "s_add_u32" || name == "s_add_i32") return *a + *b;
@@ -88,9 +87,7 @@ void resolve_branches(Program& program) {
     if (!syntax::is_direct_branch(*instruction.opcode) ||
         instruction.operand_count <= instruction.opcode->slot_count)
       continue;
-    const auto dwords = static_cast<std::int16_t>(instruction.operand[instruction.operand_count - 1].value);
-    instruction.target =
-        instruction_at(program, std::int64_t{instruction.address} + 4 + 4 * std::int64_t{dwords});
+    instruction.target = instruction_at(program, syntax::branch_address(instruction));
     if (instruction.target != Instruction::kNoTarget) instruction.operand[--instruction.operand_count] = kOff;
   }
   if (indirect) resolve_indirect(program);

@@ -84,6 +84,27 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
   return descriptor;
 }
 
+/// The library's reader recurses without a limit, so deep nesting has to be refused before it builds
+/// anything.
+class DepthCheck : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
+ public:
+  bool start_object(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
+  bool start_array(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
+  bool end_object() { return --depth_ >= 0; }
+  bool end_array() { return --depth_ >= 0; }
+
+ private:
+  static constexpr int kMostDepth = 64;
+  int depth_ = 0;
+};
+
+nlohmann::json parse_metadata(std::string_view bytes) {
+  DepthCheck check;
+  if (!nlohmann::json::sax_parse(bytes, &check, nlohmann::json::input_format_t::msgpack, /*strict=*/false))
+    damaged("its metadata");
+  return nlohmann::json::from_msgpack(bytes, /*strict=*/false);
+}
+
 void apply_metadata(const nlohmann::json& kernel, Descriptor& descriptor) {
   const auto size = [](const nlohmann::json& object, const char* key, int absent) {
     return checked_size(object.value<std::uint64_t>(key, absent));
@@ -230,8 +251,7 @@ class ElfReader {
     for (std::size_t at = 0; (at = gelf_getnote(notes.data, at, &note, &name_at, &content_at)) > 0;) {
       if (note.n_type != kMetadataNote) continue;
       try {
-        const auto metadata =
-            nlohmann::json::from_msgpack(notes.bytes().substr(content_at, note.n_descsz), false);
+        const nlohmann::json metadata = parse_metadata(notes.bytes().substr(content_at, note.n_descsz));
         for (const nlohmann::json& kernel : metadata.at("amdhsa.kernels")) {
           const auto found = by_symbol.find(kernel.value(".symbol", ""));
           if (found != by_symbol.end()) apply_metadata(kernel, *found->second);

@@ -37,6 +37,9 @@ CodeObject read_code_object(std::string bytes, std::optional<Target> wanted);
 /// `wanted`.
 Target agreed_target(std::string_view named, std::optional<Target> wanted);
 
+/// Adds an s_endpgm to code that has its addresses, with the origin of the instruction before it.
+void append_end(Program& program);
+
 /// One kernel with the functions that it calls. Origin::source is "file:line" where the object has line
 /// tables.
 Program disassemble(const CodeObject& object, const CodeObject::Function& kernel);

@@ -43,12 +43,13 @@ void read_instruction(std::string_view line, Target target, Listing& listing) {
   Scanner encoding(line.substr(comment + 3));
   const auto address = static_cast<std::uint32_t>(parse_integer(encoding.word(), 16).value_or(0));
   encoding.expect(":");
+  const std::string_view text = trim(line.substr(0, comment));
   Instruction instruction;
   try {
-    instruction = decode(trim(line.substr(0, comment)), encoding.peek_word(), target);
+    instruction = decode(text, encoding.peek_word(), target);
   } catch (const InputError& error) {
     instruction = Instruction("s_trap", {2});
-    listing.undecoded.emplace(address, fmt::format("'{}': {}", trim(line.substr(0, comment)), error.what()));
+    listing.undecoded.emplace(address, fmt::format("'{}': {}", text, error.what()));
   }
   instruction.address = address;
   while (encoding.word().size() == 8) instruction.bytes += 4;
@@ -58,7 +59,7 @@ void read_instruction(std::string_view line, Target target, Listing& listing) {
 Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uint64_t end) {
   constexpr std::uint64_t kMostBytes = 16 << 20;
   if (end - begin > kMostBytes || end > UINT32_MAX)
-    fail("the code is longer than the limit of {} MiB", kMostBytes >> 20);
+    fail("the code is longer than the limit of {} MiB; split the kernel", kMostBytes >> 20);
   const TempDir folder;
   std::vector<std::string> arguments = {"--disassemble",
                                         "--disassemble-zeroes",
@@ -67,11 +68,14 @@ Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uin
                                         fmt::format("--stop-address={}", end),
                                         folder.write("kernel.hsaco", object.bytes)};
   if (object.has_lines) arguments.emplace_back("--line-numbers");
-  const std::string text = run_llvm("llvm-objdump", arguments, std::chrono::seconds(60));
+  const std::string text = run_llvm("llvm-objdump", arguments, {.time = std::chrono::seconds(60)});
 
+  const std::vector<std::string_view> lines = split(text, '\n');
   Listing listing;
+  listing.instructions.reserve(lines.size());
+  listing.sources.reserve(lines.size());
   std::string_view source;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : lines) {
     if (line.starts_with("; ") && !line.ends_with(':'))
       source = line.substr(std::max<std::size_t>(line.rfind('/') + 1, 2));
     if (!line.starts_with('\t') || line.find("// ") == line.npos) continue;
@@ -83,9 +87,8 @@ Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uin
 
 /// What follows the last instruction that does anything is padding, up to the next function.
 bool is_padding(const Instruction& instruction, const Listing& listing) {
-  return instruction.has(Trait::nop) || listing.undecoded.contains(instruction.address) ||
-         (instruction.opcode->name == "v_cndmask_b32" &&
-          instruction.operand[1] == sgpr(0));  // a word of zeros
+  const bool zeros = instruction.opcode->name == "v_cndmask_b32" && instruction.operand[1] == sgpr(0);
+  return zeros || instruction.has(Trait::nop) || listing.undecoded.contains(instruction.address);
 }
 
 /// The program made of some functions, which are in order of address. Its address 0 is `base`.
@@ -94,6 +97,8 @@ Program join_functions(const CodeObject& object, const Listing& listing,
   Program program;
   program.target = object.target;
   const auto& all = listing.instructions;
+  program.instructions.reserve(all.size());
+  program.origins.reserve(all.size());
   const auto index_of = [&](std::uint64_t address) {
     return std::ranges::lower_bound(all, address, {}, &Instruction::address) - all.begin();
   };
@@ -108,8 +113,18 @@ Program join_functions(const CodeObject& object, const Listing& listing,
       program.origins.push_back({.line = 0, .source = listing.sources[i]});
     }
   }
-  resolve_branches(program);
   return program;
+}
+
+/// An excerpt of a kernel may leave by a label after its last instruction, which needs something to stand on.
+void end_excerpt(Program& program) {
+  auto& code = program.instructions;
+  if (code.empty()) return;
+  const std::int64_t end = code.back().address + code.back().bytes;
+  const auto leaves = [&](const Instruction& instruction) {
+    return syntax::is_unresolved(instruction) && syntax::branch_address(instruction) == end;
+  };
+  if (std::ranges::any_of(code, leaves)) append_end(program);
 }
 
 /// Whether code that can run leads into `function`, or may.
@@ -131,7 +146,8 @@ void require_sound(const Program& program, const Listing& listing, std::uint64_t
     if (!runs[i]) continue;
     const Instruction& instruction = program.instructions[i];
     const auto reject = [&](std::string_view cause) {
-      fail("at address {:#x} of the code: {}", instruction.address, cause);
+      const std::string& source = program.origins[i].source;
+      fail("{}: {}", source.empty() ? fmt::format("offset {:#x}", instruction.address) : source, cause);
     };
     if (const auto found = listing.undecoded.find(instruction.address + base);
         found != listing.undecoded.end()) {
@@ -144,6 +160,8 @@ void require_sound(const Program& program, const Listing& listing, std::uint64_t
 Program extract(const CodeObject& object, const Listing& listing, const Function& kernel,
                 const std::vector<const Function*>& functions, std::uint64_t base) {
   Program program = join_functions(object, listing, functions, base);
+  if (!kernel.descriptor) end_excerpt(program);
+  resolve_branches(program);
   program.name = kernel.name;
   program.descriptor = kernel.descriptor;
   const bool preloads = kernel.descriptor && kernel.descriptor->preload_dwords > 0;
@@ -168,12 +186,22 @@ Program extract_with_callees(const CodeObject& object, Listing& listing, const F
   return extract(object, listing, kernel, functions, base);
 }
 
-template <typename Test>
-bool any_instruction(const Program& program, Test test) {
-  return std::ranges::any_of(program.instructions, test);
+bool reads_own_address(const Instruction& instruction) { return instruction.opcode->name == "s_getpc_b64"; }
+
+bool uses_agprs(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands(), &Operand::is_agpr);
 }
 
 }  // namespace
+
+void append_end(Program& program) {
+  const Instruction& last = program.instructions.back();
+  Instruction end("s_endpgm", {});
+  end.address = last.address + last.bytes;
+  end.bytes = encoded_size(end, program.target);
+  program.instructions.push_back(end);
+  program.origins.push_back(program.origins.back());
+}
 
 Program disassemble(const CodeObject& object, const Function& kernel) {
   std::uint64_t base = kernel.begin;
@@ -182,20 +210,16 @@ Program disassemble(const CodeObject& object, const Function& kernel) {
   const auto leaves = [](const Instruction& instruction) {
     return instruction.unit() == Unit::branch && instruction.target == Instruction::kNoTarget;
   };
-  const bool incomplete = any_instruction(program, leaves) || falls_through(program.instructions.back());
+  const bool incomplete =
+      std::ranges::any_of(program.instructions, leaves) || falls_through(program.instructions.back());
   if (!object.functions.empty() && incomplete) program = extract_with_callees(object, listing, kernel, base);
   require_sound(program, listing, base);
 
-  if (any_instruction(program, [](const Instruction& instruction) {
-        return instruction.opcode->name == "s_getpc_b64";
-      })) {
+  if (std::ranges::any_of(program.instructions, reads_own_address)) {
     program.data = object.constants;
     for (DataSegment& segment : program.data) segment.offset -= static_cast<std::int64_t>(base);
   }
-  const auto uses_agprs = [](const Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands(), &Operand::is_agpr);
-  };
-  if (program.descriptor && !any_instruction(program, uses_agprs)) {
+  if (program.descriptor && std::ranges::none_of(program.instructions, uses_agprs)) {
     if (object.target != Target::gfx908) program.descriptor->vgprs += program.descriptor->agprs;
     program.descriptor->agprs = 0;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -12,23 +13,24 @@
 
 namespace wavesim::isa {
 
-/// Finds a tool such as "clang++" or "llvm-mc". If WAVESIM_LLVM names a folder, only there. Otherwise under
-/// ROCM_PATH, as the newest "name-N" on PATH, under /opt/rocm, or by its plain name on PATH.
+/// Finds a tool such as "clang++" or "llvm-mc". docs/inputs.md gives the order in which places are tried.
 std::optional<std::filesystem::path> find_llvm_tool(const std::string& tool);
 
-/// Runs a tool and returns its output. Throws ToolError if it is missing, and InputError with its first
-/// diagnostics if it fails.
+struct ToolLimits {
+  std::chrono::seconds time{10};
+  std::optional<std::uint64_t> memory_bytes = std::nullopt;
+};
+
+/// Runs a tool and returns its output. Throws ToolError if it is missing or too old, TooLong if it passes a
+/// limit, and InputError with its first diagnostics if it fails.
 std::string run_llvm(const std::string& tool, const std::vector<std::string>& arguments,
-                     std::chrono::seconds limit = std::chrono::seconds(10));
+                     const ToolLimits& limits = {});
 
-/// The linked code object of a HIP file's device side, at -O3 unless `flags` say otherwise.
-std::string compile_device_code(const std::filesystem::path& source, Target target,
-                                const std::vector<std::string>& flags);
-
-/// As compile_device_code, for HIP text that needs neither headers nor device libraries.
+/// The linked code object of HIP text that needs neither headers nor device libraries, at -O3 unless `flags`
+/// say otherwise.
 std::string compile_freestanding(std::string_view source, Target target, std::vector<std::string> flags = {});
 
-/// As compile_device_code, for a user's file: with line tables, and with as much of ROCm as the machine has.
+/// The same for a user's file: with line tables, and with as much of ROCm as the machine has.
 std::string compile_hip(const std::filesystem::path& source, Target target);
 
 /// Turns a relocatable object into a code object.

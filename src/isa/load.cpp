@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <functional>
 #include <memory>
 #include <regex>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "isa/assembly_file.h"
 #include "isa/control_flow.h"
 #include "isa/llvm.h"
+#include "isa/saved_text.h"
 #include "isa/text.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -20,7 +22,12 @@ namespace wavesim::isa {
 namespace {
 
 namespace fs = std::filesystem;
-using Function = CodeObject::Function;
+
+/// A file's kernels. Code that names none is one kernel with an empty name.
+struct Contents {
+  std::vector<std::string> names;
+  std::function<Program(std::size_t)> decode;  ///< by index; call it once
+};
 
 /// The order in which targets are tried on a file that names none.
 constexpr std::array kLikeliest = {Target::gfx942, Target::gfx950, Target::gfx90a, Target::gfx908};
@@ -51,31 +58,34 @@ bool is_bundle(std::string_view bytes) {
   return bytes.starts_with("__CLANG_OFFLOAD_BUNDLE__") || bytes.starts_with("CCOB");
 }
 
-std::string unbundle(const fs::path& path, std::optional<Target> wanted) {
-  constexpr std::chrono::seconds kLimit(60);
-  const std::string input = "--input=" + fs::absolute(path).string();
-  const std::string listing = run_llvm("clang-offload-bundler", {"--list", "--type=o", input}, kLimit);
-  std::vector<std::string> entries, processors;
-  for (const std::string_view entry : split(listing, '\n')) {
-    if (entry.find("gfx") == entry.npos) continue;
-    entries.emplace_back(entry);
-    processors.emplace_back(entry.substr(entry.find("gfx")));
-  }
-  if (entries.empty()) fail("the offload bundle is damaged, or holds no code for an AMD GPU");
+/// The index of the bundled code to take.
+std::size_t choose_processor(std::vector<std::string> processors, std::optional<Target> wanted) {
   for (const Target target : candidates(wanted)) {
     const auto found = std::ranges::find(processors, target, find_target);
-    if (found == processors.end()) continue;
-    const TempDir folder;
-    const fs::path output = folder.path() / "kernel.hsaco";
-    run_llvm("clang-offload-bundler",
-             {"--unbundle", "--type=o", input, "--targets=" + entries[found - processors.begin()],
-              "--output=" + output.string()},
-             kLimit);
-    return read_file(output);
+    if (found != processors.end()) return found - processors.begin();
   }
   std::ranges::sort(processors);
-  fail("the offload bundle has code for {}, and none for {}", join(processors, ", "),
-       wanted ? name(*wanted) : "a CDNA GPU");
+  fail("the offload bundle has code for {}, and none for {}; choose another device, or build for this one",
+       join(processors, ", "), wanted ? name(*wanted) : "a CDNA GPU");
+}
+
+std::string unbundle(const fs::path& path, std::optional<Target> wanted) {
+  const ToolLimits limits = {.time = std::chrono::seconds(60)};
+  const std::string input = "--input=" + fs::absolute(path).string();
+  const std::string listing = run_llvm("clang-offload-bundler", {"--list", "--type=o", input}, limits);
+  std::vector<std::string> entries, processors;
+  for (const std::string_view entry : split(listing, '\n')) {
+    if (processor_in(entry).empty()) continue;
+    entries.emplace_back(entry);
+    processors.push_back(processor_in(entry));
+  }
+  if (entries.empty()) fail("the offload bundle is damaged, or holds no code for an AMD GPU");
+  const std::string& entry = entries[choose_processor(processors, wanted)];
+  const TempDir folder;
+  const std::string output = folder.path() / "kernel.hsaco";
+  run_llvm("clang-offload-bundler",
+           {"--unbundle", "--type=o", input, "--targets=" + entry, "--output=" + output}, limits);
+  return read_file(output);
 }
 
 bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
@@ -112,45 +122,49 @@ Program parse_plain(const std::string& text, Target target) {
        slip->opcode->name);
 }
 
-/// A file's kernels: either plain assembly, already parsed, or a code object.
-struct Contents {
-  std::optional<Program> plain;
-  CodeObject object;
-  std::optional<AssemblyFile> assembly;
-};
-
-/// Turns the saved output of llvm-objdump into assembly, line for line: "0000 <name>:" becomes a label.
-std::string without_listing_headings(std::string_view listing) {
-  std::string text;
-  for (const std::string_view line : split(listing, '\n')) {
-    const std::size_t name = line.find('<') + 1;
-    if (line.ends_with(">:")) {
-      (text += line.substr(name, line.size() - 2 - name)) += ':';
-    } else if (line.starts_with('\t') && trim(line) != "...") {
-      text += line;
-    }
-    text += '\n';
-  }
-  return text;
+template <typename Named>
+std::vector<std::string> names_of(const std::vector<Named>& all) {
+  std::vector<std::string> names;
+  std::ranges::transform(all, std::back_inserter(names), &Named::name);
+  return names;
 }
 
-Contents read_assembly(const fs::path& path, std::optional<Target> wanted) {
-  std::string text = read_text(path);
-  if (text.find("\tfile format elf64-amdgpu\n") != text.npos) text = without_listing_headings(text);
-  Contents contents;
+Contents contents_of(CodeObject object) {
+  std::vector<std::string> names = names_of(object.kernels);
+  return {std::move(names),
+          [object = std::move(object)](std::size_t i) { return disassemble(object, object.kernels[i]); }};
+}
+
+Contents read_with_llvm(const std::string& text, const fs::path& path, std::optional<Target> wanted) {
+  AssemblyFile assembly(path, text);
+  if (!assembly.processor().empty()) wanted = agreed_target(assembly.processor(), wanted);
+  CodeObject object;
+  try {
+    object = on_any_target(wanted, [&](Target target) { return assembly.assemble(target); });
+  } catch (const TooLong&) {
+    throw;
+  } catch (const InputError& error) {
+    if (wanted) throw;
+    fail("{}\nthe file names no GPU; if it is for another, name that with --device", error.what());
+  }
+  std::vector<std::string> names = names_of(object.kernels);
+  return {std::move(names), [assembly = std::move(assembly), object = std::move(object)](std::size_t i) {
+            return assembly.decode(object, object.kernels[i]);
+          }};
+}
+
+Contents read_assembly(const std::string& text, const fs::path& path, std::optional<Target> wanted) {
   std::string objection;
   try {
-    contents.plain = on_any_target(wanted, [&](Target target) { return parse_plain(text, target); });
-    return contents;
+    Program program = on_any_target(wanted, [&](Target target) { return parse_plain(text, target); });
+    return {{""}, [program = std::move(program)](std::size_t) mutable { return std::move(program); }};
   } catch (const TooLong&) {
     throw;
   } catch (const InputError& error) {
     objection = error.what();
   }
-  const AssemblyFile& assembly = contents.assembly.emplace(path, text);
-  if (!assembly.processor().empty()) wanted = agreed_target(assembly.processor(), wanted);
   try {
-    contents.object = on_any_target(wanted, [&](Target target) { return assembly.assemble(target); });
+    return read_with_llvm(text, path, wanted);
   } catch (const ToolError& error) {
     throw ToolError(
         fmt::format("{}: not plain assembly ({}), and {}", path.string(), objection, error.what()));
@@ -159,7 +173,22 @@ Contents read_assembly(const fs::path& path, std::optional<Target> wanted) {
     if (objection.find("has no instruction") != objection.npos) fail("{}", objection);
     throw;
   }
-  return contents;
+}
+
+/// Assembly, alone or as a tool printed it.
+Contents read_saved_text(std::string bytes, const fs::path& path, std::optional<Target> wanted) {
+  const std::optional<std::string> text = decode_text(std::move(bytes));
+  if (!text) fail("is neither text, a code object nor an offload bundle; give one of those");
+  require_assembly_fits(text->size(), std::ranges::count(*text, '\n'));
+  if (const std::vector<TextPart> parts = bundled_assembly(*text); !parts.empty()) {
+    const TextPart& part = parts[choose_processor(names_of(parts), wanted)];
+    return read_assembly(part.in_place(), path, find_target(part.name));
+  }
+  if (const std::vector<TextPart> kernels = listed_kernels(*text); !kernels.empty()) {
+    return {names_of(kernels),
+            [=](std::size_t i) { return read_assembly(kernels[i].in_place(), path, wanted).decode(0); }};
+  }
+  return read_assembly(*text, path, wanted);
 }
 
 Contents read_contents(const fs::path& path, std::optional<Target> wanted) {
@@ -170,63 +199,69 @@ Contents read_contents(const fs::path& path, std::optional<Target> wanted) {
     bytes = compile_hip(path, candidates(wanted).front());
   } else if (!is_elf(bytes)) {
     if (has_extension(path, {".co", ".hsaco", ".o"})) fail("not a code object or an offload bundle");
-    return read_assembly(path, wanted);
+    return read_saved_text(std::move(bytes), path, wanted);
   }
-  return {.plain = {}, .object = read_code_object(std::move(bytes), wanted), .assembly = {}};
+  return contents_of(read_code_object(std::move(bytes), wanted));
 }
 
-std::vector<const Function*> matching(const std::vector<Function>& kernels, const std::string& pattern) {
-  if (const auto exact = std::ranges::find(kernels, pattern, &Function::name); exact != kernels.end())
-    return {&*exact};
-  std::vector<const Function*> found;
+/// The indices of the names that are `pattern`, or else that it is found in; mangled or demangled.
+std::vector<std::size_t> matching(const std::vector<std::string>& names, const std::string& pattern) {
+  const auto where = [&](const auto& holds) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (holds(names[i]) || (names[i].starts_with("_Z") && holds(demangled(names[i])))) found.push_back(i);
+    }
+    return found;
+  };
+  // Bare code has no name to tell it by.
+  if (pattern.empty() || names == std::vector<std::string>{""})
+    return where([](const std::string&) { return true; });
+  if (auto exact = where([&](const std::string& name) { return name == pattern; }); !exact.empty())
+    return exact;
   try {
     const std::regex expression(pattern);
-    for (const Function& kernel : kernels) {
-      if (std::regex_search(kernel.name, expression) || std::regex_search(demangled(kernel.name), expression))
-        found.push_back(&kernel);
-    }
+    return where([&](const std::string& name) { return std::regex_search(name, expression); });
   } catch (const std::regex_error&) {
-    fail("'{}' is not a regular expression", pattern);
+    fail("'{}' is not a regular expression; put a backslash before each bracket of a name", pattern);
   }
-  return found;
 }
 
-const Function& choose_kernel(const std::vector<Function>& kernels, const std::string& pattern) {
+std::size_t choose_kernel(const std::vector<std::string>& names, const std::string& pattern) {
   constexpr std::size_t kShown = 5;
-  std::vector<const Function*> found = matching(kernels, pattern);
-  if (found.size() == 1) return *found.front();
+  std::vector<std::size_t> found = matching(names, pattern);
+  if (found.size() == 1) return found.front();
   const std::string cause = pattern.empty() ? fmt::format("it holds {} kernels", found.size())
                                             : fmt::format("{} kernels match '{}'", found.size(), pattern);
-  if (found.empty()) found = matching(kernels, "");
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(kShown, found.size()); ++i) names.push_back(found[i]->name);
-  fail("{}; choose one with --kernel REGEX, among {}{}", cause, join(names, ", "),
+  if (found.empty()) found = matching(names, "");
+  std::vector<std::string> shown;
+  for (std::size_t i = 0; i < std::min(kShown, found.size()); ++i) shown.push_back(names[found[i]]);
+  fail("{}; choose one with --kernel REGEX, among {}{}", cause, join(shown, ", "),
        found.size() > kShown ? " and the others that --list shows" : "");
 }
 
 /// Bare code that has a loop of its own is not itself a loop body. Other code must not run off its end.
 void close_end(Program& program) {
-  auto& code = program.instructions;
+  const auto& code = program.instructions;
   if (code.empty()) fail("it holds no instructions");
   if (!falls_through(code.back()) || !reachable(program).back()) return;
   if (program.descriptor) fail("the kernel runs past its last instruction; end it with s_endpgm");
   const auto loops = [&](const Instruction& branch) {
     return branch.target != Instruction::kNoTarget && branch.target <= &branch - code.data();
   };
-  if (is_loop_body(program) && std::ranges::none_of(code, loops)) return;
-  Instruction end("s_endpgm", {});
-  end.address = code.back().address + code.back().bytes;
-  end.bytes = encoded_size(end, program.target);
-  code.push_back(end);
-  program.origins.push_back(program.origins.back());
+  if (!is_loop_body(program) || std::ranges::any_of(code, loops)) append_end(program);
 }
 
-Program choose_and_decode(Contents contents, const std::string& pattern) {
-  Program program = contents.plain
-                        ? std::move(*contents.plain)
-                        : disassemble(contents.object, choose_kernel(contents.object.kernels, pattern));
-  if (contents.assembly) contents.assembly->attribute(program);
+/// Bare code is named after its file.
+std::string name_or_stem(const std::string& name, const fs::path& path) {
+  return name.empty() ? path.stem().string() : name;
+}
+
+Program take_kernel(const Contents& contents, const fs::path& path, const std::string& pattern) {
+  const std::size_t index = choose_kernel(contents.names, pattern);
+  Program program = contents.decode(index);
   close_end(program);
+  program.name = name_or_stem(contents.names[index], path);
+  program.file = path;
   return program;
 }
 
@@ -241,48 +276,40 @@ auto in_file(const std::string& name, Action action) {
   }
 }
 
-/// Bare code is named after its file.
-Contents read_named(const fs::path& path, std::optional<Target> wanted) {
-  Contents contents = read_contents(path, wanted);
-  if (contents.plain) contents.object.kernels.emplace_back();
-  std::string& first = contents.object.kernels.front().name;
-  if (first.empty()) first = path.stem().string();
-  if (contents.plain) contents.plain->name = first;
-  return contents;
-}
-
 }  // namespace
 
 std::string demangled(std::string symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
   // Not every C++ library knows the codes of _Float16 and __bf16, so "half" stands in for both.
-  for (const char* code : {"DF16_", "DF16b"}) boost::replace_all(symbol, code, "Dh");
+  std::string known = symbol;
+  for (const char* code : {"DF16_", "DF16b"}) boost::replace_all(known, code, "Dh");
   const std::unique_ptr<char, void (*)(void*)> text(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr,
-      std::free);
+      abi::__cxa_demangle(known.c_str(), nullptr, nullptr, nullptr), std::free);
   return text ? text.get() : symbol;
 }
 
 Program load_kernel(const fs::path& path, const LoadOptions& options) {
-  Program program =
-      in_file(path, [&] { return choose_and_decode(read_named(path, options.target), options.kernel); });
-  program.file = path;
-  return program;
+  return in_file(path,
+                 [&] { return take_kernel(read_contents(path, options.target), path, options.kernel); });
+}
+
+Program load_assembly(std::string bytes, const fs::path& path, const LoadOptions& options) {
+  return in_file(path, [&] {
+    return take_kernel(read_saved_text(std::move(bytes), path, options.target), path, options.kernel);
+  });
 }
 
 std::vector<std::string> list_kernels(const fs::path& path, const LoadOptions& options) {
   return in_file(path, [&] {
-    const Contents contents = read_named(path, options.target);
+    const std::vector<std::string> all = read_contents(path, options.target).names;
     std::vector<std::string> names;
-    for (const Function* kernel : matching(contents.object.kernels, options.kernel))
-      names.push_back(kernel->name);
+    for (const std::size_t i : matching(all, options.kernel)) names.push_back(name_or_stem(all[i], path));
     return names;
   });
 }
 
 Program load_code_object(std::string bytes, const LoadOptions& options) {
-  return choose_and_decode(
-      {.plain = {}, .object = read_code_object(std::move(bytes), options.target), .assembly = {}},
-      options.kernel);
+  return take_kernel(contents_of(read_code_object(std::move(bytes), options.target)), {}, options.kernel);
 }
 
 }  // namespace wavesim::isa

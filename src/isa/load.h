@@ -20,6 +20,9 @@ struct LoadOptions {
 /// Throws InputError, or ToolError if LLVM is needed and missing. Plain assembly needs no LLVM.
 Program load_kernel(const std::filesystem::path& path, const LoadOptions& options = {});
 
+/// As load_kernel, from the bytes of an assembly file. `path` only says where its includes are, and names it.
+Program load_assembly(std::string bytes, const std::filesystem::path& path, const LoadOptions& options = {});
+
 /// The names that match `options.kernel`, in order of address.
 std::vector<std::string> list_kernels(const std::filesystem::path& path, const LoadOptions& options = {});
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "isa/mfma.h"
@@ -42,7 +41,8 @@ Instruction parse_mnemonic(Scanner& scanner, Target target) {
 
 std::optional<Operand> numbered_register(Scanner& scanner) {
   const std::string_view word = scanner.peek_word();
-  const std::string_view stem = word.substr(0, word.find_first_of("0123456789"));
+  const std::string_view stem(word.begin(),
+                              std::ranges::find_if(word, [](char c) { return c >= '0' && c <= '9'; }));
   const auto* file = std::ranges::find(syntax::kRegisterFiles, stem, &syntax::NamedRegister::name);
   if (file == std::end(syntax::kRegisterFiles)) return std::nullopt;
   scanner.take(stem);

@@ -35,22 +35,11 @@ std::uint32_t hardware_register(Scanner& scanner) {
 }
 
 std::uint32_t message(Scanner& scanner) {
-  constexpr std::string_view kMessages[] = {"",
-                                            "INTERRUPT",
-                                            "GS",
-                                            "GS_DONE",
-                                            "SAVEWAVE",
-                                            "STALL_WAVE_GEN",
-                                            "HALT_WAVES",
-                                            "ORDERED_PS_DONE",
-                                            "EARLY_PRIM_DEALLOC",
-                                            "GS_ALLOC_REQ",
-                                            "GET_DOORBELL",
-                                            "",
-                                            "",
-                                            "",
-                                            "",
-                                            "SYSMSG"};
+  // clang-format off
+  constexpr std::string_view kMessages[] = {
+      "", "INTERRUPT", "GS", "GS_DONE", "SAVEWAVE", "STALL_WAVE_GEN", "HALT_WAVES", "ORDERED_PS_DONE",
+      "EARLY_PRIM_DEALLOC", "GS_ALLOC_REQ", "GET_DOORBELL", "", "", "", "", "SYSMSG"};
+  // clang-format on
   constexpr std::string_view kGeometry[] = {"NOP", "CUT", "EMIT", "EMIT_CUT"};
   constexpr std::string_view kSystem[] = {"", "ECC_ERR_INTERRUPT", "REG_RD", "HOST_TRAP_ACK", "TTRACE_PC"};
   int bits = scanner.at_number() ? number(scanner, 0, 15) : scanner.one_of(kMessages, "MSG_");

@@ -1,6 +1,7 @@
 #include "isa/scanner.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "support/error.h"
@@ -11,25 +12,18 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-bool in_word(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '.' || c == '$';
-}
+/// By character code.
+constexpr auto kInWord = [] {
+  std::array<bool, 256> in_word{};
+  for (const unsigned char c : std::string_view("0123456789_.$")) in_word[c] = true;
+  for (int letter = 0; letter < 26; ++letter) in_word['a' + letter] = in_word['A' + letter] = true;
+  return in_word;
+}();
 
 }  // namespace
 
-char Scanner::peek() {
-  while (!rest_.empty() && (rest_[0] == ' ' || rest_[0] == '\t' || rest_[0] == '\r')) rest_.remove_prefix(1);
-  return rest_.empty() ? '\0' : rest_[0];
-}
-
 bool Scanner::at_number() {
   return is_digit(peek()) || (peek() == '-' && rest_.size() > 1 && is_digit(rest_[1]));
-}
-
-bool Scanner::take(std::string_view text) {
-  if (peek() != text[0] || !rest_.starts_with(text)) return false;
-  rest_.remove_prefix(text.size());
-  return true;
 }
 
 void Scanner::expect(std::string_view text) {
@@ -38,6 +32,7 @@ void Scanner::expect(std::string_view text) {
 
 std::string_view Scanner::word() {
   peek();
+  const auto in_word = [](unsigned char c) { return kInWord[c]; };
   const std::string_view found(rest_.begin(), std::ranges::find_if_not(rest_, in_word));
   rest_.remove_prefix(found.size());
   return found;

@@ -13,10 +13,18 @@ class Scanner {
   explicit Scanner(std::string_view text) : rest_(text) {}
 
   /// The next character, or 0 at the end.
-  char peek();
+  char peek() {
+    while (rest_.starts_with(' ') || rest_.starts_with('\t') || rest_.starts_with('\r'))
+      rest_.remove_prefix(1);
+    return rest_.empty() ? '\0' : rest_[0];
+  }
   bool at_number();
   /// Consumes `text` if it comes next.
-  bool take(std::string_view text);
+  bool take(std::string_view text) {
+    if (peek() != text[0] || !rest_.starts_with(text)) return false;
+    rest_.remove_prefix(text.size());
+    return true;
+  }
   void expect(std::string_view text);
 
   /// Letters, digits, '_', '.' and '$'; empty if none come next.

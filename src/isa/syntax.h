@@ -96,31 +96,13 @@ inline constexpr std::string_view kSelects[] = {"BYTE_0", "BYTE_1", "BYTE_2", "B
 inline constexpr std::string_view kUnused[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
 inline constexpr std::string_view kOutputModifiers[] = {"", "mul:2", "mul:4", "div:2"};
 /// After "HW_REG_".
-inline constexpr std::string_view kHardwareRegisters[] = {"",
-                                                          "MODE",
-                                                          "STATUS",
-                                                          "TRAPSTS",
-                                                          "HW_ID",
-                                                          "GPR_ALLOC",
-                                                          "LDS_ALLOC",
-                                                          "IB_STS",
-                                                          "",
-                                                          "",
-                                                          "",
-                                                          "",
-                                                          "",
-                                                          "",
-                                                          "",
-                                                          "SH_MEM_BASES",
-                                                          "TBA_LO",
-                                                          "TBA_HI",
-                                                          "TMA_LO",
-                                                          "TMA_HI",
-                                                          "XCC_ID",
-                                                          "SQ_PERF_SNAPSHOT_DATA",
-                                                          "SQ_PERF_SNAPSHOT_DATA1",
-                                                          "SQ_PERF_SNAPSHOT_PC_LO",
-                                                          "SQ_PERF_SNAPSHOT_PC_HI"};
+// clang-format off
+inline constexpr std::string_view kHardwareRegisters[] = {
+    "", "MODE", "STATUS", "TRAPSTS", "HW_ID", "GPR_ALLOC", "LDS_ALLOC", "IB_STS",
+    "", "", "", "", "", "", "", "SH_MEM_BASES",
+    "TBA_LO", "TBA_HI", "TMA_LO", "TMA_HI", "XCC_ID", "SQ_PERF_SNAPSHOT_DATA", "SQ_PERF_SNAPSHOT_DATA1",
+    "SQ_PERF_SNAPSHOT_PC_LO", "SQ_PERF_SNAPSHOT_PC_HI"};
+// clang-format on
 
 /// The words of Slot::Kind::symbol. Such an operand holds its word's index.
 const std::vector<std::string>& symbols();
@@ -133,6 +115,12 @@ inline bool is_direct_branch(const Opcode& opcode) {
 /// A direct branch whose destination is no instruction of the program.
 inline bool is_unresolved(const Instruction& instruction) {
   return is_direct_branch(*instruction.opcode) && instruction.target == Instruction::kNoTarget;
+}
+
+/// Where an unresolved branch leads. Its last operand counts dwords from the end of its first.
+inline std::int64_t branch_address(const Instruction& branch) {
+  const auto dwords = static_cast<std::int16_t>(branch.operand[branch.operand_count - 1].value);
+  return std::int64_t{branch.address} + 4 + 4 * std::int64_t{dwords};
 }
 
 /// Whether operand `index` is a hwreg(...).

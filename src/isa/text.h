@@ -15,7 +15,7 @@ Instruction parse_instruction(std::string_view text, Target target);
 /// Turns the dword offsets of a program with known addresses into targets, long jumps included.
 void resolve_branches(Program& program);
 
-/// The assembly expands to more lines than any kernel has.
+/// The assembly expands to more than any kernel has, or takes a tool past its limits.
 struct TooLong : InputError {
   using InputError::InputError;
 };

@@ -67,6 +67,30 @@ template <int N> __attribute__((global)) void second(int* p) { *p = other(*p) + 
 template __attribute__((global)) void second<7>(int*);
 )";
 
+/// Each instruction's line and source.
+std::vector<std::string> places(const Program& program) {
+  std::vector<std::string> result;
+  for (const Origin& origin : program.origins)
+    result.push_back(fmt::format("{} {}", origin.line, origin.source));
+  return result;
+}
+
+/// Sets an environment variable for a scope.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
 class Load : public testing::Test {
  protected:
   Program load(std::string_view name, std::string_view bytes, const LoadOptions& options = {}) {
@@ -115,6 +139,97 @@ TEST_F(Load, SavedDisassemblyIsAssembly) {
   const Program program = load("listing.s", listing);
   EXPECT_THAT(to_text(program), HasSubstr("s_swappc_b64"));
   EXPECT_EQ(program.origins.front().line, 7);
+}
+
+TEST_F(Load, AListingOfSeveralKernelsGivesTheChosenOneHoweverItWasPasted) {
+  const std::string listing = R"($ llvm-objdump -d k.co
+k.co:   file format elf64-amdgpu
+
+Disassembly of section .rodata:
+0000000000000600 <one.kd>:
+    .long 0xffffffff                  // 000000000600: FFFFFFFF
+Disassembly of section .text:
+0000000000001000 <one>:
+    s_endpgm                          // 000000001000: BF810000
+    v_cndmask_b32_e32 v0, s0, v0, vcc // 000000001004: 00000000
+        ...
+0000000000001100 <two(int*)>:
+    s_branch far                      // 000000001100: BF82003F
+    s_nop 0                           // 000000001104: BF800000
+0000000000001200 <far>:
+s_setprio 1
+    s_endpgm                          // 000000001200: BF810000
+)";
+  for (const std::string& text : {listing, listing.substr(listing.find("0000000000001000"))}) {
+    const auto path = folder_.write("pasted.txt", text);
+    EXPECT_THAT(list_kernels(path), ElementsAre("one", "two(int*)"));
+    EXPECT_INPUT_ERROR(load_kernel(path), "it holds 2 kernels");
+    EXPECT_EQ(to_text(load_kernel(path, {.kernel = "one"})), "  s_endpgm\n");
+    EXPECT_EQ(to_text(load_kernel(path, {.kernel = "two(int*)"})),
+              "  s_branch L2\n  s_nop 0\nL2:\n  s_setprio 1\n  s_endpgm\n");
+  }
+  EXPECT_EQ(load("pasted.txt", listing, {.kernel = "two"}).origins.front().line, 13);
+}
+
+TEST_F(Load, BundledAssemblyGivesTheWantedTargetWithoutTheHostsCode) {
+  std::string text;
+  for (const auto& [triple, code] : {std::pair{"hip-amdgcn-amd-amdhsa--gfx950", "s_nop 1"},
+                                     {"hip-amdgcn-amd-amdhsa--gfx90a:xnack-", "s_nop 2"},
+                                     {"host-x86_64-unknown-linux-gnu-", "retq"}}) {
+    text += fmt::format(
+        "# __CLANG_OFFLOAD_BUNDLE____START__ {0}\nk: {1}\n# __CLANG_OFFLOAD_BUNDLE____END__ {0}\n", triple,
+        code);
+  }
+  EXPECT_EQ(load("k.s", text).target, Target::gfx950);
+  const Program older = load("k.s", text, {.target = Target::gfx90a});
+  EXPECT_EQ(to_text(older), "  s_nop 2\n");
+  EXPECT_EQ(older.origins[0].line, 5);
+  EXPECT_INPUT_ERROR(load("k.s", text, {.target = Target::gfx942}), "and none for gfx942");
+}
+
+TEST_F(Load, IncludedCodeHasTheLineThatIncludesIt) {
+  std::filesystem::create_directory(folder_.path() / "-my parts");
+  folder_.write("-my parts/outer.inc", ".include \"inner.inc\"\r\ns_nop 2\r\n");
+  folder_.write("-my parts/inner.inc", ".amdgcn_target \"amdgcn-amd-amdhsa--gfx908\"\n\n\ns_nop 1");
+  const std::string text = "s_nop 0\n.include \"-my parts/outer.inc\" ; \"no.inc\"\ns_nop 3\n\n\n";
+  const Program program = load_assembly(text, folder_.path() / "unsaved.s");
+  EXPECT_EQ(program.target, Target::gfx908);
+  EXPECT_THAT(places(program), ElementsAre("1 ", "2 inner.inc:4", "2 outer.inc:2", "3 "));
+  folder_.write("bad.inc", "\nv_oops");
+  EXPECT_INPUT_ERROR(load("k.s", "\n\n.include \"bad.inc\""),
+                     "line 3 (bad.inc:2): error: invalid instruction");
+  EXPECT_INPUT_ERROR(load("k.s", "\n.include \"none.inc\""), "line 2: error: Could not find include file");
+  EXPECT_EQ(load("k.s", ".ifndef once\n.set once, 1\n.include \"k.s\"\ns_nop 0\n.endif").instructions.size(),
+            1);
+}
+
+TEST_F(Load, TheCPreprocessorRunsWhereTheFileAsksForIt) {
+  folder_.write("sizes.h", "#define WAIT 3\ns_nop 1\n");
+  const Program program =
+      load("k.S", "\n#include \"sizes.h\"\n#if WAIT > 2\ns_nop WAIT ; it's so\n#else\ns_nop 0\n#endif\n");
+  EXPECT_EQ(to_text(program), "  s_nop 1\n  s_nop 3\n");
+  EXPECT_THAT(places(program), ElementsAre("2 sizes.h:2", "4 "));
+  EXPECT_THAT(places(load("k.s", "# 40 \"k.S\"\n# if only a comment\ns_nop 0")), ElementsAre("3 "));
+}
+
+TEST_F(Load, InstructionsWrittenAsDataHaveTheirLines) {
+  const Program program = load(
+      "k.s", ".macro RAW\n.long 0xBF800003\n.endm\n.long 0xBF800001\ns_nop 0\nhere: .long 0xBF800002\nRAW");
+  EXPECT_THAT(places(program), ElementsAre("4 ", "5 ", "6 ", "7 "));
+  EXPECT_INPUT_ERROR(load("k.s", "s_nop 0\n.long 0xffffffff\ns_endpgm"), "k.s: line 2: not a gfx942");
+}
+
+TEST_F(Load, AnExcerptMayLeaveByItsLastLabel) {
+  const std::string loop = "top: s_cbranch_scc1 done\ns_branch top\ndone:\n";
+  EXPECT_EQ(to_text(load("symbols.s", ".set x, 1\n" + loop)), to_text(load("plain.s", loop)));
+}
+
+TEST_F(Load, TheTargetComesFromTheMetadataOrIsSaidToBeAGuess) {
+  std::string text(kAssembly.substr(kAssembly.find('\n')));
+  text.insert(text.find("amdhsa.kernels"), "amdhsa.target: 'amdgcn-amd-amdhsa--gfx950'\n");
+  EXPECT_EQ(load("k.s", text).target, Target::gfx950);
+  EXPECT_INPUT_ERROR(load("k.s", ".set x, 1\nglobal_load_dword v0, v[0:1], off glc"),
+                     "name that with --device");
 }
 
 TEST_F(Load, BareAssemblyIsALoopBodyUnlessItHasALoop) {
@@ -217,12 +332,59 @@ TEST_F(Load, DamagedCodeObjectsLoadOrAreRefused) {
 
 TEST_F(Load, OnlyPlainAssemblyLoadsWithoutLlvm) {
   const std::string& object = code_object();
-  setenv("WAVESIM_LLVM", folder_.path().c_str(), 1);
+  const Variable nowhere("WAVESIM_LLVM", folder_.path());
   EXPECT_EQ(load("plain.s", ".rept 3\ns_nop 0\n.endr").instructions.size(), 3);
   EXPECT_THAT([&] { load("k.s", kAssembly); },
               testing::ThrowsMessage<ToolError>(HasSubstr("cannot find LLVM's llvm-mc")));
   EXPECT_THROW(load_code_object(object, {.kernel = "first"}), ToolError);
-  unsetenv("WAVESIM_LLVM");
+}
+
+TEST_F(Load, RocmsLlvmIsFoundInEitherOfItsPlaces) {
+  for (const std::string place : {"llvm/bin", "lib/llvm/bin"}) {
+    const TempDir rocm;
+    std::filesystem::create_directories(rocm.path() / place);
+    for (const std::string tool : {"llvm-mc", "ld.lld", "llvm-objdump"})
+      std::filesystem::create_symlink(find_llvm_tool(tool).value(), rocm.path() / place / tool);
+    const Variable unset("WAVESIM_LLVM", ""), root("ROCM_PATH", rocm.path()), path("PATH", folder_.path());
+    EXPECT_EQ(find_llvm_tool("llvm-mc"), rocm.path() / place / "llvm-mc");
+    EXPECT_EQ(load("k.s", kAssembly).instructions.size(), 5);
+  }
+}
+
+TEST_F(Load, TheNewestLlvmOnThePathIsTaken) {
+  for (const char* name : {"llvm-mc", "llvm-mc-20", "llvm-mc-21"})
+    std::filesystem::permissions(folder_.write(name, ""), std::filesystem::perms::owner_all);
+  const Variable unset("WAVESIM_LLVM", ""), no_rocm("ROCM_PATH", ""), path("PATH", folder_.path());
+  EXPECT_EQ(find_llvm_tool("llvm-mc"), folder_.path() / "llvm-mc-21");
+}
+
+TEST_F(Load, AnOldLlvmIsBlamedInPlaceOfTheCode) {
+  const Variable old("WAVESIM_LLVM", folder_.path());
+  for (const std::string script :
+       {"echo \"'gfx950' is not a recognized processor\" >&2", "echo 'Debian LLVM version 14.0.6'; exit 1"}) {
+    std::filesystem::permissions(folder_.write("llvm-mc", "#!/bin/sh\n" + script),
+                                 std::filesystem::perms::owner_all);
+    EXPECT_THAT([&] { load("k.s", kAssembly); },
+                testing::ThrowsMessage<ToolError>(HasSubstr("llvm-mc is too old for this code; install")));
+  }
+}
+
+TEST_F(Load, WhatIsPastALimitIsRefused) {
+  EXPECT_INPUT_ERROR(load("k.s", std::string(5'000'001, '\n')), "past the limit of 256 MiB or 5000000 lines");
+  for (int i = 0; i < 40; ++i) folder_.write(std::to_string(i), fmt::format(".include \"{}\"", i + 1));
+  EXPECT_INPUT_ERROR(load("k.s", ".include \"0\""), "more than 32 deep");
+
+  // Lists within lists, in place of the metadata.
+  const std::string name(200'000, 'x');
+  std::string bytes =
+      compile_freestanding("extern \"C\" __attribute__((global)) void " + name + "() {}", Target::gfx942);
+  bytes.replace(bytes.find("amdhsa.kernels") - 2, name.size(), name.size(), '\x91');
+  EXPECT_INPUT_ERROR(load_code_object(bytes), "cannot read its metadata");
+}
+
+TEST(Demangled, OnlyCppNamesChange) {
+  EXPECT_EQ(demangled("_Z1kPDF16_"), "k(half*)");
+  EXPECT_EQ(demangled("gemm_DF16_tn"), "gemm_DF16_tn");
 }
 
 }  // namespace
