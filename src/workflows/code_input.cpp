@@ -19,14 +19,16 @@ struct TritonMetadata {
 };
 
 TritonMetadata triton_metadata(std::filesystem::path code) {
+  constexpr std::uintmax_t kMostBytes = 1 << 20;
   const std::filesystem::path file = code.replace_extension(".json");
-  if (!std::filesystem::is_regular_file(file)) return {};
+  if (!std::filesystem::is_regular_file(file) || std::filesystem::file_size(file) > kMostBytes) return {};
   const std::string text = read_text(file);
   if (text.find("\"num_warps\"") == std::string::npos) return {};  // such as a config of the same name
   return at_place(file.string(), [&] {
     const Json document = parse_json(text);
-    JsonReader reader(document);
     TritonMetadata metadata{file.filename().string()};
+    if (!document.is_object()) return metadata;  // such as a list of tuning results
+    JsonReader reader(document);
     if (const auto waves = reader.find("num_warps"))
       metadata.workgroup_size = waves->integer(1, 16) * isa::kLanes;
     if (const auto bytes = reader.find("shared")) metadata.lds_bytes = bytes->integer(0, 1 << 20);
@@ -53,20 +55,23 @@ std::vector<isa::Dim3> plausible_workgroups(const isa::Program& program) {
 }
 
 void choose_workgroup(Code& code, const TritonMetadata& triton) {
-  code.other_workgroups = triton.workgroup_size ? std::vector<isa::Dim3>{{*triton.workgroup_size, 1, 1}}
-                                                : plausible_workgroups(*code.launch.program);
-  code.launch.workgroup = code.other_workgroups.front();
-  code.other_workgroups.erase(code.other_workgroups.begin());
-  const bool is_bound = code.other_workgroups.empty() && code.launch.program->descriptor;
-  const std::string source = triton.workgroup_size ? "as " + triton.file + " says"
-                             : is_bound            ? "the most that the kernel allows"
-                                                   : "which is a guess";
+  std::vector<isa::Dim3> shapes = plausible_workgroups(*code.launch.program);
+  std::string reason = "which is a guess";
+  if (triton.workgroup_size) {
+    shapes = {{*triton.workgroup_size, 1, 1}};
+    reason = "as " + triton.file + " says";
+  } else if (shapes.size() == 1 && code.launch.program->descriptor) {
+    reason = "the most that the kernel allows";
+  }
+  code.launch.workgroup = shapes.front();
+  code.other_workgroups.assign(shapes.begin() + 1, shapes.end());
   code.assumptions.push_back(fmt::format("A workgroup has {} work-items, {}; --workgroup-size sets that.",
-                                         shape_text(code.launch.workgroup), source));
+                                         shape_text(code.launch.workgroup), reason));
 }
 
 sim::ExecutionNotes dry_run(const isa::Launch& launch) {
-  const sim::Dispatch dispatch(launch, {}, {.record_lds_accesses = true});
+  const sim::Dispatch dispatch(launch, {},
+                               {.streamed_trips = 4, .streamed_outer_trips = 2, .record_lds_accesses = true});
   sim::Workgroup workgroup(dispatch, 0);
   try {
     for (int wave = 0; wave < workgroup.waves(); ++wave) {

@@ -6,6 +6,7 @@
 
 #include "isa/load.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/text.h"
 #include "traces/timings/timing.h"
 #include "workflows/code_input.h"
@@ -16,14 +17,15 @@ namespace wavesim::workflows {
 namespace {
 
 InputKind kind_by_content(const std::filesystem::path& path) {
-  std::string start(1 << 20, '\0');
+  constexpr std::size_t kBytesLookedAt = 1 << 20;
+  std::string start(kBytesLookedAt, '\0');
   std::ifstream file(path, std::ios::binary);
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   if (start.starts_with("SQLite")) return InputKind::timings;
-  if (start.find('\0') != std::string::npos) return InputKind::code;
-  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  if (first != std::string::npos && start[first] == '{') return InputKind::config;
-  return traces::holds_timings(start) ? InputKind::timings : InputKind::code;
+  const std::optional<std::string> text = decode_text(std::move(start));
+  if (!text) return InputKind::code;
+  if (trim(*text).starts_with('{')) return InputKind::config;
+  return traces::holds_timings(*text) ? InputKind::timings : InputKind::code;
 }
 
 Input load_code_input(const InputRequest& request) {

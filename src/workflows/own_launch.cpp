@@ -1,13 +1,11 @@
 #include "workflows/own_launch.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
 #include "support/text.h"
-#include "workflows/code_input.h"
 #include "workflows/problem_json.h"
 #include "workflows/tensile_launch.h"
 
@@ -58,11 +56,16 @@ class Segment {
         bytes_(descriptor.kernarg_bytes),
         given_(listed_.size()) {}
 
+  /// An argument without a value of its own may be an array of dwords, whose values are "name0" and so on.
   void fill_by_name(const std::map<std::string, std::uint64_t>& values) {
     for (const isa::Argument& argument : listed_) {
-      const auto value =
-          values.find(argument.kind.starts_with("hidden_") ? argument.kind : to_lower(argument.name));
-      if (value != values.end()) put(argument.offset, argument.bytes, value->second);
+      const std::string name = argument.kind.starts_with("hidden_") ? argument.kind : to_lower(argument.name);
+      if (values.contains(name)) {
+        put(argument.offset, argument.bytes, values.at(name));
+        continue;
+      }
+      for (int i = 0; 4 * i < argument.bytes && values.contains(name + std::to_string(i)); ++i)
+        put(argument.offset + 4 * i, 4, values.at(name + std::to_string(i)));
     }
   }
 
@@ -106,13 +109,16 @@ class Segment {
 
   /// A buffer's name, an integer, or a number with a decimal point for a float of the argument's size.
   void put(int offset, const JsonReader& value) {
+    const auto listed = std::ranges::find(listed_, offset, &isa::Argument::offset);
     if (value.is_string()) {
+      if (listed != listed_.end() && listed->bytes < 8)
+        value.reject(
+            fmt::format("names a buffer, but the argument has {} bytes; give a number", listed->bytes));
       std::vector<std::string> names;
       std::ranges::transform(buffers_, std::back_inserter(names), &isa::Buffer::name);
       if (names.empty()) value.reject("names a buffer, but there are none; add `buffers`");
       return put(offset, 8, buffers_[value.choice(names)].address);
     }
-    const auto listed = std::ranges::find(listed_, offset, &isa::Argument::offset);
     const int size = listed == listed_.end() || listed->bytes > 8 ? 4 : listed->bytes;
     if (value.value().is_number_float()) {
       const auto type = size == 8 ? isa::DataType::f64 : size == 2 ? isa::DataType::f16 : isa::DataType::f32;
@@ -148,49 +154,64 @@ std::map<std::string, std::uint64_t> hidden_arguments(const isa::Launch& launch)
   return values;
 }
 
-CodeRequest code_request(JsonReader& reader, const Config& config) {
-  CodeRequest request{.path = config.file.parent_path() / reader.at("file").string(),
-                      .target = config.device.target()};
-  if (const auto kernel = reader.find("kernel")) request.kernel = kernel->string();
-  if (const auto size = reader.find("workgroup")) request.workgroup = read_size(*size, 1024);
+/// The keys of `launch`.
+struct LaunchKeys {
+  CodeRequest code;
+  std::optional<JsonReader> grid, buffers, arguments;
+};
+
+LaunchKeys read_keys(const Config& config) {
+  JsonReader reader(*config.launch, "launch");
+  CodeRequest code{.path = config.file.parent_path() / reader.at("file").string(),
+                   .target = config.device.target()};
+  if (const auto kernel = reader.find("kernel")) code.kernel = kernel->string();
+  if (const auto size = reader.find("workgroup")) code.workgroup = read_size(*size, 1024);
   if (const auto bytes = reader.find("lds_bytes"))
-    request.lds_bytes = static_cast<int>(bytes->integer(0, 1 << 20));
-  return request;
+    code.lds_bytes = static_cast<int>(bytes->integer(0, 1 << 20));
+  LaunchKeys keys{code, reader.find("grid"), reader.find("buffers"), reader.find("args")};
+  reader.finish();
+  return keys;
+}
+
+/// Whether `problem` can tell the kernel its sizes.
+bool names_its_sizes(const isa::Descriptor& descriptor) {
+  return std::ranges::any_of(descriptor.arguments, [](const isa::Argument& argument) {
+    return to_lower(argument.name).starts_with("sizesfree");
+  });
 }
 
 }  // namespace
 
-Input load_own_launch(const Config& config) {
-  JsonReader reader(*config.launch, "launch");
-  const CodeRequest request = code_request(reader, config);
-  const auto grid = reader.find("grid");
-  const auto buffers = reader.find("buffers");
-  const auto arguments = reader.find("args");
-  reader.finish();
+Code load_launch_code(const Config& config) { return load_code(read_keys(config).code); }
 
+Input load_own_launch(const Config& config) { return load_own_launch(config, load_launch_code(config)); }
+
+Input load_own_launch(const Config& config, Code code) {
+  const LaunchKeys keys = read_keys(config);
   Input input{.device = config.device, .conditions = config.conditions, .config = config};
-  Code code = load_code(request);
   input.assumptions = code.assumptions;
   isa::Launch& launch = code.launch;
   const isa::Program& program = *launch.program;
   if (!program.descriptor)
-    reader.reject("the file has no kernel descriptor; add one, or simulate the file itself");
+    fail("launch: the file has no kernel descriptor; add one, or simulate the file itself");
 
   TensileLaunch tensile;
   const auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
   const bool is_tensile = gemm != nullptr && program.name.find("Cijk_") != std::string::npos;
   if (is_tensile) tensile = at_place("launch", [&] { return tensile_launch(program, *gemm, config.device); });
-  if (!is_tensile && !grid) reader.reject("'grid' is missing; add the number of workgroups");
-  launch.grid = grid ? read_size(*grid, UINT32_MAX) : tensile.grid;
+  if (is_tensile && !keys.arguments && !names_its_sizes(*program.descriptor))
+    fail("launch: the kernel's metadata does not name its arguments; give `args` by offset");
+  if (!is_tensile && !keys.grid) fail("launch: 'grid' is missing; add the number of workgroups");
+  launch.grid = keys.grid ? read_size(*keys.grid, UINT32_MAX) : tensile.grid;
   input.job.buffers = tensile.buffers;
-  if (buffers) read_buffers(*buffers, input.job.buffers);
+  if (keys.buffers) read_buffers(*keys.buffers, input.job.buffers);
 
   Segment segment(*program.descriptor, input.job.buffers);
   segment.fill_by_name(hidden_arguments(launch));
   segment.fill_by_name(tensile.arguments);
-  if (arguments) segment.read(*arguments);
+  if (keys.arguments) segment.read(*keys.arguments);
   if (const auto missing = segment.missing(); !missing.empty()) {
-    if (!is_tensile) reader.reject(fmt::format("no value for {}; add to `args`", join(missing, ", ")));
+    if (!is_tensile) fail("launch: no value for {}; add to `args`", join(missing, ", "));
     input.assumptions.push_back("These arguments are zero: " + join(missing, ", ") + ".");
   }
   launch.arguments = segment.bytes();
