@@ -176,10 +176,14 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
   std::size_t done = 0;
   parallel_for(groups.size(), [&](std::size_t group) {
     std::optional<Build> built;
+    std::optional<Code> own_code;
     for (const std::size_t i : groups[group]) {
       or_fault(cases[i].row, [&] {
         const Config& config = *cases[i].config;
-        if (config.launch) return use(i, {.job = load_own_launch(config).job});
+        if (config.launch) {
+          if (!own_code) own_code = load_launch_code(config);
+          return use(i, {.job = load_own_launch(config, *own_code).job});
+        }
         built = built ? reuse(*built, std::move(*recipes[i])) : build(config, std::move(*recipes[i]));
         use(i, *built);
       });

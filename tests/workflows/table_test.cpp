@@ -62,6 +62,18 @@ TEST_F(Tables, SaysWhatALogLacks) {
   EXPECT_INPUT_ERROR(load_cases(request(kTraceHeader + "1," + kName + ",256,256,0,5000\n")), "--problems");
 }
 
+TEST_F(Tables, RowsWithTheSameLaunchShareItsCode) {
+  TableRequest table = request("m,n,k,type,trans\n1,1,1,f32,NN\n2,2,2,f32,NN\n");
+  table.kernel = "examples/launch_saxpy.json";
+  Cases cases = load_cases(table);
+  std::vector<std::shared_ptr<const isa::Program>> programs(2);
+  for_each_build(cases.rows, [&](std::size_t i, const Build& built) {
+    programs.at(i) = built.job.launches.at(0).program;
+  });
+  ASSERT_TRUE(programs[0]) << cases.rows[0].row.fault;
+  EXPECT_EQ(programs[0], programs[1]);
+}
+
 TEST_F(Tables, AnIdleClockIsNotTheKernels) {
   const Cases cases = load_cases(request(
       fmt::format("device,m,n,k,clock_mhz,kernel\nmi300x,1,1,1,136,{0}\nmi300x,1,1,1,900,{0}\n", kName)));
