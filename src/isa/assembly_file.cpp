@@ -57,10 +57,12 @@ std::string without_old_commas(std::string line) {
   return line;
 }
 
-ToolLimits limits_for(std::string_view text) {
+/// Runs a tool that expands macros, which can take any time and memory.
+std::string expand_with(const std::string& tool, const std::vector<std::string>& arguments,
+                        std::size_t text_bytes) {
   constexpr std::uint64_t kLeastMemory = std::uint64_t{2} << 30, kMemoryPerByte = 32;
-  return {.time = std::chrono::seconds(8 + text.size() / 1'000'000),
-          .memory_bytes = kLeastMemory + kMemoryPerByte * text.size()};
+  return run_llvm(tool, arguments, std::chrono::seconds(8 + text_bytes / 1'000'000),
+                  kLeastMemory + kMemoryPerByte * text_bytes);
 }
 
 }  // namespace
@@ -71,10 +73,14 @@ AssemblyFile::AssemblyFile(const fs::path& path, std::string_view text) : open_f
   origins_.reserve(lines.size() + 1);
   if (std::ranges::any_of(lines, is_for_preprocessor)) {
     read_preprocessed(text);
-    return;
+  } else {
+    int number = 0;
+    for (const std::string_view line : lines) read_line(line, {.line = ++number, .source = {}});
   }
-  int number = 0;
-  for (const std::string_view line : lines) read_line(line, {.line = ++number, .source = {}});
+  // A section of nothing but data gets no lines. After a kernel's end, a nop is only padding.
+  if (has_descriptor_) {
+    for (const char* line : {".text", "s_nop 0"}) append(line, Origin(origins_.back()));
+  }
 }
 
 void AssemblyFile::read_preprocessed(std::string_view text) {
@@ -84,7 +90,7 @@ void AssemblyFile::read_preprocessed(std::string_view text) {
       "-E", "-undef", "-x", "assembler-with-cpp", "-I", open_files_.front().parent_path(), "-I", ".", copy};
   std::string output;
   try {
-    output = run_llvm("clang++", arguments, limits_for(text));
+    output = expand_with("clang++", arguments, text.size());
   } catch (const InputError& error) {
     fail("{}", boost::replace_all_copy(std::string(error.what()), copy.string() + ":", "line "));
   }
@@ -162,6 +168,8 @@ bool AssemblyFile::read_directive(std::string_view name, std::string_view line) 
     macros_.emplace(operands.word());
   } else if (name == ".endm" || name == ".endmacro") {
     --macro_depth_;
+  } else if (name == ".amdhsa_kernel") {
+    has_descriptor_ = true;
   } else if (name == ".amdgcn_target") {
     processor_ = processor_in(line);
     return false;
@@ -215,7 +223,7 @@ CodeObject AssemblyFile::assemble(const std::string& text, Target target) const 
       arguments.push_back(fmt::format("-mattr={}{}", feature.back(), feature.substr(0, feature.size() - 1)));
   }
   try {
-    run_llvm("llvm-mc", arguments, limits_for(text));
+    expand_with("llvm-mc", arguments, text.size());
   } catch (const TooLong&) {
     throw;
   } catch (const InputError& error) {

@@ -45,6 +45,7 @@ class AssemblyFile {
   std::vector<Origin> origins_ = {{}};             ///< by its lines, counted from 1
   std::size_t metadata_begin_ = 0, metadata_end_ = 0;
   std::string processor_;
+  bool has_descriptor_ = false;
 
   bool in_debug_section_ = false, in_tensile_settings_ = false;
   int macro_depth_ = 0;

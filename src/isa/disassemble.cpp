@@ -68,7 +68,7 @@ Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uin
                                         fmt::format("--stop-address={}", end),
                                         folder.write("kernel.hsaco", object.bytes)};
   if (object.has_lines) arguments.emplace_back("--line-numbers");
-  const std::string text = run_llvm("llvm-objdump", arguments, {.time = std::chrono::seconds(60)});
+  const std::string text = run_llvm("llvm-objdump", arguments, std::chrono::seconds(60));
 
   const std::vector<std::string_view> lines = split(text, '\n');
   Listing listing;

@@ -106,7 +106,7 @@ std::string compile_device_code(const fs::path& source, Target target,
                                         output};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   arguments.push_back(fs::absolute(source));
-  run_llvm("clang++", arguments, {.time = kLimit});
+  run_llvm("clang++", arguments, kLimit);
   return read_file(output);
 }
 
@@ -124,18 +124,17 @@ std::optional<fs::path> find_llvm_tool(const std::string& tool) {
 }
 
 std::string run_llvm(const std::string& tool, const std::vector<std::string>& arguments,
-                     const ToolLimits& limits) {
+                     std::chrono::seconds limit, std::optional<std::uint64_t> memory_bytes) {
   const std::optional<fs::path> path = find_llvm_tool(tool);
   if (!path) {
     const auto folder = folder_in_variable("WAVESIM_LLVM");
     throw ToolError(fmt::format("cannot find LLVM's {}{}; {}", tool,
                                 folder ? " in " + folder->string() : std::string(), kRemedy));
   }
-  ProcessResult result = run_process(*path, arguments, limits.time, limits.memory_bytes);
+  ProcessResult result = run_process(*path, arguments, limit, memory_bytes);
   if (result.timed_out || (!result.ok() && contains(result.err, "out of memory"))) {
-    const std::string cause = result.timed_out
-                                  ? fmt::format("did not finish within {} s", limits.time.count())
-                                  : "ran out of memory";
+    const std::string cause =
+        result.timed_out ? fmt::format("did not finish within {} s", limit.count()) : "ran out of memory";
     throw TooLong(fmt::format("{} {}; look for something that repeats without end", tool, cause));
   }
   if (is_too_old(*path, result))

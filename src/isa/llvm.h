@@ -16,15 +16,11 @@ namespace wavesim::isa {
 /// Finds a tool such as "clang++" or "llvm-mc". docs/inputs.md gives the order in which places are tried.
 std::optional<std::filesystem::path> find_llvm_tool(const std::string& tool);
 
-struct ToolLimits {
-  std::chrono::seconds time{10};
-  std::optional<std::uint64_t> memory_bytes = std::nullopt;
-};
-
 /// Runs a tool and returns its output. Throws ToolError if it is missing or too old, TooLong if it passes a
 /// limit, and InputError with its first diagnostics if it fails.
 std::string run_llvm(const std::string& tool, const std::vector<std::string>& arguments,
-                     const ToolLimits& limits = {});
+                     std::chrono::seconds limit = std::chrono::seconds(10),
+                     std::optional<std::uint64_t> memory_bytes = {});
 
 /// The linked code object of HIP text that needs neither headers nor device libraries, at -O3 unless `flags`
 /// say otherwise.

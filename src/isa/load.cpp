@@ -70,9 +70,9 @@ std::size_t choose_processor(std::vector<std::string> processors, std::optional<
 }
 
 std::string unbundle(const fs::path& path, std::optional<Target> wanted) {
-  const ToolLimits limits = {.time = std::chrono::seconds(60)};
+  constexpr std::chrono::seconds kLimit(60);
   const std::string input = "--input=" + fs::absolute(path).string();
-  const std::string listing = run_llvm("clang-offload-bundler", {"--list", "--type=o", input}, limits);
+  const std::string listing = run_llvm("clang-offload-bundler", {"--list", "--type=o", input}, kLimit);
   std::vector<std::string> entries, processors;
   for (const std::string_view entry : split(listing, '\n')) {
     if (processor_in(entry).empty()) continue;
@@ -84,7 +84,7 @@ std::string unbundle(const fs::path& path, std::optional<Target> wanted) {
   const TempDir folder;
   const std::string output = folder.path() / "kernel.hsaco";
   run_llvm("clang-offload-bundler",
-           {"--unbundle", "--type=o", input, "--targets=" + entry, "--output=" + output}, limits);
+           {"--unbundle", "--type=o", input, "--targets=" + entry, "--output=" + output}, kLimit);
   return read_file(output);
 }
 

@@ -217,6 +217,10 @@ TEST_F(Load, InstructionsWrittenAsDataHaveTheirLines) {
       "k.s", ".macro RAW\n.long 0xBF800003\n.endm\n.long 0xBF800001\ns_nop 0\nhere: .long 0xBF800002\nRAW");
   EXPECT_THAT(places(program), ElementsAre("4 ", "5 ", "6 ", "7 "));
   EXPECT_INPUT_ERROR(load("k.s", "s_nop 0\n.long 0xffffffff\ns_endpgm"), "k.s: line 2: not a gfx942");
+  const std::string only_data =
+      "k: .long 0xBF800001\n.long 0xBF810000\n.rodata\n.amdhsa_kernel k\n"
+      ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 4\n.amdhsa_accum_offset 4\n.end_amdhsa_kernel";
+  EXPECT_THAT(places(load("k.s", only_data)), ElementsAre("1 ", "2 "));
 }
 
 TEST_F(Load, AnExcerptMayLeaveByItsLastLabel) {
