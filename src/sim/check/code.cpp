@@ -7,7 +7,6 @@
 #include "isa/hazards.h"
 #include "isa/text.h"
 #include "sim/check/paths.h"
-#include "sim/exec/assumptions.h"
 
 namespace wavesim::sim {
 namespace {

@@ -6,7 +6,6 @@
 #include <iterator>
 #include <map>
 
-#include "sim/check/finding.h"
 #include "sim/exec/group_run.h"
 #include "support/error.h"
 
@@ -204,8 +203,8 @@ class Comparison {
     const auto after = outcome.stores.upper_bound(address + 3);
     if (after == outcome.stores.begin()) return describe_address({}, address);
     const Store& store = std::prev(after)->second;
-    return fmt::format("the dword that line {} stores from lane {} of wave {}",
-                       line_of(*job.launches.back().program, store.instruction), store.lane, store.wave);
+    return fmt::format("the dword that {} stores from lane {} of wave {}",
+                       place_of(*job.launches.back().program, store.instruction), store.lane, store.wave);
   }
 
   static std::string differing_bits(const std::string& place, std::uint32_t was, std::uint32_t is) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "isa/program.h"
+#include "sim/exec/place.h"
 
 namespace wavesim::sim {
 
@@ -42,11 +42,5 @@ struct Verdict {
     unchecked.insert(unchecked.end(), other.unchecked.begin(), other.unchecked.end());
   }
 };
-
-/// An instruction's line in the user's assembly, or else its position in the program, counted from 1.
-inline int line_of(const isa::Program& program, int instruction) {
-  const int line = program.origins[instruction].line;
-  return line > 0 ? line : instruction + 1;
-}
 
 }  // namespace wavesim::sim

@@ -25,10 +25,4 @@ std::vector<std::string> Assumptions::describe(const isa::Program& program, int 
   return texts;
 }
 
-std::string place_of(const isa::Program& program, int instruction) {
-  const int line = instruction < std::ssize(program.origins) ? program.origins[instruction].line : 0;
-  return fmt::format("{}{}{} {}", program.name, program.name.empty() ? "" : ", ",
-                     line > 0 ? "line" : "instruction", line > 0 ? line : instruction + 1);
-}
-
 }  // namespace wavesim::sim

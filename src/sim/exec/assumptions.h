@@ -36,7 +36,4 @@ class Assumptions {
   std::array<int, static_cast<int>(Assumption::opaque_instruction) + 1> first_{};
 };
 
-/// "file:line", or as much of it as is known.
-std::string place_of(const isa::Program& program, int instruction);
-
 }  // namespace wavesim::sim

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "sim/exec/place.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
 
 /// A wave never leaves a loop. That is bad input for a simulation, and a finding for a check.
 struct EndlessLoop : InputError {
-  EndlessLoop(const std::string& place, const std::string& why, int instruction, bool sure)
-      : InputError(place + ": " + why), cause(why), header(instruction), proven(sure) {}
+  EndlessLoop(const isa::Program& program, int instruction, const std::string& why, bool sure)
+      : InputError(error_at(program, instruction, why)), cause(why), header(instruction), proven(sure) {}
 
   std::string cause;
   int header = 0;

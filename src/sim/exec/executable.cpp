@@ -69,10 +69,8 @@ LoopFacts facts_of(const Executable& executable, const Slice& slice, int loop) {
 }
 
 void run_unknown_instruction(Wave& wave, const Step& step) {
-  if (wave.computes_everything()) {
-    fail("{}: the executor cannot compute {}", place_of(wave.program(), step.index),
-         step.instruction->opcode->name);
-  }
+  if (wave.computes_everything())
+    wave.fail_at(step.index, "the executor cannot compute " + step.instruction->opcode->name);
   if (step.moves_data) {
     wave.group.assumptions.note(Assumption::opaque_instruction, step.index);
     forget_results(wave, step);

@@ -29,8 +29,8 @@ void run_job(const isa::Job& job, std::span<const std::span<std::uint8_t>> conte
                  : nullptr;
     });
     if (spin)
-      fail("{}: deadlock: {}", place_of(*launch.program, spin->poll.instruction),
-           describe(*spin, job.buffers));
+      throw InputError(
+          error_at(*launch.program, spin->poll.instruction, "deadlock: " + describe(*spin, job.buffers)));
   }
 }
 

@@ -138,7 +138,7 @@ void perform(Wave& wave, Transfer& transfer) {
   try {
     Performer(wave, transfer).perform();
   } catch (const InputError& error) {
-    fail("{}: {}", place_of(wave.program(), transfer.step->index), error.what());
+    wave.fail_at(transfer.step->index, error.what());
   }
 }
 

@@ -119,7 +119,7 @@ bool Wave::leave_run(int last) {
     go(last, target);
     return true;
   }
-  if (purpose_ == Purpose::numbers) fail("{}: this jump leaves the kernel's code", place_of(program(), last));
+  if (purpose_ == Purpose::numbers) fail_at(last, "this jump leaves the kernel's code");
   group.assumptions.note(control == Control::call ? Assumption::call : Assumption::jump, last);
   if (control == Control::call) {
     go(last, last + 1);
@@ -140,21 +140,22 @@ void Wave::go(int from, int to) {
   std::int64_t& trips = position.trips[loop];
   trips = from >= 0 && executable.in_loop(from, loop) ? trips + 1 : 1;
   if (executable.loops[loop].has_exit || trips <= group.setting.path.iterations()) return;
-  if (executable.has_end)
-    throw EndlessLoop(place_of(program(), to), "this loop is endless: no branch leaves it", to, true);
+  if (executable.has_end) throw EndlessLoop(program(), to, "this loop is endless: no branch leaves it", true);
   position.ended = true;
+}
+
+void Wave::fail_at(int instruction, std::string_view cause) const {
+  throw InputError(error_at(program(), instruction, cause));
 }
 
 void Wave::give_up() const {
   const int loop = executable.flow.loop_of[executable.flow.block_of[position.pc]];
   const int header = loop >= 0 ? executable.flow.loops[loop].header : position.pc;
-  throw EndlessLoop(
-      place_of(program(), header),
-      fmt::format(
-          "this loop seems endless: wave {} of workgroup {} is still in it after {} trips; check its exit "
-          "condition and the kernel's arguments",
-          index, group.index, loop >= 0 ? position.trips[loop] : executed_),
-      header, false);
+  const std::string cause = fmt::format(
+      "this loop seems endless: wave {} of workgroup {} is still in it after {} trips; "
+      "check its exit condition and the kernel's arguments",
+      index, group.index, loop >= 0 ? position.trips[loop] : executed_);
+  throw EndlessLoop(program(), header, cause, false);
 }
 
 }  // namespace wavesim::sim

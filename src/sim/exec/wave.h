@@ -14,6 +14,7 @@
 #include "sim/exec/in_flight.h"
 #include "sim/exec/memory.h"
 #include "sim/exec/path.h"
+#include "sim/exec/place.h"
 #include "sim/exec/transfer.h"
 
 namespace wavesim::sim {
@@ -120,6 +121,8 @@ class Wave {
     if (executed_ > group.setting.instruction_limit) give_up();
   }
   [[noreturn]] void give_up() const;
+  /// Throws InputError.
+  [[noreturn]] void fail_at(int instruction, std::string_view cause) const;
   std::int64_t executed() const { return executed_; }
 
   const isa::Program& program() const { return *executable.program; }
