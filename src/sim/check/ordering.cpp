@@ -13,6 +13,10 @@ using Kind = Finding::Kind;
 
 constexpr auto kForget = [](const auto&) {};
 
+// By Use.
+constexpr std::array kVerbs = {"reads", "writes", "updates"};
+constexpr std::array kNouns = {"read", "write", "update"};
+
 /// Whether a lane stores what the LDS is known to hold already, as when every wave clears one counter.
 bool changes_nothing(const Wave& wave, const Step& step, int part, int lane, std::uint32_t address) {
   const MemoryFunction& function = step.semantics->memory;
@@ -47,6 +51,18 @@ bool OrderingCheck::Touch::covers(std::uint32_t byte) const {
   return found;
 }
 
+std::optional<std::uint32_t> OrderingCheck::Touch::shared_with(const Touch& load) const {
+  if (load.end <= begin || end <= load.begin) return std::nullopt;
+  for (LaneMask rest = lanes; rest != 0; rest &= rest - 1) {
+    const std::uint32_t first = address[std::countr_zero(rest)];
+    // A load writes whole dwords, so one byte of each tells.
+    for (std::uint32_t byte = first; byte < first + bytes; byte = byte / 4 * 4 + 4) {
+      if (load.covers(byte)) return byte;
+    }
+  }
+  return std::nullopt;
+}
+
 OrderingCheck::Touch OrderingCheck::touch_of(const Wave& wave, const Step& step, const Access& access) const {
   Touch touch = {wave.index,
                  step.index,
@@ -74,7 +90,11 @@ void OrderingCheck::access(const Wave& wave, const Step& step, const Accesses& a
     const Access& access = accesses.part[part];
     if (!usable || access.space != Space::lds) continue;
     const Touch& touch = operation.touches.emplace_back(touch_of(wave, step, access));
-    if (!touch.from_memory) find_early_use(touch);
+    if (touch.from_memory) {
+      find_early_load(touch);
+    } else {
+      find_early_use(touch);
+    }
     if (in_flight_.size() == 1) continue;
     if (users_[0].size() < touch.end) {
       for (auto& users : users_) users.resize(touch.end);
@@ -89,20 +109,29 @@ void OrderingCheck::find_early_use(const Touch& touch) {
   const std::deque<Operation>& pending = in_flight_[touch.wave].memory();
   for (int later = 0; later < std::ssize(pending); ++later) {
     for (const Touch& load : pending[pending.size() - 1 - later].touches) {
-      if (!load.from_memory || load.end <= touch.begin || touch.end <= load.begin) continue;
-      std::optional<std::uint32_t> shared;
-      for_each_lane(touch.lanes, [&](int lane) {
-        for (std::uint32_t byte = touch.address[lane]; !shared && byte < touch.address[lane] + touch.bytes;
-             byte = byte / 4 * 4 + 4) {
-          if (load.covers(byte)) shared = byte;
-        }
-      });
+      const auto shared = load.from_memory ? touch.shared_with(load) : std::nullopt;
       if (!shared) continue;
       log_.add(Kind::wait, {load.instruction, touch.instruction},
                fmt::format("LDS byte {} is {} before the load into it has landed; wait for vmcnt({}) first",
                            *shared, touch.use == kRead ? "read" : "written", later));
       // Going on as if it were mended keeps one fault from showing as many.
       return in_flight_[touch.wave].wait({.vm = later}, kForget);
+    }
+  }
+}
+
+/// A load to LDS goes through the vector memory path, so it can overtake the wave's own LDS instructions.
+void OrderingCheck::find_early_load(const Touch& load) {
+  const std::deque<Operation>& pending = in_flight_[load.wave].lds();
+  for (int later = 0; later < std::ssize(pending); ++later) {
+    for (const Touch& touch : pending[pending.size() - 1 - later].touches) {
+      const auto shared = touch.shared_with(load);
+      if (!shared) continue;
+      log_.add(Kind::wait, {touch.instruction, load.instruction},
+               fmt::format("LDS byte {} is loaded into while the wave's own {} of it may still be pending; "
+                           "wait for lgkmcnt({}) first",
+                           *shared, kNouns[touch.use], later));
+      return in_flight_[load.wave].wait({.lgkm = later}, kForget);
     }
   }
 }
@@ -133,19 +162,19 @@ void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned
     return log_.leave_unchecked(
         fmt::format("Whether the waves that all write LDS byte {} write the same value.", byte));
   }
-  constexpr std::array kVerbs = {"reads", "writes", "updates"};
-  constexpr std::array kNouns = {"read", "write", "update"};
   const std::string_view counter = first.from_memory ? "vmcnt" : "lgkmcnt";
   const std::string earlier =
       fmt::format("wave {}'s {} it", first.wave,
                   first.from_memory ? "load into" : std::string(kNouns[first.use]) + " of");
+  const std::string fault =
+      first.epoch < epoch_
+          ? fmt::format("while {} may still be pending; wait for {} before the barrier between them", earlier,
+                        counter)
+          : fmt::format(
+                "with no barrier between that and {}; put a wait for {} and then a barrier between them",
+                earlier, counter);
   log_.add(Kind::race, {first.instruction, touch.instruction},
-           first.epoch < epoch_ ? fmt::format("wave {} {} LDS byte {} while {} may still be pending; wait "
-                                              "for {} before the barrier between them",
-                                              touch.wave, kVerbs[touch.use], byte, earlier, counter)
-                                : fmt::format("wave {} {} LDS byte {} with no barrier between that and {}; "
-                                              "put a wait for {} and then a barrier between them",
-                                              touch.wave, kVerbs[touch.use], byte, earlier, counter));
+           fmt::format("wave {} {} LDS byte {} {}", touch.wave, kVerbs[touch.use], byte, fault));
 }
 
 void OrderingCheck::mark(const Touch& touch) {

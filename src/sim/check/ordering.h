@@ -39,6 +39,8 @@ class OrderingCheck {
     std::array<std::uint32_t, kLanes> address{};
 
     bool covers(std::uint32_t byte) const;
+    /// A byte that a load to LDS writes too.
+    std::optional<std::uint32_t> shared_with(const Touch& load) const;
   };
 
   struct Operation {
@@ -50,6 +52,7 @@ class OrderingCheck {
 
   Touch touch_of(const Wave& wave, const Step& step, const Access& access) const;
   void find_early_use(const Touch& touch);
+  void find_early_load(const Touch& load);
   void find_race(const Wave& wave, const Step& step, const Touch& touch, int part);
   void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool maybe_equal);
   void mark(const Touch& touch);

@@ -28,7 +28,6 @@ class InFlight {
   const std::deque<Operation>& memory() const { return memory_; }
   const std::deque<Operation>& scalar() const { return scalar_; }
   const std::deque<Operation>& lds() const { return lds_; }
-  std::deque<Operation>& lds() { return lds_; }
 
  private:
   template <typename Retire>

@@ -1,7 +1,6 @@
 #include "sim/exec/transfer.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "sim/exec/bit_functions.h"
 #include "sim/exec/wave.h"
@@ -133,15 +132,6 @@ class Performer {
   const Step& step_;
 };
 
-void perform(Wave& wave, Transfer& transfer) {
-  if (std::exchange(transfer.performed, true)) return;
-  try {
-    Performer(wave, transfer).perform();
-  } catch (const InputError& error) {
-    wave.fail_at(transfer.step->index, error.what());
-  }
-}
-
 /// Elements move within groups of 16 lanes, as AMD's emulator rocjitsu has it for 16 and 8 bits.
 void transpose(std::array<Datum, kLanes>& data, int bits) {
   const int elements = 64 / bits;
@@ -186,13 +176,11 @@ void write_result(Registers& registers, Transfer& transfer) {
 }
 
 void complete(Wave& wave, Transfer& transfer) {
-  if (wave.in_flight && transfer.step->instruction->loads_to_lds()) {
-    // The wave's earlier LDS instructions reach the banks before a load from memory can.
-    for (Transfer& earlier : wave.in_flight->lds()) {
-      if (earlier.order < transfer.order) perform(wave, earlier);
-    }
+  try {
+    Performer(wave, transfer).perform();
+  } catch (const InputError& error) {
+    wave.fail_at(transfer.step->index, error.what());
   }
-  perform(wave, transfer);
   if (transfer.step->roles.result >= 0) write_result(wave.registers, transfer);
 }
 
@@ -202,7 +190,6 @@ void issue(Wave& wave, const Step& step, Transfer& transfer) {
   transfer.step = &step;
   transfer.lanes = wave.registers.active();
   if (!wave.in_flight) return complete(wave, transfer);
-  transfer.order = wave.transfers++;
   wave.in_flight->issue(counted_as(step, transfer.accesses), transfer,
                         [&](Transfer& oldest) { complete(wave, oldest); });
 }
@@ -226,13 +213,11 @@ void run_memory(Wave& wave, const Step& step) {
 void run_unaddressed(Wave& wave, const Step& step) {
   if (step.moves_data && step.instruction->opcode->results > 0) forget_results(wave, step);
   Transfer transfer;
-  transfer.performed = true;
   issue(wave, step, transfer);
 }
 
 void return_from_lds(Wave& wave, const Step& step, const Lanes& value, LaneMask known) {
   Transfer transfer;
-  transfer.performed = true;
   for (int lane = 0; lane < kLanes; ++lane) transfer.data[lane] = {{value[lane]}, has_lane(known, lane)};
   issue(wave, step, transfer);
 }

@@ -13,9 +13,7 @@ namespace wavesim::sim {
 /// A memory operation on its way. Its addresses and store data are those at issue.
 struct Transfer {
   const Step* step = nullptr;
-  std::int64_t order = 0;  ///< among its wave's
   LaneMask lanes = 0;
-  bool performed = false;  ///< memory has seen it; its result may still be on the way
   Accesses accesses;
   std::array<Datum, kLanes> data;
 };

@@ -140,7 +140,6 @@ class Wave {
   SparseMemory scratch;
   PollHistory polls;
   std::unique_ptr<InFlight<Transfer>> in_flight;  ///< only if loads land late
-  std::int64_t transfers = 0;
 
  private:
   void fill_registers();

@@ -154,6 +154,18 @@ TEST(Waits, ALoadToLdsNeedsItsCountByAddress) {
   EXPECT_THAT(reading(8, 2), ElementsAre(HasSubstr("vmcnt(7)")));
 }
 
+TEST(Waits, ALoadToLdsCanOvertakeTheWavesOwnAccesses) {
+  const auto loading_after = [](const std::string& code) {
+    return findings(bare("v_lshlrev_b32 v1, 2, v0\n" + code + kLoad + "s_endpgm"));
+  };
+  const std::string elsewhere = "ds_read_b32 v3, v1 offset:256\n";
+  EXPECT_THAT(loading_after(kRead + elsewhere),
+              ElementsAre("wait 1 4: LDS byte 0 is loaded into while the wave's own read of it may still be "
+                          "pending; wait for lgkmcnt(1) first"));
+  EXPECT_THAT(loading_after(kWrite + kBarrier), ElementsAre(HasSubstr("own write of it")));
+  EXPECT_THAT(loading_after(kRead + elsewhere + "s_waitcnt lgkmcnt(1)\n"), IsEmpty());
+}
+
 TEST(Unchecked, UnknownAddressesAreListed) {
   const Verdict verdict =
       check_execution(bare("ds_write_b32 v7, v0\n global_load_dword v2, v0, s[4:5]\n s_endpgm", 128));
