@@ -1,7 +1,9 @@
 #include "sim/exec/costs.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "sim/exec/lane_function.h"
 #include "sim/exec/timed_wave.h"
 
 namespace wavesim::sim {
@@ -23,70 +25,74 @@ void touch_lds(TimedWave& wave, std::uint32_t first, std::uint32_t length) {
     wave.shared.lds_bytes_touched = std::max<int>(wave.shared.lds_bytes_touched, first + length);
 }
 
-[[gnu::noinline]] void record_lds_access(TimedWave& wave, const Step& step, LdsPattern pattern,
-                                         const Shape& shape, std::uint32_t base, int cycles) {
+[[gnu::noinline]] void record_lds_access(TimedWave& wave, const Step& step, const Shape& shape,
+                                         std::uint32_t base, int cycles) {
   traces::LdsAccess& worst = wave.shared.lds_accesses[step.index];
   if (cycles <= worst.cycles) return;
-
-  worst = explain_lds_access(pattern, Shapes::addresses(shape, base + step.lds.offsets[0]), shape.lanes);
+  worst =
+      explain_lds_access(step.lds.pattern, Shapes::addresses(shape, base + step.lds.offsets[0]), shape.lanes);
   worst.instruction = step.index;
   worst.cycles = cycles;
   worst.ideal_cycles = step.lds.ideal_cycles;
 }
 
-template <int kAddresses>
-[[gnu::noinline]] void cost_lds(Wave& plain, const Step& step) {
+void cost_lds(Wave& plain, const Step& step) {
   TimedWave& wave = timed(plain);
-  const LdsPattern& pattern = step.lds.pattern;
-  const unsigned reg = step.lds.address;
+  const LdsOperands& lds = step.lds;
   const LaneMask lanes = lanes_of(wave, step);
-  StreamOp& op = wave.op(step);
-  op.lds_cycles = step.lds.ideal_cycles;
+  StreamOp& op = wave.op(step.index);
   if (lanes == 0) return;
-  if ((lanes & ~wave.registers.known(reg)) != 0) {
+  if ((lanes & ~wave.registers.known(lds.address)) != 0) {
     op.flags = StreamOp::kUnknown;
     wave.group.assumptions.note(Assumption::lds_address, step.index);
     return;
   }
-  Shape& shape = wave.shapes().of(wave.registers, reg, lanes);
-  const std::uint32_t base = wave.registers.tag(reg).base;
+  Shape& shape = wave.shapes().of(wave.registers, lds.address, lanes);
+  const std::uint32_t base = wave.registers.tag(lds.address).base;
   int cycles = 0;
-  for (int part = 0; part < kAddresses; ++part) {
-    const std::uint32_t first = base + step.lds.offsets[part];
-    cycles += Shapes::lds_cycles(shape, pattern, first);
-    touch_lds(wave, first, shape.span + pattern.lane_bytes);
-  }
-  if (cycles > op.lds_cycles) op.flags = StreamOp::kConflict;
+  for (int part = 0; part < lds.addresses; ++part)
+    cycles += Shapes::lds_cycles(shape, lds.pattern, base + lds.offsets[part]);
+  if (cycles > lds.ideal_cycles) op.flags = StreamOp::kConflict;
   op.lds_cycles = cycles;
-  if (!wave.shared.lds_accesses.empty()) record_lds_access(wave, step, pattern, shape, base, cycles);
+  touch_lds(wave, base + lds.farthest, shape.span + lds.pattern.lane_bytes);
+  if (!wave.shared.lds_accesses.empty()) record_lds_access(wave, step, shape, base, cycles);
 }
 
-/// As cost_lds<1>, but in a few instructions if the address register's shape has been costed before, as in a
-/// loop.
-void cost_lds_again(Wave& plain, const Step& step) {
+/// See SharedCosts.
+void cost_lds_and_alike(Wave& plain, const Step& step) {
+  cost_lds(plain, step);
   TimedWave& wave = timed(plain);
-  const VectorTag& tag = wave.registers.tag(step.lds.address);
-  const bool same_lanes = tag.shape != nullptr && tag.shape->lanes == wave.registers.active();
-  const std::uint32_t first = tag.base + step.lds.offsets[0];
-  const int cycles = same_lanes ? Shapes::known_lds_cycles(*tag.shape, step.lds.pattern, first) : 0;
-  if (cycles == 0 || !wave.registers.exec_known() || !wave.shared.lds_accesses.empty()) {
-    return cost_lds<1>(plain, step);
+  const StreamOp first = wave.op(step.index);
+  if (first.flags == 0) return;
+  const std::vector<std::int32_t>& next = wave.executable.shared_costs.next_alike;
+  for (int index = next[step.index]; index >= 0; index = next[index]) {
+    wave.op(index).lds_cycles = first.lds_cycles;
+    wave.op(index).flags = first.flags;
   }
-  StreamOp& op = wave.op(step);
-  op.lds_cycles = cycles;
-  op.flags = cycles > step.lds.ideal_cycles ? StreamOp::kConflict : 0;
-  touch_lds(wave, first, tag.shape->span + step.lds.pattern.lane_bytes);
 }
 
-void cost_lds_without_conflicts(Wave& wave, const Step& step) {
-  timed(wave).op(step).lds_cycles = step.lds.ideal_cycles;
+bool cost_alike(const LdsOperands& a, const LdsOperands& b) {
+  return a.address == b.address && a.pattern == b.pattern && a.addresses == b.addresses &&
+         (a.offsets[0] - b.offsets[0]) % kLdsAlignment == 0 &&
+         (a.offsets[1] - b.offsets[1]) % kLdsAlignment == 0;
+}
+
+/// Drops the costed accesses whose address register or lanes the step may change.
+void forget_changed(const Step& step, std::vector<const Step*>& costed) {
+  if (step.run == run_indexed) costed.clear();
+  if (costed.empty()) return;
+  for (const isa::RegRange written : isa::register_use(*step.instruction).writes) {
+    std::erase_if(costed, [&](const Step* access) {
+      return written.overlaps({access->lds.address, 1}) || written.overlaps(isa::kExecPair.range());
+    });
+  }
 }
 
 void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
   const int bytes = std::max<int>(step.semantics->memory.bytes, 1);
   const std::uint64_t address = base.known && shape.lanes != 0 ? base.bits : 0;
   const Coverage& coverage = wave.shapes().coverage(shape, bytes, address);
-  StreamOp& op = wave.op(step);
+  StreamOp& op = wave.op(step.index);
   op.address_cycles = coverage.address_cycles;
   if (!base.known) op.flags = StreamOp::kUnknown;
   wave.stream().footprints.push_back({address / kLineBytes * (kLineBytes / kSectorBytes),
@@ -96,7 +102,6 @@ void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
   if (!step.instruction->loads_to_lds()) return;
   const LdsDestination destination = lds_destination(wave, step);
   const int lanes = kLanes - std::countl_zero(wave.registers.active());
-  op.lds_cycles = step.lds.ideal_cycles;
   if (destination.first.known)
     touch_lds(wave, static_cast<std::uint32_t>(destination.first.bits), lanes * destination.stride);
 }
@@ -141,12 +146,6 @@ void cost_any(Wave& plain, const Step& step) {
                 [&](int lane) { offsets[lane] = static_cast<std::uint32_t>(access.address[lane] - base); });
   std::uint32_t zero = 0;
   emit(wave, step, wave.shapes().intern(offsets, lanes, zero), {base});
-}
-
-LaneMask lanes_below(const Lanes& values, std::uint32_t limit) {
-  Lanes below;
-  for (int lane = 0; lane < kLanes; ++lane) below[lane] = values[lane] < limit ? ~0U : 0U;
-  return compress(below);
 }
 
 /// A raw buffer access with an offset for each lane.
@@ -207,24 +206,54 @@ LdsOperands lds_operands(const Step& step, isa::Target target) {
   operands.pattern = {target, std::max<int>(function.bytes, 1),
                       step.roles.result < 0 || step.roles.data >= 0};
   if (function.exchanges_lanes) operands.pattern.lane_bytes = 4;
-  operands.ideal_cycles = ideal_lds_cycles(operands.pattern) * (function.offset_scale != 0 ? 2 : 1);
+  operands.addresses = function.offset_scale != 0 ? 2 : 1;
+  operands.ideal_cycles = ideal_lds_cycles(operands.pattern) * operands.addresses;
   if (step.roles.address >= 0) operands.address = step.operand(step.roles.address).value;
   operands.offsets = {lds_offset(step, 0), lds_offset(step, 1)};
+  operands.farthest = std::ranges::max(operands.offsets);
   return operands;
 }
 
 Handler cost_handler(const Step& step) {
   const isa::Instruction& instruction = *step.instruction;
-  const MemoryFunction& function = step.semantics->memory;
-  if (instruction.unit() == isa::Unit::lds) {
-    if (step.roles.address < 0) return cost_lds_without_conflicts;
-    return function.offset_scale != 0 ? cost_lds<2> : cost_lds_again;
-  }
+  if (instruction.unit() == isa::Unit::lds) return step.roles.address >= 0 ? cost_lds : nullptr;
   if (instruction.unit() != isa::Unit::vmem) return nullptr;
-  if (function.bytes == 0) return cost_unaddressed;
+  if (step.semantics->memory.bytes == 0) return cost_unaddressed;
   if (instruction.has(Trait::buffer) && instruction.has(Flag::offen) && !instruction.has(Flag::idxen))
     return cost_buffer;
   return instruction.has(Trait::global) ? cost_global : cost_any;
+}
+
+SharedCosts share_costs(const Executable& executable) {
+  const int count = static_cast<int>(executable.sites.size());
+  SharedCosts shared = {.next_alike = std::vector<std::int32_t>(count, -1)};
+  std::vector<const Step*> costed;  // the latest of each kind of access whose cost still holds
+  std::vector<int> place(count);    // of the step that costs an access, in the new listing
+  for (int index = 0; index < count; ++index) {
+    if (executable.starts_run(index)) costed.clear();
+    for (const Step& step : executable.steps.of(index, index + 1)) {
+      if (step.run != cost_lds) {
+        shared.steps.add(step);
+        forget_changed(step, costed);
+        continue;
+      }
+      const auto alike =
+          std::ranges::find_if(costed, [&](const Step* other) { return cost_alike(other->lds, step.lds); });
+      if (alike == costed.end()) {
+        place[index] = shared.steps.add(step);
+        costed.push_back(&step);
+        continue;
+      }
+      const int previous = std::exchange(*alike, &step)->index;
+      shared.next_alike[previous] = index;
+      place[index] = place[previous];
+      Step& first = shared.steps[place[index]];
+      first.run = cost_lds_and_alike;
+      first.lds.farthest = std::max(first.lds.farthest, step.lds.farthest);
+    }
+    shared.steps.end_instruction();
+  }
+  return shared;
 }
 
 }  // namespace wavesim::sim

@@ -67,10 +67,11 @@ struct Workgroup::State {
   std::deque<TimedWave> waves;
 };
 
-Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index) {
+Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgroup* companion) {
   const Dispatch::State& launch = *dispatch.state_;
   state_.reset(new State{{{launch.setting}, launch.options, launch.uncached}});
   TimedGroup& shared = state_->shared;
+  shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<ShapeMemo>();
   shared.flags.flags = launch.options.flags;
   shared.group.global = &shared.flags;
   shared.group.lds = &shared.lds;

@@ -71,8 +71,9 @@ class Dispatch;
 /// A wave that runs without end makes `refill` throw InputError.
 class Workgroup {
  public:
-  /// `index` counts x fastest.
-  Workgroup(const Dispatch& dispatch, std::int64_t index);
+  /// `index` counts x fastest. It shares the memoised costs of a `companion` of the same dispatch, if given;
+  /// the two then serve one thread at a time between them.
+  Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgroup* companion = nullptr);
   Workgroup(Workgroup&&) noexcept;
   Workgroup& operator=(Workgroup&&) noexcept;
   ~Workgroup();

@@ -177,10 +177,11 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use)
       step.run = handler_of(*this, slice, step);
       if (step.run != do_nothing) steps.add(step);
     }
-    plain_ops.push_back({static_cast<std::uint32_t>(step.index)});
+    plain_ops.push_back({static_cast<std::uint32_t>(step.index), step.lds.ideal_cycles});
     steps.end_instruction();
   }
   if (purpose != Purpose::timing) return;
+  shared_costs = share_costs(*this);
   for (const int outer : {0, 1}) silent[outer] = silent_code(*this, slice, slice.needed_silently[outer]);
 }
 

@@ -36,7 +36,12 @@ struct Site {
 /// The steps of all instructions, in order.
 class Listing {
  public:
-  void add(const Step& step) { steps_.push_back(step); }
+  /// Returns the step's place.
+  int add(const Step& step) {
+    steps_.push_back(step);
+    return static_cast<int>(steps_.size()) - 1;
+  }
+  Step& operator[](int place) { return steps_[place]; }
   void end_instruction() { first_.push_back(static_cast<std::int32_t>(steps_.size())); }
   std::span<const Step> of(int begin, int end) const {
     return {steps_.data() + first_[begin], steps_.data() + first_[end]};
@@ -53,6 +58,13 @@ struct SilentCode {
   std::vector<std::vector<isa::Reg>> written;  ///< by loop: the vector registers that those steps write
 };
 
+/// A quicker equal of the steps, for whole runs. LDS accesses of one run that take the same address register,
+/// unchanged, at the same width and alignment, have the same conflicts, so only the first of them is costed.
+struct SharedCosts {
+  Listing steps;
+  std::vector<std::int32_t> next_alike;  ///< by instruction; -1 for the last
+};
+
 /// What a loop holds, inner loops included.
 struct LoopFacts {
   bool has_exit = false, has_loop = false, has_barrier = false, has_flag = false;
@@ -62,6 +74,9 @@ struct LoopFacts {
 struct Executable {
   Executable(std::shared_ptr<const isa::Program> code, Purpose use);
 
+  bool starts_run(int instruction) const {
+    return instruction == 0 || sites[instruction - 1].run_end == instruction;
+  }
   bool in_loop(int instruction, int loop) const { return block_in_loop(flow.block_of[instruction], loop); }
   bool block_in_loop(int block, int loop) const {
     int inner = flow.loop_of[block];
@@ -76,12 +91,15 @@ struct Executable {
   std::vector<LoopFacts> loops;
   VectorSlots slots;
   Listing steps;
-  /// For timing: for skipping an innermost loop, and for skipping one that holds others.
-  std::array<SilentCode, 2> silent;
-  std::vector<StreamOp> plain_ops;  ///< for timing: each instruction before its costs are known
-  bool wraps = false;               ///< a loop body, which starts again after its last instruction
+  bool wraps = false;  ///< a loop body, which starts again after its last instruction
   bool has_end = false;
   bool reads_flags = false;
+
+  // For timing alone.
+  std::vector<StreamOp>
+      plain_ops;  ///< each instruction, with its cycles on the LDS banks if nothing conflicts
+  SharedCosts shared_costs;
+  std::array<SilentCode, 2> silent;  ///< for skipping an innermost loop, and one that holds others
 };
 
 }  // namespace wavesim::sim

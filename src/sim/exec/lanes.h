@@ -25,11 +25,25 @@ void for_each_lane(LaneMask mask, Action&& action) {
   for (; mask != 0; mask &= mask - 1) action(std::countr_zero(mask));
 }
 
+/// The bit of each lane in its half of a mask. With this table, compilers vectorise loops over masks.
+inline constexpr auto kHalfMaskBits = [] {
+  std::array<std::uint32_t, kLanes / 2> bits{};
+  for (int lane = 0; lane < kLanes / 2; ++lane) bits[lane] = 1U << lane;
+  return bits;
+}();
+
 /// All ones in the lanes of `mask`, and zero elsewhere.
-void expand(LaneMask mask, Lanes& out);
+inline void expand(LaneMask mask, Lanes& out) {
+  const auto low = static_cast<std::uint32_t>(mask), high = static_cast<std::uint32_t>(mask >> kLanes / 2);
+  for (int lane = 0; lane < kLanes / 2; ++lane) {
+    out[lane] = (low & kHalfMaskBits[lane]) != 0 ? ~0U : 0U;
+    out[kLanes / 2 + lane] = (high & kHalfMaskBits[lane]) != 0 ? ~0U : 0U;
+  }
+}
 /// The inverse of `expand`.
 LaneMask compress(const Lanes& lanes);
 void blend(LaneMask mask, const Lanes& from, Lanes& to);
+LaneMask lanes_below(const Lanes& values, std::uint32_t limit);
 
 #if defined(__x86_64__)
 template <auto Function, typename Result, typename... Arguments>

@@ -13,6 +13,8 @@ struct LdsPattern {
   isa::Target target = isa::Target::gfx942;
   int lane_bytes = 4;  ///< 1, 2, 4, 8, 12 or 16
   bool write = false;
+
+  bool operator==(const LdsPattern&) const = default;
 };
 
 using LdsAddresses = std::span<const std::uint32_t, isa::kLanes>;

@@ -121,14 +121,17 @@ void SparseMemory::peek(std::uint64_t address, int bytes, Datum& datum) const {
 }
 
 void SparseMemory::write(std::uint64_t address, int bytes, const Datum& datum) {
-  Page* target = nullptr;
-  for (int i = 0; i < bytes; ++i) {
-    const std::uint64_t at = (address + i) % kPageBytes;
-    if (i == 0 || at == 0) target = &page((address + i) / kPageBytes);
-    const std::uint64_t bit = std::uint64_t{1} << at;
-    target->bytes[at] = bytes_of(datum)[i];
-    target->written |= bit;
-    target->known = (datum.known >> i / 4 & 1) != 0 ? target->known | bit : target->known & ~bit;
+  std::uint64_t known = 0;  // a bit for each byte
+  for (int dword = 0; dword < 4; ++dword) known |= (datum.known >> dword & 1) * 15 << 4 * dword;
+  for (int done = 0; done < bytes;) {
+    Page& target = page((address + done) / kPageBytes);
+    const int at = static_cast<int>((address + done) % kPageBytes);
+    const int length = std::min(bytes - done, kPageBytes - at);
+    const std::uint64_t written = ((std::uint64_t{1} << length) - 1) << at;
+    std::memcpy(&target.bytes[at], bytes_of(datum) + done, length);
+    target.written |= written;
+    target.known = (target.known & ~written) | (known >> done << at & written);
+    done += length;
   }
 }
 

@@ -117,10 +117,12 @@ OperandRoles operand_roles(const isa::Instruction& instruction, const MemoryFunc
 
 /// All that costing an LDS access needs from its instruction, kept close at hand.
 struct LdsOperands {
-  std::uint8_t ideal_cycles = 0;  ///< of all its addresses
   LdsPattern pattern;
   isa::Reg address = 0;
+  std::uint8_t addresses = 1;
+  std::uint8_t ideal_cycles = 0;  ///< of all its addresses
   std::array<std::uint32_t, 2> offsets{};
+  std::uint32_t farthest = 0;  ///< the largest offset that the step stands for
 };
 
 /// An instruction, or a part of its work, bound to the code that does it.

@@ -20,7 +20,9 @@ constexpr auto kHashFactors = [] {
   return factors;
 }();
 
-Summary normalise(const Lanes& values, const Lanes& active, Lanes& __restrict offsets) {
+Summary normalise(const Lanes& values, LaneMask lanes, Lanes& __restrict offsets) {
+  Lanes active;
+  expand(lanes, active);
   std::uint32_t base = ~0U;
   std::uint32_t span = 0;
   std::uint32_t hash = 0;
@@ -56,10 +58,8 @@ int address_cycles(const Shape& shape, int lane_bytes, int alignment) {
 
 Shape& Shapes::intern(const Lanes& values, LaneMask lanes, std::uint32_t& base) {
   static const auto kNormalise = widest<&normalise>();
-  Lanes active;
   Lanes offsets;
-  expand(lanes, active);
-  const Summary summary = kNormalise(values, active, offsets);
+  const Summary summary = kNormalise(values, lanes, offsets);
   base = summary.base;
   const std::uint64_t hash = summary.hash + lanes * 0x9e3779b97f4a7c15;
   for (auto [same, end] = by_hash_.equal_range(hash); same != end; ++same) {

@@ -15,6 +15,8 @@
 namespace wavesim::sim {
 
 inline constexpr int kLineBytes = 128;
+/// Moving every lane's LDS address by a multiple of this keeps their conflicts.
+inline constexpr int kLdsAlignment = 16;
 
 /// What a shape costs in vector memory, at one width and one position within a cache line.
 struct Coverage {
@@ -27,9 +29,9 @@ struct Coverage {
 struct Shape {
   LaneMask lanes = 0;
   std::uint32_t span = 0;  ///< the largest offset
-  /// By alignment, direction and whole dwords per lane; zero until it is asked for.
-  std::array<std::array<std::array<std::uint8_t, 5>, 2>, 16> lds_cycles{};
   std::vector<Coverage> coverages;
+  /// By direction, whole dwords per lane and alignment; zero until it is asked for.
+  std::array<std::array<std::array<std::uint8_t, kLdsAlignment>, 5>, 2> lds_cycles{};
   Lanes offsets{};  ///< zero in inactive lanes
 };
 
@@ -47,12 +49,9 @@ class Shapes {
   /// The active lanes at addresses `stride` apart.
   Shape& strided(int stride, LaneMask lanes);
 
-  /// Zero until `lds_cycles` has been asked.
-  static std::uint8_t& known_lds_cycles(Shape& shape, const LdsPattern& pattern, std::uint32_t base) {
-    return shape.lds_cycles[base % 16][pattern.write ? 1 : 0][static_cast<unsigned>(pattern.lane_bytes) / 4];
-  }
   static int lds_cycles(Shape& shape, const LdsPattern& pattern, std::uint32_t base) {
-    std::uint8_t& cycles = known_lds_cycles(shape, pattern, base);
+    std::uint8_t& cycles = shape.lds_cycles[pattern.write ? 1 : 0][static_cast<unsigned>(pattern.lane_bytes) /
+                                                                   4][base % kLdsAlignment];
     if (cycles == 0) [[unlikely]]
       cycles = measure(shape, pattern, base);
     return cycles;

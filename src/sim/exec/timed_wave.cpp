@@ -43,9 +43,10 @@ void TimedWave::follow(std::span<const std::int32_t> path) {
 }
 
 void TimedWave::adopt_shapes() {
-  if (shared.shapes->size() > kMaxShapes) shared.shapes = std::make_shared<Shapes>();
-  if (shapes_ == shared.shapes) return;
-  shapes_ = shared.shapes;
+  std::shared_ptr<Shapes>& latest = shared.memo->shapes;
+  if (latest->size() > kMaxShapes) latest = std::make_shared<Shapes>();
+  if (shapes_ == latest) return;
+  shapes_ = latest;
   registers.forget_shapes();
 }
 
@@ -53,7 +54,8 @@ void TimedWave::emit_run(int end) {
   std::vector<StreamOp>& ops = stream_->ops;
   first_op_ = std::ssize(ops) - position.pc;
   ops.insert(ops.end(), executable.plain_ops.begin() + position.pc, executable.plain_ops.begin() + end);
-  execute(executable.steps, end);
+  const bool whole = executable.starts_run(position.pc) && end == executable.sites[position.pc].run_end;
+  execute(whole && shared.lds_accesses.empty() ? executable.shared_costs.steps : executable.steps, end);
 }
 
 bool TimedWave::run_freely() {

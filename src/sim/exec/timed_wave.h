@@ -23,6 +23,11 @@ class FlagView final : public Memory {
   Cycle now = 0;
 };
 
+struct ShapeMemo {
+  /// Replaced when it has grown large. Each wave holds on to the one that its current piece points into.
+  std::shared_ptr<Shapes> shapes = std::make_shared<Shapes>();
+};
+
 /// What the timed waves of a workgroup share.
 struct TimedGroup {
   bool is_uncached(std::uint64_t address) const {
@@ -35,8 +40,7 @@ struct TimedGroup {
   std::span<const isa::Buffer> uncached;
   FlagView flags;
   SparseMemory lds;
-  /// Replaced when it has grown large. Each wave holds on to the one that its current piece points into.
-  std::shared_ptr<Shapes> shapes = std::make_shared<Shapes>();
+  std::shared_ptr<ShapeMemo> memo;
   /// How many barriers the first wave to get there passed silently, each time that it could skip a loop.
   std::vector<std::int64_t> silent_barriers;
 
@@ -56,7 +60,7 @@ class TimedWave final : public Wave, public StreamSource {
 
   // For the steps that cost accesses.
   Stream& stream() const { return *stream_; }
-  StreamOp& op(const Step& step) const { return stream_->ops[first_op_ + step.index]; }
+  StreamOp& op(int instruction) const { return stream_->ops[first_op_ + instruction]; }
   Shapes& shapes() const { return *shapes_; }
 
   TimedGroup& shared;

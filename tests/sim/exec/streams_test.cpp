@@ -104,6 +104,33 @@ TEST(Streams, ConflictsFollowTheAddressRegister) {
   EXPECT_THAT(notes.assumptions, ElementsAre(HasSubstr("LDS addresses are unknown")));
 }
 
+TEST(Streams, AccessesShareACostOnlyWhileTheirRegisterLanesAndAlignmentStay) {
+  const Dispatch dispatch(bare_launch(R"(
+      v_lshlrev_b32 v1, 4, v0
+      ds_read_b64 v[2:3], v1
+      ds_read_b64 v[2:3], v1 offset:4096
+      ds_read_b64 v[2:3], v1 offset:4
+      ds_read_b32 v2, v1
+      s_mov_b64 exec, 1
+      ds_read_b64 v[2:3], v1
+      s_mov_b64 exec, -1
+      ds_read_b64 v[2:3], v1
+      v_lshlrev_b32 v1, 3, v0
+      ds_read_b64 v[2:3], v1
+      s_endpgm)"),
+                          {});
+  Workgroup first(dispatch, 0);
+  Workgroup second(dispatch, 0, &first);
+  for (Workgroup* workgroup : {&first, &second}) {
+    std::vector<int> cycles;
+    for (const StreamOp& op : drain(workgroup->wave(0)).ops) {
+      if (op.lds_cycles > 0) cycles.push_back(op.lds_cycles);
+    }
+    EXPECT_THAT(cycles, ElementsAre(8, 8, 64, 8, 4, 8, 4));
+    EXPECT_EQ(workgroup->notes().lds_bytes_touched, 4096 + 63 * 16 + 8);
+  }
+}
+
 TEST(Streams, AddressesSurviveSpillsAndDivergence) {
   const std::vector<std::string> detours = {
       "scratch_store_dword off, v1, off offset:8\n v_mov_b32 v1, v9\n scratch_load_dword v1, off, off "
