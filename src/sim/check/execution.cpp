@@ -70,7 +70,7 @@ class Checker final : public Observer {
   /// An address reached by an assumed number of trips proves nothing about a size.
   static bool guessed_path(const Wave& wave) {
     const Assumptions& assumptions = wave.group.assumptions;
-    return assumptions.first(Assumption::loop_trips) >= 0 || assumptions.first(Assumption::branch) >= 0;
+    return assumptions.made(Assumption::loop_trips) || assumptions.made(Assumption::branch);
   }
 
   void note_store(const Wave& wave, const Step& step, const Access& access, const isa::Buffer& buffer) {
@@ -153,7 +153,7 @@ class LaunchCheck {
     const auto finish = [&](const GroupRun& run) {
       for (const Assumption kind :
            {Assumption::loop_trips, Assumption::branch, Assumption::call, Assumption::jump}) {
-        branched_ = branched_ || run.group().assumptions.first(kind) >= 0;
+        branched_ = branched_ || run.group().assumptions.made(kind);
       }
     };
     const std::optional<Spin> spin = run_workgroups(

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/exec/place.h"
+
 namespace wavesim::sim {
 
 std::vector<std::string> Assumptions::describe(const isa::Program& program, int iterations) const {
@@ -14,13 +16,16 @@ std::vector<std::string> Assumptions::describe(const isa::Program& program, int 
       "Some lanes' global offsets are unknown, and taken to be consecutive.",
       "A call to an unknown address is skipped.",
       "A jump to an unknown address ends the wave.",
+      "The loop at {2} is too long to time whole: its later trips are taken to last as the earlier ones do.",
       "The result of {1} is not computed, so it is unknown.",
   };
   std::vector<std::string> texts;
   for (std::size_t i = 0; i < first_.size(); ++i) {
     if (first_[i] == 0) continue;
-    texts.push_back(
-        fmt::format(fmt::runtime(kTexts[i]), iterations, program.instructions[first_[i] - 1].opcode->name));
+    const int instruction = first_[i] - 1;
+    texts.push_back(fmt::format(fmt::runtime(kTexts[i]), iterations,
+                                program.instructions[instruction].opcode->name,
+                                place_of(program, instruction)));
   }
   return texts;
 }

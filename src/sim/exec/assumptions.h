@@ -18,6 +18,7 @@ enum class Assumption : std::uint8_t {
   global_offsets,
   call,
   jump,
+  skipped_trips,
   opaque_instruction,
 };
 
@@ -28,12 +29,12 @@ class Assumptions {
     int& first = first_[static_cast<int>(assumption)];
     if (first == 0) first = instruction + 1;
   }
-  /// The instruction at which it was first made, or -1.
-  int first(Assumption assumption) const { return first_[static_cast<int>(assumption)] - 1; }
+  bool made(Assumption assumption) const { return first_[static_cast<int>(assumption)] != 0; }
   std::vector<std::string> describe(const isa::Program& program, int iterations) const;
 
  private:
-  std::array<int, static_cast<int>(Assumption::opaque_instruction) + 1> first_{};
+  std::array<int, static_cast<int>(Assumption::opaque_instruction) + 1>
+      first_{};  ///< the instruction, from 1
 };
 
 }  // namespace wavesim::sim

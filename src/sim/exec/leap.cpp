@@ -134,7 +134,7 @@ std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier)
     periods = std::min(periods, periods_alike(samples[0][i], samples[1][i]));
   // An unknown exit is taken by the count of trips.
   const i64 chosen = wave.group.setting.path.iterations();
-  if (wave.group.assumptions.first(Assumption::loop_trips) >= 0 && trips <= chosen)
+  if (wave.group.assumptions.made(Assumption::loop_trips) && trips <= chosen)
     periods = std::min(periods, (chosen - trips) / kPeriod);
   --periods;
   if (barriers > 0) periods = std::min(periods, (last_barrier - wave.position.barriers) / barriers);

@@ -95,6 +95,24 @@ bool TimedWave::may_skip() const {
   return streamed > 0 && position.trips[loop] == streamed + 1 && !facts.writes_kept_memory;
 }
 
+void TimedWave::skip_trips() {
+  const LoopFacts& facts = executable.loops[executable.sites[position.pc].heads];
+  // Barriers must still pair, so the other waves pass no more of them silently than the first did.
+  std::optional<std::int64_t> barriers;
+  if (facts.has_barrier && skips_with_barriers_ < shared.silent_barriers.size())
+    barriers = shared.silent_barriers[skips_with_barriers_];
+  const std::int64_t before = position.barriers;
+  stream_->skipped_header = position.pc;
+  stream_->skipped_trips = run_silent_trips(*this, executable.silent[facts.has_loop ? 1 : 0], barriers);
+  if (facts.has_barrier) {
+    if (!barriers) shared.silent_barriers.push_back(position.barriers - before);
+    ++skips_with_barriers_;
+  }
+  // With a launch, skipping ahead is the method and not the exception.
+  if (stream_->skipped_trips > 0 && group.setting.launch.arguments.empty())
+    group.assumptions.note(Assumption::skipped_trips, position.pc);
+}
+
 void TimedWave::prefetch() const {
   wavesim::prefetch(std::span(this, 1));
   wavesim::prefetch(std::span(position.trips));
@@ -109,20 +127,7 @@ void TimedWave::refill(Stream& stream, Cycle now) {
   shared.flags.now = now;
   adopt_shapes();
 
-  if (may_skip()) {
-    // Barriers must still pair, so the other waves pass no more of them silently than the first did.
-    const LoopFacts& facts = executable.loops[executable.sites[position.pc].heads];
-    const bool paired = facts.has_barrier;
-    const bool follows = paired && skips_with_barriers_ < shared.silent_barriers.size();
-    const std::int64_t before = position.barriers;
-    stream.skipped_header = position.pc;
-    stream.skipped_trips = run_silent_trips(
-        *this, executable.silent[facts.has_loop ? 1 : 0],
-        follows ? std::optional(shared.silent_barriers[skips_with_barriers_]) : std::nullopt);
-    if (paired && !follows) shared.silent_barriers.push_back(position.barriers - before);
-    if (paired) ++skips_with_barriers_;
-  }
-
+  if (may_skip()) skip_trips();
   do {
     if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
   } while (!position.ended && executable.sites[stream.ops.back().instruction].control != Control::barrier &&

@@ -72,6 +72,7 @@ class TimedWave final : public Wave, public StreamSource {
   bool run_freely();
   bool run_recorded();
   bool may_skip() const;
+  void skip_trips();
 
   Stream* stream_ = nullptr;
   std::ptrdiff_t first_op_ = 0;  ///< where instruction 0 would be, if the current run began with it

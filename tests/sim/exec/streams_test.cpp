@@ -321,7 +321,11 @@ TEST(Skipping, LeapsOverMoreTripsThanCouldRun) {
       s_cmp_lg_u32 s10, 0
       s_cbranch_scc1 loop
       s_endpgm)");
-  EXPECT_EQ(drain(launch, {.streamed_trips = 4}).skipped, 2'000'000'000 - 6);
+  const Dispatch dispatch(launch, {}, {.streamed_trips = 4});
+  Workgroup workgroup(dispatch, 0);
+  EXPECT_EQ(drain(workgroup.wave(0)).skipped, 2'000'000'000 - 6);
+  EXPECT_THAT(workgroup.notes().assumptions,
+              ElementsAre(HasSubstr("The loop at line 4 is too long to time")));
 }
 
 TEST(Skipping, WavesSkipAsManyBarriersAlthoughTheirLoopsDiffer) {
