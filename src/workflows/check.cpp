@@ -132,8 +132,7 @@ std::vector<TightWait> advise_on_waits(Input input) {
   const auto keeps_lds_order = [&](const isa::Program& program) {
     if (input.launched) return false;  // Running a whole grid for each count would take too long.
     const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));
-    const auto hides_lds = [](const std::string& what) { return what.starts_with("LDS accesses"); };
-    return verdict.findings.empty() && std::ranges::none_of(verdict.unchecked, hides_lds);
+    return verdict.findings.empty() && !verdict.misses_lds;
   };
   const Simulation original = simulate(input);
   double cycles = cycles_of(original);

@@ -18,7 +18,24 @@ bool masks_lane(std::int64_t lds_address) {
   return lds_address == -1 || lds_address >= kMaxLdsBytes || lds_address < -kMaxLdsBytes;
 }
 
+int lds_bytes_of(const Wave& wave) {
+  const std::optional<isa::Descriptor>& descriptor = wave.program().descriptor;
+  const int declared = std::max(wave.group.setting.launch.lds_bytes, descriptor ? descriptor->lds_bytes : 0);
+  if (declared > 0) return declared;
+  return wave.target() == isa::Target::gfx950 ? kMaxLdsBytes : 64 * 1024;
+}
+
 }  // namespace
+
+LaneMask lanes_outside_lds(const Wave& wave, const Access& access) {
+  const int size = lds_bytes_of(wave);
+  LaneMask outside = 0;
+  for_each_lane(access.lanes, [&](int lane) {
+    const std::int64_t address = static_cast<std::int32_t>(access.address[lane]);
+    if ((address < 0 || address + access.bytes > size) && !masks_lane(address)) outside |= lane_bit(lane);
+  });
+  return outside;
+}
 
 std::int32_t& BoundsCheck::state(std::uint64_t address) {
   if (latest_ == nullptr || latest_->first != address / kPageBytes)
@@ -47,8 +64,7 @@ const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step
   if (access.disputed != 0) {
     log_.leave_unchecked(
         fmt::format("At {}, an access passes the buffer's range check only if soffset is left out of it, "
-                    "as the ISA guides say and "
-                    "other sources dispute.",
+                    "as the ISA guides say and other sources dispute.",
                     place_of(wave.program(), step.index)));
   }
   const isa::Buffer* buffer = nullptr;
@@ -72,18 +88,13 @@ const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step
 }
 
 void BoundsCheck::lds_access(const Wave& wave, const Step& step, const Access& access) {
-  const std::optional<isa::Descriptor>& descriptor = wave.program().descriptor;
-  const int declared = std::max(wave.group.setting.launch.lds_bytes, descriptor ? descriptor->lds_bytes : 0);
-  const int capacity = wave.target() == isa::Target::gfx950 ? kMaxLdsBytes : 64 * 1024;
-  const int size = declared > 0 ? declared : capacity;
-  for_each_lane(access.lanes, [&](int lane) {
-    const std::int64_t address = static_cast<std::int32_t>(access.address[lane]);
-    const bool inside = address >= 0 && address + access.bytes <= size;
-    if (inside || masks_lane(address) || log_.has(Kind::bounds, step.index)) return;
-    log_.add(Kind::bounds, {step.index},
-             fmt::format("{} {} {} bytes at LDS address {}, but the workgroup has {} bytes", who(wave, lane),
-                         verb(access), access.bytes, address, size));
-  });
+  const LaneMask outside = lanes_outside_lds(wave, access);
+  if (outside == 0 || log_.has(Kind::bounds, step.index)) return;
+  const int lane = std::countr_zero(outside);
+  log_.add(Kind::bounds, {step.index},
+           fmt::format("{} {} {} bytes at LDS address {}, but the workgroup has {} bytes", who(wave, lane),
+                       verb(access), access.bytes, static_cast<std::int32_t>(access.address[lane]),
+                       lds_bytes_of(wave)));
 }
 
 void BoundsCheck::end_launch() {

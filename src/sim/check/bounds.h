@@ -14,6 +14,9 @@
 
 namespace wavesim::sim {
 
+/// The lanes of an LDS access that leave the workgroup's allocation, and are not masked off by their address.
+LaneMask lanes_outside_lds(const Wave& wave, const Access& access);
+
 class BoundsCheck {
  public:
   BoundsCheck(std::span<const isa::Buffer> buffers, FindingLog& log) : buffers_(buffers), log_(log) {}
@@ -30,8 +33,8 @@ class BoundsCheck {
   static constexpr std::uint64_t kPageBytes = 1024;
   // A byte's state is one of these, or else kFirstWriter plus the instruction that stored it.
   static constexpr std::int32_t kUnwritten = 0;
-  static constexpr std::int32_t kMayChange =
-      1;  ///< written, but by an atomic or an earlier launch, or read since
+  /// Written, but by an atomic or an earlier launch, or read since.
+  static constexpr std::int32_t kMayChange = 1;
   static constexpr std::int32_t kFirstWriter = 2;
 
   using Page = std::array<std::int32_t, kPageBytes>;

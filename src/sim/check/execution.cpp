@@ -14,7 +14,9 @@ namespace {
 
 /// What became of an instruction's accesses, over all runs of a launch.
 struct Fate {
-  bool reached = false, unknown_lds = false, unknown_global = false;
+  bool reached = false;
+  bool unknown_lds = false, unknown_global = false;  ///< addresses
+  bool unknown_lanes = false;                        ///< of an LDS access
 };
 
 /// What outlives a workgroup.
@@ -28,6 +30,17 @@ struct JobState {
   bool saw_every_store = true;
 };
 
+std::span<const Access> parts_of(const Accesses& accesses) {
+  return std::span(accesses.part).first(accesses.count);
+}
+
+/// A flat access to an unknown address may lead to LDS.
+bool may_reach_lds(const Step& step, const Access& access) {
+  return access.lanes != 0 &&
+         (access.space == Space::lds || (!access.known && step.instruction->has(isa::Trait::flat)));
+}
+
+/// Judges a workgroup that runs on what is known.
 class Checker final : public Observer {
  public:
   Checker(JobState& state, int waves) : state_(state), ordering_(waves, state.log) {}
@@ -35,27 +48,29 @@ class Checker final : public Observer {
   void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
     Fate& fate = state_.fates[step.index];
     fate.reached = true;
+    const bool lanes_known = wave.registers.exec_known() || step.instruction->unit() == isa::Unit::smem;
     bool lds_known = true;
-    const isa::Buffer* stored_to = nullptr;
-    for (const Access& access : std::span(accesses.part).first(accesses.count)) {
-      if (access.lanes == 0) continue;
-      const bool known =
-          access.known && (wave.registers.exec_known() || step.instruction->unit() == isa::Unit::smem);
+    bool partial_result = false;
+    for (const Access& access : parts_of(accesses)) {
+      const bool known = access.known && lanes_known;
+      if (may_reach_lds(step, access) && !known) {
+        lds_known = false;
+        (lanes_known ? fate.unknown_lds : fate.unknown_lanes) = true;
+      }
+      if (access.lanes == 0 || access.space == Space::scratch) continue;
+      const bool bounded = known && !assumed_path(wave);
       if (access.space == Space::lds) {
-        lds_known = lds_known && known;
-        if (known && !guessed_path(wave)) state_.bounds.lds_access(wave, step, access);
-      } else if (access.space == Space::global && known && !guessed_path(wave)) {
+        if (bounded) state_.bounds.lds_access(wave, step, access);
+      } else if (bounded) {
         const isa::Buffer* buffer = state_.bounds.global_access(wave, step, access);
-        if (access.writes && buffer != nullptr) note_store(wave, step, access, *(stored_to = buffer));
-      } else if (access.space == Space::global && !(known && is_constant_address(first_address(access)))) {
+        if (!access.writes || buffer == nullptr) continue;
+        if (buffer->role == isa::Buffer::Role::zeroed) store_to_flags(wave, step, access);
+        partial_result = buffer->role == isa::Buffer::Role::workspace && !step.flag;
+      } else if (!known || !is_constant_address(first_address(access))) {
         fate.unknown_global = true;
-        lds_known = lds_known && (known || !step.instruction->has(isa::Trait::flat));
         state_.saw_every_store = state_.saw_every_store && !access.writes;
       }
     }
-    fate.unknown_lds = fate.unknown_lds || !lds_known;
-    const bool partial_result =
-        stored_to != nullptr && stored_to->role == isa::Buffer::Role::workspace && !step.flag;
     ordering_.access(wave, step, accesses, lds_known, partial_result);
   }
 
@@ -68,13 +83,12 @@ class Checker final : public Observer {
   }
 
   /// An address reached by an assumed number of trips proves nothing about a size.
-  static bool guessed_path(const Wave& wave) {
+  static bool assumed_path(const Wave& wave) {
     const Assumptions& assumptions = wave.group.assumptions;
     return assumptions.made(Assumption::loop_trips) || assumptions.made(Assumption::branch);
   }
 
-  void note_store(const Wave& wave, const Step& step, const Access& access, const isa::Buffer& buffer) {
-    if (buffer.role != isa::Buffer::Role::zeroed) return;
+  void store_to_flags(const Wave& wave, const Step& step, const Access& access) {
     if (!step.flag) {
       // The slice does not have this store's data, so the flags that it hits become unknown.
       for_each_lane(access.lanes,
@@ -91,6 +105,44 @@ class Checker final : public Observer {
   JobState& state_;
   OrderingCheck ordering_;
 };
+
+/// Judges a workgroup that runs on a guess. The guess decides branches and lanes but no address, so this sees
+/// only the order of LDS accesses.
+class GuessChecker final : public Observer {
+ public:
+  GuessChecker(int waves, std::vector<Fate>& fates, FindingLog& log, bool& strayed)
+      : fates_(fates), strayed_(strayed), ordering_(waves, log) {}
+
+  void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
+    Fate& fate = fates_[step.index];
+    fate.reached = true;
+    bool known = true;
+    for (const Access& access : parts_of(accesses)) {
+      if (!may_reach_lds(step, access)) continue;
+      known = known && access.known;
+      fate.unknown_lds = fate.unknown_lds || !access.known;
+      fate.unknown_lanes = fate.unknown_lanes || !wave.registers.exec_known();
+      strayed_ = strayed_ || (access.known && lanes_outside_lds(wave, access) != 0);
+    }
+    ordering_.access(wave, step, accesses, known, false);
+  }
+
+  void wait(const Wave& wave, isa::WaitCounts counts) override { ordering_.wait(wave, counts); }
+  void barrier() override { ordering_.barrier(); }
+
+ private:
+  std::vector<Fate>& fates_;
+  bool& strayed_;
+  OrderingCheck ordering_;
+};
+
+/// Whether guessed lanes took some waves past more barriers than others.
+bool split_at_barriers(const GroupRun& run) {
+  const auto differs = [&](const Wave& wave) {
+    return wave.position.barriers != run.waves().front().position.barriers;
+  };
+  return run.group().assumptions.made(Assumption::exec) && std::ranges::any_of(run.waves(), differs);
+}
 
 class LaunchCheck {
  public:
@@ -111,6 +163,7 @@ class LaunchCheck {
       if (loop.proven) throw;
       state_.flags.clear();
       state_.saw_every_store = false;
+      state_.log.miss_lds();
       leave(fmt::format("Whether the loop at {} ends, and all that follows it: it runs too long to follow.",
                         place_of(*launch_.program, loop.header)));
     }
@@ -130,7 +183,13 @@ class LaunchCheck {
                       sample, count));
     }
     run_sample(setting, sample, count);
-    if (branched_ && launch_.arguments.empty()) try_other_paths();
+    const bool masked = std::ranges::any_of(state_.fates, &Fate::unknown_lanes);
+    if (!launch_.arguments.empty()) {
+      if (masked) try_guess({});  // Only the data is unknown.
+    } else if (branched_ || masked) {
+      for (const Guess guess : guesses_for(*launch_.program)) try_guess(guess);
+      if (branched_) try_missed_loops();
+    }
   }
 
   std::int64_t affordable(const Setting& setting) const {
@@ -164,12 +223,21 @@ class LaunchCheck {
     }
   }
 
-  void try_other_paths() {
-    for (const Guess guess : guesses_for(*launch_.program)) {
-      Setting setting(launch_, executable_, options_.path, guess.first);
-      if (guess.step != 0) spread(guess, setting.constants);
-      run_sample(setting, 1, 1);
-    }
+  /// A kernel need not be right for every size. A guess that overflows the LDS or splits the waves at a
+  /// barrier is taken to be one that it does not allow, and what was found under it is dropped.
+  void try_guess(Guess guess) {
+    constexpr std::int64_t kPolls = 64;
+    const Setting setting(launch_, executable_, options_.path, guess);
+    FindingLog log = state_.log;
+    SparseMemory flags;
+    bool strayed = false;
+    GroupRun run(setting, 0, flags, {},
+                 std::make_unique<GuessChecker>(launch_.waves(), state_.fates, log, strayed));
+    run.run(kPolls);
+    if (!strayed && !split_at_barriers(run)) state_.log = log;
+  }
+
+  void try_missed_loops() {
     const isa::ControlFlow& flow = executable_->flow;
     for (int loop = 0; loop < std::ssize(flow.loops); ++loop) {
       const auto has_unseen_access = [&](int block) {
@@ -190,25 +258,31 @@ class LaunchCheck {
            (instruction.unit() == isa::Unit::lds && semantics_of(*instruction.opcode).memory.bytes != 0);
   }
 
+  /// Returns whether any instruction is such.
   template <typename Predicate>
-  void list(std::string_view what, Predicate applies) {
+  bool list(std::string_view what, Predicate applies) {
     std::vector<int> found;
     for (int i = 0; i < std::ssize(state_.fates); ++i) {
       if (applies(state_.fates[i], i)) found.push_back(i);
     }
-    if (found.empty()) return;
+    if (found.empty()) return false;
     leave(fmt::format("{}: {}{}.", what, place_of(*launch_.program, found[0]),
                       found.size() > 1 ? fmt::format(" and {} more", found.size() - 1) : ""));
+    return true;
   }
 
   void list_unchecked() {
-    list("LDS accesses whose addresses or lanes are unknown",
-         [](Fate fate, int) { return fate.unknown_lds; });
+    const auto list_lds = [&](std::string_view which, auto applies) {
+      if (list(fmt::format("LDS accesses {}", which), applies)) state_.log.miss_lds();
+    };
+    list_lds("whose addresses are unknown", [](Fate fate, int) { return fate.unknown_lds; });
+    list_lds("whose lanes are unknown, for other values than were tried",
+             [](Fate fate, int) { return fate.unknown_lanes && !fate.unknown_lds; });
     list("Bounds of global accesses whose addresses are unknown",
          [](Fate fate, int) { return fate.unknown_global; });
     if (!branched_) return;
-    list("LDS accesses on no path that was tried",
-         [&](Fate fate, int index) { return !fate.reached && uses_lds(index); });
+    list_lds("on no path that was tried",
+             [&](Fate fate, int index) { return !fate.reached && uses_lds(index); });
     leave(fmt::format("LDS ordering on other paths through unknown branches, and past {} trips of a loop.",
                       options_.path.iterations));
   }

@@ -36,10 +36,12 @@ inline std::string_view name(Finding::Kind kind) {
 struct Verdict {
   std::vector<Finding> findings;
   std::vector<std::string> unchecked;  ///< what could not be decided, and why
+  bool misses_lds = false;             ///< some LDS accesses are among that
 
   void add(const Verdict& other) {
     findings.insert(findings.end(), other.findings.begin(), other.findings.end());
     unchecked.insert(unchecked.end(), other.unchecked.begin(), other.unchecked.end());
+    misses_lds = misses_lds || other.misses_lds;
   }
 };
 

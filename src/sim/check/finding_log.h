@@ -31,6 +31,8 @@ class FindingLog {
     if (std::ranges::count(verdict_.unchecked, what) == 0) verdict_.unchecked.push_back(what);
   }
 
+  void miss_lds() { verdict_.misses_lds = true; }
+
   const Verdict& verdict() const { return verdict_; }
 
  private:

@@ -6,14 +6,13 @@ namespace wavesim::sim {
 namespace {
 
 constexpr std::size_t kMostGuesses = 14;
-constexpr std::uint32_t kSpreadDwords = 128;
 
 }  // namespace
 
 std::vector<Guess> guesses_for(const isa::Program& program) {
-  std::vector<Guess> guesses = {{0}, {1}, {1 << 16}, {~0U}, {1, 1}, {kSpreadDwords, -1}};
+  std::vector<Guess> guesses = {{0}, {1}, {1 << 16}, {~0U}, {1, 1}, {128, -1}};
   for (const isa::Instruction& instruction : program.instructions) {
-    if (!std::string_view(instruction.opcode->name).starts_with("s_cmp")) continue;
+    if (!instruction.opcode->name.starts_with("s_cmp")) continue;
     for (const isa::Operand& operand : {instruction.operand[0], instruction.operand[1]}) {
       const Guess guess = {operand.value};
       if (!operand.is_reg() && guesses.size() < kMostGuesses && std::ranges::count(guesses, guess) == 0)
@@ -21,15 +20,6 @@ std::vector<Guess> guesses_for(const isa::Program& program) {
     }
   }
   return guesses;
-}
-
-void spread(Guess guess, SparseMemory& constants) {
-  for (std::uint32_t n = 0; n < kSpreadDwords; ++n) {
-    Datum datum{};
-    constants.peek(kArgumentAddress + 4 * n, 4, datum);
-    if ((datum.known & 1) == 0)
-      constants.write(kArgumentAddress + 4 * n, 4, {{guess.first + n * guess.step}, 0});
-  }
 }
 
 }  // namespace wavesim::sim

@@ -149,16 +149,19 @@ void OrderingCheck::find_race(const Wave& wave, const Step& step, const Touch& t
       if ((uses & rivals) == 0) continue;
       if (log_.has(Kind::race, touch.instruction)) return;
       if (touch.use == kWrite && changes_nothing(wave, step, part, lane, touch.address[lane])) return;
-      return report_race(touch, byte, uses & rivals, broadcasts_unknown(wave, step, touch.end - touch.begin));
+      // Which work-items a guess lets through one store says little: real data may single one out.
+      const bool excusable =
+          !wave.registers.exec_known() || broadcasts_unknown(wave, step, touch.end - touch.begin);
+      return report_race(touch, byte, uses & rivals, excusable);
     }
   });
 }
 
-void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool maybe_equal) {
+void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool excusable) {
   const Touch& first = *std::ranges::find_if(witnesses_, [&](const Touch& other) {
     return other.wave != touch.wave && has_lane(uses, other.use) && other.covers(byte);
   });
-  if (maybe_equal && first.instruction == touch.instruction) {
+  if (excusable && first.instruction == touch.instruction) {
     return log_.leave_unchecked(
         fmt::format("Whether the waves that all write LDS byte {} write the same value.", byte));
   }

@@ -16,8 +16,8 @@ class OrderingCheck {
  public:
   OrderingCheck(int waves, FindingLog& log) : in_flight_(waves), log_(log) {}
 
-  /// `usable` is false if the addresses or lanes are unknown. `partial_result` marks a store that a flag may
-  /// announce.
+  /// `usable` is false if the addresses are unknown, or the lanes neither known nor guessed. `partial_result`
+  /// marks a store that a flag may announce.
   void access(const Wave& wave, const Step& step, const Accesses& accesses, bool usable, bool partial_result);
   /// Call before `access`, for a store that raises a flag.
   void raise_flag(const Wave& wave, const Step& step);
@@ -54,7 +54,8 @@ class OrderingCheck {
   void find_early_use(const Touch& touch);
   void find_early_load(const Touch& load);
   void find_race(const Wave& wave, const Step& step, const Touch& touch, int part);
-  void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool maybe_equal);
+  /// An `excusable` store that races only with itself is left unchecked.
+  void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool excusable);
   void mark(const Touch& touch);
 
   std::vector<InFlight<Operation>> in_flight_;

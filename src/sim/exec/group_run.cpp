@@ -18,8 +18,10 @@ constexpr std::int64_t kPatience = 8;
 constexpr std::int64_t kLastPolls = 1 << 17;
 
 std::unique_ptr<Memory> make_lds(const Setting& setting) {
+  constexpr std::uint64_t kSeed = 2;
   const Purpose purpose = setting.executable->purpose;
-  if (purpose != Purpose::numbers) return std::make_unique<SparseMemory>(purpose == Purpose::seeded ? 2 : 0);
+  if (purpose != Purpose::numbers)
+    return std::make_unique<SparseMemory>(purpose == Purpose::seeded || setting.guess ? kSeed : 0);
   const std::optional<isa::Descriptor>& descriptor = setting.launch.program->descriptor;
   return std::make_unique<LdsMemory>(
       std::max(setting.launch.lds_bytes, descriptor ? descriptor->lds_bytes : kMaxLdsBytes));

@@ -145,7 +145,7 @@ class Evaluation {
   const Operand& destination() const { return instruction_.operand[0]; }
   /// The source's number in modifier lists; -1 for a destination that is read.
   int position(int i) const { return first_ == 0 ? i - 1 : i; }
-  bool worth_computing(LaneMask known) const { return (known & lanes_) != 0 || wave_.computes_everything(); }
+  bool worth_computing(LaneMask known) const { return (known & lanes_) != 0 || wave_.computes_unknowns(); }
 
   void fetch_dword(int i, int slot, int dword) {
     const Operand& operand = source(i);
@@ -278,7 +278,7 @@ class Evaluation {
       registers_.set_vector(destination().value + 1, out_.value[1], lanes_, known[1]);
     if (!function_.writes_bit) return;
     const bool all_known = (~known[1] & lanes_) == 0;
-    write_mask(all_known || wave_.computes_everything() ? compress(out_.bit) : guessed_mask(), all_known);
+    write_mask(all_known || wave_.computes_unknowns() ? compress(out_.bit) : guessed_mask(), all_known);
   }
 
   void write_unknown() {
@@ -308,7 +308,7 @@ void run_on_dwords(Wave& wave, const Step& step) {
   const LaneMask lanes = registers.active();
   LaneMask known = all_if(wave.trusts_lanes());
   for (int i = 0; i < kSources; ++i) known &= known_lanes(registers, sources[i], 0);
-  if ((known & lanes) == 0 && !wave.computes_everything()) {
+  if ((known & lanes) == 0 && !wave.computes_unknowns()) {
     registers.overwrite(destination, lanes, 0);
     return;
   }
@@ -351,7 +351,7 @@ void run_mixed(Wave& wave, const Step& step) { Evaluation(wave, step).run_mixed(
 void run_indexed(Wave& wave, const Step& step) {
   if (!wave.position.indexing) return step.semantics->run(wave, step);
   const Scalar m0 = wave.registers.scalar(isa::kM0);
-  if (!m0.known && !wave.computes_everything()) return forget_results(wave, step);
+  if (!m0.known && !wave.computes_unknowns()) return forget_results(wave, step);
   isa::Instruction moved = *step.instruction;
   const int results = moved.opcode->results;
   for (int i = 0; i < moved.operand_count; ++i) {

@@ -8,10 +8,12 @@ namespace {
 
 constexpr int kMaxWaves = 16;
 constexpr std::uint32_t kMaxArgumentBytes = 4096;
+/// The SGPRs and VCC.
+constexpr unsigned kPlainScalars = isa::kVcc + 2;
+constexpr isa::Reg kPrivateBase = isa::kSharedBase + 2;
 
-// Sources that read as constants. The first two are pairs.
-constexpr isa::Reg kSharedBase = 235;
-constexpr isa::Reg kPrivateBase = 237;
+/// Seeded scalars are positive, so that as sizes they mask no lane off.
+std::uint32_t seeded_scalar(std::uint32_t key) { return seeded_value(key + 1) & 0x7fffffff; }
 
 template <typename T>
 void put(SparseMemory& memory, std::uint64_t address, std::int64_t value) {
@@ -79,7 +81,7 @@ std::int64_t instruction_limit_of(const isa::Launch& launch, Purpose purpose, in
 }  // namespace
 
 Setting::Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepared, PathChoice choice,
-                 std::optional<std::uint32_t> guessed)
+                 std::optional<Guess> guessed)
     : launch(std::move(dispatched)),
       executable(std::move(prepared)),
       path(*executable, choice),
@@ -90,10 +92,9 @@ Setting::Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepa
     fail("a workgroup has 1 to {} work-items", kMaxWaves * kLanes);
   }
   if (guess || executable->purpose == Purpose::seeded) {
-    // Seeded arguments are positive, so that as sizes they mask no lane off.
     for (std::uint32_t offset = 0; offset < kMaxArgumentBytes; offset += 4) {
       constants.write(kArgumentAddress + offset, 4,
-                      {{guess.value_or(seeded_value(offset + 1) & 0x7fffffff)}, 0});
+                      {{guess ? guess->nth(offset / 4) : seeded_scalar(offset)}, 0});
     }
   }
   fill_constants(constants, launch);
@@ -101,8 +102,8 @@ Setting::Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepa
 }
 
 void Wave::fill_registers() {
-  for (unsigned reg = 0; reg < isa::kVcc + 2; ++reg)
-    registers.set_scalar(reg, {seeded() ? seeded_value(reg + 1) & 0x7fffffff : kPoison, false});
+  for (unsigned reg = 0; reg < kPlainScalars; ++reg)
+    registers.set_scalar(reg, {seeded() ? seeded_scalar(reg) : kPoison, false});
   for (unsigned reg = isa::kFirstVgpr; reg < isa::kRegCount; ++reg) {
     if (executable.slots.slot[reg - isa::kFirstVgpr] == 0) continue;
     Lanes& value = registers.overwrite(reg, kAllLanes, 0);
@@ -146,15 +147,12 @@ void Wave::start() {
   const std::optional<isa::Descriptor>& descriptor = program().descriptor;
   registers.reset(first_lanes(static_cast<int>(isa::volume(launch.workgroup)) - index * kLanes));
   if (computes_everything()) fill_registers();
-  if (const std::optional<std::uint32_t> guess = group.setting.guess) {
-    for (unsigned reg = 0; reg < isa::kVcc + 2; ++reg) {
-      Datum guessed{};  // A fragment has its arguments in registers, so they are guessed alike.
-      group.setting.constants.peek(kArgumentAddress + 4 * reg, 4, guessed);
-      registers.set_scalar(reg, {guessed.dwords[0], false});
-    }
-    registers.set_scalar(isa::kScc, {*guess & 1, false});
+  if (const std::optional<Guess>& guess = group.setting.guess) {
+    // A fragment has its arguments in registers, so they are guessed alike.
+    for (unsigned reg = 0; reg < kPlainScalars; ++reg) registers.set_scalar(reg, {guess->nth(reg), false});
+    registers.set_scalar(isa::kScc, {guess->first & 1, false});
   }
-  registers.set_pair(kSharedBase, {std::uint64_t{kLdsAperture} << 32});
+  registers.set_pair(isa::kSharedBase, {std::uint64_t{kLdsAperture} << 32});
   registers.set_pair(kPrivateBase, {std::uint64_t{kScratchAperture} << 32});
   if (descriptor) set_up_scalars(*descriptor);
   const int listed_axes = launch.workgroup[2] > 1 ? 3 : launch.workgroup[1] > 1 ? 2 : 1;

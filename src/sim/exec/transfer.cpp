@@ -92,6 +92,19 @@ class Performer {
     return step_.flag || wave_.computes_everything() ? wave_.group.global : nullptr;
   }
 
+  /// Under a guess, a scalar load is likely to be of a size, and a vector load of data that differs by lane.
+  Datum unknown_at(u64 address) const {
+    Datum datum{};
+    const std::optional<Guess>& guess = wave_.group.setting.guess;
+    if (!guess) return datum;
+    const bool scalar = step_.instruction->unit() == isa::Unit::smem;
+    for (u32 i = 0; i < datum.dwords.size(); ++i)
+      datum.dwords[i] = scalar ? guess->nth(i) : seeded_value(address + 4 * i + (u64{guess->first} << 32));
+    // A narrow load leaves the rest of the dword zero.
+    datum.dwords[0] = bit_field(datum.dwords[0], 0, 8 * step_.semantics->memory.bytes);
+    return datum;
+  }
+
   Datum read(Memory* memory, const Access& access, int lane) const {
     Datum datum = {{}, kAllKnown};
     const u64 address = access.address[lane];
@@ -103,7 +116,7 @@ class Performer {
     } else if (memory != nullptr) {
       memory->read(address, bytes, datum);
     } else {
-      datum.known = 0;
+      datum = unknown_at(address);
     }
     if (!access.known) datum.known = 0;
     if (step_.semantics->memory.sign_extends)

@@ -2,21 +2,14 @@
 
 #include "sim/exec/wave.h"
 
-#include <span>
-
 #include "sim/exec/endless_loop.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
 namespace {
 
-/// Such a mask's guessed bits do not follow from the guessed scalars.
-bool makes_lane_mask(const isa::Instruction& instruction) {
-  const auto is_mask = [](const isa::Operand& result) {
-    return result.count == 2 && !result.is_vector_reg();
-  };
-  return instruction.unit() == isa::Unit::valu &&
-         std::ranges::any_of(std::span(instruction.operand).first(instruction.results()), is_mask);
+bool has_bits_for_unknowns(const Setting& setting) {
+  return setting.executable->purpose >= Purpose::numbers || setting.guess.has_value();
 }
 
 }  // namespace
@@ -25,9 +18,10 @@ Wave::Wave(Group& shared, int number)
     : group(shared),
       executable(*shared.setting.executable),
       index(number),
-      registers(executable.slots, executable.purpose >= Purpose::numbers),
+      registers(executable.slots, has_bits_for_unknowns(shared.setting)),
       target_(program().target),
-      purpose_(executable.purpose) {}
+      purpose_(executable.purpose),
+      computes_unknowns_(has_bits_for_unknowns(shared.setting)) {}
 
 Scalar Wave::condition(const Site& site) const {
   const Scalar tested = site.control == Control::scc
@@ -70,8 +64,13 @@ bool Wave::jumps(int branch) {
   const int target = program().instructions[branch].target;
   if (target == isa::Instruction::kNoTarget) return false;
 
-  // Compilers often branch to set a mask, and decide by that mask a little later.
   const Path& path = group.setting.path;
+  if (group.setting.guess) {
+    if (executable.sites[branch].control == Control::exec) group.assumptions.note(Assumption::exec, branch);
+    position.ended = loop >= 0 && position.trips[loop] > path.iterations();
+    return taken.bits != 0;
+  }
+  // Compilers often branch to set a mask, and decide by that mask a little later.
   const Path::Choice choice =
       path.choose(branch, {look_ahead(target, loop), look_ahead(branch + 1, loop)}, position.trips);
   if (!choice.decides_trips) {
@@ -79,13 +78,7 @@ bool Wave::jumps(int branch) {
   } else if (!executable.loops[loop].has_flag) {
     group.assumptions.note(Assumption::loop_trips, branch);
   }
-  if (!group.setting.guess) return choice.taken;
-  position.ended = loop >= 0 && position.trips[loop] > path.iterations();
-  const Control control = executable.sites[branch].control;
-  const bool follows_guess =
-      control == Control::scc ||
-      (control == Control::vcc && std::ranges::none_of(program().instructions, makes_lane_mask));
-  return follows_guess ? taken.bits != 0 : choice.taken;
+  return choice.taken;
 }
 
 int Wave::destination(const isa::Instruction& branch) const {

@@ -23,17 +23,27 @@ inline std::uint64_t address_after(const isa::Instruction& instruction) {
   return kCodeAddress + instruction.address + instruction.bytes;
 }
 
+/// Bits for the values that are unknown. The nth dword of the arguments, and the nth scalar register, hold
+/// `first + n * step`; data from memory is seeded by `first`.
+struct Guess {
+  std::uint32_t first = 0;
+  int step = 0;
+
+  std::uint32_t nth(std::uint32_t n) const { return first + n * step; }
+  bool operator==(const Guess&) const = default;
+};
+
 /// What the workgroups of a launch share.
 struct Setting {
   Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepared, PathChoice choice,
-          std::optional<std::uint32_t> guessed = {});
+          std::optional<Guess> guessed = {});
 
   isa::Launch launch;
   std::shared_ptr<const Executable> executable;
   Path path;
-  /// Another way through unknown branches: every unknown scalar starts as this, and SCC is taken at its word.
-  /// A wave then ends where a loop would exceed the path's iterations.
-  std::optional<std::uint32_t> guess;
+  /// With a guess, branches and EXEC follow the bits that it leads to, though those still count as unknown. A
+  /// wave then ends where a loop would exceed the path's iterations.
+  std::optional<Guess> guess;
   SparseMemory constants;  ///< arguments, the dispatch packet and the code object's data
   std::vector<std::array<Lanes, 3>> work_item_ids;  ///< by wave: the first three VGPRs
   std::int64_t instruction_limit = 0;               ///< of one wave; beyond it, a loop counts as endless
@@ -129,8 +139,13 @@ class Wave {
   isa::Target target() const { return target_; }
   bool computes_everything() const { return purpose_ >= Purpose::numbers; }
   bool seeded() const { return purpose_ == Purpose::seeded; }
-  /// Timing takes an unknown EXEC to mask nothing. A check may not, so what is written under it is unknown.
-  bool trusts_lanes() const { return purpose_ != Purpose::ordering || registers.exec_known(); }
+  /// Whether an unknown value's bits are worked out all the same.
+  bool computes_unknowns() const { return computes_unknowns_; }
+  /// Timing takes an unknown EXEC to mask nothing. A check may not, so without a guess, what is written under
+  /// it is unknown.
+  bool trusts_lanes() const {
+    return purpose_ != Purpose::ordering || computes_unknowns_ || registers.exec_known();
+  }
 
   Group& group;
   const Executable& executable;
@@ -152,6 +167,7 @@ class Wave {
 
   isa::Target target_;
   Purpose purpose_;
+  bool computes_unknowns_;
   std::int64_t executed_ = 0;
 };
 

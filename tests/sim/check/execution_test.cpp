@@ -111,6 +111,48 @@ TEST(Races, AreFoundBehindTestsOfConstantsBitsAndOtherRegisters) {
   }
 }
 
+/// As `if (condition) { body }`, for a condition that sets VCC.
+std::string masked(const std::string& condition, const std::string& body) {
+  return condition + "\n s_and_saveexec_b64 s[20:21], vcc\n" + body + "s_or_b64 exec, exec, s[20:21]\n";
+}
+
+const std::string kBelowSize = "v_cmp_gt_u32 vcc, s9, v0";
+const std::string kIfNegative =
+    "v_lshlrev_b32 v7, 2, v0\n global_load_dword v8, v7, s[4:5]\n" + kWait + "v_cmp_gt_f32 vcc, 0, v8";
+
+TEST(Races, AreFoundUnderLanesThatASizeOrTheDataDecides) {
+  for (const std::string& condition : {kBelowSize, kIfNegative}) {
+    const auto reverse = [&](const std::string& between) {
+      return job_of(masked(condition, "v_lshlrev_b32 v1, 2, v0\n" + kWrite) + kWait + between +
+                        "v_lshlrev_b32 v1, 2, v0\n v_xor_b32 v1, 0x1fc, v1\n" + kRead + "s_endpgm",
+                    condition == kBelowSize ? std::vector<isa::Buffer>{} : std::vector{buffer("a", 512)}, 1,
+                    128);
+    };
+    EXPECT_THAT(findings(reverse("")), ElementsAre(HasSubstr("race"))) << condition;
+    EXPECT_THAT(findings(reverse(kBarrier)), IsEmpty()) << condition;
+    EXPECT_THAT(check_execution(reverse(kBarrier)).unchecked,
+                ElementsAre(HasSubstr("whose lanes are unknown")));
+  }
+}
+
+TEST(Races, AreNotMadeUpByAGuessThatTheKernelDoesNotAllow) {
+  const auto checked = [](const std::string& code) {
+    return findings(job_of(code + "s_endpgm", {}, 1, 128));
+  };
+  // Two arrays of 64 dwords end the LDS, so the size is at most 64.
+  EXPECT_THAT(checked(masked(kBelowSize,
+                             "v_lshlrev_b32 v1, 2, v0\n ds_write_b32 v1, v8 offset:3584\n"
+                             "ds_write_b32 v1, v8 offset:3840\n")),
+              IsEmpty());
+  // The data may let a single work-item through.
+  EXPECT_THAT(checked(masked(kIfNegative, "v_mov_b32 v1, 0\n" + kWrite)), IsEmpty());
+  // Both waves must come to the barrier, so the size is over 64.
+  EXPECT_THAT(checked("v_lshlrev_b32 v1, 2, v0\n" + kWrite + kWait +
+                      masked(kBelowSize, "s_cbranch_execz skip\n" + kBarrier + "skip:\n") +
+                      "v_xor_b32 v1, 0x1fc, v1\n" + kRead),
+              IsEmpty());
+}
+
 TEST(Races, CrossTheBackEdgeOfADoubleBufferedLoop) {
   const auto loop = [](const std::string& before_barrier) {
     return bare(R"(

@@ -156,5 +156,50 @@ TEST(Check, WhatClangCompilesRaisesNoFalseAlarm) {
   EXPECT_GT(checked, 200);
 }
 
+/// Each kernel of the source once more for each of its barriers, without that barrier, as `NAME_lacks_N`.
+std::string with_mutants(const std::string& source) {
+  constexpr std::string_view kStart = "\nKERNEL ", kBarrier = "__syncthreads()";
+  std::string all = source;
+  for (auto begin = source.find(kStart); begin != std::string::npos; begin = source.find(kStart, begin + 1)) {
+    const std::string kernel = source.substr(begin, source.find(kStart, begin + 1) - begin);
+    for (auto at = kernel.find(kBarrier); at != std::string::npos; at = kernel.find(kBarrier, at + 1)) {
+      std::string mutant = kernel;
+      // The fence keeps the compiler from dropping the accesses.
+      mutant.replace(at, kBarrier.size(), R"(__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "wavefront"))");
+      all += mutant.insert(mutant.find('('), fmt::format("_lacks_{}", at));
+    }
+  }
+  return all;
+}
+
+TEST(Check, EachBarrierOfEverydayKernelsIsMissedOnceItIsGone) {
+  const std::array<std::pair<isa::Target, std::string>, 4> builds = {{{isa::Target::gfx908, "-O2"},
+                                                                      {isa::Target::gfx90a, "-O1"},
+                                                                      {isa::Target::gfx942, "-O3"},
+                                                                      {isa::Target::gfx950, "-O2"}}};
+  const std::string source =
+      read_text("src/isa/shims/runtime.hip") + with_mutants(read_text("tests/data/kernels/barriers.hip"));
+  std::atomic<int> mutants = 0;
+  parallel_for(builds.size(), [&](std::size_t i) {
+    const auto& [target, level] = builds[i];
+    const TempDir folder;
+    const auto object =
+        folder.write("barriers.hsaco",
+                     isa::compile_freestanding(source, target, {level, "-std=c++20", "-fdeclspec", "-w"}));
+    for (const std::string& kernel : isa::list_kernels(object)) {
+      const sim::Verdict verdict = check_job(load_input({.path = object, .kernel = kernel}));
+      const bool mutant = kernel.find("_lacks_") != std::string::npos;
+      mutants += mutant ? 1 : 0;
+      // Here LLVM 22 really drops the wait of __syncthreads() on the loop's back edge.
+      if (kernel == "tree_sum" && verdict.findings.size() == 1 &&
+          verdict.findings[0].message.ends_with("wait for lgkmcnt before the barrier between them")) {
+        continue;
+      }
+      EXPECT_EQ(kinds(verdict), mutant ? "race" : "clean") << kernel << " " << name(target) << " " << level;
+    }
+  });
+  EXPECT_EQ(mutants, 20 * std::ssize(builds));
+}
+
 }  // namespace
 }  // namespace wavesim::workflows
