@@ -33,26 +33,6 @@ sim::ExecutionCheckOptions execution_options(const Input& input) {
   return options;
 }
 
-sim::Verdict check_all_launches(const Input& input) {
-  const isa::Job& job = input.job;
-  sim::Verdict verdict;
-  for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
-    verdict.add(sim::check_code(*job.launches[launch].program, launch));
-  }
-  try {
-    verdict.add(sim::check_execution(job, execution_options(input)));
-  } catch (const sim::EndlessLoop& loop) {
-    if (job.launches.size() > 1) throw;
-    verdict.findings.push_back(
-        {.kind = sim::Finding::Kind::deadlock, .instructions = {loop.header}, .message = loop.cause});
-  } catch (const InputError& error) {
-    if (verdict.findings.empty()) throw;
-    // A fault that was already found may be why the kernel cannot run.
-    verdict.unchecked.push_back(fmt::format("LDS and memory accesses: {}", error.what()));
-  }
-  return verdict;
-}
-
 /// A race or a stray access that another plausible shape of workgroup does not have may be the guess's doing.
 void doubt_guessed_workgroup(const Input& input, sim::Verdict& verdict) {
   using Kind = sim::Finding::Kind;
@@ -68,11 +48,33 @@ void doubt_guessed_workgroup(const Input& input, sim::Verdict& verdict) {
     if (job.launches.front().waves() == 1 && !strays) continue;  // A lone wave races with nobody.
     if (std::ranges::any_of(sim::check_execution(job).findings, by_address)) continue;
     verdict.unchecked.push_back(
-        fmt::format("LDS accesses, without --workgroup-size: they are right for {}, but for {}: {}",
+        fmt::format("LDS accesses, without --workgroup-size: they are right for {}, but for {}: {}.",
                     shape_text(shape), shape_text(input.job.launches.front().workgroup), doubtful->message));
     std::erase_if(verdict.findings, by_address);
     return;
   }
+}
+
+sim::Verdict check_all_launches(const Input& input) {
+  const isa::Job& job = input.job;
+  sim::Verdict verdict;
+  for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
+    verdict.add(sim::check_code(*job.launches[launch].program, launch));
+  }
+  try {
+    sim::Verdict of_running = sim::check_execution(job, execution_options(input));
+    doubt_guessed_workgroup(input, of_running);
+    verdict.add(of_running);
+  } catch (const sim::EndlessLoop& loop) {
+    if (job.launches.size() > 1) throw;
+    verdict.findings.push_back(
+        {.kind = sim::Finding::Kind::deadlock, .instructions = {loop.header}, .message = loop.cause});
+  } catch (const InputError& error) {
+    if (verdict.findings.empty()) throw;
+    // A fault that was already found may be why the kernel cannot run.
+    verdict.unchecked.push_back(fmt::format("LDS and memory accesses: {}.", error.what()));
+  }
+  return verdict;
 }
 
 Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
@@ -87,7 +89,7 @@ Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
     numerics.compiled = true;
   } catch (const ToolError& error) {
     verdict.unchecked.push_back(
-        fmt::format("the compiled code, so the numbers are those of the simulated code: {}", error.what()));
+        fmt::format("The compiled code, so the numbers are those of the simulated code: {}.", error.what()));
   } catch (const kernels::hip::Mismatch& error) {
     report(error.what());
   }
@@ -179,11 +181,7 @@ kernels::Comparison run_with_numbers(const isa::Job& job, const traces::Problem&
   return kernels::compare_with_reference(problem, contents, target);
 }
 
-sim::Verdict check_job(const Input& input) {
-  sim::Verdict verdict = check_all_launches(reduced(input));
-  doubt_guessed_workgroup(input, verdict);
-  return verdict;
-}
+sim::Verdict check_job(const Input& input) { return check_all_launches(reduced(input)); }
 
 Check check(const Input& input) {
   Check result{.input = reduced(input)};
@@ -203,7 +201,7 @@ Check check(const Input& input) {
     result.advice = advise_on_waits(input);
   } catch (const InputError& error) {
     result.verdict.unchecked.push_back(
-        fmt::format("whether any wait is tighter than needed: {}", error.what()));
+        fmt::format("Whether any wait is tighter than needed: {}.", error.what()));
   }
   return result;
 }
@@ -211,7 +209,7 @@ Check check(const Input& input) {
 Check check_trace(const InputRequest& request) {
   Check result{.input = simulate(request).input};
   result.verdict = sim::check_code(*result.input.job.launches.front().program);
-  result.verdict.unchecked.emplace_back("LDS and memory accesses, which need the kernel's own file");
+  result.verdict.unchecked.emplace_back("LDS and memory accesses, which need the kernel's own file.");
   return result;
 }
 
@@ -223,6 +221,10 @@ Check check_against(const Input& input, const Input& old) {
   if (input.built && old.config->problem != input.config->problem)
     fail("--against needs two configs with the same problem");
   Check result = check(input);
+  if (std::ranges::count(result.verdict.findings, sim::Finding::Kind::deadlock, &sim::Finding::kind) > 0) {
+    result.verdict.unchecked.emplace_back("The values and cycles of a kernel that does not end.");
+    return result;
+  }
   isa::Job old_job = old.job;
   if (old.built) {
     Config config = pinned(*old.config, *old.built);

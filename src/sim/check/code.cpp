@@ -83,20 +83,20 @@ void list_unchecked(const isa::Program& program, Verdict& verdict) {
     const auto first = std::ranges::find_if(code, applies);
     if (first == code.end()) return;
     verdict.unchecked.push_back(
-        fmt::format("{}, first at {}", what, place_of(program, static_cast<int>(first - code.begin()))));
+        fmt::format("{}, first at {}.", what, place_of(program, static_cast<int>(first - code.begin()))));
   };
-  note("waits and hazards across calls", [&](const Instruction& call) {
+  note("Waits and hazards across calls", [&](const Instruction& call) {
     return call.has(Trait::call) &&
            (call.target == Instruction::kNoTarget || !starts_by_waiting(code[call.target]));
   });
   // Where there are calls, such a jump is a return.
   if (std::ranges::none_of(code,
                            [](const Instruction& instruction) { return instruction.has(Trait::call); })) {
-    note("waits and hazards across jumps to computed addresses", [](const Instruction& jump) {
+    note("Waits and hazards across jumps to computed addresses", [](const Instruction& jump) {
       return jump.has(Trait::indirect) && jump.target == Instruction::kNoTarget;
     });
   }
-  note("waits and hazards of registers chosen at run time", [](const Instruction& instruction) {
+  note("Waits and hazards of registers chosen at run time", [](const Instruction& instruction) {
     return instruction.opcode->name == "s_set_gpr_idx_on" || instruction.opcode->name.starts_with("s_movrel");
   });
 }

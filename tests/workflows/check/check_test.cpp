@@ -71,6 +71,24 @@ TEST(Check, AnEditIsHeldAgainstTheOriginal) {
   EXPECT_EQ(kinds(edited("offset:2048", "offset:1024").verdict), "numerics");
 }
 
+TEST(Check, AnEditThatNeverEndsIsAFinding) {
+  const TempDir folder;
+  const Check result =
+      check_against(load_input({.path = folder.write("new.s", "again: s_branch again\ns_endpgm")}),
+                    load_input({.path = "examples/stray_wait.s"}));
+  EXPECT_EQ(kinds(result.verdict), "deadlock");
+}
+
+TEST(Check, AGuessedWorkgroupExcusesNoFaultOfTheCodeAlone) {
+  const TempDir folder;
+  Input input = load_input({.path = folder.write("kernel.s", "v_mov_b32 v9, 0\ns_endpgm")});
+  isa::Program program = *input.job.launches.front().program;
+  program.descriptor = isa::Descriptor{.vgprs = 8};
+  input.job.launches.front().program = std::make_shared<const isa::Program>(program);
+  input.other_workgroups = {{128, 1, 1}};
+  EXPECT_EQ(kinds(check_job(input)), "bounds");
+}
+
 TEST(Check, TheCompiledExampleGivesRightNumbersOnAReducedProblem) {
   const Check result = check(load_input({.path = "examples/gemm_mi300x.json"}));
   EXPECT_EQ(kinds(result.verdict), "clean");
@@ -90,7 +108,7 @@ TEST(Check, WithoutLlvmTheSimulatedCodeRuns) {
   unsetenv("WAVESIM_LLVM");
   EXPECT_FALSE(result.numerics.value().compiled);
   EXPECT_EQ(result.numerics->comparison.compared, 63);
-  EXPECT_THAT(result.verdict.unchecked, testing::Contains(HasSubstr("the compiled code")));
+  EXPECT_THAT(result.verdict.unchecked, testing::Contains(HasSubstr("The compiled code")));
 }
 
 /// A grid-wide barrier that opens once `arrivals` workgroups have come. Each compute unit holds one.
