@@ -20,7 +20,7 @@ class ClearedMemory final : public Memory {
     for (int i = 0; i < std::ssize(datum.dwords); ++i) {
       if (!has_lane(datum.known, i)) datum.dwords[i] = 0;
     }
-    datum.known = (1 << datum.dwords.size()) - 1;
+    datum.known = kAllKnown;
   }
   void write(std::uint64_t address, int bytes, const Datum& datum) override {
     if (datum.known != 0) written_.write(address, bytes, datum);

@@ -4,6 +4,7 @@
 
 #include "sim/exec/bit_functions.h"
 #include "sim/exec/wave.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 namespace {
@@ -53,7 +54,7 @@ class Resolver {
 
   void scalar_memory() {
     constexpr int kChunk = sizeof(Datum::dwords);
-    access_.lanes = first_lanes((access_.bytes + kChunk - 1) / kChunk);
+    access_.lanes = first_lanes(ceil_div(access_.bytes, kChunk));
     access_.bytes = std::min(access_.bytes, kChunk);
     access_.in_range.fill(static_cast<std::uint8_t>(access_.bytes));
     const Operand& base = step_.operand(step_.roles.base);

@@ -33,8 +33,7 @@ struct Accesses {
   int count = 0;
 };
 
-/// Whose counter proves an instruction complete. A flat access to LDS returns out of order, as a scalar load
-/// does.
+/// Whose counter proves an instruction complete. Like a scalar load, a flat LDS access returns out of order.
 inline isa::Unit counted_as(const Step& step, const Accesses& accesses) {
   const bool flat_lds =
       step.instruction->has(isa::Trait::flat) && accesses.count > 0 && accesses.part[0].space == Space::lds;

@@ -60,9 +60,9 @@ float widen(u32 bits, u32 element, LaneContext x) {
 /// Writes two narrow elements over the `pair`th pair of `old`.
 u32 narrow_pair(u32 old, double a, double b, u32 pair, LaneContext x) {
   const u32 width = width_of(x);
-  const auto bits = isa::encode(narrow_type(x), a, x.target) | isa::encode(narrow_type(x), b, x.target)
-                                                                   << width;
-  return insert(old, static_cast<u32>(bits), 2 * width * pair, 2 * width);
+  const u64 low = isa::encode(narrow_type(x), a, x.target);
+  const u64 high = isa::encode(narrow_type(x), b, x.target);
+  return insert(old, static_cast<u32>(low | high << width), 2 * width * pair, 2 * width);
 }
 
 /// Only a scale's exponent counts.

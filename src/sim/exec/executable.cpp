@@ -90,7 +90,7 @@ void load_unknown(Wave& wave, const Step& step) {
 
 /// vccz and execz, which only branches can test here.
 bool is_zero_test(const isa::Operand& operand) {
-  return operand.is_reg() && (operand.value == isa::kScc - 2 || operand.value == isa::kScc - 1);
+  return operand.is_reg() && (operand.value == isa::kVccz || operand.value == isa::kExecz);
 }
 
 Handler handler_of(const Executable& executable, const Slice& slice, const Step& step) {

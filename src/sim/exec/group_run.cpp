@@ -128,10 +128,9 @@ std::optional<Spin> run_workgroups(const std::function<std::unique_ptr<GroupRun>
     if (spin) last_spin = spin;
     return !spin;
   };
-  /// Returns whether anything happened.
+  // Returns whether anything happened.
   const auto resume_all = [&](std::int64_t patience) {
     bool moved = false;
-
     waiting.remove_if([&](const std::unique_ptr<GroupRun>& group) {
       const std::size_t before = group->news();
       const bool ended = resume(*group, patience);
@@ -141,7 +140,7 @@ std::optional<Spin> run_workgroups(const std::function<std::unique_ptr<GroupRun>
     return moved;
   };
 
-  /// Returns false if those that wait cannot become so few.
+  // Returns false if those that wait cannot become so few.
   const auto drain_to = [&](std::int64_t most) {
     while (std::ssize(waiting) > most) {
       if (resume_all(kPatience) || resume_all(kPatience + kLastPolls / std::ssize(waiting))) continue;

@@ -52,6 +52,15 @@ void fill_constants(SparseMemory& constants, const isa::Launch& launch) {
   }
 }
 
+/// After gfx908, the axes of the work-item id are packed into v0.
+int work_item_registers(const isa::Launch& launch) {
+  const isa::Program& program = *launch.program;
+  if (program.target != isa::Target::gfx908) return 1;
+  if (program.descriptor) return program.descriptor->work_item_axes;
+  if (launch.workgroup[2] > 1) return 3;
+  return launch.workgroup[1] > 1 ? 2 : 1;
+}
+
 std::array<Lanes, 3> work_item_ids_of(const isa::Launch& launch, int wave) {
   const isa::Program& program = *launch.program;
   const int axes = program.descriptor ? program.descriptor->work_item_axes : 3;
@@ -155,11 +164,7 @@ void Wave::start() {
   registers.set_pair(isa::kSharedBase, {std::uint64_t{kLdsAperture} << 32});
   registers.set_pair(kPrivateBase, {std::uint64_t{kScratchAperture} << 32});
   if (descriptor) set_up_scalars(*descriptor);
-  const int listed_axes = launch.workgroup[2] > 1 ? 3 : launch.workgroup[1] > 1 ? 2 : 1;
-  const int id_registers = target_ != isa::Target::gfx908 ? 1
-                           : descriptor                   ? descriptor->work_item_axes
-                                                          : listed_axes;
-  for (int axis = 0; axis < id_registers; ++axis) {
+  for (int axis = 0; axis < work_item_registers(launch); ++axis) {
     registers.set_vector(isa::kFirstVgpr + axis, group.setting.work_item_ids[index][axis], kAllLanes,
                          kAllLanes);
   }

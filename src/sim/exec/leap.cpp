@@ -41,8 +41,8 @@ struct Sample {
   const Step* step = nullptr;
   u64 inputs = 0;      ///< a hash
   bool known = false;  ///< some result is
-  i32 a = 0, b = 0,
-      result = 0;  ///< of a scalar instruction: its last two operands before, and its first after
+  // Of a scalar instruction: its last two operands before it runs, and its first after.
+  i32 a = 0, b = 0, result = 0;
 };
 
 u64 hash_of(const Registers& registers, const isa::RegList& list) {

@@ -202,7 +202,7 @@ void densify(const Mfma& mfma, const isa::Modifiers& modifiers, const Source& in
   }
 }
 
-/// Element k of line i (a row of A, or a column of B) is at `i * line_stride + k * k_stride`.
+/// Applies the block scales of A (side 0) or B. A lane scales a run of k in one row of A or column of B.
 void scale(const Wave& wave, const Step& step, const Mfma& mfma, int side, float* matrix) {
   const isa::Modifiers& modifiers = step.instruction->modifiers;
   const Source scales(wave.registers, step.operand(4 + side), 1, false);

@@ -8,8 +8,6 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr std::uint8_t kAllKnown = 0xf;
-
 std::uint8_t* bytes_of(Datum& datum) { return reinterpret_cast<std::uint8_t*>(datum.dwords.data()); }
 const std::uint8_t* bytes_of(const Datum& datum) {
   return reinterpret_cast<const std::uint8_t*>(datum.dwords.data());

@@ -44,6 +44,8 @@ struct Datum {
   std::uint8_t known;  ///< a bit for each dword
 };
 
+inline constexpr std::uint8_t kAllKnown = 0xf;
+
 class Memory {
  public:
   virtual ~Memory() = default;

@@ -22,6 +22,7 @@ using isa::Unit;
 /// Wider accesses carry matrices, not indices. Leaving them out keeps main loops out of the slice.
 constexpr int kWidestIndex = 8;
 
+/// A range in it is at most 64 registers long.
 class RegisterSet {
  public:
   bool meets(RegRange range) const {
@@ -166,6 +167,7 @@ class Slicer {
     return needed;
   }
 
+  /// One pass over the stale blocks. Returns whether anything became live.
   bool sweep(std::vector<char>& needed, bool addresses) {
     bool changed = false;
     for (const int block : std::views::reverse(flow_.order)) {
@@ -209,21 +211,18 @@ class Slicer {
 
     needed = needed || has_effect_beyond_registers(instruction) ||
              std::ranges::any_of(use.writes, [&](RegRange range) { return live.meets(range); });
-    if (needed) {
-      const bool whole = full_exec_[index] && instruction.encoding != isa::Encoding::dpp &&
-                         !step.semantics->lane.keeps_other_half;
-      for (const RegRange range : use.writes) {
-        if (range.first < isa::kFirstVgpr || whole) live.remove(range);
-      }
-      // What the matrix core computes is unknown anyway.
-      if (instruction.unit() != Unit::mfma) {
-        for (const RegRange range : use.reads) live.add(range);
-      }
-      if (instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0) &&
-          !instruction.has(Trait::writes_m0)) {
-        for (const RegRange all : {RegRange{0, 64}, RegRange{64, 38}}) live.add(all);  // s_movrel
-      }
+    if (!needed) return;
+
+    const bool whole = full_exec_[index] && instruction.encoding != isa::Encoding::dpp &&
+                       !step.semantics->lane.keeps_other_half;
+    for (const RegRange range : use.writes) {
+      if (range.first < isa::kFirstVgpr || whole) live.remove(range);
     }
+    if (instruction.unit() == Unit::mfma) return;  // What the matrix core computes is unknown anyway.
+    for (const RegRange range : use.reads) live.add(range);
+    const bool indexes_scalars = instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0) &&
+                                 !instruction.has(Trait::writes_m0);
+    for (isa::Reg reg = 0; indexes_scalars && reg < isa::kSgprCount; ++reg) live.add({reg, 1});
   }
 
   static void need_address(const Step& step, RegisterSet& live) {

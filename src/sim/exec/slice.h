@@ -2,6 +2,7 @@
 
 // Finds the instructions that an address or a branch depends on.
 
+#include <array>
 #include <vector>
 
 #include "isa/control_flow.h"

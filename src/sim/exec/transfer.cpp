@@ -12,8 +12,6 @@ namespace {
 using isa::Operand;
 using Half = MemoryFunction::Half;
 
-constexpr std::uint8_t kAllKnown = 0xf;
-
 int dwords_of(const Access& access) { return (access.bytes + 3) / 4; }
 
 void put(Datum& datum, int dword, u32 bits, bool known) {
@@ -178,7 +176,7 @@ void write_result(Registers& registers, Transfer& transfer) {
     LaneMask known = 0;
     for (int lane = 0; lane < kLanes; ++lane) {
       value[lane] = transfer.data[lane].dwords[dword];
-      known |= LaneMask{transfer.data[lane].known} >> dword << 63 >> (63 - lane);
+      known |= LaneMask{has_lane(transfer.data[lane].known, dword)} << lane;
     }
     if (function.half != Half::whole) {
       // With ECC, which every Instinct GPU has, a d16 load zeroes the register's other half.

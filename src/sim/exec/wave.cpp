@@ -85,12 +85,8 @@ int Wave::destination(const isa::Instruction& branch) const {
   if (branch.target != isa::Instruction::kNoTarget || !branch.has(isa::Trait::indirect)) return branch.target;
   const isa::Operand& source = branch.operand[branch.results()];
   const Scalar address = source.is_reg() ? registers.pair(source.value) : Scalar{0, false};
-  const auto& code = program().instructions;
-  const auto found =
-      std::ranges::lower_bound(code, address.bits - kCodeAddress, {},
-                               [](const isa::Instruction& each) { return std::uint64_t{each.address}; });
-  const bool valid = address.known && found != code.end() && found->address == address.bits - kCodeAddress;
-  return valid ? static_cast<int>(found - code.begin()) : -1;
+  if (!address.known) return isa::Instruction::kNoTarget;
+  return isa::instruction_at(program(), static_cast<std::int64_t>(address.bits - kCodeAddress));
 }
 
 bool Wave::leave_run(int last) {

@@ -63,8 +63,7 @@ TEST(Races, OnlyAWaitAndThenABarrierOrderTwoWaves) {
 TEST(Races, NameBothInstructionsAndTheCounter) {
   EXPECT_THAT(findings(two_waves(kRead + kBarrier + kWait, kBarrier + kWrite)),
               ElementsAre("race 5 10: wave 1 writes LDS byte 0 while wave 0's read of it may still be "
-                          "pending; wait for lgkmcnt "
-                          "before the barrier between them"));
+                          "pending; wait for lgkmcnt before the barrier between them"));
 }
 
 TEST(Races, GoByTheByte) {
@@ -268,8 +267,8 @@ TEST(Bounds, ASampleOfALargeGridHasItsLastWorkgroup) {
 
 TEST(Bounds, TheDisputedRangeCheckIsListed) {
   const isa::Job job = job_of(
-      "s_mov_b32 s6, 256\n s_mov_b32 s7, 0\n v_lshlrev_b32 v1, 2, v0\n buffer_load_dword v2, v1, s[4:7], 16 "
-      "offen\n s_endpgm",
+      "s_mov_b32 s6, 256\n s_mov_b32 s7, 0\n v_lshlrev_b32 v1, 2, v0\n"
+      "buffer_load_dword v2, v1, s[4:7], 16 offen\n s_endpgm",
       {buffer("a", 512)});
   EXPECT_THAT(check_execution(job).unchecked, ElementsAre(HasSubstr("soffset")));
 }

@@ -133,17 +133,31 @@ TEST(Streams, AccessesShareACostOnlyWhileTheirRegisterLanesAndAlignmentStay) {
 
 TEST(Streams, AddressesSurviveSpillsAndDivergence) {
   const std::vector<std::string> detours = {
-      "scratch_store_dword off, v1, off offset:8\n v_mov_b32 v1, v9\n scratch_load_dword v1, off, off "
-      "offset:8",
-      "s_mov_b32 s3, 3\n v_writelane_b32 v7, s3, 5\n s_mov_b32 s3, s9\n v_readlane_b32 s3, v7, 5\n "
-      "v_lshlrev_b32 v1, s3, v0",
-      "v_lshlrev_b32 v4, 2, v0\n ds_write_b32 v4, v1\n v_mov_b32 v1, v9\n ds_read_b32 v1, v4",
-      "v_cmp_lt_u32 vcc, v0, v9\n s_and_saveexec_b64 s[2:3], vcc\n v_mov_b32 v5, 0\n s_or_b64 exec, exec, "
-      "s[2:3]",
-      "v_cmp_gt_u32 vcc, 0, v0\n s_and_saveexec_b64 s[2:3], vcc\n v_mov_b32 v1, 0\n s_or_b64 exec, exec, "
-      "s[2:3]",
-      "v_mov_b32 v6, v1\n s_mov_b32 s3, 2\n s_set_gpr_idx_on s3, gpr_idx(SRC0)\n v_mov_b32 v1, v4\n "
-      "s_set_gpr_idx_off",
+      R"(scratch_store_dword off, v1, off offset:8
+         v_mov_b32 v1, v9
+         scratch_load_dword v1, off, off offset:8)",
+      R"(s_mov_b32 s3, 3
+         v_writelane_b32 v7, s3, 5
+         s_mov_b32 s3, s9
+         v_readlane_b32 s3, v7, 5
+         v_lshlrev_b32 v1, s3, v0)",
+      R"(v_lshlrev_b32 v4, 2, v0
+         ds_write_b32 v4, v1
+         v_mov_b32 v1, v9
+         ds_read_b32 v1, v4)",
+      R"(v_cmp_lt_u32 vcc, v0, v9
+         s_and_saveexec_b64 s[2:3], vcc
+         v_mov_b32 v5, 0
+         s_or_b64 exec, exec, s[2:3])",
+      R"(v_cmp_gt_u32 vcc, 0, v0
+         s_and_saveexec_b64 s[2:3], vcc
+         v_mov_b32 v1, 0
+         s_or_b64 exec, exec, s[2:3])",
+      R"(v_mov_b32 v6, v1
+         s_mov_b32 s3, 2
+         s_set_gpr_idx_on s3, gpr_idx(SRC0)
+         v_mov_b32 v1, v4
+         s_set_gpr_idx_off)",
   };
   for (const std::string& detour : detours) {
     const Dispatch dispatch(
