@@ -62,12 +62,13 @@ void cost_lds(Wave& plain, const Step& step) {
 void cost_lds_and_alike(Wave& plain, const Step& step) {
   cost_lds(plain, step);
   TimedWave& wave = timed(plain);
-  const StreamOp first = wave.op(step.index);
-  if (first.flags == 0) return;
-  const std::vector<std::int32_t>& next = wave.executable.shared_costs.next_alike;
-  for (int index = next[step.index]; index >= 0; index = next[index]) {
-    wave.op(index).lds_cycles = first.lds_cycles;
-    wave.op(index).flags = first.flags;
+  StreamOp* first = &wave.op(step.index);
+  const std::uint16_t cycles = first->lds_cycles;
+  const std::uint8_t flags = first->flags;
+  if (flags == 0) return;
+  for (const int distance : wave.executable.shared_costs.alike[step.lds.kind]) {
+    first[distance].lds_cycles = cycles;
+    first[distance].flags = flags;
   }
 }
 
@@ -77,15 +78,20 @@ bool cost_alike(const LdsOperands& a, const LdsOperands& b) {
          (a.offsets[1] - b.offsets[1]) % kLdsAlignment == 0;
 }
 
-/// Drops the costed accesses whose address register or lanes the step may change.
-void forget_changed(const Step& step, std::vector<const Step*>& costed) {
-  if (step.run == run_indexed) costed.clear();
-  if (costed.empty()) return;
-  for (const isa::RegRange written : isa::register_use(*step.instruction).writes) {
-    std::erase_if(costed, [&](const Step* access) {
-      return written.overlaps({access->lds.address, 1}) || written.overlaps(isa::kExecPair.range());
-    });
+void stand_for(Step& first, const Step& later, SharedCosts& shared) {
+  if (std::exchange(first.run, cost_lds_and_alike) == cost_lds) {
+    first.lds.kind = static_cast<std::int32_t>(shared.alike.size());
+    shared.alike.emplace_back();
   }
+  shared.alike[first.lds.kind].push_back(later.index - first.index);
+  first.lds.farthest = std::max(first.lds.farthest, later.lds.farthest);
+}
+
+/// Whether a step may change the address register or the lanes of an LDS access.
+bool disturbs(const Step& step, const isa::RegList& written, const LdsOperands& access) {
+  return step.run == run_indexed || std::ranges::any_of(written, [&](isa::RegRange range) {
+           return range.overlaps({access.address, 1}) || range.overlaps(isa::kExecPair.range());
+         });
 }
 
 void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
@@ -225,31 +231,25 @@ Handler cost_handler(const Step& step) {
 }
 
 SharedCosts share_costs(const Executable& executable) {
-  const int count = static_cast<int>(executable.sites.size());
-  SharedCosts shared = {.next_alike = std::vector<std::int32_t>(count, -1)};
-  std::vector<const Step*> costed;  // the latest of each kind of access whose cost still holds
-  std::vector<int> place(count);    // of the step that costs an access, in the new listing
-  for (int index = 0; index < count; ++index) {
+  SharedCosts shared;
+  std::vector<int> costed;  // where the new listing has the accesses whose costs still hold
+  for (int index = 0; index < std::ssize(executable.sites); ++index) {
     if (executable.starts_run(index)) costed.clear();
     for (const Step& step : executable.steps.of(index, index + 1)) {
       if (step.run != cost_lds) {
         shared.steps.add(step);
-        forget_changed(step, costed);
+        if (costed.empty()) continue;
+        const isa::RegList written = isa::register_use(*step.instruction).writes;
+        std::erase_if(costed, [&](int place) { return disturbs(step, written, shared.steps[place].lds); });
         continue;
       }
-      const auto alike =
-          std::ranges::find_if(costed, [&](const Step* other) { return cost_alike(other->lds, step.lds); });
+      const auto alike = std::ranges::find_if(
+          costed, [&](int place) { return cost_alike(shared.steps[place].lds, step.lds); });
       if (alike == costed.end()) {
-        place[index] = shared.steps.add(step);
-        costed.push_back(&step);
-        continue;
+        costed.push_back(shared.steps.add(step));
+      } else {
+        stand_for(shared.steps[*alike], step, shared);
       }
-      const int previous = std::exchange(*alike, &step)->index;
-      shared.next_alike[previous] = index;
-      place[index] = place[previous];
-      Step& first = shared.steps[place[index]];
-      first.run = cost_lds_and_alike;
-      first.lds.farthest = std::max(first.lds.farthest, step.lds.farthest);
     }
     shared.steps.end_instruction();
   }

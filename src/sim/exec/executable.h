@@ -62,7 +62,8 @@ struct SilentCode {
 /// unchanged, at the same width and alignment, have the same conflicts, so only the first of them is costed.
 struct SharedCosts {
   Listing steps;
-  std::vector<std::int32_t> next_alike;  ///< by instruction; -1 for the last
+  std::vector<std::vector<std::int32_t>>
+      alike;  ///< by LdsOperands::kind: how far the others lie after the first
 };
 
 /// What a loop holds, inner loops included.

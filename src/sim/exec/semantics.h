@@ -122,6 +122,7 @@ struct LdsOperands {
   std::uint8_t addresses = 1;
   std::uint8_t ideal_cycles = 0;  ///< of all its addresses
   std::array<std::uint32_t, 2> offsets{};
+  std::int32_t kind = 0;       ///< see SharedCosts
   std::uint32_t farthest = 0;  ///< the largest offset that the step stands for
 };
 
