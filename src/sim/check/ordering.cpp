@@ -100,6 +100,7 @@ void OrderingCheck::access(const Wave& wave, const Step& step, const Accesses& a
       for (auto& users : users_) users.resize(touch.end);
     }
     find_race(wave, step, touch, part);
+    if (touch.use == kWrite) note_changes(wave, step, touch, part);
     mark(touch);
   }
   in_flight_[wave.index].issue(counted_as(step, accesses), operation, kForget);
@@ -142,13 +143,16 @@ void OrderingCheck::find_race(const Wave& wave, const Step& step, const Touch& t
   const unsigned rivals = touch.use == kWrite ? 0b111 : 0b111 & ~(1U << touch.use);
   for_each_lane(touch.lanes, [&](int lane) {
     for (std::uint32_t byte = touch.address[lane]; byte < touch.address[lane] + touch.bytes; ++byte) {
-      if (((users_[kRead][byte] | users_[kWrite][byte] | users_[kAtomic][byte]) & others) == 0) continue;
+      if ((users_of(byte) & others) == 0) continue;
       unsigned uses = 0;
       for (const Use use : {kRead, kWrite, kAtomic})
         uses |= ((users_[use][byte] & others) != 0 ? 1U : 0U) << use;
       if ((uses & rivals) == 0) continue;
       if (log_.has(Kind::race, touch.instruction)) return;
-      if (touch.use == kWrite && changes_nothing(wave, step, part, lane, touch.address[lane])) return;
+      const std::uint32_t address = touch.address[lane];
+      if (touch.use == kWrite && !unsettled_.contains(address) &&
+          changes_nothing(wave, step, part, lane, address))
+        return;
       // Which work-items a guess lets through one store says little: real data may single one out.
       const bool excusable =
           !wave.registers.exec_known() || broadcasts_unknown(wave, step, touch.end - touch.begin);
@@ -178,6 +182,17 @@ void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned
                 earlier, counter);
   log_.add(Kind::race, {first.instruction, touch.instruction},
            fmt::format("wave {} {} LDS byte {} {}", touch.wave, kVerbs[touch.use], byte, fault));
+}
+
+void OrderingCheck::note_changes(const Wave& wave, const Step& step, const Touch& touch, int part) {
+  if (!step.moves_data || step.roles.data < 0) return;
+  // After a write of unknown data, no later one is known to change nothing.
+  for_each_lane(touch.lanes & wave.registers.known(step.operand(step.roles.data + part).value),
+                [&](int lane) {
+                  const std::uint32_t address = touch.address[lane];
+                  if (users_of(address) != 0 && !changes_nothing(wave, step, part, lane, address))
+                    unsettled_.insert(address);
+                });
 }
 
 void OrderingCheck::mark(const Touch& touch) {
@@ -216,6 +231,7 @@ void OrderingCheck::barrier() {
     std::fill(users_[touch.use].begin() + touch.begin, users_[touch.use].begin() + touch.end, 0);
   }
   witnesses_.clear();
+  unsettled_.clear();
   for (const InFlight<Operation>& wave : in_flight_) {
     for (const auto* queue : {&wave.lds(), &wave.memory(), &wave.scalar()}) {
       for (const Operation& operation : *queue) {

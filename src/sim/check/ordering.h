@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "sim/check/finding_log.h"
@@ -50,18 +51,24 @@ class OrderingCheck {
     std::vector<Touch> touches;
   };
 
+  std::uint16_t users_of(std::uint32_t byte) const {
+    return users_[kRead][byte] | users_[kWrite][byte] | users_[kAtomic][byte];
+  }
   Touch touch_of(const Wave& wave, const Step& step, const Access& access) const;
   void find_early_use(const Touch& touch);
   void find_early_load(const Touch& load);
   void find_race(const Wave& wave, const Step& step, const Touch& touch, int part);
   /// An `excusable` store that races only with itself is left unchecked.
   void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool excusable);
+  void note_changes(const Wave& wave, const Step& step, const Touch& touch, int part);
   void mark(const Touch& touch);
 
   std::vector<InFlight<Operation>> in_flight_;
   /// By use and byte: the waves whose accesses no barrier has yet put behind the others.
   std::array<std::vector<std::uint16_t>, 3> users_;
   std::vector<Touch> witnesses_;  ///< an access for each of those bits
+  /// Addresses that were used and then changed since the last barrier. No write to them is harmless.
+  std::unordered_set<std::uint32_t> unsettled_;
   std::int64_t epoch_ = 0;
   FindingLog& log_;
 };

@@ -80,6 +80,14 @@ TEST(Races, SpareReadsAtomicsAndEqualWrites) {
   }
 }
 
+TEST(Races, AnEqualWriteIsNoExcuseOnceTheOtherWaveHasUsedAnotherValue) {
+  const std::string equal = "ds_write_b32 v1, v1\n";
+  for (const std::string& before : {kRead, std::string("v_mov_b32 v2, 7\n ds_write_b32 v1, v2\n")}) {
+    EXPECT_THAT(findings(two_waves(before + equal, equal)), ElementsAre(HasSubstr("race"))) << before;
+  }
+  EXPECT_THAT(findings(two_waves(equal + kRead + equal, equal + kRead)), IsEmpty());
+}
+
 TEST(Races, OneAddressThatEveryLaneWritesIsARaceOnlyIfTheValuesDiffer) {
   EXPECT_THAT(findings(bare("v_mov_b32 v1, 0\n" + kWrite + "s_endpgm", 128)), ElementsAre(HasSubstr("race")));
   const Verdict shared =
