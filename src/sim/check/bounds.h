@@ -28,9 +28,11 @@ class BoundsCheck {
   void end_launch();
   /// Call once every workgroup of every launch has run.
   void find_unwritten(const std::map<std::string, std::uint64_t>& result_bytes);
+  /// What following the outputs has taken so far.
+  std::int64_t host_bytes() const { return std::ssize(pages_) * std::int64_t{sizeof(Page)}; }
 
  private:
-  static constexpr std::uint64_t kPageBytes = 1024;
+  static constexpr std::uint64_t kPageBytes = 256;
   // A byte's state is one of these, or else kFirstWriter plus the instruction that stored it.
   static constexpr std::int32_t kUnwritten = 0;
   /// Written, but by an atomic or an earlier launch, or read since.

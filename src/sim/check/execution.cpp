@@ -197,7 +197,8 @@ class LaunchCheck {
     spare.fates = state_.fates;
     GroupRun first(setting, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()));
     first.run(1);
-    return std::max<std::int64_t>(options_.budget / first.executed(), 2);
+    const std::int64_t by_memory = options_.host_bytes / std::max<std::int64_t>(spare.bounds.host_bytes(), 1);
+    return std::max<std::int64_t>(std::min(options_.budget / first.executed(), by_memory), 2);
   }
 
   void run_sample(const Setting& setting, std::int64_t sample, std::int64_t count) {

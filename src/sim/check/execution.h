@@ -21,6 +21,8 @@ struct ExecutionCheckOptions {
   std::map<std::string, std::uint64_t> result_bytes;
   /// Wave instructions of one launch. A larger one is checked on a sample of its workgroups.
   std::int64_t budget = 4'000'000;
+  /// So is one whose outputs would take more of the host's memory to follow.
+  std::int64_t host_bytes = std::int64_t{1} << 28;
   /// Limits the workgroups that run at once. Without it, a whole grid can wait at one barrier.
   const models::Device* device = nullptr;
 };

@@ -273,6 +273,11 @@ TEST(Bounds, ASampleOfALargeGridHasItsLastWorkgroup) {
   EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("of the 1000000 workgroups")));
 }
 
+TEST(Bounds, ALargeOutputIsSampledToo) {
+  EXPECT_THAT(check_execution(copy(25'600, 25'600, 100), {.host_bytes = 10'240}).unchecked,
+              ElementsAre(HasSubstr("All but 10 of the 100 workgroups")));
+}
+
 TEST(Bounds, TheDisputedRangeCheckIsListed) {
   const isa::Job job = job_of(
       "s_mov_b32 s6, 256\n s_mov_b32 s7, 0\n v_lshlrev_b32 v1, 2, v0\n"
