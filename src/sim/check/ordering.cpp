@@ -33,10 +33,9 @@ bool changes_nothing(const Wave& wave, const Step& step, int part, int lane, std
   return true;
 }
 
-/// Whether all lanes store an unknown value at one address, as when every work-item shares an argument.
-bool broadcasts_unknown(const Wave& wave, const Step& step, std::uint32_t span) {
-  return step.moves_data && step.roles.data >= 0 && span == step.semantics->memory.bytes &&
-         wave.registers.active() == kAllLanes &&
+/// At one address, that may be one value, as when every work-item shares an argument.
+bool all_store_unknown(const Wave& wave, const Step& step) {
+  return step.moves_data && step.roles.data >= 0 && wave.registers.active() == kAllLanes &&
          wave.registers.known(step.operand(step.roles.data).value) == 0;
 }
 
@@ -72,6 +71,7 @@ OrderingCheck::Touch OrderingCheck::touch_of(const Wave& wave, const Step& step,
                                 : kWrite,
                  step.instruction->loads_to_lds(),
                  access.bytes};
+  touch.guessed = !wave.registers.exec_known();
   touch.begin = kMaxLdsBytes;
   for_each_lane(access.lanes, [&](int lane) {
     if (access.address[lane] >= kMaxLdsBytes) return;
@@ -153,19 +153,27 @@ void OrderingCheck::find_race(const Wave& wave, const Step& step, const Touch& t
       if (touch.use == kWrite && !unsettled_.contains(address) &&
           changes_nothing(wave, step, part, lane, address))
         return;
-      // Which work-items a guess lets through one store says little: real data may single one out.
-      const bool excusable =
-          !wave.registers.exec_known() || broadcasts_unknown(wave, step, touch.end - touch.begin);
-      return report_race(touch, byte, uses & rivals, excusable);
+      return report_race(touch, byte, uses & rivals,
+                         touch.has_one_address() && all_store_unknown(wave, step));
     }
   });
 }
 
-void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool excusable) {
-  const Touch& first = *std::ranges::find_if(witnesses_, [&](const Touch& other) {
-    return other.wave != touch.wave && has_lane(uses, other.use) && other.covers(byte);
+/// Two writes also meet if a guessed size lets one array run into the next, or if guessed data lets several
+/// work-items through where real data singles one out. Neither explains two stores to one variable.
+bool OrderingCheck::may_be_the_guess(const Touch& first, const Touch& second) {
+  if (first.use != kWrite || second.use != kWrite || !(first.guessed || second.guessed)) return false;
+  return first.instruction == second.instruction || !first.has_one_address() || !second.has_one_address();
+}
+
+void OrderingCheck::report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool maybe_equal) {
+  const auto witness = std::ranges::find_if(witnesses_, [&](const Touch& other) {
+    return other.wave != touch.wave && has_lane(uses, other.use) && !may_be_the_guess(other, touch) &&
+           other.covers(byte);
   });
-  if (excusable && first.instruction == touch.instruction) {
+  if (witness == witnesses_.end()) return;
+  const Touch& first = *witness;
+  if (maybe_equal && first.instruction == touch.instruction) {
     return log_.leave_unchecked(
         fmt::format("Whether the waves that all write LDS byte {} write the same value.", byte));
   }

@@ -38,7 +38,9 @@ class OrderingCheck {
     LaneMask lanes = 0;
     std::uint32_t begin = 0, end = 0;  ///< around all lanes
     std::array<std::uint32_t, kLanes> address{};
+    bool guessed = false;  ///< its lanes
 
+    bool has_one_address() const { return end - begin == static_cast<std::uint32_t>(bytes); }
     bool covers(std::uint32_t byte) const;
     /// A byte that a load to LDS writes too.
     std::optional<std::uint32_t> shared_with(const Touch& load) const;
@@ -58,8 +60,9 @@ class OrderingCheck {
   void find_early_use(const Touch& touch);
   void find_early_load(const Touch& load);
   void find_race(const Wave& wave, const Step& step, const Touch& touch, int part);
-  /// An `excusable` store that races only with itself is left unchecked.
-  void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool excusable);
+  static bool may_be_the_guess(const Touch& first, const Touch& second);
+  /// With `maybe_equal`, a store that races only with itself is left unchecked.
+  void report_race(const Touch& touch, std::uint32_t byte, unsigned uses, bool maybe_equal);
   void note_changes(const Wave& wave, const Step& step, const Touch& touch, int part);
   void mark(const Touch& touch);
 

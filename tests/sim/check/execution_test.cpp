@@ -85,7 +85,7 @@ TEST(Races, AnEqualWriteIsNoExcuseOnceTheOtherWaveHasUsedAnotherValue) {
   for (const std::string& before : {kRead, std::string("v_mov_b32 v2, 7\n ds_write_b32 v1, v2\n")}) {
     EXPECT_THAT(findings(two_waves(before + equal, equal)), ElementsAre(HasSubstr("race"))) << before;
   }
-  EXPECT_THAT(findings(two_waves(equal + kRead + equal, equal + kRead)), IsEmpty());
+  EXPECT_THAT(findings(two_waves(equal + kRead + equal, equal)), IsEmpty());
 }
 
 TEST(Races, OneAddressThatEveryLaneWritesIsARaceOnlyIfTheValuesDiffer) {
@@ -146,16 +146,20 @@ TEST(Races, AreNotMadeUpByAGuessThatTheKernelDoesNotAllow) {
   const auto checked = [](const std::string& code) {
     return findings(job_of(code + "s_endpgm", {}, 1, 128));
   };
-  // Two arrays of 64 dwords end the LDS, so the size is at most 64.
-  EXPECT_THAT(checked(masked(kBelowSize,
-                             "v_lshlrev_b32 v1, 2, v0\n ds_write_b32 v1, v8 offset:3584\n"
-                             "ds_write_b32 v1, v8 offset:3840\n")),
-              IsEmpty());
+  // The second of two arrays would leave the LDS, so the size is at most 64.
+  EXPECT_THAT(
+      checked("v_lshlrev_b32 v1, 2, v0\n" +
+              masked(kBelowSize, "ds_write_b32 v1, v8 offset:3584\n ds_read_b32 v3, v1 offset:3840\n")),
+      IsEmpty());
+  // Nothing shows that the first array has only 64 dwords.
+  EXPECT_THAT(
+      checked("v_lshlrev_b32 v1, 2, v0\n ds_write_b32 v1, v8 offset:256\n" + masked(kBelowSize, kWrite)),
+      IsEmpty());
   // The data may let a single work-item through.
   EXPECT_THAT(checked(masked(kIfNegative, "v_mov_b32 v1, 0\n" + kWrite)), IsEmpty());
-  // Both waves must come to the barrier, so the size is over 64.
+  // Both waves must come to the barrier, so the size is at least 64.
   EXPECT_THAT(checked("v_lshlrev_b32 v1, 2, v0\n" + kWrite + kWait +
-                      masked(kBelowSize, "s_cbranch_execz skip\n" + kBarrier + "skip:\n") +
+                      masked("v_cmp_ge_u32 vcc, s9, v0", "s_cbranch_execz skip\n" + kBarrier + "skip:\n") +
                       "v_xor_b32 v1, 0x1fc, v1\n" + kRead),
               IsEmpty());
 }
