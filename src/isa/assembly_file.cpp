@@ -144,7 +144,13 @@ bool AssemblyFile::read_included(std::string_view name, int line) {
   const auto* file = std::ranges::find_if(
       candidates, [&](const fs::path& path) { return fs::is_regular_file(path, ignored); });
   const auto is_it = [&](const fs::path& open) { return fs::equivalent(open, *file, ignored); };
-  if (file == candidates.end() || std::ranges::any_of(open_files_, is_it)) return false;
+  if (file == candidates.end()) return false;
+  // Where a file guards against a second inclusion, the assembler never comes to this line.
+  if (std::ranges::count_if(open_files_, is_it) > 1) {
+    append(R"(.error "the file includes itself; guard it with .ifndef")",
+           {.line = line, .source = file->filename()});
+    return true;
+  }
   if (open_files_.size() > kMostOpenFiles)
     fail("line {}: files include each other more than {} deep; merge some", line, kMostOpenFiles);
 

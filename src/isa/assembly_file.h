@@ -30,7 +30,7 @@ class AssemblyFile {
   void read_preprocessed(std::string_view text);
   /// `place` is the user's line, and for included text also "file:line".
   void read_line(std::string_view line, const Origin& place);
-  /// False if the file is left for the assembler to include, or to miss.
+  /// False if there is no such file, which matters only if the assembler comes to the line.
   bool read_included(std::string_view name, int line);
   /// Whether the line stays.
   bool read_directive(std::string_view name, std::string_view line);

@@ -177,9 +177,10 @@ Contents read_assembly(const std::string& text, const fs::path& path, std::optio
 
 /// Assembly, alone or as a tool printed it.
 Contents read_saved_text(std::string bytes, const fs::path& path, std::optional<Target> wanted) {
-  const std::optional<std::string> text = decode_text(std::move(bytes));
-  if (!text) fail("is neither text, a code object nor an offload bundle; give one of those");
+  std::optional<std::string> text = decode_text(std::move(bytes));
+  if (!text) fail("is binary, but no code object or offload bundle; save assembly as UTF-8 text");
   require_assembly_fits(text->size(), std::ranges::count(*text, '\n'));
+  boost::replace_all(*text, "\u00A0", " ");  // as web pages indent
   if (const std::vector<TextPart> parts = bundled_assembly(*text); !parts.empty()) {
     const TextPart& part = parts[choose_processor(names_of(parts), wanted)];
     return read_assembly(part.in_place(), path, find_target(part.name));

@@ -59,6 +59,13 @@ std::string to_utf8(std::string_view bytes) {
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
+fs::path folder_for_temporaries() {
+  std::error_code error;
+  fs::path folder = fs::temp_directory_path(error);
+  if (error) fail("there is no folder for temporary files: {}; set TMPDIR to one", error.message());
+  return folder;
+}
+
 fs::path make_folder_in(const fs::path& parent) {
   std::string pattern = parent / ".wavesim-XXXXXX";
   if (mkdtemp(pattern.data()) != nullptr) return pattern;
@@ -128,6 +135,8 @@ void write_file(const fs::path& path, std::string_view bytes) {
     }
   });
 }
+
+TempDir::TempDir() : TempDir(folder_for_temporaries()) {}
 
 TempDir::TempDir(const fs::path& parent)
     : cleanup_([&] { path_ = make_folder_in(parent); },

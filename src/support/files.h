@@ -29,7 +29,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// A fresh folder, removed with its contents on destruction or an interrupt.
 class TempDir {
  public:
-  explicit TempDir(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  TempDir();
+  explicit TempDir(const std::filesystem::path& parent);
 
   const std::filesystem::path& path() const { return path_; }
 

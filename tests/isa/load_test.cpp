@@ -198,6 +198,7 @@ TEST_F(Load, IncludedCodeHasTheLineThatIncludesIt) {
   folder_.write("bad.inc", "\nv_oops");
   EXPECT_INPUT_ERROR(load("k.s", "\n\n.include \"bad.inc\""),
                      "line 3 (bad.inc:2): error: invalid instruction");
+  EXPECT_INPUT_ERROR(load("k.s", ".include \"k.s\""), "the file includes itself");
   EXPECT_INPUT_ERROR(load("k.s", "\n.include \"none.inc\""), "line 2: error: Could not find include file");
   EXPECT_EQ(load("k.s", ".ifndef once\n.set once, 1\n.include \"k.s\"\ns_nop 0\n.endif").instructions.size(),
             1);
@@ -238,6 +239,7 @@ TEST_F(Load, TheTargetComesFromTheMetadataOrIsSaidToBeAGuess) {
 
 TEST_F(Load, BareAssemblyIsALoopBodyUnlessItHasALoop) {
   EXPECT_TRUE(is_loop_body(load("body.s", "\xEF\xBB\xBFv_mov_b32 v0, 0\r\n")));
+  EXPECT_TRUE(is_loop_body(load("pasted.s", "\u00A0v_mov_b32\u00A0v0, 0")));
   EXPECT_TRUE(is_loop_body(load("macro.s", ".set x, 3\nv_mov_b32 v[x], 0\n")));
   const Program looping = load("loop.s", "s_nop 0\ntop: s_cbranch_scc1 top");
   EXPECT_EQ(control_flow(looping).loops.size(), 1);
@@ -371,6 +373,11 @@ TEST_F(Load, AnOldLlvmIsBlamedInPlaceOfTheCode) {
     EXPECT_THAT([&] { load("k.s", kAssembly); },
                 testing::ThrowsMessage<ToolError>(HasSubstr("llvm-mc is too old for this code; install")));
   }
+}
+
+TEST_F(Load, AMissingFolderForTemporaryFilesIsNamed) {
+  const Variable missing("TMPDIR", folder_.path() / "missing");
+  EXPECT_INPUT_ERROR(load("k.s", kAssembly), "set TMPDIR");
 }
 
 TEST_F(Load, WhatIsPastALimitIsRefused) {
