@@ -88,10 +88,12 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
 /// anything.
 class DepthCheck : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
  public:
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the reader is a template
   bool start_object(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
   bool start_array(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
   bool end_object() { return --depth_ >= 0; }
   bool end_array() { return --depth_ >= 0; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   static constexpr int kMostDepth = 64;

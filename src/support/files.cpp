@@ -23,7 +23,7 @@ namespace {
 
 void write_in_place(const fs::path& path, std::string_view bytes) {
   std::ofstream file(path, std::ios::binary);
-  file.write(bytes.data(), std::ssize(bytes));
+  file << bytes;
   file.close();
   if (!file) cannot_write();
 }
@@ -55,7 +55,8 @@ std::string to_utf8(std::string_view bytes) {
   const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
   const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(bytes[index]); };
   std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) units += byte(i + high) << 8 | byte(i + 1 - high);
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2)
+    units += static_cast<char16_t>(byte(i + high) << 8 | byte(i + 1 - high));
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 

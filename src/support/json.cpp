@@ -43,11 +43,12 @@ void check_structure(std::string_view text) {
 /// The library blames the bracket that follows such a comma. `stop` is how many bytes it had read.
 void reject_trailing_comma(std::string_view text, std::size_t stop) {
   if (stop == 0 || stop > text.size() || (text[stop - 1] != '}' && text[stop - 1] != ']')) return;
-  const std::string_view before = trim(text.substr(0, stop - 1));
-  if (!before.ends_with(',')) return;
+  if (!trim(text.substr(0, stop - 1)).ends_with(',')) return;
+  const auto line_at = [&](std::size_t offset) {
+    return std::ranges::count(text.substr(0, offset), '\n') + 1;
+  };
   fail("line {}: a comma comes just before the closing '{}' of line {}; remove the comma",
-       std::count(text.data(), before.data() + before.size(), '\n') + 1, text[stop - 1],
-       std::ranges::count(text.substr(0, stop), '\n') + 1);
+       line_at(text.rfind(',', stop - 1)), text[stop - 1], line_at(stop));
 }
 
 }  // namespace
