@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/exec/bit_functions.h"
 
@@ -43,7 +44,7 @@ bool all_store_unknown(const Wave& wave, const Step& step) {
 
 bool OrderingCheck::Touch::covers(std::uint32_t byte) const {
   bool found = false;
-  if (byte >= begin && byte < end) {
+  if (extent.overlaps({byte, byte + 1})) {
     for_each_lane(
         lanes, [&](int lane) { found = found || byte - address[lane] < static_cast<std::uint32_t>(bytes); });
   }
@@ -51,7 +52,7 @@ bool OrderingCheck::Touch::covers(std::uint32_t byte) const {
 }
 
 std::optional<std::uint32_t> OrderingCheck::Touch::shared_with(const Touch& load) const {
-  if (load.end <= begin || end <= load.begin) return std::nullopt;
+  if (!extent.overlaps(load.extent)) return std::nullopt;
   for (LaneMask rest = lanes; rest != 0; rest &= rest - 1) {
     const std::uint32_t first = address[std::countr_zero(rest)];
     // A load writes whole dwords, so one byte of each tells.
@@ -72,13 +73,11 @@ OrderingCheck::Touch OrderingCheck::touch_of(const Wave& wave, const Step& step,
                  step.instruction->loads_to_lds(),
                  access.bytes};
   touch.guessed = !wave.registers.exec_known();
-  touch.begin = kMaxLdsBytes;
   for_each_lane(access.lanes, [&](int lane) {
     if (access.address[lane] >= kMaxLdsBytes) return;
     touch.lanes |= lane_bit(lane);
     touch.address[lane] = static_cast<std::uint32_t>(access.address[lane]);
-    touch.begin = std::min(touch.begin, touch.address[lane]);
-    touch.end = std::max(touch.end, touch.address[lane] + touch.bytes);
+    touch.extent.include({touch.address[lane], touch.address[lane] + touch.bytes});
   });
   return touch;
 }
@@ -96,8 +95,8 @@ void OrderingCheck::access(const Wave& wave, const Step& step, const Accesses& a
       find_early_use(touch);
     }
     if (in_flight_.size() == 1) continue;
-    if (users_[0].size() < touch.end) {
-      for (auto& users : users_) users.resize(touch.end);
+    if (users_[0].size() < touch.extent.end) {
+      for (auto& users : users_) users.resize(touch.extent.end);
     }
     find_race(wave, step, touch, part);
     if (touch.use == kWrite) note_changes(wave, step, touch, part);
@@ -141,6 +140,8 @@ void OrderingCheck::find_race(const Wave& wave, const Step& step, const Touch& t
   const auto others = static_cast<std::uint16_t>(~(1U << touch.wave));
   // Reads go together, and so do atomics.
   const unsigned rivals = touch.use == kWrite ? 0b111 : 0b111 & ~(1U << touch.use);
+  const auto is_near = [&](Use use) { return has_lane(rivals, use) && extents_[use].overlaps(touch.extent); };
+  if (std::ranges::none_of(std::array{kRead, kWrite, kAtomic}, is_near)) return;
   for_each_lane(touch.lanes, [&](int lane) {
     for (std::uint32_t byte = touch.address[lane]; byte < touch.address[lane] + touch.bytes; ++byte) {
       if ((users_of(byte) & others) == 0) continue;
@@ -212,6 +213,7 @@ void OrderingCheck::mark(const Touch& touch) {
       users |= bit;
     }
   });
+  extents_[touch.use].include(touch.extent);
   if (before == 0) witnesses_.push_back(touch);
 }
 
@@ -235,8 +237,9 @@ void OrderingCheck::wait(const Wave& wave, isa::WaitCounts counts) {
 void OrderingCheck::barrier() {
   ++epoch_;
   if (in_flight_.size() == 1) return;
-  for (const Touch& touch : witnesses_) {
-    std::fill(users_[touch.use].begin() + touch.begin, users_[touch.use].begin() + touch.end, 0);
+  for (const Use use : {kRead, kWrite, kAtomic}) {
+    const auto [begin, end] = std::exchange(extents_[use], {});
+    if (begin < end) std::fill(users_[use].begin() + begin, users_[use].begin() + end, 0);
   }
   witnesses_.clear();
   unsettled_.clear();

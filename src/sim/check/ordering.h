@@ -2,6 +2,7 @@
 
 // Judges one workgroup's accesses by their order: LDS races, loads to LDS, and flags.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -28,6 +29,13 @@ class OrderingCheck {
  private:
   enum Use : std::uint8_t { kRead, kWrite, kAtomic };
 
+  struct Extent {
+    std::uint32_t begin = kMaxLdsBytes, end = 0;
+
+    void include(Extent other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
+    bool overlaps(Extent other) const { return begin < other.end && other.begin < end; }
+  };
+
   /// One LDS address for each lane.
   struct Touch {
     int wave = 0, instruction = 0;
@@ -36,11 +44,11 @@ class OrderingCheck {
     bool from_memory = false;
     int bytes = 0;
     LaneMask lanes = 0;
-    std::uint32_t begin = 0, end = 0;  ///< around all lanes
+    Extent extent;  ///< around all lanes
     std::array<std::uint32_t, kLanes> address{};
     bool guessed = false;  ///< its lanes
 
-    bool has_one_address() const { return end - begin == static_cast<std::uint32_t>(bytes); }
+    bool has_one_address() const { return extent.end - extent.begin == static_cast<std::uint32_t>(bytes); }
     bool covers(std::uint32_t byte) const;
     /// A byte that a load to LDS writes too.
     std::optional<std::uint32_t> shared_with(const Touch& load) const;
@@ -69,7 +77,8 @@ class OrderingCheck {
   std::vector<InFlight<Operation>> in_flight_;
   /// By use and byte: the waves whose accesses no barrier has yet put behind the others.
   std::array<std::vector<std::uint16_t>, 3> users_;
-  std::vector<Touch> witnesses_;  ///< an access for each of those bits
+  std::array<Extent, 3> extents_;  ///< by use: around those bytes
+  std::vector<Touch> witnesses_;   ///< an access for each of those bits
   /// Addresses that were used and then changed since the last barrier. No write to them is harmless.
   std::unordered_set<std::uint32_t> unsettled_;
   std::int64_t epoch_ = 0;

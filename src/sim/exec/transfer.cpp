@@ -28,12 +28,32 @@ u64 number(const Datum& datum, int dwords) {
   return (dwords > 1 ? u64{datum.dwords[1]} << 32 : 0) | datum.dwords[0];
 }
 
+int last_data_operand(const Step& step) {
+  return step.instruction->unit() == isa::Unit::lds ? step.instruction->operand_count - 1 : step.roles.data;
+}
+
+bool sends_known(const Registers& registers, const Step& step) {
+  for (int role = step.roles.data; role >= 0 && role <= last_data_operand(step); ++role) {
+    const isa::RegRange data = step.operand(role).range();
+    for (int reg = data.first; reg < data.end(); ++reg) {
+      if ((registers.known(reg) & registers.active()) != 0) return true;
+    }
+  }
+  return false;
+}
+
+/// In a sliced run, most kernels move nothing but unknown matrices through buffers and LDS.
+bool moves_only_unknowns(const Wave& wave, const Step& step, const Access& access) {
+  if (wave.computes_unknowns() || step.flag) return false;
+  if (access.space == Space::lds) return !wave.group.lds_holds_known && !sends_known(wave.registers, step);
+  return access.space == Space::global && step.instruction->unit() == isa::Unit::vmem &&
+         step.instruction->has(isa::Trait::buffer);
+}
+
 void gather_data(const Registers& registers, const Step& step, Transfer& transfer) {
-  const int last =
-      step.instruction->unit() == isa::Unit::lds ? step.instruction->operand_count - 1 : step.roles.data;
   const int shift = step.semantics->memory.half == Half::high ? 16 : 0;
   int dword = 0;
-  for (int role = step.roles.data; role <= last; ++role) {
+  for (int role = step.roles.data; role <= last_data_operand(step); ++role) {
     const Operand& operand = step.operand(role);
     for (unsigned reg = operand.value; reg < operand.value + operand.count && dword < 4; ++reg, ++dword) {
       if (operand.is_scalar_reg()) {
@@ -210,14 +230,16 @@ void issue(Wave& wave, const Step& step, Transfer& transfer) {
 void run_memory(Wave& wave, const Step& step) {
   Transfer transfer;
   resolve(wave, step, transfer.accesses);
-  if (step.moves_data) {
-    if (step.instruction->unit() == isa::Unit::smem) {
-      std::fill_n(transfer.data.begin(), 4, Datum{});
-    } else {
-      transfer.data.fill({});
-    }
-    if (step.roles.data >= 0) gather_data(wave.registers, step, transfer);
+  const Access& access = transfer.accesses.part[0];
+  if (!step.moves_data || moves_only_unknowns(wave, step, access)) {
+    if (wave.group.observer != nullptr) wave.group.observer->access(wave, step, transfer.accesses);
+    if (step.moves_data) forget_results(wave, step);
+    return;
   }
+  const bool scalar = step.instruction->unit() == isa::Unit::smem;
+  std::fill_n(transfer.data.begin(), scalar ? 4 : kLanes, Datum{});
+  if (step.roles.data >= 0) gather_data(wave.registers, step, transfer);
+  if (access.space == Space::lds) wave.group.lds_holds_known = true;
   issue(wave, step, transfer);
 }
 

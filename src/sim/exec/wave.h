@@ -69,6 +69,7 @@ struct Group {
   Memory* lds = nullptr;
   Observer* observer = nullptr;
   Assumptions assumptions;
+  bool lds_holds_known = false;  ///< a known value may have been stored there
 };
 
 struct Position {
