@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <regex>
 
 #include "kernels/tensile_name.h"
@@ -39,40 +40,50 @@ struct Gemm {
   kernels::TensileName name;
 };
 
-/// A log of the same run has one call for each GEMM dispatch, in order. Splits rows by the problem of each.
-bool match_in_order(std::vector<Timing>& rows, const std::vector<Gemm>& gemms,
-                    const std::vector<StatedProblem>& calls) {
-  std::vector<std::pair<traces::Dispatch, const Gemm*>> dispatches;
-  for (const Gemm& gemm : gemms) {
-    for (const traces::Dispatch& dispatch : rows[gemm.row].dispatches)
-      dispatches.emplace_back(dispatch, &gemm);
-  }
-  if (dispatches.size() != calls.size()) return false;
-  std::ranges::sort(dispatches, {}, [](const auto& entry) { return entry.first.id; });
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    const Gemm& gemm = *dispatches[i].second;
-    if (!could_run(gemm.name, rows[gemm.row], calls[i])) return false;
-  }
+/// A dispatch of a GEMM.
+struct Call {
+  traces::Dispatch dispatch;
+  const Gemm* gemm = nullptr;
+};
 
-  std::vector<std::vector<Timing>> parts(rows.size());
-  for (const Gemm& gemm : gemms) rows[gemm.row].dispatches.clear();
+std::vector<Call> calls_in_order(const std::vector<Timing>& rows, const std::vector<Gemm>& gemms) {
+  std::vector<Call> calls;
+  for (const Gemm& gemm : gemms) {
+    for (const traces::Dispatch& dispatch : rows[gemm.row].dispatches) calls.push_back({dispatch, &gemm});
+  }
+  std::ranges::stable_sort(calls, {}, [](const Call& call) { return call.dispatch.id; });
+  return calls;
+}
+
+/// A log of the same run has one call for each GEMM dispatch, in order.
+bool is_same_run(const std::vector<Timing>& rows, const std::vector<Call>& calls,
+                 const traces::ProblemLog& log) {
+  return std::ranges::equal(calls, log.calls, [&](const Call& call, std::size_t logged) {
+    return could_run(call.gemm->name, rows[call.gemm->row], log.problems[logged]);
+  });
+}
+
+/// Splits each GEMM's row by the problems of its dispatches.
+void match_in_order(std::vector<Timing>& rows, const std::vector<Call>& calls,
+                    const traces::ProblemLog& log) {
+  std::map<std::size_t, std::vector<Timing>> parts;  // by row
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    const auto& [dispatch, gemm] = dispatches[i];
-    auto& own = parts[gemm->row];
-    auto part = std::ranges::find(own, calls[i], &Timing::problem);
+    const std::size_t row = calls[i].gemm->row;
+    const StatedProblem& problem = log.problems[log.calls[i]];
+    rows[row].dispatches.clear();
+    std::vector<Timing>& own = parts[row];
+    auto part = std::ranges::find(own, problem, &Timing::problem);
     if (part == own.end()) {
-      part = own.insert(own.end(), rows[gemm->row]);
-      part->problem = calls[i];
+      part = own.insert(own.end(), rows[row]);
+      part->problem = problem;
       part->calls = 0;
     }
-    *part->time_us += (dispatch.time_us - *part->time_us) / static_cast<double>(++part->calls);
+    *part->time_us += (calls[i].dispatch.time_us - *part->time_us) / static_cast<double>(++part->calls);
   }
-  for (const Gemm& gemm : gemms) {
-    if (parts[gemm.row].empty()) continue;
-    rows[gemm.row] = parts[gemm.row].front();
-    rows.insert(rows.end(), parts[gemm.row].begin() + 1, parts[gemm.row].end());
+  for (const auto& [row, own] : parts) {
+    rows[row] = own.front();
+    rows.insert(rows.end(), own.begin() + 1, own.end());
   }
-  return true;
 }
 
 void match_by_shape(Timing& row, const kernels::TensileName& name, const std::vector<StatedProblem>& calls) {
@@ -103,10 +114,13 @@ std::vector<Gemm> find_gemms(std::vector<Timing>& rows, const TableRequest& requ
   std::vector<Gemm> gemms;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     Timing& row = rows[i];
-    if (!row.fault.empty()) continue;
+    if (!row.fault.empty() || !row.skipped.empty()) continue;
     if (config_has_problem && std::regex_search(row.kernel.substr(0, kMostMatched), pattern)) continue;
+    if (!kernels::is_tensile_gemm(row.kernel)) {
+      row.skipped = "not a Tensile GEMM";
+      continue;
+    }
     try {
-      if (!kernels::is_tensile_gemm(row.kernel)) fail("not a Tensile GEMM");
       gemms.push_back({i, kernels::parse_tensile_name(row.kernel)});
     } catch (const InputError& error) {
       row.skipped = error.what();
@@ -121,17 +135,18 @@ void match_problems(traces::TimingFile& profile, const TableRequest& request, bo
   std::vector<Timing>& rows = profile.rows;
   const std::vector<Gemm> gemms = find_gemms(rows, request, config_has_problem);
   if (request.problems) {
-    const auto calls = traces::read_problem_log(*request.problems);
-    if (!match_in_order(rows, gemms, calls)) {
-      for (const Gemm& gemm : gemms) match_by_shape(rows[gemm.row], gemm.name, calls);
+    const traces::ProblemLog log = traces::read_problem_log(*request.problems);
+    if (const auto calls = calls_in_order(rows, gemms); is_same_run(rows, calls, log)) {
+      match_in_order(rows, calls, log);
+    } else {
+      for (const Gemm& gemm : gemms) match_by_shape(rows[gemm.row], gemm.name, log.problems);
     }
   } else if (config_has_problem) {
     for (const Gemm& gemm : gemms) rows[gemm.row].skipped = "its problem is unknown without --problems";
   } else if (!gemms.empty()) {
     fail(
-        "{}: this profile gives the kernels but not their problems; run the program with "
-        "HIPBLASLT_LOG_MASK=32 "
-        "and add --problems LOG",
+        "{}: this profile gives the kernels but not their problems; "
+        "run the program with HIPBLASLT_LOG_MASK=32 and add --problems LOG",
         profile.path);
   }
   std::ranges::stable_sort(rows, std::greater(),

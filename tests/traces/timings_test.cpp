@@ -5,11 +5,22 @@
 namespace wavesim::traces {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 TimingFile read(const std::string& text) {
   const TempDir folder;
   return read_timings(folder.write("log.txt", text));
+}
+
+/// Each row's time, fault or reason to be skipped.
+std::vector<std::string> outcomes(const std::string& text) {
+  std::vector<std::string> list;
+  for (const Timing& row : read(text).rows) {
+    const std::string trouble = row.fault + row.skipped;
+    list.push_back(trouble.empty() ? fmt::format("{}", row.time_us.value_or(0)) : trouble);
+  }
+  return list;
 }
 
 TEST(TimingTable, SpreadsheetFormsGiveTheCleanResult) {
@@ -18,6 +29,9 @@ TEST(TimingTable, SpreadsheetFormsGiveTheCleanResult) {
            "\xEF\xBB\xBFRuns of May\r\n\r\nDevice;M;N;K;Timer;Time "
            "(us)\r\n;;;;;\r\nMI300X;8.192;64;1.000;Events;1.234,5",
            "device\tm\tn\tk\ttimer\ttime_us\nmi300x\t8,192\t64.0\t1E+3\tevents\t1,234.5\n",
+           "device;m;n;k;timer;Time [\u00b5s]\nmi300x;8\u202f192;64;1'000;events;1\u00a0234,5\n",
+           "```\n| device | m | n | k | timer | time_us |\n|---|---|---|---|---|---|\n"
+           "| | - | - | - | | us |\n| mi300x | 8192 | 64 | 1000 | events | 1234.5 |\n```\n",
        }) {
     const TimingFile file = read(text);
     ASSERT_EQ(file.rows.size(), 1) << text;
@@ -39,6 +53,62 @@ TEST(TimingTable, BadRowsKeepTheirPlaceAndSayWhy) {
   EXPECT_THAT(rows[3].fault, HasSubstr("n is empty"));
   EXPECT_EQ(rows[4].fault, "");
   EXPECT_EQ(rows[4].line, 7);
+}
+
+TEST(TimingTable, DropsNoCharacterOfANumber) {
+  for (const std::string cell : {"\u22125", "1\uff123", "12 5", "12\u00bd", "1,23,4"}) {
+    EXPECT_THAT(outcomes("m;n;k;beta\n1;2;3;" + cell), ElementsAre(HasSubstr("write a number"))) << cell;
+  }
+}
+
+TEST(TimingTable, DoesNotGuessAtThousands) {
+  EXPECT_THAT(outcomes("m\tn\tk\n8.000\t2\t3\n"), ElementsAre(HasSubstr("could be 8 or 8000")));
+  EXPECT_THAT(outcomes("m;n;k;time_us\n1;2;3;1.234\n"), ElementsAre(HasSubstr("could be 1.234 or 1234")));
+  EXPECT_THAT(outcomes("m;n;k;time_us\n1;2;3;1.234\n1;2;3;2,5\n"), ElementsAre("1234", "2.5"));
+  EXPECT_THAT(outcomes("m;n;k;time_us\n1;2;3;1.234\n1;2;3;2.5\n"), ElementsAre("1.234", "2.5"));
+}
+
+TEST(TimingTable, KeepsSizesPast32Bits) {
+  const auto rows = read("m,n,k,batch,stride_a\n4294967297,1,1,2,8589934593\n1e19,1,1\n").rows;
+  EXPECT_EQ(rows.at(0).problem->gemm.m, (std::int64_t{1} << 32) + 1);
+  EXPECT_EQ(rows[0].problem->gemm.stride_a, (std::int64_t{1} << 33) + 1);
+  EXPECT_THAT(rows.at(1).fault, HasSubstr("write a whole number"));
+}
+
+TEST(TimingTable, TotalsAreSkippedAndAnUnknownTypeFails) {
+  EXPECT_THAT(outcomes("device,m,n,k,type\nmi300x,1,2,3,bf61\nTotal,1,2,3,\n#N/A,x,2,3\n# run 2\n"),
+              ElementsAre(HasSubstr("no type 'bf61'; correct"), "sums up other rows", HasSubstr("m is 'x'")));
+}
+
+TEST(TimingTable, JoinedTablesEachKeepTheirColumns) {
+  const auto rows = read("m,n,k,time_us\n1,2,3,4.5\nSecond run\nK;N;M;time_us\n3;2;1;4,500\n").rows;
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[1].problem, rows[0].problem);
+  EXPECT_EQ(rows[1].time_us, 4.5);
+  EXPECT_EQ(rows[1].line, 5);
+  EXPECT_INPUT_ERROR(read("m,n,k\n1,2,3\nName,AverageNs\nf,5\n"), "line 3: a rocprof profile follows");
+}
+
+TEST(TimingTable, WhatIsWrittenReadsBackTheSame) {
+  const GemmProblem gemm = {
+      .m = 1, .n = 2, .k = 3, .batch = 4, .trans_b = true, .bias = true, .alpha = 0.5, .stride_a = 0};
+  const Timing row = {
+      .problem = StatedProblem{gemm, true, true}, .kernel = "f(a, \"b\")", .source = "two\nlines"};
+  const Timing back = read(table_text({row})).rows.at(0);
+  EXPECT_EQ(back.problem, row.problem);
+  EXPECT_EQ(back.kernel, row.kernel);
+  EXPECT_EQ(back.source, row.source);
+  EXPECT_THAT(table_text({{.kernel = "=1+1"}}), HasSubstr(",'=1+1"));
+}
+
+TEST(TimingTable, AppendingLeavesColumnsUnderOtherNamesInForce) {
+  const TempDir folder;
+  const auto path = folder.write("t.csv", "k,n,m\n1,1,1\nm;n;k;batch_count\n1;2;3;4\n");
+  append_to_table(path, {{.problem = StatedProblem{{.m = 5, .n = 6, .k = 7, .batch = 8}}, .time_us = 6.125}});
+  const auto rows = read_timings(path).rows;
+  EXPECT_EQ(rows.at(1).problem->gemm.batch, 4);
+  EXPECT_EQ(rows.at(2).problem->gemm, (GemmProblem{.m = 5, .n = 6, .k = 7, .batch = 8}));
+  EXPECT_EQ(rows[2].time_us, 6.125);
 }
 
 TEST(TimingTable, RefusesWhatIsNoTable) {
@@ -76,6 +146,33 @@ TEST(BenchLog, ReadsDeviceTypesClockAndSolutionNameButNotTheWinnerTwice) {
   EXPECT_EQ(rows[0].conditions.clock_mhz, 1300);
 }
 
+TEST(BenchLog, JoinedLogsKeepTheirDevices) {
+  const std::string run = "transA,transB,m,n,k,us\nT,N,1,2,3,7.5\n";
+  const auto rows =
+      read("Device ID 0 : AMD Instinct MI210\n" + run + run + "Device ID 0 : gfx950\n" + run).rows;
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[1].device, "mi210");
+  EXPECT_EQ(rows[2].device, "gfx950");
+}
+
+TEST(BenchLog, SurvivesASpreadsheet) {
+  const auto rows = read(
+                        "[0]:transA;transB;m;n;k;us\nT;N;1;2;3;1.234\n--Solution name: Cijk_a;;;;;\n"
+                        "[1]:transA;transB;m;n;k;us\nT;N;1;2;3;2,5\n")
+                        .rows;
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].kernel, "Cijk_a");
+  EXPECT_EQ(rows[0].time_us, 1234);
+  EXPECT_EQ(rows[1].time_us, 2.5);
+  EXPECT_THAT(outcomes("transA,transB,m,n,k,us\nT,N,1,2,3,7,5\n"), ElementsAre(HasSubstr("7 cells")));
+}
+
+TEST(BenchLog, KeepsAWinnerThatRepeatsNothingAndSkipsOtherFunctions) {
+  EXPECT_THAT(outcomes("Winner:\ntransA,transB,m,n,k,us\nT,N,1,2,3,7\n"
+                       "transA,M,N,alpha,rocblas-Gflops,us\nN,1,2,3,4,5\n"),
+              ElementsAre("7", "not a plain GEMM"));
+}
+
 TEST(BenchLog, CountsComplexGemmsAsSkipped) {
   const auto rows =
       read("function,a_type,transA,transB,M,N,K,alpha,us\ngemm,f32_c,N,T,8,8,8,(1: 0),5\n").rows;
@@ -95,6 +192,18 @@ TEST(TensileLog, ReadsRunsAndCountsSkips) {
   EXPECT_EQ(rows[1].kernel, "Cijk_b");
   EXPECT_NE(rows[1].skipped, "");
   EXPECT_THAT(rows[2].skipped, HasSubstr("FAILED"));
+}
+
+TEST(TensileLog, ReadsNumbersAsTablesDo) {
+  EXPECT_THAT(outcomes("run;operation;problem-sizes;solution;time-us\n0;C;(1,2,3,4);a;105.168\n"
+                       "0;C;(1,2,3,4);b;75,9\nsizes;1;2;3\n0;C;(1,2,3,4);c;about 5\n"),
+              ElementsAre("105168", "75.9", HasSubstr("time-us is 'about 5'")));
+}
+
+TEST(TensileLog, RefusesRatesPerComputeUnit) {
+  EXPECT_INPUT_ERROR(
+      read("GFlopsPerCU, SizeI, SizeJ, SizeK, SizeL, TotalFlops, Cijk_a\n0, 1, 1, 1, 1, 2, 5\n"),
+      "give no times");
 }
 
 TEST(TensileLog, TurnsRatesIntoTimes) {
@@ -123,6 +232,31 @@ TEST(Profile, GroupsDispatchesAndCountsEachOnce) {
   EXPECT_THAT(rows[1].fault, HasSubstr("a spreadsheet rounds them"));
 }
 
+TEST(Profile, JoinedRunsFollowEachOther) {
+  const std::string run = "Dispatch_Id,Kernel_Name,Counter_Name,DurationNs\n1,f,X,1000\n2,f,X,3000\n";
+  const auto rows = read(run + run).rows;
+  ASSERT_EQ(rows.at(0).dispatches.size(), 4);
+  EXPECT_EQ(rows[0].time_us, 2);
+  EXPECT_GT(rows[0].dispatches[2].id, rows[0].dispatches[1].id);
+}
+
+TEST(Profile, ALineThatIsCutShortFails) {
+  EXPECT_THAT(outcomes("Dispatch_Id,Kernel_Name,DurationNs\n1,\"f(a)\",1000\n2,\"g(a"),
+              ElementsAre("1", HasSubstr("no timestamps")));
+}
+
+TEST(TunableOp, JoinedAndResavedFilesKeepTheirDevicesAndTimes) {
+  const auto rows = read(
+                        "Validator,GCN_ARCH_NAME,gfx90a\nGemmTunableOp_Half_TN,tn_1_2_3,Default,0.25\n"
+                        "Validator;GCN_ARCH_NAME;gfx942\nGemmTunableOp_Half_NT;NT_1_2_3;Default;0,5\n")
+                        .rows;
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].device, "gfx90a");
+  EXPECT_EQ(rows[1].device, "gfx942");
+  EXPECT_EQ(describe(rows[1].problem->gemm), "f16 NT 1x2x3");
+  EXPECT_EQ(rows[1].time_us, 500);
+}
+
 TEST(TunableOp, ReadsSignatures) {
   const auto rows = read(
                         "Validator,GCN_ARCH_NAME,gfx942:xnack-\n"
@@ -147,13 +281,16 @@ TEST(ProblemLog, AloneItListsEachProblemOnce) {
 
 TEST(ProblemLog, ReadsBothLibrariesCommands) {
   const TempDir folder;
-  const auto problems = read_problem_log(
+  const auto [problems, calls] = read_problem_log(
       folder.write("log",
                    "starting\nhipblaslt-bench -m 1 -n 2 -k 3 --transA T --transB N --a_type f16_r --beta -1 "
                    "--bias_vector\n"
                    "./rocblas-bench -f gemm -r f64_r --transposeA N --transposeB T -m 4 -n 5 -k 6\n"
-                   "./rocblas-bench -f axpy -n 5\n"));
+                   "./rocblas-bench -f axpy -n 5\n"
+                   "./rocblas-bench -f gemmt -r f32_r -n 5 -k 6\n"
+                   "./rocblas-bench -f gemm -r f64_r --transposeA N --transposeB T -m 4 -n 5 -k 6\n"));
   ASSERT_EQ(problems.size(), 2);
+  EXPECT_THAT(calls, ElementsAre(0, 1, 1));
   EXPECT_EQ(describe(problems[0].gemm), "f16 TN 1x2x3");
   EXPECT_EQ(problems[0].gemm.beta, -1);
   EXPECT_TRUE(problems[0].gemm.bias);

@@ -1,42 +1,29 @@
 #include "traces/timings/columns.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 #include "support/error.h"
 #include "support/text.h"
+#include "traces/timings/numerals.h"
 
 namespace wavesim::traces {
 
 namespace {
 
+bool is_ignored(unsigned char letter) { return std::isalnum(letter) == 0; }
+
 std::string key_of(std::string_view name) {
+  // hipblaslt-bench numbers its headers, as in "[0]:transA".
+  if (const std::size_t end = name.find("]:"); end != std::string_view::npos) name.remove_prefix(end);
   std::string key = to_lower(name);
-  std::erase_if(key, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  for (const std::string_view micro : {"\u00b5", "\u03bc"}) boost::replace_all(key, micro, "u");
+  std::erase_if(key, is_ignored);
   return key;
 }
 
-bool is_group(std::string_view digits) { return digits.size() == 3 && parse_integer(digits).has_value(); }
-
-/// Whether `mark` could be grouping the digits of `whole` in thousands.
-bool groups_thousands(std::string_view whole, char mark) {
-  const auto groups = split(whole, mark);
-  return groups[0].size() <= 3 && parse_integer(groups[0]).value_or(0) != 0 &&
-         std::all_of(groups.begin() + 1, groups.end(), is_group);
-}
-
-std::optional<double> read_with(std::string text, char decimal_mark) {
-  const char grouping = decimal_mark == '.' ? ',' : '.';
-  const std::size_t point = std::min(text.find(decimal_mark), text.size());
-  if (text.find(grouping, point) != std::string::npos) return std::nullopt;
-  if (text.find(grouping) < point && !groups_thousands(text.substr(0, point), grouping)) return std::nullopt;
-  std::erase_if(text, [&](char letter) {
-    return letter == grouping || letter == ' ' || letter == '\'' ||
-           (letter & 0x80) != 0;  // no-break spaces too
-  });
-  std::ranges::replace(text, decimal_mark, '.');
-  return parse_number(text);
-}
+bool is_whole(std::optional<double> value) { return value && *value == std::floor(*value); }
 
 }  // namespace
 
@@ -45,85 +32,107 @@ Columns::Columns(std::vector<std::string> names, char separator)
   std::ranges::transform(names_, std::back_inserter(keys_), key_of);
 }
 
-std::optional<std::size_t> Columns::find(std::initializer_list<std::string_view> aliases) const {
-  for (const std::string_view alias : aliases) {
-    const auto found = std::ranges::find(keys_, key_of(alias));
-    if (found != keys_.end()) return found - keys_.begin();
+std::optional<std::size_t> Columns::find(std::string_view name) const {
+  std::string key = to_lower(name);
+  std::erase_if(key, is_ignored);
+  const auto found = std::ranges::find(keys_, key);
+  if (found == keys_.end()) return std::nullopt;
+  return found - keys_.begin();
+}
+
+std::size_t Cells::column_of(Aliases names) const {
+  for (const std::string_view name : names) {
+    if (const auto column = columns_.find(name); column && !at(*column).empty()) return *column;
   }
-  return std::nullopt;
+  return record_.cells.size();
 }
 
-void Columns::learn_decimal_mark(const std::vector<CsvRecord>& records) {
-  bool points = false;
-  bool commas = false;
-  for (const CsvRecord& record : records) {
-    for (const std::string& cell : record.cells) {
-      if (cell.find_first_not_of("0123456789.,") != std::string::npos) continue;
-      const bool as_point = read_with(cell, '.').has_value();
-      const bool as_comma = read_with(cell, ',').has_value();
-      points |= as_point && !as_comma;
-      commas |= as_comma && !as_point;
-    }
+const std::string& Cells::at(std::size_t column) const {
+  static const std::string kEmpty;
+  return column < record_.cells.size() ? record_.cells[column] : kEmpty;
+}
+
+void Cells::reject(std::size_t column, std::string_view remedy) const {
+  fail("{:.40} is '{}'; {}", columns_.names()[column], at(column).substr(0, 40), remedy);
+}
+
+std::optional<double> Cells::number_at(std::size_t column) const {
+  if (at(column).empty()) return std::nullopt;
+  const Numeral numeral(at(column));
+  if (!numeral.is_number()) reject(column, "write a number");
+  if (!numeral.is_ambiguous()) return numeral.with_point ? numeral.with_point : numeral.with_comma;
+
+  // Spreadsheets group digits only when told to, so the usual decimal mark is taken for one. The other may be
+  // either.
+  const char usual_mark = columns_.usual_mark();
+  if (!columns_.decimal_mark() && at(column).find(usual_mark) == std::string::npos) {
+    reject(column,
+           fmt::format("it could be {} or {}, so write it with '{}' as the decimal mark and no grouping",
+                       *numeral.with_point, *numeral.with_comma, usual_mark));
   }
-  decimal_mark_ = points == commas ? '\0' : (points ? '.' : ',');
+  return columns_.decimal_mark().value_or(usual_mark) == '.' ? numeral.with_point : numeral.with_comma;
 }
 
-std::string Cells::text(Names names) const {
-  const auto column = columns_.find(names);
-  return column && *column < record_.cells.size() ? record_.cells[*column] : "";
-}
-
-std::optional<double> Cells::number(Names names) const {
-  const std::string cell = text(names);
-  if (cell.empty()) return std::nullopt;
-  const auto as_point = read_with(cell, '.');
-  const auto as_comma = read_with(cell, ',');
-  if (!as_point && !as_comma) fail("{} is '{}'; write a number", *names.begin(), cell.substr(0, 40));
-  if (!as_point || !as_comma || as_point == as_comma) return as_point ? as_point : as_comma;
-  if (columns_.decimal_mark() != 0) return columns_.decimal_mark() == '.' ? as_point : as_comma;
-  // Spreadsheets group digits only when told to, and use semicolons where the comma is the decimal mark.
-  if (cell.find('.') != std::string::npos) return as_point;
-  if (columns_.separator() == ';') return as_comma;
-  fail("{} is '{}', which could be {} or {}; write it without a comma", *names.begin(), cell, *as_point,
-       *as_comma);
-}
-
-std::optional<double> Cells::positive(Names names) const {
-  const auto value = number(names);
-  if (value && *value <= 0) fail("{} is {}; write a number above zero", *names.begin(), *value);
+std::optional<double> Cells::positive(Aliases names) const {
+  const std::size_t column = column_of(names);
+  const auto value = number_at(column);
+  if (value && *value <= 0) reject(column, "write a number above zero");
   return value;
 }
 
-std::optional<std::int64_t> Cells::count(Names names) const {
-  constexpr double kLargest = 1e15;
-  const std::string cell = text(names);
-  const auto whole = [](std::optional<double> value) { return value && *value == std::floor(*value); };
-  const auto as_point = read_with(cell, '.');
-  const auto as_comma = read_with(cell, ',');
-  // Of the two readings of "8,192", only one is a count.
-  const auto value = whole(as_point) == whole(as_comma) ? number(names)
-                     : whole(as_point)                  ? as_point
-                                                        : as_comma;
-  if (!value) return std::nullopt;
-  if (!whole(value) || *value < 0 || *value > kLargest) {
-    fail("{} is '{}'; write a whole number from 0 to {:g}", *names.begin(), cell, kLargest);
+std::optional<std::int64_t> Cells::count(Aliases names) const {
+  constexpr double kLargest = 1e15;  // a double holds every whole number up to it
+  const std::size_t column = column_of(names);
+  if (at(column).empty()) return std::nullopt;
+  const Numeral numeral(at(column));
+  std::optional<double> value;
+  if (is_whole(numeral.with_point) !=
+      is_whole(numeral.with_comma)) {  // only one reading of "8,192" is a count
+    value = is_whole(numeral.with_point) ? numeral.with_point : numeral.with_comma;
+  } else if (numeral.is_ambiguous() && !columns_.decimal_mark()) {
+    reject(column, fmt::format("it could be {} or {}, so write its digits alone", *numeral.with_point,
+                               *numeral.with_comma));
+  } else {
+    value = number_at(column);
+  }
+  if (!is_whole(value) || *value < 0 || *value > kLargest) {
+    reject(column, fmt::format("write a whole number from 0 to {:g}", kLargest));
   }
   return static_cast<std::int64_t>(*value);
 }
 
-std::int64_t Cells::required_count(Names names) const {
+std::int64_t Cells::required_count(Aliases names) const {
   const auto value = count(names);
   if (!value) fail("{} is empty; fill it in", *names.begin());
   return *value;
 }
 
-std::optional<std::size_t> Cells::choice(Names names, const std::vector<std::string>& choices) const {
-  const std::string cell = text(names);
-  if (cell.empty()) return std::nullopt;
-  const auto found = std::ranges::find(choices, to_lower(cell), to_lower);
-  if (found == choices.end())
-    fail("{} is '{}'; {}", *names.begin(), cell.substr(0, 40), suggest(cell, choices));
+bool Cells::flag(Aliases names) const {
+  const std::string word = to_lower(text(names));
+  if (word == "true" || word == "yes") return true;
+  if (word == "false" || word == "no" || word == "none") return false;
+  return number(names).value_or(0) != 0;
+}
+
+std::optional<std::size_t> Cells::choice(Aliases names, const std::vector<std::string>& choices) const {
+  const std::size_t column = column_of(names);
+  if (at(column).empty()) return std::nullopt;
+  const auto found = std::ranges::find(choices, to_lower(at(column)), to_lower);
+  if (found == choices.end()) reject(column, suggest(at(column), choices));
   return found - choices.begin();
+}
+
+std::optional<double> Cells::result_at(std::size_t column) const {
+  const std::string word = to_lower(at(column));
+  if (word.ends_with("nan") || word.ends_with("inf")) return std::nullopt;
+  const auto value = number_at(column);
+  return value > 0 ? value : std::nullopt;
+}
+
+void Cells::refuse_extra_cells() const {
+  if (record_.cells.size() <= columns_.names().size()) return;
+  fail("has {} cells under a header of {}; put quotes around a cell that holds '{}'", record_.cells.size(),
+       columns_.names().size(), columns_.separator());
 }
 
 }  // namespace wavesim::traces

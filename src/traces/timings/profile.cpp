@@ -1,9 +1,11 @@
 // rocprof's CSV files, of all three generations: kernel traces, counter collections and statistics.
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "support/error.h"
+#include "support/integers.h"
 #include "support/text.h"
 #include "traces/timings/readers.h"
 
@@ -12,6 +14,8 @@ namespace wavesim::traces {
 namespace {
 
 constexpr double kNanosecondsPerMicrosecond = 1e3;
+/// Counts stop here, short of overflow.
+constexpr std::int64_t kMostCounted = std::int64_t{1} << 62;
 
 std::string kernel_of(const Cells& cells) {
   std::string kernel = cells.text({"Kernel_Name", "Name"});
@@ -21,30 +25,32 @@ std::string kernel_of(const Cells& cells) {
   return kernel;
 }
 
-/// rocprof counts a grid in work-items.
+/// rocprof counts a grid in work-items, along each axis or in all.
 std::optional<std::int64_t> workgroups_of(const Cells& cells) {
-  double items = cells.count({"Grid_Size", "grd", "Grid_Size_X"}).value_or(0);
-  double size = cells.count({"Workgroup_Size", "wgr", "Workgroup_Size_X"}).value_or(0);
-  items *= cells.number({"Grid_Size_Y"}).value_or(1) * cells.number({"Grid_Size_Z"}).value_or(1);
-  size *= cells.number({"Workgroup_Size_Y"}).value_or(1) * cells.number({"Workgroup_Size_Z"}).value_or(1);
-  if (size < 1 || items < size || items > 1e18) return std::nullopt;
-  return static_cast<std::int64_t>(items / size);
+  const auto along = [&](Aliases grid, Aliases workgroup) {
+    const auto size = cells.count(workgroup);
+    return size > 0 ? static_cast<double>(ceil_div(cells.count(grid).value_or(0), *size)) : 0;
+  };
+  const double workgroups =
+      along({"Grid_Size", "grd", "Grid_Size_X"}, {"Workgroup_Size", "wgr", "Workgroup_Size_X"}) *
+      std::max(1.0, along({"Grid_Size_Y"}, {"Workgroup_Size_Y"})) *
+      std::max(1.0, along({"Grid_Size_Z"}, {"Workgroup_Size_Z"}));
+  if (workgroups < 1 || workgroups > static_cast<double>(kMostCounted)) return std::nullopt;
+  return static_cast<std::int64_t>(workgroups);
 }
 
 double duration_of(const Cells& cells) {
   if (const auto nanoseconds = cells.positive({"AverageNs", "DurationNs"})) {
     return *nanoseconds / kNanosecondsPerMicrosecond;
   }
-  const std::string begin = cells.text({"Start_Timestamp", "BeginNs"});
-  const std::string end = cells.text({"End_Timestamp", "EndNs"});
+  const std::string& begin = cells.text({"Start_Timestamp", "BeginNs"});
+  const std::string& end = cells.text({"End_Timestamp", "EndNs"});
   if (begin.empty() || end.empty()) fail("has no timestamps; profile again with --kernel-trace");
   const auto first = parse_integer(begin);
   const auto last = parse_integer(end);
   if (!first || !last || *first < 0 || *last <= *first) {
-    fail(
-        "the timestamps {} and {} give no duration; a spreadsheet rounds them, so use the profiler's own "
-        "file",
-        begin.substr(0, 30), end.substr(0, 30));
+    fail("the timestamps {} and {} give no duration; a spreadsheet rounds them, so use rocprof's own file",
+         begin.substr(0, 30), end.substr(0, 30));
   }
   return static_cast<double>(*last - *first) / kNanosecondsPerMicrosecond;
 }
@@ -60,12 +66,50 @@ void read_dispatch(const Cells& cells, Timing& row) {
 }
 
 void merge(Timing& group, const Timing& row) {
-  const auto calls = static_cast<double>(group.calls + row.calls);
-  if (group.time_us && calls > 0)
-    group.time_us = (*group.time_us * group.calls + *row.time_us * row.calls) / calls;
-  group.calls += row.calls;
+  group.calls = std::min(group.calls + row.calls, kMostCounted);
+  if (!group.time_us || !row.time_us || group.calls == 0) return;
+  const double share = static_cast<double>(row.calls) / static_cast<double>(group.calls);
+  *group.time_us += share * (*row.time_us - *group.time_us);
   group.dispatches.insert(group.dispatches.end(), row.dispatches.begin(), row.dispatches.end());
 }
+
+/// Gathers dispatches into a row for each kernel and grid.
+class Groups {
+ public:
+  void add(const Sheet& sheet) {
+    // Each run numbers its dispatches anew, and a counter collection has a line for each counter of one.
+    const std::int64_t first_id = next_id_;
+    const bool has_counters = sheet.columns.has("Counter_Name");
+    std::set<std::pair<std::string, std::string>> seen;
+    for_each_record(sheet, [&](const Cells& cells) {
+      if (has_counters && !seen.emplace(cells.text({"Process_Id"}), cells.text({"Dispatch_Id"})).second)
+        return;
+      Timing row = read_record(cells, read_dispatch);
+      for (Dispatch& dispatch : row.dispatches) {
+        dispatch.id = std::min(dispatch.id + first_id, kMostCounted);
+        next_id_ = std::max(next_id_, dispatch.id + 1);
+      }
+      add(std::move(row));
+    });
+  }
+
+  std::vector<Timing> finish() && { return std::move(rows_); }
+
+ private:
+  void add(Timing row) {
+    const auto [group, is_new] =
+        row_of_.try_emplace({row.kernel, row.workgroups, row.fault.empty()}, rows_.size());
+    if (is_new) {
+      rows_.push_back(std::move(row));
+    } else {
+      merge(rows_[group->second], row);
+    }
+  }
+
+  std::vector<Timing> rows_;
+  std::map<std::tuple<std::string, std::optional<std::int64_t>, bool>, std::size_t> row_of_;
+  std::int64_t next_id_ = 0;
+};
 
 }  // namespace
 
@@ -73,25 +117,10 @@ bool is_profile_header(const Columns& columns) {
   return columns.has("Kernel_Name") || (columns.has("Name") && columns.has("AverageNs"));
 }
 
-std::vector<Timing> read_profile(const Sheet& sheet) {
-  std::vector<Timing> rows;
-  std::map<std::tuple<std::string, std::optional<std::int64_t>, bool>, std::size_t> groups;
-  std::set<std::pair<std::string, std::string>> seen;  // a counter collection has a line for each counter
-  const bool counters = sheet.columns.has("Counter_Name");
-  for_each_line(sheet, [&](const CsvRecord& record) {
-    if (record.cells == sheet.columns.names() || record.cells.size() == 1) return;
-    const Cells cells(sheet.columns, record);
-    if (counters && !seen.emplace(cells.text({"Process_Id"}), cells.text({"Dispatch_Id"})).second) return;
-    Timing row = read_row(record.line, [&](Timing& fresh) { read_dispatch(cells, fresh); });
-    const auto [group, is_new] =
-        groups.try_emplace({row.kernel, row.workgroups, row.fault.empty()}, rows.size());
-    if (is_new) {
-      rows.push_back(std::move(row));
-    } else {
-      merge(rows[group->second], row);
-    }
-  });
-  return rows;
+std::vector<Timing> read_profile(std::span<const Sheet> sheets) {
+  Groups groups;
+  for (const Sheet& sheet : sheets) groups.add(sheet);
+  return std::move(groups).finish();
 }
 
 }  // namespace wavesim::traces

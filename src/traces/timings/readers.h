@@ -4,53 +4,47 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include "traces/timings/columns.h"
-#include "traces/timings/timing.h"
+#include "traces/timings/sheet.h"
 
 namespace wavesim::traces {
 
-/// A file's text, cut at the first line that a format recognises as its own.
-struct Sheet {
-  TimingFormat format = TimingFormat::table;
-  Columns columns;
-  std::string_view preamble;
-  std::string_view body;  ///< starts with that line
-  int line = 1;
-};
-
-std::optional<Sheet> find_sheet(std::string_view text);
-
-/// Calls `visit` with each line of a log as a record. Logs mix CSV with prose, so quotes end with the line.
-void for_each_line(const Sheet& sheet, const std::function<void(const CsvRecord&)>& visit);
+/// The format that has such a header.
+std::optional<TimingFormat> format_of(const Columns& columns);
 
 /// Runs `fill` on a fresh row, and turns its InputError into the row's fault.
 Timing read_row(int line, const std::function<void(Timing&)>& fill);
+/// The same for a record of a sheet, which may also be too wide, or hold totals.
+Timing read_record(const Cells& cells, const std::function<void(const Cells&, Timing&)>& fill);
 
-/// Sizes, types and transposes from columns or options named as hipblaslt-bench and rocblas-bench name them.
-/// Nothing, with the reason in `skipped`, for what Wavesim does not generate.
-std::optional<StatedProblem> read_blas_problem(const Cells& cells, std::string& skipped);
+/// The bench programs also run other BLAS functions, and grouped GEMMs.
+bool is_plain_gemm(const Cells& cells);
+inline constexpr std::string_view kNoPlainGemm = "not a plain GEMM";
 
-/// The device that a log's banner names, or else its target.
-std::string device_in_banner(std::string_view text);
+/// Gives the row its problem from columns or options named as in hipblaslt-bench and rocblas-bench, or marks
+/// it as skipped if Wavesim generates nothing for its types.
+void read_blas_problem(const Cells& cells, Timing& row);
+
+// Formats with a header.
 
 bool is_table_header(const Columns& columns);
 bool is_bench_header(const Columns& columns);
 bool is_tensile_header(const Columns& columns);
 bool is_winners_header(const Columns& columns);
 bool is_profile_header(const Columns& columns);
-bool is_tunable_op_line(const Columns& columns);
 
-bool is_logged_call(std::string_view line);
+std::vector<Timing> read_table(std::span<const Sheet> sheets);
+std::vector<Timing> read_bench_log(std::span<const Sheet> sheets);
+std::vector<Timing> read_tensile_log(std::span<const Sheet> sheets);
+std::vector<Timing> read_tensile_winners(std::span<const Sheet> sheets);
+std::vector<Timing> read_profile(std::span<const Sheet> sheets);
 
-std::vector<Timing> read_table(const Sheet& sheet);
-std::vector<Timing> read_bench_log(const Sheet& sheet);
-std::vector<Timing> read_tensile_log(const Sheet& sheet);
-std::vector<Timing> read_tensile_winners(const Sheet& sheet);
-std::vector<Timing> read_calls(const Sheet& sheet);
-std::vector<Timing> read_profile(const Sheet& sheet);
-std::vector<Timing> read_tunable_op(const Sheet& sheet);
+// Formats whose lines stand alone. These give no rows for a text of another kind.
+
+std::vector<Timing> read_calls(std::string_view text);
+std::vector<Timing> read_tunable_op(std::string_view text);
 
 }  // namespace wavesim::traces

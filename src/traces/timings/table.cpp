@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -15,32 +16,45 @@ namespace {
 const std::vector<std::string> kColumns = {"device", "m",       "n",      "k",         "batch",
                                            "lda",    "ldb",     "ldc",    "clock_mhz", "cache",
                                            "timer",  "time_us", "source", "kernel"};
-const std::vector<std::string> kOptionalColumns = {"beta",     "init",  "spread", "type",
-                                                   "out_type", "trans", "config"};
+/// Written only where a row needs them.
+const std::vector<std::string> kOptionalColumns = {"beta",     "init",     "spread",   "type",
+                                                   "out_type", "trans",    "alpha",    "bias",
+                                                   "stride_a", "stride_b", "stride_c", "config"};
 
-void read_conditions(const Cells& cells, Timing& row) {
-  row.conditions.clock_mhz = cells.positive({"clock_mhz"});
-  row.conditions.rotating = cells.choice({"cache"}, kCacheNames) == 1;
-  row.conditions.timer = static_cast<Conditions::Timer>(cells.choice({"timer"}, kTimerNames).value_or(0));
-  row.conditions.zero_data = to_lower(cells.text({"init"})).starts_with("zero");
+Conditions read_conditions(const Cells& cells) {
+  return {.timer = static_cast<Conditions::Timer>(cells.choice({"timer"}, kTimerNames).value_or(0)),
+          .rotating = cells.choice({"cache"}, kCacheNames) == 1,
+          .zero_data = to_lower(cells.text({"init"})).starts_with(kInitNames[1]),
+          .clock_mhz = cells.positive({"clock_mhz"})};
 }
 
 void read_table_row(const Cells& cells, Timing& row) {
   row.device = to_lower(cells.text({"device"}));
-  row.kernel = cells.text({"kernel"});
+  row.kernel = cells.text({"kernel", "kernel_name"});
   row.config = cells.text({"config"});
   row.source = cells.text({"source"});
-  const auto& all = cells.record().cells;
-  const std::size_t width = cells.columns().names().size();
-  if (all.size() > width && !std::all_of(all.begin() + width, all.end(), std::mem_fn(&std::string::empty))) {
-    fail("has {} cells under a header of {}; put quotes around text that holds '{}'", all.size(), width,
-         cells.columns().separator());
-  }
-  if (row.config.empty() || !cells.text({"m"}).empty()) row.problem = read_blas_problem(cells, row.skipped);
-  read_conditions(cells, row);
-  row.time_us = cells.positive({"time_us"});
+  if (row.config.empty() || !cells.text({"m"}).empty()) read_blas_problem(cells, row);
+  // A log holds whatever ran, but each row of a table was asked for.
+  if (!row.skipped.empty()) fail("{}; correct the row or remove it", std::exchange(row.skipped, ""));
+  row.conditions = read_conditions(cells);
+  row.time_us = cells.positive({"time_us", "us"});
   row.spread = cells.number({"spread"});
 }
+
+void refuse_repeated_columns(const Sheet& sheet) {
+  const std::vector<std::string>& keys = sheet.columns.keys();
+  for (const auto* group : {&kColumns, &kOptionalColumns}) {
+    for (const std::string& name : *group) {
+      const auto column = sheet.columns.find(name);
+      if (column && std::ranges::count(keys, keys[*column]) > 1) {
+        fail("line {}: the column '{}' appears twice; keep one", sheet.line, name);
+      }
+    }
+  }
+}
+
+/// A row's cells by the name of their column.
+using NamedCells = std::map<std::string, std::string>;
 
 template <typename Number>
 std::string cell_of(const std::optional<Number>& value) {
@@ -48,8 +62,8 @@ std::string cell_of(const std::optional<Number>& value) {
   return value ? fmt::format("{}", *value) : "";
 }
 
-std::map<std::string, std::string> cells_of(const Timing& row) {
-  std::map<std::string, std::string> cells = {
+NamedCells cells_of(const Timing& row) {
+  NamedCells cells = {
       {"device", row.device},
       {"clock_mhz", cell_of(row.conditions.clock_mhz)},
       {"cache", kCacheNames[row.conditions.rotating ? 1 : 0]},
@@ -57,7 +71,7 @@ std::map<std::string, std::string> cells_of(const Timing& row) {
       {"time_us", cell_of(row.time_us)},
       {"source", row.source},
       {"kernel", row.kernel},
-      {"init", row.conditions.zero_data ? "zero" : ""},
+      {"init", row.conditions.zero_data ? kInitNames[1] : ""},
       {"spread", cell_of(row.spread)},
       {"config", row.config},
   };
@@ -70,7 +84,12 @@ std::map<std::string, std::string> cells_of(const Timing& row) {
                 {"lda", cell_of(p.lda)},
                 {"ldb", cell_of(p.ldb)},
                 {"ldc", cell_of(p.ldc)},
-                {"beta", p.beta == 0 ? "" : fmt::format("{}", p.beta)}});
+                {"stride_a", cell_of(p.stride_a)},
+                {"stride_b", cell_of(p.stride_b)},
+                {"stride_c", cell_of(p.stride_c)},
+                {"alpha", p.alpha == 1 ? "" : fmt::format("{}", p.alpha)},
+                {"beta", p.beta == 0 ? "" : fmt::format("{}", p.beta)},
+                {"bias", p.bias ? "1" : ""}});
   if (row.problem->has_types) {
     cells["type"] = name(p.type);
     cells["out_type"] = name(p.out_type);
@@ -79,29 +98,36 @@ std::map<std::string, std::string> cells_of(const Timing& row) {
   return cells;
 }
 
-/// The rows' lines under `columns`, which grows by whatever they need.
-std::string lines_of(const std::vector<Timing>& rows, Columns& columns, const ExtraColumns& extra = {}) {
-  std::vector<std::map<std::string, std::string>> filled;
-  std::ranges::transform(rows, std::back_inserter(filled), cells_of);
-  std::vector<std::string> names = columns.names();
+std::vector<NamedCells> cells_of(const std::vector<Timing>& rows) {
+  std::vector<NamedCells> cells;
+  cells.reserve(rows.size());
+  for (const Timing& row : rows) cells.push_back(cells_of(row));
+  return cells;
+}
+
+/// The header's names, and after them those that the rows need too.
+std::vector<std::string> names_for(const std::vector<NamedCells>& rows, const Columns& header) {
+  std::vector<std::string> names = header.names();
   for (const auto* group : {&kColumns, &kOptionalColumns}) {
     for (const std::string& name : *group) {
-      const bool used = std::ranges::any_of(filled, [&](auto& cells) { return !cells[name].empty(); });
-      if (used && !columns.has(name)) names.push_back(name);
+      const auto needs = [&](const NamedCells& cells) {
+        return cells.contains(name) && !cells.at(name).empty();
+      };
+      if (!header.has(name) && std::ranges::any_of(rows, needs)) names.push_back(name);
     }
   }
-  names.insert(names.end(), extra.names.begin(), extra.names.end());
-  for (std::size_t row = 0; row < extra.cells.size(); ++row) {
-    for (std::size_t i = 0; i < extra.names.size(); ++i) filled[row][extra.names[i]] = extra.cells[row][i];
-  }
-  const bool decimal_comma = columns.decimal_mark() == ',';
-  columns = Columns(names, columns.separator());
+  return names;
+}
+
+std::string lines_of(const std::vector<NamedCells>& rows, const Columns& columns) {
   std::string text;
-  for (const auto& cells : filled) {
-    std::vector<std::string> line(names.size());
+  for (const NamedCells& cells : rows) {
+    std::vector<std::string> line(columns.names().size());
     for (auto [name, cell] : cells) {
-      if (decimal_comma && parse_number(cell)) std::ranges::replace(cell, '.', ',');
-      if (const auto column = columns.find({name})) line[*column] = cell;
+      if (cell.empty()) continue;
+      if (parse_number(cell))
+        std::ranges::replace(cell, '.', columns.decimal_mark().value_or(columns.usual_mark()));
+      line[*columns.find(name)] = std::move(cell);
     }
     text += csv_line(line, columns.separator());
   }
@@ -115,44 +141,40 @@ bool is_table_header(const Columns& columns) {
          (columns.has("config") && (columns.has("device") || columns.has("time_us")));
 }
 
-std::vector<Timing> read_table(const Sheet& sheet) {
-  Columns columns = sheet.columns;
-  for (const std::string& name : kColumns) {
-    const auto column = columns.find({name});
-    if (column && std::ranges::count(columns.keys(), columns.keys()[*column]) > 1) {
-      fail("line {}: the column '{}' appears twice; keep one", sheet.line, name);
-    }
-  }
-  const auto records = parse_csv(sheet.body, columns.separator(), sheet.line);
-  columns.learn_decimal_mark(records);
+std::vector<Timing> read_table(std::span<const Sheet> sheets) {
   std::vector<Timing> rows;
-  for (const CsvRecord& record : records) {
-    if (record.cells == columns.names() || record.cells[0].starts_with('#')) continue;
-    rows.push_back(read_row(record.line, [&](Timing& row) { read_table_row({columns, record}, row); }));
+  for (const Sheet& sheet : sheets) {
+    refuse_repeated_columns(sheet);
+    for_each_record(sheet, [&](const Cells& cells) { rows.push_back(read_record(cells, read_table_row)); });
   }
   return rows;
 }
 
 std::string table_text(const std::vector<Timing>& rows, const ExtraColumns& extra) {
-  Columns columns(kColumns, ',');
-  const std::string lines = lines_of(rows, columns, extra);
-  return csv_line(columns.names()) + lines;
+  std::vector<NamedCells> cells = cells_of(rows);
+  std::vector<std::string> names = names_for(cells, Columns(kColumns, ','));
+  names.insert(names.end(), extra.names.begin(), extra.names.end());
+  for (std::size_t row = 0; row < extra.cells.size(); ++row) {
+    for (std::size_t i = 0; i < extra.names.size(); ++i) cells[row][extra.names[i]] = extra.cells[row][i];
+  }
+  return csv_line(names) + lines_of(cells, Columns(names, ','));
 }
 
 void append_to_table(const std::filesystem::path& path, const std::vector<Timing>& rows) {
   const std::string text = std::filesystem::is_regular_file(path) ? read_text(path) : "";
   if (trim(text).empty()) return write_file(path, table_text(rows));
-  const auto sheet = find_sheet(text);
-  if (!sheet || sheet->format != TimingFormat::table) {
+  const std::vector<Sheet> sheets = find_sheets(text);
+  if (sheets.empty() || sheets.back().format != TimingFormat::table) {
     fail("{}: is not a timing table, so nothing was added; name another file", path.string());
   }
-  Columns columns = sheet->columns;
-  columns.learn_decimal_mark(parse_csv(sheet->body, columns.separator()));
-  const std::string added = lines_of(rows, columns);
-  std::string kept(sheet->body.substr(std::min(sheet->body.find('\n'), sheet->body.size() - 1) + 1));
-  if (!kept.empty() && !kept.ends_with('\n')) kept += '\n';
-  write_file(path,
-             std::string(sheet->preamble) + csv_line(columns.names(), columns.separator()) + kept + added);
+  const Sheet& last = sheets.back();
+  const std::vector<NamedCells> cells = cells_of(rows);
+  Columns columns(names_for(cells, last.columns), last.columns.separator());
+  columns.set_decimal_mark(last.columns.decimal_mark());
+  std::string kept(text.data(), last.header.data());
+  kept.append(csv_line(columns.names(), columns.separator())).append(last.body);
+  if (!kept.ends_with('\n')) kept += '\n';
+  write_file(path, kept + lines_of(cells, columns));
 }
 
 }  // namespace wavesim::traces

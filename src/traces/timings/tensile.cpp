@@ -1,61 +1,83 @@
 // The Tensile client's two outputs: a line for each run, and a table with a column for each kernel.
 
+#include <algorithm>
+
 #include "support/error.h"
 #include "support/text.h"
+#include "traces/timings/numerals.h"
 #include "traces/timings/readers.h"
 
 namespace wavesim::traces {
 
 namespace {
 
+constexpr std::string_view kSkipped = "the Tensile client skipped it";
+
 /// "(m,n,batch,k)", the order of Tensile's indices.
-StatedProblem read_sizes(const std::string& cell) {
+StatedProblem read_sizes(std::string_view cell) {
   std::vector<std::int64_t> sizes;
-  if (cell.size() > 2) {
-    for (const auto size : split(std::string_view(cell).substr(1, cell.size() - 2), ',')) {
+  if (cell.starts_with('(') && cell.ends_with(')')) {
+    for (const std::string_view size : split(cell.substr(1, cell.size() - 2), ',')) {
       sizes.push_back(parse_integer(trim(size)).value_or(-1));
     }
   }
-  if (sizes.size() != 4 || std::min({sizes[0], sizes[1], sizes[2], sizes[3]}) < 0) {
+  if (sizes.size() != 4 || std::ranges::min(sizes) < 0) {
     fail("problem-sizes is '{}'; a GEMM has (m,n,batch,k)", cell.substr(0, 60));
   }
   return {{.m = sizes[0], .n = sizes[1], .k = sizes[3], .batch = sizes[2]}};
 }
 
+std::optional<double> result_under(const Cells& cells, std::string_view name) {
+  const auto column = cells.columns().find(name);
+  return column ? cells.result_at(*column) : std::nullopt;
+}
+
 void read_run(const Cells& cells, Timing& row) {
-  if (const std::string note = cells.text({"operation"}); note.starts_with("Solution Skipped")) {
+  if (const std::string& note = cells.text({"operation"}); to_lower(note).starts_with("solution skipped")) {
     row.kernel = trim(note.substr(note.find(':') + 1));
-    row.skipped = "the Tensile client skipped it";
+    row.skipped = kSkipped;
     return;
   }
   row.kernel = cells.text({"solution"});
   row.problem = read_sizes(cells.text({"problem-sizes"}));
-  const std::string verdict = cells.text({"validation"});
-  row.time_us = parse_number(cells.text({"time-us"}));
-  if (verdict == "FAILED" || verdict == "INVALID" || !(row.time_us > 0)) {
-    row.time_us.reset();
-    row.skipped = fmt::format("the Tensile client has no valid time ({})", verdict);
-  }
-  if (const auto clock = parse_number(cells.text({"clock-sys"})); clock > 0) row.conditions.clock_mhz = clock;
+  row.conditions.clock_mhz = result_under(cells, "clock-sys");
+  const std::string& verdict = cells.text({"validation"});
+  if (to_lower(verdict) != "failed" && to_lower(verdict) != "invalid")
+    row.time_us = result_under(cells, "time-us");
+  if (!row.time_us) row.skipped = fmt::format("the Tensile client has no valid time ({})", verdict);
 }
 
-void read_rate(const Cells& cells, std::size_t column, Timing& row) {
-  row.kernel = cells.columns().names()[column];
-  const GemmProblem problem = {.m = cells.required_count({"SizeI"}),
-                               .n = cells.required_count({"SizeJ"}),
-                               .k = cells.required_count({"SizeL"}),
-                               .batch = cells.required_count({"SizeK"}),
-                               .lda = cells.count({"LDA"}),
-                               .ldb = cells.count({"LDB"}),
-                               .ldc = cells.count({"LDC"})};
-  row.problem = {problem};
-  const auto& all = cells.record().cells;
-  const auto gflops = column < all.size() ? parse_number(all[column]) : std::nullopt;
-  if (gflops > 0) {
-    row.time_us = operations(problem) / *gflops / 1e3;
-  } else {
-    row.skipped = "the Tensile client skipped it";
+/// The row of the kernel whose rate, in GFLOPS, stands in `column`.
+Timing read_rate(const Cells& record, std::size_t column, const std::string& kernel) {
+  return read_record(record, [&](const Cells& cells, Timing& row) {
+    row.kernel = kernel;
+    const GemmProblem problem = {.m = cells.required_count({"SizeI"}),
+                                 .n = cells.required_count({"SizeJ"}),
+                                 .k = cells.required_count({"SizeL"}),
+                                 .batch = cells.required_count({"SizeK"}),
+                                 .lda = cells.count({"LDA"}),
+                                 .ldb = cells.count({"LDB"}),
+                                 .ldc = cells.count({"LDC"})};
+    row.problem = {problem};
+    const auto gflops = cells.result_at(column);
+    if (gflops && operations(problem) > 0) {
+      row.time_us = operations(problem) / *gflops / 1e3;
+    } else {
+      row.skipped = kSkipped;
+    }
+  });
+}
+
+/// A row for each kernel's column, and one for the winner if it has no column.
+void add_rates(const Cells& cells, std::vector<Timing>& rows) {
+  const Columns& columns = cells.columns();
+  for (std::size_t column = 0; column < columns.names().size(); ++column) {
+    if (columns.keys()[column].find("cijk") == std::string::npos) continue;
+    rows.push_back(read_rate(cells, column, columns.names()[column]));
   }
+  const std::string& winner = cells.text({"WinnerName"});
+  const auto rate = columns.find("WinnerGFlops");
+  if (rate && !winner.empty() && !columns.has(winner)) rows.push_back(read_rate(cells, *rate, winner));
 }
 
 }  // namespace
@@ -66,35 +88,27 @@ bool is_tensile_header(const Columns& columns) {
 
 bool is_winners_header(const Columns& columns) { return columns.has("SizeI") && columns.has("TotalFlops"); }
 
-std::vector<Timing> read_tensile_log(const Sheet& sheet) {
-  const std::string device = device_in_banner(sheet.preamble);
+std::vector<Timing> read_tensile_log(std::span<const Sheet> sheets) {
   std::vector<Timing> rows;
-  for_each_line(sheet, [&](const CsvRecord& record) {
-    const Cells cells(sheet.columns, record);
-    if (!parse_integer(cells.text({"run"})) || cells.text({"operation"}).empty()) return;
-    rows.push_back(read_row(record.line, [&](Timing& row) { read_run(cells, row); }));
-    rows.back().device = device;
-  });
+  for (const Sheet& sheet : sheets) {
+    for_each_record(sheet, [&](const Cells& cells) {
+      // The client also prints prose with lists of numbers, such as a tensor's sizes.
+      if (!Numeral(cells.text({"run"})).is_number() || cells.text({"operation"}).empty()) return;
+      rows.emplace_back(read_record(cells, read_run)).device = sheet.device;
+    });
+  }
   return rows;
 }
 
-std::vector<Timing> read_tensile_winners(const Sheet& sheet) {
+std::vector<Timing> read_tensile_winners(std::span<const Sheet> sheets) {
   std::vector<Timing> rows;
-  for_each_line(sheet, [&](const CsvRecord& record) {
-    if (record.cells == sheet.columns.names()) return;
-    const Cells cells(sheet.columns, record);
-    const std::string winner = cells.text({"WinnerName"});
-    bool winner_listed = winner.empty();
-    for (std::size_t column = 0; column < sheet.columns.names().size(); ++column) {
-      if (sheet.columns.names()[column].find("Cijk_") == std::string::npos) continue;
-      rows.push_back(read_row(record.line, [&](Timing& row) { read_rate(cells, column, row); }));
-      winner_listed |= rows.back().kernel == winner;
+  for (const Sheet& sheet : sheets) {
+    if (sheet.columns.has("GFlopsPerCU")) {
+      fail("line {}: rates for each CU in use give no times; give the Tensile client's log, which has them",
+           sheet.line);
     }
-    if (const auto column = sheet.columns.find({"WinnerGFlops"}); column && !winner_listed) {
-      rows.push_back(read_row(record.line, [&](Timing& row) { read_rate(cells, *column, row); }));
-      rows.back().kernel = winner;
-    }
-  });
+    for_each_record(sheet, [&](const Cells& cells) { add_rates(cells, rows); });
+  }
   return rows;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 
 #include "support/error.h"
@@ -13,81 +14,82 @@ namespace wavesim::traces {
 
 namespace {
 
-struct Reader {
+/// By TimingFormat.
+constexpr std::array<std::string_view, 7> kFormatNames = {
+    "timing table",       "hipblaslt-bench or rocblas-bench log",
+    "Tensile client log", "Tensile results table",
+    "rocprof profile",    "TunableOp file",
+    "log of BLAS calls"};
+
+struct SheetReader {
   TimingFormat format;
-  std::string_view name;
   bool (*recognises)(const Columns&);
-  std::vector<Timing> (*read)(const Sheet&);
+  std::vector<Timing> (*read)(std::span<const Sheet>);
 };
 
 // A bench header has m, n and k too, so it is tried before the table's.
-constexpr std::array<Reader, 7> kReaders = {{
-    {TimingFormat::bench_log, "hipblaslt-bench or rocblas-bench log", is_bench_header, read_bench_log},
-    {TimingFormat::table, "timing table", is_table_header, read_table},
-    {TimingFormat::tensile_log, "Tensile client log", is_tensile_header, read_tensile_log},
-    {TimingFormat::tensile_winners, "Tensile results table", is_winners_header, read_tensile_winners},
-    {TimingFormat::profile, "rocprof profile", is_profile_header, read_profile},
-    {TimingFormat::tunable_op, "TunableOp file", is_tunable_op_line, read_tunable_op},
-    {TimingFormat::call_log, "log of BLAS calls", [](const Columns&) { return false; }, read_calls},
+constexpr std::array<SheetReader, 5> kSheetReaders = {{
+    {TimingFormat::bench_log, is_bench_header, read_bench_log},
+    {TimingFormat::table, is_table_header, read_table},
+    {TimingFormat::tensile_log, is_tensile_header, read_tensile_log},
+    {TimingFormat::tensile_winners, is_winners_header, read_tensile_winners},
+    {TimingFormat::profile, is_profile_header, read_profile},
 }};
 
-const Reader& reader_of(TimingFormat format) { return *std::ranges::find(kReaders, format, &Reader::format); }
-
-std::optional<CsvRecord> parse_line(std::string_view line, char separator, int number) {
-  if (std::ranges::count(line, '"') % 2 != 0) return std::nullopt;
-  try {
-    auto records = parse_csv(line, separator, number);
-    if (!records.empty()) return std::move(records.front());
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): prose with stray quotes is no record
-  }
-  return std::nullopt;
-}
+constexpr std::array<std::string_view, 6> kTotalLabels = {"total", "totals",  "grand total",
+                                                          "sum",   "average", "mean"};
 
 void refuse_database(const std::filesystem::path& path) {
+  constexpr std::string_view kMagic = "SQLite format 3";
   if (!std::filesystem::is_regular_file(path)) return;
-  std::string start(15, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
-  if (start != "SQLite format 3") return;
-  std::string quoted;
-  for (const char letter : path.string())
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  std::string start(kMagic.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  if (start != kMagic) return;
   fail(
       "{}: is a rocpd database; convert it, and give the kernel trace that this writes:\n"
       "  rocpd convert -i '{}' --output-format csv",
-      path.string(), quoted);
+      path.string(), boost::replace_all_copy(path.string(), "'", R"('\'')"));
+}
+
+TimingFile read_sheets(std::vector<Sheet> sheets) {
+  const Sheet last = sheets.back();
+  std::erase_if(sheets, [](const Sheet& sheet) { return trim(sheet.body).empty(); });
+  const TimingFormat format = sheets.empty() ? last.format : sheets.front().format;
+  for (const Sheet& sheet : sheets) {
+    if (sheet.format == format) continue;
+    fail("line {}: a {} follows a {}; give each a file of its own", sheet.line, name(sheet.format),
+         name(format));
+  }
+  auto rows = std::ranges::find(kSheetReaders, format, &SheetReader::format)->read(sheets);
+  if (rows.empty()) fail("is a {} without rows; add some below line {}", name(format), last.line);
+  return {.format = format, .rows = std::move(rows)};
+}
+
+std::optional<TimingFile> read_without_header(std::string_view text) {
+  TimingFile file{.format = TimingFormat::tunable_op, .rows = read_tunable_op(text)};
+  if (file.rows.empty()) file = {.format = TimingFormat::call_log, .rows = read_calls(text)};
+  if (file.rows.empty()) return std::nullopt;
+  return file;
+}
+
+/// Headers go first, since a bench log may start with its command.
+TimingFile read_any_format(std::string_view text) {
+  if (auto sheets = find_sheets(text); !sheets.empty()) return read_sheets(std::move(sheets));
+  if (auto file = read_without_header(text)) return std::move(*file);
+  fail(
+      "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), the output of "
+      "hipblaslt-bench, rocblas-bench or the Tensile client, a rocprof CSV or a TunableOp file");
 }
 
 }  // namespace
 
-std::string_view name(TimingFormat format) { return reader_of(format).name; }
+std::string_view name(TimingFormat format) { return kFormatNames[static_cast<int>(format)]; }
 
-std::optional<Sheet> find_sheet(std::string_view text) {
-  constexpr int kMaxPreambleLines = 100'000;
-  std::string_view rest = text;
-  std::optional<Sheet> calls;  // only if nothing else follows, since a bench log may start with its command
-  for (int number = 1; !rest.empty() && number <= kMaxPreambleLines; ++number) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    if (!calls && is_logged_call(line)) calls = Sheet{TimingFormat::call_log, {{}, ' '}, {}, rest, number};
-    for (const char separator : {',', ';', '\t', '|'}) {
-      if (line.find(separator) == std::string_view::npos) continue;
-      const auto record = parse_line(line, separator, number);
-      if (!record) continue;
-      const Columns columns(record->cells, separator);
-      for (const Reader& reader : kReaders) {
-        if (!reader.recognises(columns)) continue;
-        return Sheet{reader.format, columns, text.substr(0, text.size() - rest.size()), rest, number};
-      }
-    }
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+std::optional<TimingFormat> format_of(const Columns& columns) {
+  for (const SheetReader& reader : kSheetReaders) {
+    if (reader.recognises(columns)) return reader.format;
   }
-  return calls;
-}
-
-void for_each_line(const Sheet& sheet, const std::function<void(const CsvRecord&)>& visit) {
-  int number = sheet.line;
-  for (const std::string_view line : split(sheet.body, '\n')) {
-    if (const auto record = parse_line(line, sheet.columns.separator(), number++)) visit(*record);
-  }
+  return std::nullopt;
 }
 
 Timing read_row(int line, const std::function<void(Timing&)>& fill) {
@@ -100,23 +102,25 @@ Timing read_row(int line, const std::function<void(Timing&)>& fill) {
   return row;
 }
 
-bool holds_timings(std::string_view text) { return find_sheet(text).has_value(); }
+Timing read_record(const Cells& cells, const std::function<void(const Cells&, Timing&)>& fill) {
+  const CsvRecord& record = cells.record();
+  if (std::ranges::count(kTotalLabels, to_lower(record.cells.front())) > 0) {
+    return {.line = record.line, .skipped = "sums up other rows"};
+  }
+  return read_row(record.line, [&](Timing& row) {
+    cells.refuse_extra_cells();
+    fill(cells, row);
+  });
+}
+
+bool holds_timings(std::string_view text) { return !find_sheets(text).empty() || read_without_header(text); }
 
 TimingFile read_timings(const std::filesystem::path& path) {
   refuse_database(path);
   const std::string text = read_text(path);
-  return at_place(path.string(), [&] {
-    const auto sheet = find_sheet(text);
-    if (!sheet) {
-      fail(
-          "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), the output "
-          "of hipblaslt-bench, rocblas-bench or the Tensile client, a rocprof CSV or a TunableOp file");
-    }
-    TimingFile file{path.string(), sheet->format, reader_of(sheet->format).read(*sheet)};
-    if (file.rows.empty())
-      fail("is a {} without rows; add some below line {}", name(file.format), sheet->line);
-    return file;
-  });
+  TimingFile file = at_place(path.string(), [&] { return read_any_format(text); });
+  file.path = path.string();
+  return file;
 }
 
 }  // namespace wavesim::traces

@@ -69,11 +69,16 @@ struct TimingFile {
 /// Throws InputError if it is none of them; a bad row only gets a `fault`.
 TimingFile read_timings(const std::filesystem::path& path);
 
-/// Whether the text has the header of a format that `read_timings` knows.
+/// Whether the text is in a format that `read_timings` knows.
 bool holds_timings(std::string_view text);
 
-/// The problems of a log written under HIPBLASLT_LOG_MASK or ROCBLAS_LAYER, in call order.
-std::vector<StatedProblem> read_problem_log(const std::filesystem::path& path);
+/// The GEMMs in a log written under HIPBLASLT_LOG_MASK or ROCBLAS_LAYER.
+struct ProblemLog {
+  std::vector<StatedProblem> problems;  ///< one for each distinct command
+  std::vector<std::size_t> calls;       ///< indices in `problems`, in order
+};
+
+ProblemLog read_problem_log(const std::filesystem::path& path);
 
 /// The `source` of rows whose time was simulated, so that nobody takes them for measurements.
 inline constexpr std::string_view kSimulatedSource = "simulated";

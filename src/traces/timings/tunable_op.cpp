@@ -10,7 +10,7 @@ namespace wavesim::traces {
 
 namespace {
 
-/// The types in an operator's name: one, or those of A, B and D.
+/// The types in an operator's name, which is in lower case: one, or those of A, B and D.
 std::vector<isa::DataType> types_of(const std::string& name) {
   std::vector<isa::DataType> types;
   for (const std::string_view word : split(name, '_')) {
@@ -18,63 +18,83 @@ std::vector<isa::DataType> types_of(const std::string& name) {
       types.push_back(isa::DataType::fp8);
     } else if (word.starts_with("e5m2")) {
       types.push_back(isa::DataType::bf8);
-    } else if (const auto type = word == "Float8" ? std::nullopt : isa::find_data_type(word)) {
+    } else if (const auto type = word == "float8" ? std::nullopt : isa::find_data_type(word)) {
       types.push_back(*type);
     }
   }
   return types;
 }
 
-void read_result(const CsvRecord& record, Timing& row) {
-  const std::string& name = record.cells[0];
+/// The numbers in a signature.
+class Signature {
+ public:
+  explicit Signature(const std::string& text) : text_(to_lower(text)), words_(split(text_, '_')) {}
+
+  std::size_t transposes() const {
+    const auto found = std::ranges::find(kTransposeNames, words_[0], to_lower);
+    if (found == kTransposeNames.end()) reject();
+    return found - kTransposeNames.begin();
+  }
+
+  std::int64_t at(std::size_t index) const {
+    const auto value = index < words_.size() ? parse_integer(words_[index]) : std::nullopt;
+    if (!value || *value < 0) reject();
+    return *value;
+  }
+
+  std::optional<std::int64_t> after(std::string_view key, std::size_t distance) const {
+    const auto found = std::ranges::find(words_, key);
+    if (found == words_.end()) return std::nullopt;
+    return at(found - words_.begin() + distance);
+  }
+
+ private:
+  [[noreturn]] void reject() const {
+    fail("'{}' is no GEMM's signature; write one such as tn_64_64_64", text_);
+  }
+
+  const std::string text_;
+  const std::vector<std::string_view> words_;
+};
+
+void read_result(const Cells& cells, Timing& row) {
+  const std::string name = to_lower(cells.text({"operator"}));
   const auto types = types_of(name);
-  if (name.find("Gemm") == std::string::npos || types.empty() ||
-      (types.size() == 3 && types[0] != types[1])) {
-    row.skipped = fmt::format("Wavesim generates no {}", name);
+  const bool has_three = types.size() == 3;
+  if (name.find("gemm") == std::string::npos || types.empty() || (has_three && types[0] != types[1])) {
+    row.skipped = fmt::format("Wavesim generates no {}", cells.text({"operator"}));
     return;
   }
-  const std::string signature = record.cells.size() > 1 ? record.cells[1] : "";
-  const auto words = split(signature, '_');
-  const auto number = [&](std::size_t index) {
-    const auto value = index < words.size() ? parse_integer(words[index]) : std::nullopt;
-    if (!(value >= 0) || words[0].size() != 2)
-      fail("'{}' is no GEMM signature such as tn_64_64_64", signature);
-    return *value;
-  };
-  const auto after = [&](std::string_view key, std::size_t distance) -> std::optional<std::int64_t> {
-    const auto found = std::ranges::find(words, key);
-    if (found == words.end()) return std::nullopt;
-    return number(found - words.begin() + distance);
-  };
-  const GemmProblem problem = {.m = number(1),
-                               .n = number(2),
-                               .k = number(3),
-                               .batch = after("B", 1).value_or(1),
-                               .type = types.front(),
-                               .out_type = types.size() == 3 ? types.back() : default_out_type(types.front()),
-                               .trans_a = words[0][0] != 'n',
-                               .trans_b = words[0][1] != 'n',
-                               .bias = name.starts_with("GemmAndBias"),
-                               .lda = after("ld", 1),
-                               .ldb = after("ld", 2),
-                               .ldc = after("ld", 3)};
-  row.problem = {problem, true, true};
-  const auto milliseconds = record.cells.size() > 3 ? parse_number(record.cells[3]) : std::nullopt;
-  if (milliseconds > 0) row.time_us = *milliseconds * 1e3;
+  const Signature signature(cells.text({"signature"}));
+  GemmProblem problem = {.m = signature.at(1),
+                         .n = signature.at(2),
+                         .k = signature.at(3),
+                         .batch = signature.after("b", 1).value_or(1),
+                         .type = types.front(),
+                         .out_type = has_three ? types.back() : default_out_type(types.front()),
+                         .bias = name.starts_with("gemmandbias"),
+                         .lda = signature.after("ld", 1),
+                         .ldb = signature.after("ld", 2),
+                         .ldc = signature.after("ld", 3)};
+  set_transposes(problem, signature.transposes());
+  row.problem = StatedProblem{.gemm = problem, .has_types = true, .has_transposes = true};
+  if (const auto milliseconds = cells.result_at(*cells.columns().find("time")))
+    row.time_us = *milliseconds * 1e3;
 }
 
 }  // namespace
 
-bool is_tunable_op_line(const Columns& columns) {
-  return columns.names()[0].find("TunableOp_") != std::string::npos;
-}
-
-std::vector<Timing> read_tunable_op(const Sheet& sheet) {
-  const std::string device = device_in_banner(sheet.preamble);
+std::vector<Timing> read_tunable_op(std::string_view text) {
   std::vector<Timing> rows;
-  for_each_line(sheet, [&](const CsvRecord& record) {
-    if (record.cells[0] == "Validator") return;
-    rows.push_back(read_row(record.line, [&](Timing& row) { read_result(record, row); }));
+  std::string device;
+  for_each_line(text, 1, [&](std::string_view line, int number) {
+    const std::size_t end = line.find_first_of(kSeparators);
+    if (end == std::string_view::npos) return;
+    if (line.find("GCN_ARCH_NAME") != std::string_view::npos) device = device_in_banner(line);
+    if (to_lower(line.substr(0, end)).find("tunableop_") == std::string::npos) return;
+    const Columns columns({"operator", "signature", "solution", "time"}, line[end]);
+    const CsvRecord record = parse_line(line, line[end], number);
+    rows.push_back(read_row(number, [&](Timing& row) { read_result({columns, record}, row); }));
     rows.back().device = device;
   });
   return rows;
