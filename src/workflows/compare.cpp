@@ -1,6 +1,7 @@
 #include "workflows/compare.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 // Boost 1.74 needs <cmath> first.
@@ -54,15 +55,16 @@ void summarise(Comparison& comparison) {
   std::vector<double> logs;
   std::vector<double> clock_errors;
   std::vector<const ComparedRow*> all;
-  std::map<std::string, std::vector<const ComparedRow*>> by_problem;
+  std::map<std::array<std::string, 3>, std::vector<const ComparedRow*>> by_problem;
   for (const ComparedRow& row : comparison.rows) {
     errors.push_back(std::abs(row.error));
     if (row.simulated_us > 0) logs.push_back(std::log1p(row.error));
     if (row.clock_error) clock_errors.push_back(std::abs(*row.clock_error));
     all.push_back(&row);
     const Case& entry = comparison.cases.rows[row.index];
-    if (entry.config->problem)
-      by_problem[entry.row.source + describe(*entry.config->problem)].push_back(&row);
+    if (!entry.config->problem) continue;
+    by_problem[{entry.config->device.name(), entry.row.source, describe(*entry.config->problem)}].push_back(
+        &row);
   }
   if (errors.empty()) return;
   comparison.mean_error = statistics::mean(errors);
@@ -92,7 +94,8 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
   std::vector<Case>& cases = comparison.cases.rows;
   for (Case& entry : cases) {
     if (!entry.config || entry.row.time_us) continue;
-    entry.row.skipped = "has no measured time";
+    const bool in_table = comparison.cases.format == traces::TimingFormat::table;
+    entry.row.skipped = in_table ? "has no measured time in a column time_us" : "has no measured time";
     entry.config.reset();
   }
 

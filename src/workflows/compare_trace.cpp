@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 #include <span>
+// Boost 1.74 needs <cmath> first.
+#include <boost/math/statistics/univariate_statistics.hpp>
 
 #include "isa/control_flow.h"
 #include "sim/cu/replay.h"
@@ -34,10 +36,9 @@ Cycle cycles_of(const Run& run, const Stretch& stretch) {
 
 std::optional<double> median_cycles(const Run& run, std::span<const Stretch> stretches) {
   if (stretches.empty()) return std::nullopt;
-  std::vector<Cycle> cycles;
-  for (const Stretch& stretch : stretches) cycles.push_back(cycles_of(run, stretch));
-  std::ranges::sort(cycles);
-  return static_cast<double>(cycles[(cycles.size() - 1) / 2] + cycles[cycles.size() / 2]) / 2;
+  std::vector<double> cycles;
+  for (const Stretch& stretch : stretches) cycles.push_back(static_cast<double>(cycles_of(run, stretch)));
+  return boost::math::statistics::median(cycles);
 }
 
 bool waits_on_memory(const isa::Instruction& instruction) {
@@ -94,16 +95,12 @@ std::vector<std::vector<Stretch>> find_stretches(const Run& run, const isa::Cont
   return stretches;
 }
 
-/// The sum of `gap(instruction)` over those that do not depend on memory.
-template <typename Gap>
-double core_cycles(const GapComparisons& gaps, Gap gap) {
-  double cycles = 0;
-  for (const GapComparison& entry : gaps.instructions) cycles += entry.depends_on_memory ? 0 : gap(entry);
-  return cycles;
-}
-
+/// Without what depends on memory.
 double measured_core_cycles(const GapComparisons& gaps) {
-  return core_cycles(gaps, [](const GapComparison& gap) { return gap.executions * gap.measured; });
+  double cycles = 0;
+  for (const GapComparison& gap : gaps.instructions)
+    cycles += gap.depends_on_memory ? 0 : gap.executions * gap.measured;
+  return cycles;
 }
 
 /// Executions are counted per one of `count`.
@@ -142,8 +139,9 @@ GapComparisons compare_gaps(const Run& measured, const Run& simulated, std::span
   std::ranges::stable_sort(gaps.instructions, {}, [](const GapComparison& gap) {
     return std::pair(gap.depends_on_memory, -std::abs(gap.difference()));
   });
-  const double differences =
-      core_cycles(gaps, [](const GapComparison& gap) { return std::abs(gap.difference()); });
+  double differences = 0;
+  for (const GapComparison& gap : gaps.instructions)
+    differences += gap.depends_on_memory ? 0 : std::abs(gap.difference());
   gaps.misplaced = differences / std::max(measured_core_cycles(gaps), 1.0);
   return gaps;
 }
@@ -209,8 +207,8 @@ TraceComparison compare_trace(const InputRequest& request) {
   if (!trace.run.measured)
     assumptions.emplace_back("This trace was itself simulated, not measured on a GPU.");
   if (!request.overrides.device) {
-    assumptions.push_back(
-        fmt::format("A trace does not name its GPU; {} was taken. Use --device.", device.name()));
+    assumptions.push_back(fmt::format(
+        "A trace does not name its GPU, so it is taken for {}; --device names another.", device.name()));
   }
   return result;
 }
