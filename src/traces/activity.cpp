@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <map>
 #include <tuple>
 
@@ -88,7 +89,8 @@ std::vector<std::int32_t> flight_cycles(const isa::Program& program, const WaveR
         unit == isa::Unit::vmem ? isa::WaitCounts::kMaxVm : isa::WaitCounts::kMaxLgkm;
     Cycle latest = waits[i] < 0 ? wave.end : wave.issues[waits[i]].issue;
     if (later.size() >= capacity) latest = std::min(latest, later[later.size() - capacity]);
-    cycles[i] = issue.latency > 0 ? issue.latency : static_cast<std::int32_t>(latest - issue.issue);
+    const Cycle bound = std::min<Cycle>(latest - issue.issue, std::numeric_limits<std::int32_t>::max());
+    cycles[i] = issue.latency > 0 ? issue.latency : static_cast<std::int32_t>(bound);
     later.push_back(issue.issue);
   }
   return cycles;

@@ -36,12 +36,8 @@ struct ThreadTrace {
   /// Waves are in order of engine and start. A trace names no workgroups, so `workgroup` and `index` are 0.
   /// Stall causes are inferred from the kind of instruction. An instruction's Origin::line is its row.
   Run run;
-  TraceLayout layout;           ///< `files` is in the order of `run.waves`
-  bool target_guessed = false;  ///< the code fits several targets, and the caller named none
+  TraceLayout layout;  ///< `files` is in the order of `run.waves`
 };
-
-/// Whether the path is a folder that holds any of a thread trace's files.
-bool is_thread_trace(const std::filesystem::path& path);
 
 /// Without a `target` it is taken from the instructions. Throws InputError.
 ThreadTrace read_thread_trace(const std::filesystem::path& folder,

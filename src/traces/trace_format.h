@@ -20,8 +20,10 @@ inline constexpr std::string_view kSimulatedKey = "simulated_by";
 /// A key of a simulated wave, for its Skips: [before issue, header's row, trips, cycles].
 inline constexpr std::string_view kSkipsKey = "skipped";
 
-inline bool is_wave_file(std::string_view name) {
-  return name.starts_with("se") && name.find("_wv") != std::string_view::npos && name.ends_with(".json");
+inline bool is_trace_file(std::string_view name) {
+  const bool is_wave =
+      name.starts_with("se") && name.find("_wv") != std::string_view::npos && name.ends_with(".json");
+  return is_wave || name == kIndexFile || name == kCodeFile || name == kOccupancyFile;
 }
 
 enum class Category : std::uint8_t {
@@ -51,8 +53,9 @@ struct Record {
 /// Whether the folder holds a trace that `write_thread_trace` wrote.
 bool is_simulated_trace(const std::filesystem::path& folder);
 
-/// Decodes the rows, and numbers those that are instructions. `guessed` says whether other targets fit too.
-isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<isa::Target> target, bool& guessed);
+/// Decodes the rows, and numbers those that are instructions. Without a `target`, the likeliest that fits is
+/// taken.
+isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<isa::Target> target);
 
 /// Fills in what a trace does not record, as far as the kinds of instruction tell: the causes of stalls, and
 /// what each wait waited for.

@@ -54,11 +54,6 @@ void decode_into(isa::Program& program, std::vector<CodeRow>& rows) {
   resolve_branches(program);
 }
 
-bool fits(const isa::Program& program, Target target) {
-  return std::ranges::all_of(program.instructions,
-                             [&](const isa::Instruction& one) { return one.opcode->exists_on(target); });
-}
-
 /// What holds a wave back after, or ahead of, an instruction of this unit.
 Cause busy_cause(Unit unit, Cause otherwise) {
   switch (unit) {
@@ -127,7 +122,7 @@ void blame_waits(const isa::Program& program, WaveRun& wave) {
 
 }  // namespace
 
-isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<Target> target, bool& guessed) {
+isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<Target> target) {
   std::string closest_error;
   std::size_t furthest = 0;
   for (const Target candidate : kGuesses) {
@@ -135,8 +130,6 @@ isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<Target> targe
     isa::Program program{.target = candidate};
     try {
       decode_into(program, rows);
-      guessed =
-          !target && std::ranges::count_if(kGuesses, [&](Target one) { return fits(program, one); }) > 1;
       return program;
     } catch (const InputError& error) {
       if (closest_error.empty() || program.instructions.size() > furthest) closest_error = error.what();

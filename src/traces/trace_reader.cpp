@@ -1,78 +1,20 @@
-#include <simdjson.h>
-
 #include <algorithm>
-#include <map>
 #include <numeric>
-#include <tuple>
 
 #include "support/error.h"
-#include "support/files.h"
 #include "support/parallel.h"
 #include "support/text.h"
 #include "traces/activity.h"
 #include "traces/trace_format.h"
+#include "traces/trace_json.h"
 
 namespace wavesim::traces {
 namespace {
 
 namespace fs = std::filesystem;
-namespace json = simdjson::ondemand;
 
 /// The records take about 1.5 times their text in memory.
 constexpr std::uintmax_t kMaxTraceBytes = std::uintmax_t{2} << 30;
-/// Hours of GPU time: sums of stamps stay far from overflow.
-constexpr std::int64_t kMaxStamp = std::int64_t{1} << 48;
-constexpr int kMaxPlace = 1 << 16;
-
-/// Hands the file's top-level object to `read`, and names the file in any error.
-template <typename Read>
-auto read_json(const fs::path& path, Read read) {
-  if (!fs::exists(path)) {
-    fail("{}: the file is missing; copy the whole ui_output_* folder that rocprofv3 --att wrote",
-         path.string());
-  }
-  const std::string bytes = read_file(path);
-  const simdjson::padded_string text(
-      std::string_view(bytes).substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-  return at_place(path.string(), [&] {
-    try {
-      if (!trim(bytes).ends_with('}')) throw simdjson::simdjson_error(simdjson::INCOMPLETE_ARRAY_OR_OBJECT);
-      json::parser parser;
-      json::document document = parser.iterate(text);
-      return read(json::object(document.get_object()));
-    } catch (const simdjson::simdjson_error& error) {
-      fail("it is cut short, damaged or not part of a thread trace ({}); copy or decode the trace again",
-           error.what());
-    }
-  });
-}
-
-std::int64_t bounded(std::int64_t number, std::int64_t limit) {
-  if (number < 0 || number >= limit) fail("the number {} is out of range; decode the trace again", number);
-  return number;
-}
-
-/// Calls `visit(number, value)` for each member of an object whose keys are numbers.
-template <typename Visit>
-void for_each_numbered(json::object object, Visit visit) {
-  for (json::field field : object) {
-    const std::string_view key = field.unescaped_key();
-    if (const auto number = parse_integer(key))
-      visit(static_cast<int>(bounded(*number, kMaxPlace)), field.value());
-  }
-}
-
-/// The first N numbers of an array.
-template <std::size_t N>
-std::array<std::int64_t, N> read_numbers(json::array array) {
-  std::array<std::int64_t, N> numbers{};
-  std::size_t count = 0;
-  for (auto element : array) {
-    if (count < N) numbers[count++] = bounded(element.get_int64(), kMaxStamp);
-  }
-  if (count < N) fail("a record has {} fields, not {}; decode the trace again", count, N);
-  return numbers;
-}
 
 struct Index {
   std::vector<WaveFile> files;
@@ -240,7 +182,7 @@ void read_waves(const fs::path& folder, const isa::Program& program, ThreadTrace
   }
   files = std::move(sorted);
   if (const int count = std::reduce(unmatched.begin(), unmatched.end()); count > 0) {
-    trace.run.assumptions.push_back(fmt::format("{} records match no instruction and were left out", count));
+    trace.run.assumptions.push_back(fmt::format("{} records match no instruction and were left out.", count));
   }
 }
 
@@ -250,13 +192,19 @@ void note_cut_waves(const isa::Program& program, Run& run) {
   });
   if (cut > 0) {
     run.assumptions.push_back(
-        fmt::format("the trace is cut: {} of {} waves stop before s_endpgm", cut, run.waves.size()));
+        fmt::format("The trace is cut: {} of {} waves stop before s_endpgm.", cut, run.waves.size()));
   }
+}
+
+bool holds_trace_files(const fs::path& folder) {
+  return std::ranges::any_of(fs::directory_iterator(folder), [](const fs::directory_entry& entry) {
+    return is_trace_file(entry.path().filename().native());
+  });
 }
 
 /// rocprofv3 writes a folder for each dispatch, and users often name the one that holds them.
 void check_is_trace(const fs::path& folder) {
-  if (!fs::is_directory(folder) || is_thread_trace(folder)) return;
+  if (!fs::is_directory(folder) || holds_trace_files(folder)) return;
   std::vector<fs::path> inner;
   for (const fs::path& entry : fs::directory_iterator(folder)) {
     if (entry.filename().string().starts_with("ui_output")) inner.push_back(entry);
@@ -274,43 +222,7 @@ std::string kernel_name(const std::vector<CodeRow>& rows, int entry_row) {
   return "";
 }
 
-/// A wave's stay in a slot, from occupancy.json.
-struct Stay {
-  int engine = 0, cu = 0;
-  Cycle begin = 0, end = 0;
-  std::int64_t kernel = 0;
-};
-
-void add_stays(int engine, json::array events, std::vector<Stay>& stays) {
-  std::map<std::tuple<std::int64_t, std::int64_t, std::int64_t>, Stay> open;
-  for (json::value event : events) {
-    if (event.type() != json::json_type::array) return;  // early versions pack an event into one number
-    const auto [time, cu, simd, slot, starts, kernel] = read_numbers<6>(event);
-    if (starts != 0) {
-      open[{cu, simd, slot}] = {engine, static_cast<int>(bounded(cu, kMaxPlace)), time, time, kernel};
-    } else if (auto stay = open.extract({cu, simd, slot})) {
-      stay.mapped().end = time;
-      stays.push_back(stay.mapped());
-    }
-  }
-}
-
-/// Other kernels can show up at either end of the record; the traced one is that which ran longest.
-void keep_traced_kernel(std::vector<Stay>& stays) {
-  std::map<std::int64_t, Cycle> cycles;
-  for (const Stay& stay : stays) cycles[stay.kernel] += stay.end - stay.begin;
-  const auto longest = std::ranges::max_element(cycles, {}, [](const auto& entry) { return entry.second; });
-  std::erase_if(stays, [&](const Stay& stay) { return stay.kernel != longest->first; });
-}
-
 }  // namespace
-
-bool is_thread_trace(const fs::path& path) {
-  return fs::is_directory(path) && std::ranges::any_of(fs::directory_iterator(path), [](const auto& entry) {
-           const std::string name = entry.path().filename();
-           return name == kIndexFile || name == kCodeFile || is_wave_file(name);
-         });
-}
 
 bool is_simulated_trace(const fs::path& folder) {
   return fs::exists(folder / kIndexFile) && read_json(folder / kIndexFile, [](json::object object) {
@@ -324,9 +236,8 @@ ThreadTrace read_thread_trace(const fs::path& folder, std::optional<isa::Target>
   check_size(folder, index.files);
   ThreadTrace trace{.run = {.measured = !index.simulated},
                     .layout = {read_json(folder / kCodeFile, read_rows), std::move(index.files)}};
-  isa::Program program = at_place((folder / kCodeFile).string(), [&] {
-    return decode_rows(trace.layout.rows, target, trace.target_guessed);
-  });
+  isa::Program program =
+      at_place((folder / kCodeFile).string(), [&] { return decode_rows(trace.layout.rows, target); });
   read_waves(folder, program, trace);
   note_cut_waves(program, trace.run);
   program.entry = trace.run.waves.front().issues.front().instruction;
@@ -334,37 +245,6 @@ ThreadTrace read_thread_trace(const fs::path& folder, std::optional<isa::Target>
   program.file = (folder / kCodeFile).string();
   trace.run.program = std::make_shared<const isa::Program>(std::move(program));
   return trace;
-}
-
-std::vector<WorkgroupSpan> read_occupancy(const fs::path& folder) {
-  /// The waves of a workgroup start a few slots apart.
-  constexpr Cycle kLaunchGap = 32;
-  if (!fs::exists(folder / kOccupancyFile)) return {};
-  std::vector<Stay> stays = read_json(folder / kOccupancyFile, [](json::object engines) {
-    std::vector<Stay> found;
-    for_each_numbered(engines, [&](int engine, json::value events) { add_stays(engine, events, found); });
-    return found;
-  });
-  keep_traced_kernel(stays);
-  std::ranges::sort(stays, {}, [](const Stay& stay) { return std::tie(stay.engine, stay.cu, stay.begin); });
-
-  std::map<int, Cycle> origins;  // each engine has its own
-  for (const Stay& stay : stays) {
-    Cycle& origin = origins.try_emplace(stay.engine, stay.begin).first->second;
-    origin = std::min(origin, stay.begin);
-  }
-  std::vector<WorkgroupSpan> spans;
-  int cu = -1;
-  for (std::size_t i = 0; i < stays.size(); ++i) {
-    const Stay& stay = stays[i];
-    const bool new_cu = i == 0 || stay.engine != stays[i - 1].engine || stay.cu != stays[i - 1].cu;
-    if (new_cu) ++cu;
-    if (new_cu || stay.begin - stays[i - 1].begin > kLaunchGap) {
-      spans.push_back({std::ssize(spans), cu, stay.begin - origins[stay.engine]});
-    }
-    spans.back().end = std::max(spans.back().end, stay.end - origins[stay.engine]);
-  }
-  return spans;
 }
 
 }  // namespace wavesim::traces

@@ -268,12 +268,11 @@ class TraceWriter {
 /// Only what can be made again may be replaced: never a measurement, nor a file that the user added.
 bool is_replaceable(const fs::path& folder) {
   if (!fs::is_directory(folder)) return false;
-  const auto is_trace_file = [](const fs::directory_entry& entry) {
-    const std::string name = entry.path().filename();
-    return name == kIndexFile || name == kCodeFile || name == kOccupancyFile || is_wave_file(name);
+  const auto is_of_trace = [](const fs::directory_entry& entry) {
+    return is_trace_file(entry.path().filename().native());
   };
   return fs::is_empty(folder) ||
-         (std::ranges::all_of(fs::directory_iterator(folder), is_trace_file) && is_simulated_trace(folder));
+         (std::ranges::all_of(fs::directory_iterator(folder), is_of_trace) && is_simulated_trace(folder));
 }
 
 }  // namespace
@@ -294,7 +293,8 @@ void write_thread_trace(const fs::path& folder, const Run& run, const TraceLayou
     if (fs::exists(place)) fs::rename(place, scratch.path() / "old");
     fs::rename(fresh, place);
   } catch (const fs::filesystem_error& error) {
-    fail("{}: cannot write the trace: {}", folder.string(), error.code().message());
+    fail("{}: cannot write the trace: {}; check the path, the free space and the permissions",
+         folder.string(), error.code().message());
   }
 }
 

@@ -62,8 +62,6 @@ std::vector<std::pair<int, Cycle>> stamps(const WaveRun& wave) {
 TEST_F(TraceFolder, ReadsCodeAndPlace) {
   const auto run = read().run;
   EXPECT_TRUE(run.measured);
-  EXPECT_TRUE(is_thread_trace(folder.path()));
-  EXPECT_FALSE(is_thread_trace(scratch.path()));
   EXPECT_EQ(run.program->name, "my_kernel");
   EXPECT_EQ(run.program->entry, 1);
   EXPECT_EQ(run.program->instructions[5].target, 1);
@@ -96,11 +94,9 @@ TEST_F(TraceFolder, InfersCauses) {
 
 TEST_F(TraceFolder, TakesTheTargetFromTheCode) {
   EXPECT_EQ(read().run.program->target, isa::Target::gfx942);
-  EXPECT_TRUE(read().target_guessed);
   folder.write("code.json", replaced(kCode, "16x16x16_bf16 a[0:3], v[0:1], v[2:3]",
                                      "16x16x32_bf16 a[0:3], v[0:3], v[4:7]"));
   EXPECT_EQ(read().run.program->target, isa::Target::gfx950);
-  EXPECT_FALSE(read().target_guessed);
   EXPECT_INPUT_ERROR(read_thread_trace(folder.path(), isa::Target::gfx942), "code.json: row 5");
 }
 
@@ -152,6 +148,20 @@ TEST_F(TraceFolder, GroupsTheWavesOfOccupancyIntoWorkgroups) {
   EXPECT_THAT(spans, ElementsAre(ElementsAre(0, 0, 500), ElementsAre(0, 600, 800), ElementsAre(1, 8, 510)));
 }
 
+TEST_F(TraceFolder, ReadsOccupancyThatPacksEachEventIntoANumber) {
+  const auto event = [](std::uint64_t time, int cu, int simd, int slot, int starts) {
+    return time / 8 << 23 | cu << 19 | starts << 18 | slot << 14 | simd << 12 | 1;
+  };
+  constexpr std::uint64_t kLate = std::uint64_t{1} << 43;  // sets the top bit
+  const Json events = {event(kLate, 9, 3, 8, 1),       event(kLate + 8, 9, 2, 8, 1),
+                       event(kLate + 80, 15, 3, 8, 1), event(kLate + 400, 9, 2, 8, 0),
+                       event(kLate + 480, 9, 3, 8, 0), event(kLate + 800, 15, 3, 8, 0)};
+  folder.write("occupancy.json", Json{{"0", events}}.dump());
+  std::vector<std::array<Cycle, 3>> spans;
+  for (const auto& span : read_occupancy(folder.path())) spans.push_back({span.cu, span.begin, span.end});
+  EXPECT_THAT(spans, ElementsAre(ElementsAre(0, 0, 480), ElementsAre(1, 80, 800)));
+}
+
 TEST_F(TraceFolder, AReplayKeepsFileNamesRowsAndRecords) {
   const ThreadTrace trace = read();
   write_thread_trace(out, trace.run, &trace.layout);
@@ -192,13 +202,19 @@ TEST(PublicTraces, EveryOneReadsAndItsCausesAddUp) {
   const char* data = std::getenv("WAVESIM_DATA");
   if (data == nullptr) GTEST_SKIP() << "WAVESIM_DATA is not set";
   for (const fs::path& folder : fs::directory_iterator(fs::path(data) / "traces")) {
-    if (!is_thread_trace(folder) || folder.filename().string().starts_with("rocprofv2")) continue;
+    if (!fs::is_directory(folder) || folder.filename().string().starts_with("rocprofv2")) continue;
     const auto run = read_thread_trace(folder).run;
     double lifetimes = 0;
     for (const WaveRun& wave : run.waves) lifetimes += static_cast<double>(wave.end - wave.begin);
     const Profile result = profile(run);
     EXPECT_NEAR(result.wave_cycles * result.waves, lifetimes, 1e-3) << folder;
     EXPECT_THAT(run.assumptions, testing::IsEmpty()) << folder;
+    // The first traced wave is among the stays, whose stamps may be rounded to 8 cycles.
+    const WaveRun& first = run.waves.front();
+    const auto holds_first = [&](const WorkgroupSpan& span) {
+      return span.end - span.begin >= first.end - first.begin - 8;
+    };
+    EXPECT_TRUE(std::ranges::any_of(read_occupancy(folder), holds_first)) << folder;
   }
 }
 
