@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -12,6 +13,11 @@ namespace wavesim::traces {
 /// The first slot in which the wave could have issued its `index`th instruction.
 inline Cycle ready_at(const WaveRun& wave, std::size_t index) {
   return index == 0 ? wave.begin : wave.issues[index - 1].issue + kSlot;
+}
+
+/// What remains after the wave's last instruction is the wait for its stores.
+inline Cycle drain_cycles(const WaveRun& wave) {
+  return std::max<Cycle>(wave.end - ready_at(wave, wave.issues.size()), 0);
 }
 
 /// The cycles for which each instruction holds the matrix core: 0 for all but MFMAs.

@@ -17,17 +17,13 @@ struct LoopTotals {
   int waves = 0;
 };
 
-/// What remains after the last instruction is the wait for its stores.
-double drain_cycles(const WeightedWave& wave) {
-  return static_cast<double>(std::max<Cycle>(wave.run().end - ready_at(wave.run(), wave.size()), 0));
-}
-
 /// Adds a wave to `costs`, which is indexed by instruction, and counts it in the loops that it entered.
 void add_wave(const WeightedWave& wave, const isa::ControlFlow& flow, std::vector<InstructionCost>& costs,
               std::vector<LoopTotals>& loops) {
   if (wave.size() == 0) return;
   for (int i = 0; i < wave.size(); ++i) wave.charge(i, costs[wave.instruction(i)]);
-  costs[wave.instruction(wave.size() - 1)].cycles[Cause::memory_wait] += drain_cycles(wave);
+  costs[wave.instruction(wave.size() - 1)].cycles[Cause::memory_wait] +=
+      static_cast<double>(drain_cycles(wave.run()));
 
   for (std::size_t i = 0; i < loops.size(); ++i) {
     const double trips = costs[flow.loops[i].header].executions;
@@ -88,7 +84,7 @@ void split_phases(std::span<const WeightedWave> waves, Profile& result) {
     loop += cycles(wave, trip.begin, trip.end);
     if (trip.number > 0) continue;
     prologue += cycles(wave, 0, trip.begin);
-    all += cycles(wave, 0, wave.size()) + drain_cycles(wave);
+    all += cycles(wave, 0, wave.size()) + static_cast<double>(drain_cycles(wave.run()));
   }
   result.prologue_cycles = prologue * (result.wave_cycles / all);
   result.loop_cycles = loop * (result.wave_cycles / all);

@@ -7,6 +7,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "isa/load.h"
 #include "isa/text.h"
 #include "traces/activity.h"
 #include "traces/excerpt.h"
@@ -89,13 +90,13 @@ Json pack(const isa::Program& program) {
 }
 
 Json pack(const isa::Program& program, const traces::LdsAccess& access) {
-  const isa::Opcode& opcode = *program.instructions[access.instruction].opcode;
-  const bool two_addresses = opcode.name.starts_with("ds_read2") || opcode.name.starts_with("ds_write2");
+  const isa::Instruction& instruction = program.instructions[access.instruction];
+  const int addresses = instruction.has(isa::Trait::two_address) ? 2 : 1;
   return {{"instruction", access.instruction},
           {"cycles", access.cycles},
           {"idealCycles", access.ideal_cycles},
           {"banks", access.banks},
-          {"laneBytes", opcode.lane_bytes / (two_addresses ? 2 : 1)},
+          {"laneBytes", instruction.opcode->lane_bytes / addresses},
           {"addresses", access.addresses},
           {"phases", access.phases},
           {"colliding", access.colliding_lanes}};
@@ -113,7 +114,7 @@ class RunPacker {
     if (viewed_.profile.loop) add_trips(*viewed_.profile.loop, waves);
     const isa::Program& program = *run_.program;
     return {{"input", viewed_.input},
-            {"kernel", program.name},
+            {"kernel", isa::demangled(program.name)},
             {"measured", run_.measured},
             {"facts", viewed_.facts},
             {"notes", viewed_.notes},
@@ -132,6 +133,7 @@ class RunPacker {
                                 [](const traces::WorkgroupSpan& span) {
                                   return Json{span.workgroup, span.cu, span.begin, span.end};
                                 })},
+            {"computeUnits", viewed_.compute_units},
             {"waves", std::move(waves)},
             {"typical", typical()}};
   }
@@ -166,10 +168,17 @@ class RunPacker {
     for (const traces::Skip& skip : wave.skips) {
       if (skip.before_issue < count) skips.push_back({{"before", skip.before_issue}, {"trips", skip.trips}});
     }
-    return {
-        {"engine", wave.engine},        {"cu", wave.cu},    {"simd", wave.simd}, {"slot", wave.slot},
-        {"begin", wave.begin - origin}, {"offset", offset}, {"count", count},    {"skips", std::move(skips)},
-        {"trips", Json::array()}};
+    const bool is_whole = count == std::ssize(wave.issues);
+    return {{"engine", wave.engine},
+            {"cu", wave.cu},
+            {"simd", wave.simd},
+            {"slot", wave.slot},
+            {"begin", wave.begin - origin},
+            {"drain", is_whole ? traces::drain_cycles(wave) : 0},
+            {"offset", offset},
+            {"count", count},
+            {"skips", std::move(skips)},
+            {"trips", Json::array()}};
   }
 
   void add_trips(const traces::MainLoop& loop, Json& waves) const {

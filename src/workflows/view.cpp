@@ -23,7 +23,7 @@ void add_verdict(ViewedRun& viewed, const sim::Verdict& verdict, int launch) {
   for (const sim::Finding& finding : verdict.findings) {
     if (finding.launch == launch) viewed.findings.push_back(finding);
   }
-  for (const std::string& unchecked : verdict.unchecked) viewed.notes.push_back("not checked: " + unchecked);
+  for (const std::string& unchecked : verdict.unchecked) viewed.notes.push_back("Not checked: " + unchecked);
 }
 
 ViewedRun view_trace(traces::Run run, const fs::path& folder, const SimulateOptions& options) {
@@ -31,9 +31,9 @@ ViewedRun view_trace(traces::Run run, const fs::path& folder, const SimulateOpti
                    .profile = at_place(folder.string(), [&] { return traces::profile(run, options.loop); }),
                    .notes = run.assumptions};
   viewed.notes.emplace_back(
-      "a trace records when a wave stalled, not why; causes follow from the kind of instruction");
+      "A trace records when a wave stalled, not why, so causes follow from the kind of instruction.");
   viewed.notes.emplace_back(
-      "a trace does not record when a load ends, so it counts as in flight until its wait passes");
+      "A trace does not record when a load ends, so it counts as in flight until its wait passes.");
   if (run.measured) viewed.workgroups = traces::read_occupancy(folder);
   add_verdict(viewed, sim::check_code(*run.program), 0);
   viewed.run = std::move(run);
@@ -49,10 +49,8 @@ std::vector<std::string> facts_of(const Simulation& simulation) {
   if (!simulation.gpu) return facts;
   const double time_us = simulation.gpu->time_us;
   facts.push_back(fmt::format("{:.1f} µs at {:.0f} MHz", time_us, simulation.clock_mhz));
-  if (const double operations = has_problem ? traces::operations(*input.config->problem) : 0;
-      operations > 0) {
-    facts.push_back(fmt::format("{:.1f} TFLOPS", operations / time_us / 1e6));
-  }
+  const double operations = has_problem ? traces::operations(*input.config->problem) : 0;
+  if (operations > 0) facts.push_back(fmt::format("{:.1f} TFLOPS", operations / time_us / 1e6));
   return facts;
 }
 
@@ -76,6 +74,7 @@ ViewedRun view_simulated(const Simulation& simulation, const fs::path& input) {
                    .run = simulation.run,
                    .profile = simulation.profile,
                    .workgroups = simulation.spans,
+                   .compute_units = simulation.input.device.resources().compute_units,
                    .notes = simulation.input.warnings};
   std::ranges::copy(simulation.assumptions, std::back_inserter(viewed.notes));
   if (!simulation.accuracy.empty()) viewed.notes.push_back(simulation.accuracy);

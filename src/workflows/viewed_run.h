@@ -15,6 +15,7 @@ struct ViewedRun {
   traces::Run run;
   traces::Profile profile;
   std::vector<traces::WorkgroupSpan> workgroups;
+  int compute_units = 0;  ///< that the workgroups could have used; 0 if only those that they name
   std::vector<sim::Finding> findings;
   std::vector<std::string> notes;  ///< what was assumed or left out
 };

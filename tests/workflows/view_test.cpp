@@ -32,6 +32,7 @@ TEST_F(View, AConfigHasItsFactsAndWorkgroups) {
   EXPECT_EQ(runs[0].input, "gemm.json");
   EXPECT_THAT(runs[0].facts, Contains(HasSubstr("256x128x4096")));
   EXPECT_FALSE(runs[0].workgroups.empty());
+  EXPECT_EQ(runs[0].compute_units, 304);
   EXPECT_TRUE(runs[0].findings.empty());
 }
 

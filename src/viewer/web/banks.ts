@@ -2,7 +2,7 @@
 
 import type { LdsAccess } from "./data";
 import { div, html, svg } from "./dom";
-import { largest, plural } from "./numbers";
+import { largest, plural, ranges } from "./numbers";
 
 const DWORD = 4;
 const WIDTH = 768;
@@ -65,7 +65,7 @@ export function bankDiagram(access: LdsAccess): HTMLElement {
   const verdict =
     access.cycles > access.idealCycles
       ? `Bank conflict: ${plural(access.cycles, "cycle")} in place of ${access.idealCycles}.` +
-        (access.colliding.length > 1 ? ` Lanes ${access.colliding.join(", ")} meet on one bank.` : "")
+        (access.colliding.length > 1 ? ` Lanes ${ranges(access.colliding)} meet on one bank.` : "")
       : `No bank conflict: ${plural(access.cycles, "cycle")}.`;
   const viewBox = `0 0 ${LABEL_WIDTH + WIDTH} ${top}`;
   return div(

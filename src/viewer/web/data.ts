@@ -87,6 +87,8 @@ export interface WaveData {
   simd: number;
   slot: number;
   begin: number;
+  /** Cycles after its last instruction in which it waits for its stores. */
+  drain: number;
   /** Where its columns start; each is `count` long. */
   offset: number;
   count: number;
@@ -106,6 +108,8 @@ export interface RunData {
   profile: Profile;
   lds: LdsAccess[];
   workgroups: Workgroup[];
+  /** That the workgroups could have used; 0 if only those that they name. */
+  computeUnits: number;
   waves: WaveData[];
   typical: { wave: number; trip: number };
 }

@@ -15,31 +15,61 @@ const TALLEST_CHART = 608;
 
 /** `lane` tells apart the workgroups that share a compute unit; `turn` counts those before it in its lane. */
 interface Placed {
-  workgroup: Workgroup;
+  id: number;
+  cu: number;
+  begin: number;
+  end: number;
   lane: number;
   turn: number;
+}
+
+interface Layout {
+  placed: Placed[];
+  cus: number;
+  lanes: number;
 }
 
 function place(workgroups: Workgroup[]): Placed[] {
   const lanesOf = new Map<number, { end: number; turns: number }[]>();
   return workgroups
-    .toSorted((a, b) => a[2] - b[2])
-    .map((workgroup) => {
-      const [, cu, begin, end] = workgroup;
+    .toSorted(([, , first], [, , second]) => first - second)
+    .map(([id, cu, begin, end]) => {
       const lanes = lanesOf.get(cu) ?? [];
       lanesOf.set(cu, lanes);
       const free = lanes.findIndex((lane) => lane.end <= begin);
       const lane = free >= 0 ? free : lanes.push({ end, turns: 0 }) - 1;
       lanes[lane].end = end;
-      return { workgroup, lane, turn: lanes[lane].turns++ };
+      return { id, cu, begin, end, lane, turn: lanes[lane].turns++ };
     });
 }
 
+function layOut({ data }: Run): Layout {
+  const placed = place(data.workgroups);
+  return {
+    placed,
+    cus: Math.max(data.computeUnits, 1 + largest(placed.map(({ cu }) => cu))),
+    lanes: 1 + largest(placed.map(({ lane }) => lane)),
+  };
+}
+
+function caption(state: State, run: Run, { placed, cus, lanes }: Layout): HTMLElement {
+  const last = largest(placed.map(({ end }) => end));
+  const filled = sum(placed.map(({ begin, end }) => end - begin)) / (last * cus * lanes);
+  const used = new Set(placed.map(({ cu }) => cu)).size;
+  const where = run.data.measured
+    ? `the ${plural(cus, "CU")} of the traced shader engines`
+    : `${used < cus ? `${used} of ` : ""}${plural(cus, "CU")}`;
+  return html("p", {}, [
+    state.runs.length > 1 && html("b", {}, [`${run.name}: `]),
+    `${plural(placed.length, "workgroup")} on ${where}, ${lanes} at a time on each, in ${whole(last)} cycles. `,
+    span("muted", `${percent(1 - filled)} of the room stays empty.`),
+    placed.some(({ turn }) => turn > 0) && span("muted", " Shades alternate from one workgroup to the next."),
+  ]);
+}
+
 function chart(state: State, run: Run, length: number): HTMLElement {
-  const { workgroups, measured } = run.data;
-  const placed = place(workgroups);
-  const cus = 1 + largest(workgroups.map(([, cu]) => cu));
-  const lanes = 1 + largest(placed.map(({ lane }) => lane));
+  const layout = layOut(run);
+  const { placed, cus, lanes } = layout;
   const canvas = html("canvas", { role: "img", "aria-label": "Workgroups over compute units and time" });
   const scale = (): Scale => new Scale(0, length, canvas.clientWidth - AXIS_WIDTH);
   const pitch = (): number => Math.min(TALLEST_ROW, (canvas.clientHeight - RULER_HEIGHT) / cus);
@@ -55,11 +85,7 @@ function chart(state: State, run: Run, length: number): HTMLElement {
     context.translate(AXIS_WIDTH, 0);
     drawRuler(context, time, RULER_HEIGHT + cus * row - 4);
     const y = (cu: number, lane: number): number => Math.round(RULER_HEIGHT + (cu + lane / lanes) * row);
-    for (const {
-      workgroup: [, cu, begin, end],
-      lane,
-      turn,
-    } of placed) {
+    for (const { cu, begin, end, lane, turn } of placed) {
       const [width, height] = [time.x(end) - time.x(begin), y(cu, lane + 1) - y(cu, lane)];
       context.fillStyle = colour(turn % 2 === 0 ? "mfma" : "arbitration");
       context.fillRect(
@@ -79,37 +105,18 @@ function chart(state: State, run: Run, length: number): HTMLElement {
       clamp(Math.floor((at % 1) * lanes), 0, lanes - 1),
     ];
     const hit = placed.find(
-      ({ workgroup: [, cu, begin, end], lane: own }) =>
-        cu === Math.floor(at) && own === lane && begin <= cycle && cycle < end,
+      (one) => one.cu === Math.floor(at) && one.lane === lane && one.begin <= cycle && cycle < one.end,
     );
     if (!hit) return [];
-    const [id, cu, begin, end] = hit.workgroup;
+    const { id, cu, begin, end } = hit;
     return [
-      `Workgroup ${measured ? "" : `${id} `}on CU ${cu}`,
+      `Workgroup ${run.data.measured ? "" : `${id} `}on CU ${cu}`,
       `${plural(end - begin, "cycle")} from cycle ${whole(begin)}`,
     ];
   });
 
-  const last = largest(workgroups.map(([, , , end]) => end));
-  const filled = sum(workgroups.map(([, , begin, end]) => end - begin)) / (last * cus * lanes);
-  const where = measured ? `the ${cus} CUs of the traced shader engines` : plural(cus, "CU");
-  const caption = `${plural(workgroups.length, "workgroup")} on ${where}, ${lanes} at a time on each, in ${whole(last)} cycles. `;
-  return div(
-    "chart",
-    html("p", {}, [
-      state.runs.length > 1 && html("b", {}, [`${run.name}: `]),
-      caption,
-      span("muted", `${percent(1 - filled)} of the room stays empty.`),
-    ]),
-    html(
-      "div",
-      {
-        class: "canvas-box",
-        style: `height: ${RULER_HEIGHT + Math.min(cus * TALLEST_ROW, TALLEST_CHART)}px`,
-      },
-      [canvas],
-    ),
-  );
+  const style = `height: ${RULER_HEIGHT + Math.min(cus * TALLEST_ROW, TALLEST_CHART)}px`;
+  return div("chart", caption(state, run, layout), html("div", { class: "canvas-box", style }, [canvas]));
 }
 
 /** The runs share one time axis. */

@@ -51,16 +51,16 @@ export function hotSpots(state: State, run: Run): Child[] {
   const { loop, instructions, sources } = run.data.profile;
   const idle = loop?.mfmaIdleByInstruction ?? [];
   const stalls = instructions.slice(0, ROWS).map((cost) => ({ ...cost, cycles: cost.cycles.with(0, 0) }));
-  const title = idle.length > 0 ? "What keeps the matrix core idle" : "What stalls most";
+  const section = (title: string, content: HTMLElement): HTMLElement =>
+    html("div", {}, [
+      div("toolbar", html("h2", {}, [title]), state.runs.length > 1 && span("muted", run.name)),
+      div("padded", content),
+    ]);
   return [
     run.data.findings.length > 0 && findings(state, run),
-    div("toolbar", html("h2", {}, [title]), state.runs.length > 1 && span("muted", run.name)),
-    div(
-      "padded",
-
-      idle.length > 0 && costTable(state, run, idle, "Idle per iteration"),
-      costTable(state, run, stalls, "Stalled per wave"),
-      sources.length > 0 && sourceTable(state, run),
-    ),
+    idle.length > 0 &&
+      section("What keeps the matrix core idle", costTable(state, run, idle, "Idle per iteration")),
+    section("What stalls most", costTable(state, run, stalls, "Stalled per wave")),
+    sources.length > 0 && section("Which sources stall most", sourceTable(state, run)),
   ];
 }

@@ -96,8 +96,12 @@ export class Listing {
       span("line", "Line"),
       span("text", "Instruction"),
       span("source", "Source"),
-      span("cycle", "Cycle"),
-      ...heatRuns.map((one) => span("heat", heatRuns.length > 1 ? one.name : "Stall")),
+      html("span", { class: "cycle", title: "When it issues in a steady iteration" }, ["Cycle"]),
+      ...heatRuns.map((one) =>
+        html("span", { class: "heat", title: "The mean stall before it, in cycles" }, [
+          heatRuns.length > 1 ? one.name : "Stall",
+        ]),
+      ),
     ]);
     const top = this.state.selectedIn(run) ?? profile.loop?.steps[0].instruction ?? 0;
     if (!this.shown || !this.state.sameCode) this.scroller.scrollTop = (top - 1) * ROW_HEIGHT;
@@ -141,7 +145,6 @@ export class Listing {
       span("line", String(run.line(instruction))),
       html("span", { class: "text", title: text, style: `border-color: var(--${kind})` }, [
         ...badges(run, instruction),
-
         html("b", {}, [opcode]),
         ` ${operands.join(" ")}`,
       ]),

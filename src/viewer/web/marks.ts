@@ -27,11 +27,12 @@ function drawSkips(context: CanvasRenderingContext2D, scale: Scale, wave: Wave, 
     const x = Math.round(scale.x(wave.ready(skip.before)));
     const label = `${whole(skip.trips)} iterations skipped`;
     const width = context.measureText(label).width + 10;
+    const left = x < scale.width && x + width > scale.width ? x - width : x;
     context.fillStyle = colour("text");
     context.fillRect(x - 1, box.top, 2, box.height);
-    context.fillRect(x, box.top + box.height - 16, width, 16);
+    context.fillRect(left, box.top + box.height - 16, width, 16);
     context.fillStyle = colour("panel");
-    context.fillText(label, x + 5, box.top + box.height - 7.5);
+    context.fillText(label, left + 5, box.top + box.height - 7.5);
   }
 }
 

@@ -12,8 +12,10 @@ export const smallest = (values: readonly number[]): number =>
 export const clamp = (value: number, least: number, most: number): number =>
   Math.max(least, Math.min(value, most));
 
-export const quantile = (values: readonly number[], share: number): number =>
-  values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
 
 /** How many of the rising values are at most `limit`. */
 export function countUpTo(sorted: ArrayLike<number>, limit: number): number {
@@ -50,3 +52,14 @@ export const signed = (value: number, format: (size: number) => string): string 
 
 export const plural = (count: number, noun: string): string =>
   `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Whole numbers with their runs drawn together, as in "0–3, 8". */
+export function ranges(values: readonly number[]): string {
+  const runs: [first: number, last: number][] = [];
+  for (const value of values) {
+    const run = runs.at(-1);
+    if (run?.[1] === value - 1) run[1] = value;
+    else runs.push([value, value]);
+  }
+  return runs.map(([first, last]) => (first === last ? String(first) : `${first}–${last}`)).join(", ");
+}

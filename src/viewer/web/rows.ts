@@ -55,7 +55,7 @@ export class RowBuilder {
 
   constructor(
     private readonly run: Run,
-    private readonly paints: number,
+    private readonly paints: string[],
   ) {
     this.kinds = Uint8Array.from(run.data.code, ({ kind }) => KINDS.indexOf(kind));
   }
@@ -103,7 +103,7 @@ export class RowBuilder {
   }
 
   private slotTrack(waves: Wave[]): Track {
-    const track = new Track(3 * sum(waves.map(({ data }) => data.count)), this.paints);
+    const track = new Track(sum(waves.map(({ data }) => 3 * data.count + 1)), this.paints.length);
     for (const wave of waves) {
       const number = this.run.waves.indexOf(wave);
       for (let i = 0; i < wave.data.count; i++) {
@@ -113,6 +113,8 @@ export class RowBuilder {
         track.add(attempt, issue, FIRST_STALL_PAINT + wave.stallCause(i), number, i);
         track.add(issue, issue + SLOT, this.kinds[wave.instruction[i]], number, i);
       }
+      const { count, drain } = wave.data;
+      track.add(wave.end - drain, wave.end, this.paints.indexOf("memory_wait"), number, count - 1);
     }
     return track.seal();
   }
@@ -120,7 +122,7 @@ export class RowBuilder {
   /** Merges the waves' instructions of one kind by time. */
   private unitTrack(kind: Kind, waves: Wave[]): Track {
     const paint = KINDS.indexOf(kind);
-    const track = new Track(sum(waves.map(({ data }) => data.count)), this.paints);
+    const track = new Track(sum(waves.map(({ data }) => data.count)), this.paints.length);
     const seek = (wave: Wave, from: number): number => {
       let index = from;
       while (index < wave.data.count && this.kinds[wave.instruction[index]] !== paint) index++;

@@ -2,7 +2,7 @@
 
 import { button, div, html, span, svg, table } from "./dom";
 import { header } from "./header";
-import { largest, percent, quantile, signed, significant, smallest, sum, whole } from "./numbers";
+import { largest, median, percent, signed, significant, smallest, sum, whole } from "./numbers";
 import { themeButton } from "./theme";
 import { addTooltip } from "./tooltip";
 import { unpackData } from "./unpack";
@@ -92,7 +92,7 @@ function figures(points: Point[]): HTMLElement {
   const list = [
     [whole(points.length), "rows"],
     [percent(sum(sizes) / sizes.length), "mean error"],
-    [percent(quantile(sizes, 0.5)), "median error"],
+    [percent(median(sizes)), "median error"],
     [
       percent(sizes.filter((size) => size <= TOLERANCE).length / sizes.length),
       `within ${100 * TOLERANCE}%, the shaded band`,

@@ -43,7 +43,7 @@ export class Timeline {
 
   constructor(private readonly state: State) {
     this.palette = palette(state.causes);
-    this.builders = state.runs.map((run) => new RowBuilder(run, this.palette.length));
+    this.builders = state.runs.map((run) => new RowBuilder(run, this.palette));
     this.element = div("timeline", this.labels, this.canvas);
     this.layOut();
     this.search();

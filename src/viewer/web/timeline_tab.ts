@@ -66,7 +66,11 @@ function key({ runs, causes }: State): HTMLElement {
   return div(
     "key",
     span("muted", "Issued"),
-    div("", ...kinds.map((kind) => span("label", swatch(kind, "tall"), KIND_NAMES[kind]))),
+    div(
+      "",
+      ...kinds.map((kind) => span("label", swatch(kind, "tall"), KIND_NAMES[kind])),
+      span("muted hint", "Wheel zooms, click selects"),
+    ),
     span("muted", "Stalled"),
     div(
       "",

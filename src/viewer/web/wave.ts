@@ -43,7 +43,7 @@ export class Wave {
   }
 
   get end(): number {
-    return this.ready(this.data.count);
+    return this.ready(this.data.count) + this.data.drain;
   }
 
   idleCause(index: number): number {

@@ -57,5 +57,8 @@ export function describeEvent(state: State, { run, event: { wave, index } }: Req
   if (wave.flight[index] > 0) {
     lines.push(`In flight for ${run.data.measured ? "at most " : ""}${plural(wave.flight[index], "cycle")}.`);
   }
+  if (index === wave.data.count - 1 && wave.data.drain > 0) {
+    lines.push(`The wave then waited ${plural(wave.data.drain, "cycle")} for its stores.`);
+  }
   return lines;
 }

@@ -172,7 +172,7 @@ test("an LDS instruction shows its lanes on the banks", async () => {
   const page = await open(assembly);
   assert.equal(await text(page, ".badge.conflict"), "32×");
   await page.locator(".listing").getByText("ds_read_b32").click();
-  assert.match(await text(page, ".banks p"), /64 cycles in place of 2\. Lanes 0, 1, 2/);
+  assert.match(await text(page, ".banks p"), /64 cycles in place of 2\. Lanes 0–31 meet/);
   const columns = await page
     .locator(".lane rect")
     .evaluateAll((cells) => cells.map((cell) => cell.getAttribute("x")));
@@ -185,6 +185,16 @@ test("the findings of check mark their instructions", async () => {
   assert.deepEqual(await page.locator(".listing .row:has(.fault) .line").allTextContents(), ["4", "5"]);
   await page.locator(".finding .link").getByText("v_add_u32").click();
   assert.match(await selected(page), /v_add_u32/);
+});
+
+test("a wave's wait for its last stores is drawn", async () => {
+  const store = file("store.s", "global_store_dword v[0:1], v0, off\ns_endpgm\n");
+  const page = await open(makePage("store", "view", store, "--device", "mi300x", "-o"));
+  const row = await text(page, '.labels [aria-pressed="true"]');
+  const [x, y] = await at(page, row, 0.75 * (await view(page)).to);
+  assert.deepEqual(await paints(page, ["memory_wait"], [x, y - 4]), { memory_wait: 1 });
+  await page.mouse.click(x, y);
+  assert.match(await text(page, ".details .selected"), /s_endpgm.*waited \d+ cycles for its stores/);
 });
 
 test("another SIMD can be followed", async () => {
@@ -212,6 +222,18 @@ test("the whole GPU shows its workgroups and the empty tail", async () => {
   near((await empty(0.93)) / height, 1 - (1024 % 304) / 304, 0.1);
   await page.mouse.move(x + 0.18 * width, y + 100);
   assert.match(await text(page, ".tooltip:visible"), /^Workgroup \d+ on CU \d+/);
+});
+
+test("a small grid leaves most of the GPU empty", async () => {
+  const sizes = ["--set", "problem.m=1024", "--set", "problem.n=1024"];
+  const page = await open(makePage("small", "view", "examples/gemm_mi300x.json", ...sizes, "-o"));
+  await page.getByRole("tab", { name: "Whole GPU" }).click();
+  assert.match(await text(page, ".chart p"), /^16 workgroups on 16 of 304 CUs.* 94\.\d% of the room/);
+});
+
+test("the strip counts the iterations that were skipped", async () => {
+  assert.match(await text(await open(gemm), ".trips .skipped"), /\d+ like ones skipped/);
+  assert.equal(await text(await open(pair), ".trips .skipped"), "");
 });
 
 test("follows the system's theme, and can switch", async () => {
@@ -266,6 +288,8 @@ test("compare plots simulated against measured", async () => {
   );
   await page.locator(".dot").last().hover();
   assert.match(await text(page, ".tooltip:visible"), /512x512x512.*measured 90,000/);
+  const [, mean, median] = await page.locator(".figure .value").allTextContents();
+  assert.equal(median, mean);
   await page.locator("tbody button").first().click();
   assert.equal(await page.locator(".dot").first().getAttribute("class"), "dot far chosen");
 });
