@@ -15,6 +15,7 @@ namespace {
 struct LoopTotals {
   double cycles = 0, mfma_cycles = 0, trips = 0;
   int waves = 0;
+  bool uses_memory = false;
 };
 
 /// Adds a wave to `costs`, which is indexed by instruction, and counts it in the loops that it entered.
@@ -55,14 +56,15 @@ int choose_loop(const isa::ControlFlow& flow, const std::vector<LoopTotals>& loo
 }
 
 /// The loop, then the others that did the same matrix work in a trip. A mask adds some instructions; a loop
-/// that is longer by half is another schedule, such as a GEMM's tail.
+/// that is longer by half, or that alone has no global loads, is another schedule, such as a GEMM's tail.
 std::vector<int> with_copies(int main, const isa::ControlFlow& flow, const std::vector<LoopTotals>& loops) {
   std::vector<int> copies = {main};
   const isa::Loop& original = flow.loops[main];
   for (int i = 0; i < std::ssize(loops); ++i) {
     const isa::Loop& loop = flow.loops[i];
     const auto [shorter, longer] = std::minmax(loop.instructions, original.instructions);
-    const bool alike = loops[i].mfma_cycles > 0 && loop.mfmas == original.mfmas && 2 * longer <= 3 * shorter;
+    const bool alike = loops[i].mfma_cycles > 0 && loop.mfmas == original.mfmas &&
+                       2 * longer <= 3 * shorter && loops[i].uses_memory == loops[main].uses_memory;
     const auto nests = [&](int copy) { return is_within(flow, i, copy) || is_within(flow, copy, i); };
     if (alike && std::ranges::none_of(copies, nests)) copies.push_back(i);
   }
@@ -166,6 +168,7 @@ Profile profile(const Run& run, std::optional<int> loop_number) {
     if (const int loop = innermost_loop(flow, i); loop >= 0) {
       loops[loop].cycles += costs[i].cycles.total();
       loops[loop].mfma_cycles += mfma_cycles;
+      loops[loop].uses_memory |= program.instructions[i].unit() == isa::Unit::vmem;
     }
   }
   const double all_cycles = result.stalls.total();

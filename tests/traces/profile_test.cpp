@@ -152,6 +152,16 @@ TEST(Profile, ACopyThatRunsOnceIsLoopTimeButNoSteadyIteration) {
   EXPECT_EQ(profile(run).loop->headers.size(), 1);
 }
 
+TEST(Profile, ATailWithoutGlobalLoadsIsNoCopy) {
+  std::string text = twin_kernel();
+  const std::string_view read = "ds_read_b64 v[0:1], v4";
+  text.replace(text.find(read), read.size(), "global_load_dwordx2 v[0:1], v[4:5], off");
+  auto run = twin_run();
+  run.program = run_of(text).program;
+  EXPECT_THAT(profile(run).loop->headers, ElementsAre(kRead));
+  EXPECT_DOUBLE_EQ(profile(run).loop->cycles_per_iteration, 80);
+}
+
 TEST(Profile, TheUserCanChooseALoop) {
   EXPECT_DOUBLE_EQ(profile(twin_run(), 2).loop->cycles_per_iteration, 100);
   EXPECT_INPUT_ERROR(profile(twin_run(), 3), "choose one of 1, 2");
