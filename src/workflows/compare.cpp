@@ -102,8 +102,7 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
   std::vector<std::optional<ComparedRow>> rows(cases.size());
   const auto time = [&](std::size_t i, const Build& built) {
     const Config& config = *cases[i].config;
-    const sim::GpuResult gpu =
-        sim::simulate_job(built.job, config.device, config.conditions, {.exact = exact});
+    const sim::GpuResult gpu = time_build(built, config, exact);
     ComparedRow row{i, *cases[i].row.time_us, gpu.time_us, gpu.time_us / *cases[i].row.time_us - 1};
     row.likely_cause = likely_cause(gpu, built.recipe.choice.approximations);
     if (const auto logged = config.conditions.clock_mhz; logged && !gpu.launches.empty()) {
