@@ -19,17 +19,24 @@ Cause idle_cause(const Wave& wave, OpKind previous) {
   return wave.attempt == wave.gate(wave.op->gate) ? Cause::interlock : Cause::fetch;
 }
 
-/// The mean length of the last few whole trips of the loop at `header`, up to the next visit at `now`.
-double recent_trip_cycles(const std::vector<traces::Issue>& issues, std::int32_t header, Cycle now) {
+/// The mean length of the last few whole trips of the loop at `header`, up to the next visit at `now`. It
+/// includes what inner loops skipped in them.
+double recent_trip_cycles(const traces::WaveRun& run, std::int32_t header, Cycle now) {
   constexpr int kMostTrips = 4;
   int trips = 0;
-  Cycle first = now;
-  for (const traces::Issue& issue : issues | std::views::reverse) {
-    if (issue.instruction != header) continue;
-    first = issue.issue;
-    if (++trips == kMostTrips) break;
+  std::ptrdiff_t first = 0;
+  for (std::ptrdiff_t at = std::ssize(run.issues) - 1; at >= 0 && trips < kMostTrips; --at) {
+    if (run.issues[at].instruction != header) continue;
+    first = at;
+    ++trips;
   }
-  return trips == 0 ? 0 : static_cast<double>(now - first) / trips;
+  if (trips == 0) return 0;
+  Cycle cycles = now - run.issues[first].issue;
+  for (const traces::Skip& skip : run.skips | std::views::reverse) {
+    if (skip.before_issue <= first) break;
+    if (skip.header != header) cycles += skip.cycles;
+  }
+  return static_cast<double>(cycles) / trips;
 }
 
 }  // namespace
@@ -43,16 +50,20 @@ void Recorder::start(const Wave& wave, std::int64_t workgroup, Cycle begin) {
                    .workgroup = workgroup,
                    .index = wave.index,
                    .begin = begin});
+  if (!cut_) runs_.back().issues.reserve(usual_issues_);
 }
 
 void Recorder::finish(const Wave& wave, Cycle end) {
-  if (!cut_) runs_[track_of(wave).run].end = end;
+  if (cut_) return;
+  traces::WaveRun& run = runs_[track_of(wave).run];
+  run.end = end;
+  usual_issues_ = run.issues.size();
 }
 
 void Recorder::skip(const Wave& wave, const Stream& stream) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
-  const double trip_cycles = recent_trip_cycles(run.issues, stream.skipped_header, wave.free);
+  const double trip_cycles = recent_trip_cycles(run, stream.skipped_header, wave.free);
   run.skips.push_back(
       {.before_issue = static_cast<std::int32_t>(run.issues.size()),
        .header = stream.skipped_header,
@@ -69,13 +80,13 @@ void Recorder::issue(const Wave& wave, Cycle cycle, Cause stall, Cycle latency) 
   const auto index = static_cast<std::int32_t>(run.issues.size());
   if (kind == OpKind::vmem) track.vm_issues.push_back(index);
   if (kind == OpKind::lds || kind == OpKind::scalar_load) track.lgkm_issues.push_back(index);
-  run.issues.push_back({.attempt = wave.attempt,
-                        .issue = cycle,
-                        .instruction = static_cast<std::int32_t>(wave.at->instruction),
-                        .latency = static_cast<std::int32_t>(latency),
-                        .idle = idle_cause(wave, track.previous),
-                        .stall = cycle > wave.attempt ? stall : Cause::none,
-                        .taken = (wave.at->flags & StreamOp::kTaken) != 0});
+  run.issues.emplace_back() = {.attempt = wave.attempt,
+                               .issue = cycle,
+                               .instruction = static_cast<std::int32_t>(wave.at->instruction),
+                               .latency = static_cast<std::int32_t>(latency),
+                               .idle = idle_cause(wave, track.previous),
+                               .stall = cycle > wave.attempt ? stall : Cause::none,
+                               .taken = (wave.at->flags & StreamOp::kTaken) != 0};
   run.end = cycle + kSlot;
   track.previous = kind;
 }

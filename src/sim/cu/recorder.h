@@ -21,9 +21,9 @@ class Recorder {
 
   /// The wave's current instruction issues, and has not changed the wave yet. `stall` says why it is late, if
   /// it is. `latency` is until its unit or counter is released.
-  [[gnu::cold]] void issue(const Wave& wave, Cycle cycle, traces::Cause stall, Cycle latency = 0);
+  void issue(const Wave& wave, Cycle cycle, traces::Cause stall, Cycle latency = 0);
   /// As `issue`, for a wait that ends in `cycle`.
-  [[gnu::cold]] void wait(const Wave& wave, Cycle cycle, Cycle conflicts_end);
+  void wait(const Wave& wave, Cycle cycle, Cycle conflicts_end);
 
   void take(traces::Run& run, int engine, int cu);
 
@@ -37,6 +37,7 @@ class Recorder {
   Track& track_of(const Wave& wave);
 
   std::int64_t room_;
+  std::size_t usual_issues_ = 0;  ///< of the last wave to finish, as room for the next
   bool cut_ = false;
   std::array<Track, kMaxWaves> tracks_;
   std::vector<traces::WaveRun> runs_;
