@@ -47,7 +47,7 @@ void ComputeUnit::Core::add_workgroup(std::int64_t id, std::span<const WaveStart
     wave.group = static_cast<int>(group - groups_.begin());
     wave.index = static_cast<int>(totals.waves.size());
     siblings |= wave.bit;
-    totals.waves.push_back({.simd = wave.simd, .begin = begin});
+    totals.waves.emplace_back();
     if (recorder_) recorder_->start(wave, id, begin);
   }
   for (Wave& wave : each(siblings)) wave.siblings = siblings;
@@ -62,14 +62,12 @@ Wave& ComputeUnit::Core::launch(int place, StreamSource& source, Cycle begin) {
           .block = begin + timing_.start_cycles,
           .wake = begin,
           .bit = WaveMask{1} << place,
-          .neighbours = resident_ & simd_mask(simd),
-          .betters = resident_ & simd_mask(simd),
           .units = &simds_[simd],
           .simd = simd,
           .source = &source,
           .footprints = std::move(wave.footprints),
           .serial = waves_started_++};
-  for (Wave& other : each(wave.neighbours)) other.neighbours |= wave.bit;
+  wave.units->add(wave);
   resident_ |= wave.bit;
   wheel_.add(wave.bit, wave.free - kSlot);
   return wave;
@@ -79,31 +77,22 @@ void ComputeUnit::Core::refill(Wave& wave) {
   Stream& stream = incoming_;
   wave.source->refill(stream, wave.free);
   instructions_streamed_ += std::ssize(stream.ops);
-  wave.piece = pieces_.exchange(wave.piece, stream.ops);
-  const std::span<const StreamOp> ops = pieces_.ops(wave.piece);
-  wave.at = ops.data();
-  wave.stop = wave.at + ops.size();
-  wave.footprints = stream.footprints;
+  wave.piece = share(stream.ops);
+  wave.at = wave.piece->data();
+  wave.stop = wave.at + wave.piece->size();
+  wave.footprints.swap(stream.footprints);
   wave.footprint = wave.footprints.data();
   wave.last_piece = stream.last;
-  if (stream.skipped_trips == 0) return;
-  if (stream.skipped_header == static_cast<std::int32_t>(watched_))
-    wave.skipped_trips += stream.skipped_trips;
-  if (recorder_) recorder_->skip(wave, stream);
+  if (recorder_ && stream.skipped_trips > 0) recorder_->skip(wave, stream);
 }
 
 void ComputeUnit::Core::stamp(Wave& wave) {
-  groups_[wave.group]->waves[wave.index].trips.push_back(
-      {wave.attempt, wave.units->mfma_cycles(), std::exchange(wave.skipped_trips, 0)});
+  groups_[wave.group]->waves[wave.index].trips.push_back({wave.attempt, wave.units->mfma_cycles()});
 }
 
 void ComputeUnit::Core::set_priority(Wave& wave, std::uint8_t priority) {
   wave.priority = priority;
-  wave.betters = 0;
-  for (Wave& other : each(wave.neighbours)) {
-    other.betters &= ~wave.bit;
-    wave.beats(other) ? other.betters |= wave.bit : wave.betters |= other.bit;
-  }
+  if (wave.neighbours != 0) wave.units->rank();
 }
 
 void ComputeUnit::Core::arrive(Wave& wave) {
@@ -121,7 +110,6 @@ void ComputeUnit::Core::open_barrier(WaveMask waves) {
     if (recorder_) recorder_->issue(wave, cycle, traces::Cause::barrier);
     wave.source->prefetch();
     wave.retire(cycle);
-    wave.step = Step::refill;
     wave.wake = cycle;
   }
   wheel_.add(waves, cycle);
@@ -131,14 +119,10 @@ void ComputeUnit::Core::finish(Wave& wave) {
   std::optional<FinishedWorkgroup>& group = groups_[wave.group];
   group->end = group->waves[wave.index].end = wheel_.now();
   if (recorder_) recorder_->finish(wave, wheel_.now());
-  pieces_.release(wave.piece);
   resident_ ^= wave.bit;
   finishing_ ^= wave.bit;
-  for (Wave& other : each(resident_)) {
-    other.neighbours &= ~wave.bit;
-    other.betters &= ~wave.bit;
-    other.siblings &= ~wave.bit;
-  }
+  wave.units->remove(wave);
+  for (Wave& other : each(wave.siblings ^ wave.bit)) other.siblings ^= wave.bit;
   if (wave.siblings == wave.bit) {
     finished_.push_back(*std::exchange(group, std::nullopt));
   } else {
@@ -147,7 +131,7 @@ void ComputeUnit::Core::finish(Wave& wave) {
 }
 
 ComputeUnit::ComputeUnit(const TimedProgram& program, MemoryPort& memory, const CoreOptions& options)
-    : core_(std::make_unique<Core>(program, memory, options)) {}
+    : core_(Core::create(program, memory, options)) {}
 ComputeUnit::ComputeUnit(ComputeUnit&&) noexcept = default;
 ComputeUnit::~ComputeUnit() = default;
 
@@ -165,21 +149,21 @@ std::optional<FinishedWorkgroup> ComputeUnit::run(Cycle until) {
 }
 
 void ComputeUnit::prefetch() const {
+  constexpr std::size_t kOftenUsedBytes = sizeof(Wave) - sizeof(Wave::vm);
   wavesim::prefetch(std::span(core_.get(), 1));
   for (const Wave& wave : core_->each(core_->resident_ & ~core_->at_barrier_)) {
-    wavesim::prefetch(std::as_bytes(std::span(&wave, 1)).first(sizeof(Wave) - sizeof(wave.vm)));
+    wavesim::prefetch(std::as_bytes(std::span(&wave, 1)).first(kOftenUsedBytes));
   }
+  for (const Wave& wave : core_->each(core_->want_vmem_)) __builtin_prefetch(wave.footprint);
 }
 
-Cycle ComputeUnit::now() const { return std::max<Cycle>(core_->wheel_.now(), 0); }
-
-Cycle ComputeUnit::next_event() const { return core_->finished_.empty() ? core_->wheel_.next() : now(); }
+Cycle ComputeUnit::next_event() const {
+  return core_->finished_.empty() ? core_->wheel_.next() : core_->wheel_.now();
+}
 
 std::int64_t ComputeUnit::instructions() const {
   std::int64_t issued = core_->instructions_streamed_;
-  for (const Wave& wave : core_->each(core_->resident_)) {
-    issued -= wave.stop - wave.at;
-  }
+  for (const Wave& wave : core_->each(core_->resident_)) issued -= wave.stop - wave.at;
   return issued;
 }
 

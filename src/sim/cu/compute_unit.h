@@ -33,14 +33,12 @@ struct WaveStart {
 /// One visit of a wave to the watched instruction, which is usually a loop's header.
 struct TripStamp {
   Cycle cycle = 0;
-  Cycle mfma_cycles = 0;           ///< matrix-core work issued on the wave's SIMD so far, by any wave
-  std::int64_t skipped_trips = 0;  ///< that ran silently since the previous stamp
+  Cycle mfma_cycles = 0;  ///< matrix-core work issued on the wave's SIMD so far, by any wave
 };
 
 /// What is known of a wave even without a recording.
 struct WaveTotals {
-  int simd = 0;
-  Cycle begin = 0, end = 0;
+  Cycle end = 0;
   std::vector<TripStamp> trips;
 };
 
@@ -82,7 +80,6 @@ class ComputeUnit {
   /// Starts to bring the unit's state into the host's cache, for a caller that takes turns among many units.
   void prefetch() const;
 
-  Cycle now() const;
   /// When `run` next has something to do; kForever if the unit is empty.
   Cycle next_event() const;
 
@@ -92,8 +89,9 @@ class ComputeUnit {
   /// Ends the recording, and moves its waves, those still resident included, to `run` under these numbers.
   void take_record(traces::Run& run, int engine = 0, int cu = 0);
 
+  class Core;  // sim/cu/core.h
+
  private:
-  class Core;
   std::unique_ptr<Core> core_;
 };
 

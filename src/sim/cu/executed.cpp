@@ -1,6 +1,6 @@
 #include "sim/cu/executed.h"
 
-#include "support/error.h"
+#include <fmt/core.h>
 
 namespace wavesim::sim {
 

@@ -6,6 +6,9 @@
 //
 // A function that returns bool says whether the wave's current instruction has issued. If not, it has seen to
 // it that the wave will be woken.
+//
+// Contests are decided by short loops and branches, not by bit arithmetic: the host predicts those, and so
+// starts on the winner before it has the slot's mask.
 
 #include <algorithm>
 #include <bit>
@@ -20,365 +23,418 @@ namespace {
 
 constexpr WaveMask pair_mask(int pair) { return simd_mask(2 * pair) | simd_mask(2 * pair + 1); }
 
-/// The first SIMD that has any of the waves, counting round from `from`.
-unsigned first_simd(WaveMask waves, unsigned from) {
-  const unsigned skipped = std::countr_zero(std::rotr(waves, static_cast<int>(from * kSlotsPerSimd)));
-  return (from + skipped / kSlotsPerSimd) % isa::kSimds;
+/// The first SIMD that has any of the waves, counting round from `simd`.
+unsigned first_simd(WaveMask waves, unsigned simd) {
+  while ((waves & simd_mask(simd)) == 0) simd = (simd + 1) % isa::kSimds;
+  return simd;
 }
 
-}  // namespace
+/// A wave has its SIMD to itself before `fixed`, and before the matrix core has been free for `after_matrix`.
+struct Horizon {
+  Cycle fixed = kForever;
+  Cycle after_matrix = 2 * kForever;
 
-[[gnu::flatten]] void ComputeUnit::Core::run(Cycle until) {
-  for (Cycle now = wheel_.next(); finished_.empty(); now = wheel_.next()) {
-    if (now >= until &&
-        (!overruns_ || now == kForever || (wheel_.peek(now) & (want_vmem_ | finishing_)) != 0))
-      return;
-    const WaveMask woken = wheel_.take(now);
+  Cycle on(const Simd& simd) const { return std::min(fixed, simd.matrix_free() + after_matrix); }
+};
+
+constexpr Horizon kNotKnown = {.fixed = -1};
+
+/// Without `kListens` nothing is recorded or watched, and the checks for that are compiled out.
+template <bool kListens>
+class IssueStage final : public ComputeUnit::Core {
+ public:
+  using Core::Core;
+
+ private:
+  bool records() const { return kListens && recorder_ != nullptr; }
+  bool is_watched(const StreamOp& op) const { return kListens && op.instruction == watched_; }
+
+  // One slot, in which the waves that were woken compete.
+
+  [[gnu::flatten]] void run(Cycle until) override {
+    while (finished_.empty()) {
+      const Cycle now = wheel_.next();
+      if (now >= until && !may_overrun(now)) return;
+      arbitrate(wheel_.take(now), now);
+    }
+  }
+
+  /// Whether nothing in the slot can be seen from outside the compute unit.
+  bool may_overrun(Cycle now) const { return overruns_ && wheel_.lacks(want_vmem_ | finishing_, now); }
+
+  void arbitrate(WaveMask woken, Cycle now) {
     const WaveMask for_lds = woken & want_lds_;
     const WaveMask for_vmem = woken & want_vmem_;
-    undecided_ = for_lds | for_vmem;
-    if (woken != undecided_) wake(woken ^ undecided_, now);
-    undecided_ = 0;
+    if (const WaveMask for_simds = woken ^ for_lds ^ for_vmem; for_simds != 0) {
+      undecided_ = for_lds | for_vmem;
+      wake(for_simds, now);
+      undecided_ = 0;
+    }
     if ((for_lds & pair_mask(0)) != 0) arbitrate_lds(0, for_lds & pair_mask(0), now);
     if ((for_lds & pair_mask(1)) != 0) arbitrate_lds(1, for_lds & pair_mask(1), now);
     if (for_vmem != 0) arbitrate_vmem(for_vmem, now);
-    if (deferred_ != 0) wake(std::exchange(deferred_, 0), now);
+    if (deferred_ != 0) wake_deferred(now);
   }
-}
 
-Wave& ComputeUnit::Core::best_of(WaveMask waves) const {
-  Wave* best = &wave_at(waves);
-  while ((waves &= best->betters) != 0) best = &wave_at(waves);
-  return *best;
-}
+  [[gnu::noinline]] void wake_deferred(Cycle now) { wake(std::exchange(deferred_, 0), now); }
 
-/// If the unit that a `queue` of the woken waves wants is still busy, sends them all back to sleep in one
-/// step.
-bool ComputeUnit::Core::put_off(WaveMask& woken, WaveMask queue, Cycle free) {
-  if (queue == 0 || free <= wheel_.now()) return false;
-  wheel_.add(queue, free);
-  woken ^= queue;
-  return true;
-}
+  /// If the unit that a `queue` of the woken waves wants is still busy, sends them all back to sleep in one
+  /// step.
+  bool put_off(WaveMask& woken, WaveMask queue, Cycle free) {
+    if (queue == 0 || free <= wheel_.now()) return false;
+    wheel_.add(queue, free);
+    woken ^= queue;
+    return true;
+  }
 
-void ComputeUnit::Core::wake(WaveMask waves, Cycle now) {
-  for (const unsigned head = ramp_.head(); waves != 0;) {
-    const unsigned simd = first_simd(waves, head);
-    const WaveMask here = waves & simd_mask(simd);
-    if (put_off(waves, here & want_matrix_, simds_[simd].matrix_free()) ||
-        put_off(waves, here & want_scalar_, simds_[simd].scalar_ready())) {
-      continue;
-    }
-    Wave& wave = best_of(here);
-    waves ^= wave.bit;
-    want_matrix_ &= ~wave.bit;
-    want_scalar_ &= ~wave.bit;
-    bound_for(Goal::mfma) &= ~wave.bit;
-    if (wave.step == Step::finish) {
-      finish(wave);
-    } else if (wave.step == Step::refill || try_current(wave, now, now + kSlot)) {
-      advance(wave);
+  void wake(WaveMask waves, Cycle now) {
+    unsigned simd = ramp_.head();
+    for (WaveMask mask = simd_mask(simd); waves != 0; mask = std::rotl(mask, kSlotsPerSimd), ++simd) {
+      if ((waves & mask) == 0) continue;
+      wake_on(simds_[simd % isa::kSimds], waves & mask, now);
+      waves &= ~mask;
     }
   }
-}
 
-/// The two SIMDs of a pair take turns, except that the first chooses before it can see a new request of the
-/// second.
-Wave& ComputeUnit::Core::next_for_lds(int pair, WaveMask waves, Cycle now) const {
-  const WaveMask first = waves & simd_mask(2 * pair);
-  if (first == waves || first == 0) return best_of(waves);
-  Wave& in_turn = best_of(waves & lds_turn_[pair]);
-  return in_turn.attempt == now ? best_of(first) : in_turn;
-}
-
-/// A SIMD that an MFMA blocks in its turn holds up the other.
-void ComputeUnit::Core::arbitrate_lds(int pair, WaveMask waves, Cycle now) {
-  if (lds_.ready(pair) > now) return wheel_.add(waves, lds_.ready(pair));
-  Wave& wave = next_for_lds(pair, waves, now);
-  if (const Cycle unblocked = wave.units->memory_ready(); unblocked > now) {
-    lds_turn_[pair] = simd_mask(wave.simd);
-    return wheel_.add(waves, unblocked);
+  void wake_on(const Simd& simd, WaveMask waves, Cycle now) {
+    while (waves != 0) {
+      if (put_off(waves, waves & want_matrix_, simd.matrix_free()) ||
+          put_off(waves, waves & want_scalar_, simd.scalar_ready())) {
+        continue;
+      }
+      Wave& wave = simd.best_of(waves);
+      waves ^= wave.bit;
+      want_matrix_ &= ~wave.bit;
+      want_scalar_ &= ~wave.bit;
+      if ((finishing_ & wave.bit) != 0) {
+        finish(wave);
+      } else if (!wave.has_instruction() || try_on_simd(wave, now, now + kSlot)) {
+        advance(wave);
+      }
+    }
   }
-  lds_turn_[pair] = simd_mask(wave.simd ^ 1);
-  issue_lds(wave, now);
-  if (waves != wave.bit) wheel_.add(waves ^ wave.bit, lds_.ready(pair));
-  advance(wave);
-}
 
-void ComputeUnit::Core::arbitrate_vmem(WaveMask waves, Cycle now) {
-  while (waves != 0 && vmem_.accepts(now)) {
-    const WaveMask holder = waves & vmem_.holder();
-    Wave& wave = best_of(holder != 0 ? holder : waves & simd_mask(first_simd(waves, vmem_.next_simd())));
-    waves ^= wave.bit;
+  /// The two SIMDs of a pair take turns, except that the first chooses before it can see a new request of the
+  /// second.
+  Wave& next_for_lds(int pair, WaveMask waves, Cycle now) const {
+    const unsigned first = 2 * pair, second = first + 1;
+    if ((waves & simd_mask(first)) == 0) return simds_[second].best_of(waves);
+    if ((waves & simd_mask(second)) != 0 && lds_turn_[pair] == second) {
+      if (Wave& wave = simds_[second].best_of(waves); wave.attempt != now) return wave;
+    }
+    return simds_[first].best_of(waves);
+  }
+
+  /// A SIMD that an MFMA blocks in its turn holds up the other.
+  void arbitrate_lds(int pair, WaveMask waves, Cycle now) {
+    if (lds_.ready(pair) > now) return wheel_.add(waves, lds_.ready(pair));
+    Wave& wave = next_for_lds(pair, waves, now);
     if (const Cycle unblocked = wave.units->memory_ready(); unblocked > now) {
-      wheel_.add(wave.bit, unblocked);
-    } else {
-      issue_vmem(wave, now);
-      advance(wave);
+      lds_turn_[pair] = wave.simd;
+      return wheel_.add(waves, unblocked);
+    }
+    lds_turn_[pair] = wave.simd ^ 1;
+    issue_lds(pair, wave, now);
+    if (waves != wave.bit) wheel_.add(waves ^ wave.bit, lds_.ready(pair));
+    advance(wave);
+  }
+
+  [[gnu::flatten, gnu::noinline]] void arbitrate_vmem(WaveMask waves, Cycle now) {
+    while (waves != 0 && vmem_.accepts(now)) {
+      Wave* const holder = vmem_.holder(waves);
+      Wave& wave = holder != nullptr ? *holder : simds_[first_simd(waves, vmem_.next_simd())].best_of(waves);
+      waves ^= wave.bit;
+      if (const Cycle unblocked = wave.units->memory_ready(); unblocked > now) {
+        wheel_.add(wave.bit, unblocked);
+      } else {
+        issue_vmem(wave, now);
+        advance(wave);
+      }
+    }
+    if (waves != 0) wheel_.add(waves, vmem_.ready());
+  }
+
+  // One wave, as far as it gets without meeting another.
+
+  void advance(Wave& wave) {
+    Horizon horizon = kNotKnown;  // many turns need none
+    while (wave.has_instruction() || next_piece(wave)) {
+      const TimedOp& op = ops_[wave.at->instruction];
+      const Cycle attempt = wave.offer(op);
+      if (is_watched(*wave.at)) [[unlikely]]
+        stamp(wave);
+      if (op.needs_simd()) {
+        if (horizon.fixed == kNotKnown.fixed) horizon = horizon_of(wave);
+        if (!try_on_simd(wave, attempt, horizon.on(*wave.units))) return;
+        if (op.followers != 0) follow_chain(wave, horizon);
+      } else {
+        if (!try_off_simd(wave)) return;
+        if (op.kind == OpKind::priority) horizon = kNotKnown;
+      }
     }
   }
-  if (waves != 0) wheel_.add(waves, vmem_.ready());
-}
 
-[[gnu::flatten, gnu::noinline]] void ComputeUnit::Core::advance(Wave& wave) {
-  const Simd& simd = *wave.units;
-  Horizon horizon = horizon_of(wave);
-  while (wave.at != wave.stop || next_piece(wave)) {
-    const std::uint32_t instruction = wave.at->instruction;
-    const TimedOp& op = ops_[instruction];
-    const Cycle attempt = wave.offer(op);
-    if (instruction == watched_) [[unlikely]]
-      stamp(wave);
-    const Cycle alone_until = std::min(horizon.fixed, simd.matrix_free() + horizon.after_matrix);
-    if (!try_current(wave, attempt, alone_until)) return;
-    if (op.chains) follow_chain(wave, horizon);
-    if (op.kind == OpKind::priority) horizon = horizon_of(wave);
-  }
-}
-
-/// The wave has just issued an MFMA. Issues those of the same shape that follow back to back, as far as
-/// nothing else can come between. This changes no timing; it only spares each of them the general checks.
-void ComputeUnit::Core::follow_chain(Wave& wave, const Horizon& horizon) {
-  const TimedOp* op = wave.op;
-  const Cycle length = op->busy;
-  if (recorder_ || horizon.after_matrix == 0 || !ramp_.is_clear(wave.issued + length)) return;
-  Cycle issued = wave.issued, block = wave.block;
-  const StreamOp* at = wave.at;
-  for (; op->chains && at != wave.stop && at->instruction != watched_; ++op, ++at) {
-    const FetchStep fetch = op[1].fetch;
-    if (issued + length >= horizon.fixed || block + fetch.wait > issued + length) break;
-    block = fetch.next_block(block, issued);
-    issued += length;
-  }
-  wave.units->repeat_mfma(issued - wave.issued);
-  ramp_.note_work(issued + length);
-  wave.block = block;
-  wave.at = at - 1;
-  wave.retire(issued);
-}
-
-/// A neighbour can take no unit before it wakes. One that is bound for an MFMA can take none before the
-/// matrix core is free, and loses that slot if it is outranked. One that is bound for a barrier must wait for
-/// its workgroup.
-ComputeUnit::Core::Horizon ComputeUnit::Core::horizon_of(const Wave& wave) const {
-  Horizon horizon;
-  const WaveMask rivals = wave.neighbours & ~((at_barrier_ | bound_for(Goal::barrier)) & wave.siblings);
-  const WaveMask outranked = rivals & bound_for(Goal::mfma) & ~wave.betters;
-  if (outranked != 0) horizon.after_matrix = kSlot;
-  for (const Wave& other : each(rivals ^ outranked)) {
-    if ((other.bit & bound_for(Goal::mfma)) != 0 && other.wake <= wave.units->matrix_free()) {
-      horizon.after_matrix = 0;
-    } else {
-      const Wave& awaited = (other.bit & at_barrier_) == 0 ? other : wave_at(other.siblings & ~at_barrier_);
-      horizon.fixed = std::min(horizon.fixed, awaited.wake);
+  /// The wave has just issued an MFMA. Issues those of the same shape that follow back to back, as far as
+  /// nothing else can come between. This changes no timing; it only spares each of them the general checks.
+  void follow_chain(Wave& wave, const Horizon& horizon) {
+    const TimedOp* op = wave.op;
+    const Cycle length = op->busy;
+    if (records() || horizon.after_matrix == 0 || !ramp_.is_clear(wave.issued + length)) return;
+    const StreamOp* at = wave.at;
+    const StreamOp* const end = at + std::min<std::ptrdiff_t>(wave.stop - at, op->followers);
+    Cycle issued = wave.issued, block = wave.block;
+    for (; at != end && !is_watched(*at); ++at) {
+      const FetchStep& fetch = (++op)->fetch;
+      if (issued + length >= horizon.fixed || (fetch.enters_block && block > issued + length)) break;
+      fetch.pass(block, issued);
+      issued += length;
     }
-  }
-  return horizon;
-}
-
-/// The source may read flags at the time it is given, so the clock must have reached the wave first.
-[[gnu::noinline]] bool ComputeUnit::Core::next_piece(Wave& wave) {
-  if (wave.last_piece) {
-    finishing_ |= wave.bit;
-    const Cycle drained = std::max(wave.vm.reaches(0), wave.lgkm.reaches(0));
-    return sleep(wave, Step::finish, std::max({wave.free, drained, wheel_.now() + kSlot}));
-  }
-  if (wave.issued > wheel_.now()) return sleep(wave, Step::refill, wave.issued);
-  refill(wave);
-  return true;
-}
-
-/// Issues the current instruction in the first slot from `from` on that has its unit free, if that is before
-/// `horizon`.
-bool ComputeUnit::Core::try_current(Wave& wave, Cycle from, Cycle horizon) {
-  const TimedOp& op = *wave.op;
-  // Most instructions are these, and a plain branch is cheaper than the jump for all kinds.
-  if (op.kind == OpKind::mfma) return try_mfma(wave, from, horizon);
-  if (op.kind == OpKind::lds) return queue_for_lds(wave, from);
-  if (op.kind == OpKind::wait) return issue_wait(wave);
-  switch (op.kind) {
-    case OpKind::scaled_mfma:
-      return try_scaled_mfma(wave, from, horizon);
-    case OpKind::valu:
-      return try_valu(wave, from, horizon);
-    case OpKind::scalar:
-    case OpKind::scalar_load:
-      return try_scalar(wave, from, horizon);
-
-    case OpKind::vmem:
-      want_vmem_ |= wave.bit;
-      bound_for(op.goal) |= wave.bit;
-      return sleep(wave, Step::issue, std::max({from, wave.vm.has_room(), vmem_.ready()}));
-    case OpKind::branch:
-      return issue_branch(wave);
-
-    case OpKind::priority:
-      set_priority(wave, op.priority);
-      break;
-    case OpKind::barrier:
-      arrive(wave);
-      return false;
-    default:
-      break;
-  }
-  if (recorder_) recorder_->issue(wave, from + op.busy, Cause::nop);
-  wave.retire(from + op.busy);
-  return true;
-}
-
-bool ComputeUnit::Core::try_scalar(Wave& wave, Cycle from, Cycle horizon) {
-  const TimedOp& op = *wave.op;
-  Simd& simd = *wave.units;
-  const Cycle cycle = std::max(from, simd.scalar_ready());
-  if (cycle >= horizon) {
-    want_scalar_ |= wave.bit;
-    return sleep(wave, Step::issue, cycle);
+    wave.units->repeat_mfma(issued - wave.issued);
+    ramp_.note_work(issued + length);
+    wave.block = block;
+    wave.at = at - 1;
+    wave.retire(issued);
   }
 
-  const Cycle latency = op.kind == OpKind::scalar_load ? timing_.scalar_load_latency : 0;
-  if (recorder_) recorder_->issue(wave, cycle, Cause::arbitration, latency);
-  simd.issue_scalar(cycle);
-  if (latency != 0) {
-    wave.scalar_loads_done = cycle + latency;
-    for (int i = 0; i < op.lgkm_count; ++i) wave.lgkm.add(cycle + latency);
+  /// A neighbour can take no unit before it wakes. One that is bound for an MFMA can take none before the
+  /// matrix core is free, and loses that slot if it is outranked. One that is bound for a barrier must wait
+  /// for its workgroup.
+  Horizon horizon_of(const Wave& wave) const {
+    Horizon horizon;
+    if (wave.neighbours == 0) return horizon;
+    const WaveMask for_matrix = want_matrix_ | bound_for(Goal::mfma);
+    const WaveMask rivals = wave.neighbours & ~((at_barrier_ | bound_for(Goal::barrier)) & wave.siblings);
+    const WaveMask outranked = rivals & for_matrix & ~wave.betters;
+    if (outranked != 0) horizon.after_matrix = kSlot;
+    for (const Wave& other : each(rivals ^ outranked)) {
+      if ((other.bit & for_matrix) != 0 && other.wake <= wave.units->matrix_free()) {
+        horizon.after_matrix = 0;
+      } else {
+        const Wave& awaited = (other.bit & at_barrier_) == 0 ? other : wave_at(other.siblings & ~at_barrier_);
+        horizon.fixed = std::min(horizon.fixed, awaited.wake);
+      }
+    }
+    return horizon;
   }
-  wave.raise(Gate::vmem, cycle + timing_.interlocks.scalar_to_vmem);
-  wave.raise(Gate::scc_branch, cycle + op.branch_gap);
-  wave.raise(Gate::mask_branch, cycle + op.branch_gap);
-  wave.retire(cycle);
-  return true;
-}
 
-bool ComputeUnit::Core::try_valu(Wave& wave, Cycle from, Cycle horizon) {
-  const TimedOp& op = *wave.op;
-  Simd& simd = *wave.units;
-  const bool pairs = from == wheel_.now() && simd.can_pair(op, from);
-  const Cycle cycle = pairs ? from : std::max(from, simd.valu_ready(op));
-  if (cycle >= horizon) return sleep(wave, Step::issue, cycle);
-  if (op.three_sources && simd.mfma_reads(cycle) && !has_read_ports(wave, cycle)) return false;
-  if (!passes_ramp(wave, cycle)) return false;
-
-  if (recorder_) recorder_->issue(wave, cycle, simd.stall_cause(op, wave.attempt), op.busy);
-  pairs ? simd.issue_paired() : simd.issue_valu(op, cycle);
-  wave.gate(Gate::lds) = cycle + timing_.interlocks.valu_to_memory;
-  wave.raise(Gate::vmem, cycle + timing_.interlocks.valu_to_memory);
-  wave.raise(Gate::scalar, cycle + op.scalar_gap);
-  wave.raise(Gate::mask_branch, cycle + op.branch_gap);
-  wave.retire(cycle, op.busy);
-  return true;
-}
-
-/// Beside an MFMA that reads its accumulators, the register file can serve three sources or a memory
-/// instruction.
-bool ComputeUnit::Core::has_read_ports(Wave& wave, Cycle cycle) {
-  if (wave.units->memory_reads(cycle)) return sleep(wave, Step::issue, cycle + kSlot);
-  if (cycle > wheel_.now())
-    return ((want_lds_ | want_vmem_) & wave.neighbours) == 0 || sleep(wave, Step::issue, cycle);
-  if ((undecided_ & wave.neighbours) == 0) return true;
-  deferred_ |= wave.bit;
-  return false;
-}
-
-bool ComputeUnit::Core::passes_ramp(Wave& wave, Cycle cycle) {
-  if (!ramp_.is_clear(cycle)) [[unlikely]] {
-    if (cycle > wheel_.now()) return sleep(wave, Step::issue, cycle);
-    if (!ramp_.admits(wave.simd, cycle)) return sleep(wave, Step::issue, cycle + kSlot);
+  /// The source may read flags at the time it is given, so the clock must have reached the wave first.
+  [[gnu::noinline]] bool next_piece(Wave& wave) {
+    if (wave.last_piece) {
+      finishing_ |= wave.bit;
+      const Cycle drained = std::max(wave.vm.reaches(0), wave.lgkm.reaches(0));
+      return sleep(wave, std::max({wave.free, drained, wheel_.now() + kSlot}));
+    }
+    if (wave.issued > wheel_.now()) return sleep(wave, wave.issued);
+    refill(wave);
+    return true;
   }
-  ramp_.note_work(cycle + wave.op->busy);
-  return true;
-}
 
-bool ComputeUnit::Core::try_mfma(Wave& wave, Cycle from, Cycle horizon) {
-  const Simd& simd = *wave.units;
-  const Cycle cycle = std::max(from, simd.mfma_ready(*wave.op, timing_.mfma.family_gap));
-  if (cycle >= horizon) {
-    want_matrix_ |= wave.bit;
-    bound_for(Goal::mfma) |= wave.bit;
-    return sleep(wave, Step::issue, cycle);
+  // One instruction.
+
+  /// Issues the current instruction in the first slot from `from` on that has its unit free, if that is
+  /// before `horizon`.
+  bool try_on_simd(Wave& wave, Cycle from, Cycle horizon) {
+    const OpKind kind = wave.op->kind;
+    if (kind == OpKind::mfma) [[likely]]
+      return try_mfma(wave, from, horizon);
+    if (kind == OpKind::valu) return try_valu(wave, from, horizon);
+    return kind == OpKind::scaled_mfma ? try_scaled_mfma(wave, from, horizon)
+                                       : try_scalar(wave, from, horizon);
   }
-  return passes_ramp(wave, cycle) && issue_mfma(wave, cycle, cycle);
-}
 
-/// One that follows its scales at once has passed the ramp with them, and shows in their slot, as in a trace.
-bool ComputeUnit::Core::try_scaled_mfma(Wave& wave, Cycle from, Cycle horizon) {
-  const TimedOp& op = *wave.op;
-  Simd& simd = *wave.units;
-  if (wave.scales_loaded < wave.attempt) {
-    const Cycle cycle = std::max(from, simd.valu_ready(op));
-    if (cycle >= horizon) return sleep(wave, Step::issue, cycle);
+  bool try_off_simd(Wave& wave) {
+    const TimedOp& op = *wave.op;
+    // Most are these, and a plain branch is cheaper than the jump for all kinds.
+    if (op.kind == OpKind::lds) return queue_for_lds(wave);
+    if (op.kind == OpKind::wait) return issue_wait(wave);
+    switch (op.kind) {
+      case OpKind::vmem:
+        return queue_for_vmem(wave);
+      case OpKind::branch:
+        return issue_branch(wave);
+      case OpKind::barrier:
+        arrive(wave);
+        return false;
+      case OpKind::priority:
+        set_priority(wave, op.priority);
+        break;
+      default:
+        break;
+    }
+    if (records()) recorder_->issue(wave, wave.attempt + op.busy, Cause::nop);
+    wave.retire(wave.attempt + op.busy);
+    return true;
+  }
+
+  bool try_scalar(Wave& wave, Cycle from, Cycle horizon) {
+    const TimedOp& op = *wave.op;
+    Simd& simd = *wave.units;
+    const Cycle cycle = std::max(from, simd.scalar_ready());
+    if (cycle >= horizon) {
+      want_scalar_ |= wave.bit;
+      return sleep(wave, cycle);
+    }
+
+    const Cycle latency = op.kind == OpKind::scalar_load ? timing_.scalar_load_latency : 0;
+    if (records()) recorder_->issue(wave, cycle, Cause::arbitration, latency);
+    simd.issue_scalar(cycle);
+    if (latency != 0) {
+      wave.scalar_loads_done = cycle + latency;
+      for (int i = 0; i < op.lgkm_count; ++i) wave.lgkm.add(cycle + latency);
+    }
+    wave.raise(Gate::vmem, cycle + timing_.interlocks.scalar_to_vmem);
+    wave.raise(Gate::scc_branch, cycle + op.branch_gap);
+    wave.raise(Gate::mask_branch, cycle + op.branch_gap);
+    wave.retire(cycle);
+    return true;
+  }
+
+  bool try_valu(Wave& wave, Cycle from, Cycle horizon) {
+    const TimedOp& op = *wave.op;
+    Simd& simd = *wave.units;
+    const bool pairs = from == wheel_.now() && simd.can_pair(op, from);
+    const Cycle cycle = pairs ? from : std::max(from, simd.valu_ready(op));
+    if (cycle >= horizon) return sleep(wave, cycle);
+    if (op.three_sources && simd.mfma_reads(cycle) && !has_read_ports(wave, cycle)) return false;
     if (!passes_ramp(wave, cycle)) return false;
-    simd.load_scales(op, cycle);
-    wave.scales_loaded = cycle;
+
+    if (records()) recorder_->issue(wave, cycle, simd.stall_cause(op, wave.attempt), op.busy);
+    pairs ? simd.issue_paired() : simd.issue_valu(op, cycle);
+    wave.gate(Gate::lds) = cycle + timing_.interlocks.valu_to_memory;
+    wave.raise(Gate::vmem, cycle + timing_.interlocks.valu_to_memory);
+    wave.raise(Gate::scalar, cycle + op.scalar_gap);
+    wave.raise(Gate::mask_branch, cycle + op.branch_gap);
+    wave.retire(cycle, op.busy);
+    return true;
   }
-  const Cycle cycle = std::max(from, simd.mfma_ready(op, timing_.mfma.family_gap));
-  if (cycle >= horizon || cycle != wave.scales_loaded + kSlot) return try_mfma(wave, from, horizon);
-  ramp_.note_work(cycle + op.busy);
-  return issue_mfma(wave, cycle, wave.scales_loaded);
-}
 
-bool ComputeUnit::Core::issue_mfma(Wave& wave, Cycle cycle, Cycle shown) {
-  const TimedOp& op = *wave.op;
-  Simd& simd = *wave.units;
-  if (recorder_) recorder_->issue(wave, shown, simd.stall_cause(op, wave.attempt), cycle - shown + op.busy);
-  simd.issue_mfma(op, cycle);
-  wave.retire(cycle);
-  return true;
-}
+  /// Beside an MFMA that reads its accumulators, the register file can serve three sources or a memory
+  /// instruction.
+  bool has_read_ports(Wave& wave, Cycle cycle) {
+    if (wave.units->memory_reads(cycle)) return sleep(wave, cycle + kSlot);
+    if (cycle > wheel_.now()) return ((want_lds_ | want_vmem_) & wave.neighbours) == 0 || sleep(wave, cycle);
+    if ((undecided_ & wave.neighbours) == 0) return true;
+    deferred_ |= wave.bit;
+    return false;
+  }
 
-bool ComputeUnit::Core::issue_wait(Wave& wave) {
-  const TimedOp& op = *wave.op;
-  Cycle cycle = std::max(wave.attempt, wave.lgkm.reaches(op.lgkm_count));
-  if (op.vm_count != isa::WaitCounts::kMaxVm) cycle = std::max(cycle, wave.vm.reaches(op.vm_count));
-  if (recorder_) recorder_->wait(wave, cycle, lds_.conflicts_end());
-  wave.retire(cycle);
-  return true;
-}
+  bool passes_ramp(Wave& wave, Cycle cycle) {
+    if (!ramp_.exists()) return true;
+    if (!ramp_.is_clear(cycle)) [[unlikely]] {
+      if (cycle > wheel_.now()) return sleep(wave, cycle);
+      if (!ramp_.admits(wave.simd, cycle)) return sleep(wave, cycle + kSlot);
+    }
+    ramp_.note_work(cycle + wave.op->busy);
+    return true;
+  }
 
-/// A branch, taken or not, discards the code beyond its own block.
-bool ComputeUnit::Core::issue_branch(Wave& wave) {
-  const Cycle cycle = wave.attempt;
-  if (recorder_) recorder_->issue(wave, cycle, Cause::none);
-  const bool taken = (wave.at->flags & StreamOp::kTaken) != 0;
-  wave.block = cycle + (taken ? wave.op->next_block : timing_.fetch.latency);
-  wave.retire(cycle, taken ? timing_.fetch.latency : kSlot);
-  return true;
-}
+  bool try_mfma(Wave& wave, Cycle from, Cycle horizon) {
+    const Simd& simd = *wave.units;
+    const Cycle cycle = std::max(from, simd.mfma_ready(*wave.op, timing_.mfma.family_gap));
+    if (cycle >= horizon) {
+      want_matrix_ |= wave.bit;
+      return sleep(wave, cycle);
+    }
+    return passes_ramp(wave, cycle) && issue_mfma(wave, cycle, cycle);
+  }
 
-bool ComputeUnit::Core::queue_for_lds(Wave& wave, Cycle from) {
-  want_lds_ |= wave.bit;
-  bound_for(wave.op->goal) |= wave.bit;
-  return sleep(wave, Step::issue, std::max({from, wave.lgkm.has_room(), lds_.ready(wave.simd / 2)}));
-}
+  /// One that follows its scales at once has passed the ramp with them, and shows in their slot, as in a
+  /// trace.
+  bool try_scaled_mfma(Wave& wave, Cycle from, Cycle horizon) {
+    const TimedOp& op = *wave.op;
+    Simd& simd = *wave.units;
+    if (wave.scales_loaded < wave.attempt) {
+      const Cycle cycle = std::max(from, simd.valu_ready(op));
+      if (cycle >= horizon) return sleep(wave, cycle);
+      if (!passes_ramp(wave, cycle)) return false;
+      simd.load_scales(op, cycle);
+      wave.scales_loaded = cycle;
+    }
+    const Cycle cycle = std::max(from, simd.mfma_ready(op, timing_.mfma.family_gap));
+    if (cycle >= horizon || cycle != wave.scales_loaded + kSlot) return try_mfma(wave, from, horizon);
+    ramp_.note_work(cycle + op.busy);
+    return issue_mfma(wave, cycle, wave.scales_loaded);
+  }
 
-void ComputeUnit::Core::issue_lds(Wave& wave, Cycle cycle) {
-  const Cause cause =
-      recorder_ && lds_.conflicts_end() > wave.attempt ? Cause::lds_conflict : Cause::lds_busy;
-  const Cycle done = lds_.issue(wave.simd, *wave.op, *wave.at, cycle);
-  wave.lgkm.add(done);
-  want_lds_ ^= wave.bit;
-  retire_memory(wave, cycle, done, cause, wave.op->busy);
-}
+  bool issue_mfma(Wave& wave, Cycle cycle, Cycle shown) {
+    const TimedOp& op = *wave.op;
+    Simd& simd = *wave.units;
+    if (records()) recorder_->issue(wave, shown, simd.stall_cause(op, wave.attempt), cycle - shown + op.busy);
+    simd.issue_mfma(op, cycle);
+    wave.retire(cycle);
+    return true;
+  }
 
-void ComputeUnit::Core::issue_vmem(Wave& wave, Cycle cycle) {
-  const Cycle done = wave.vm.append(slot_at(vmem_.issue(wave, cycle)));
-  want_vmem_ ^= wave.bit;
-  retire_memory(wave, cycle, done, Cause::memory_busy, kSlot);
-}
+  bool issue_wait(Wave& wave) {
+    const TimedOp& op = *wave.op;
+    Cycle cycle = std::max(wave.attempt, wave.lgkm.reaches(op.lgkm_count));
+    if (op.vm_count != isa::WaitCounts::kMaxVm) cycle = std::max(cycle, wave.vm.reaches(op.vm_count));
+    if (records()) recorder_->wait(wave, cycle, lds_.conflicts_end());
+    wave.retire(cycle);
+    return true;
+  }
 
-void ComputeUnit::Core::retire_memory(Wave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
-  Simd& simd = *wave.units;
-  if (recorder_)
-    recorder_->issue(wave, cycle, simd.memory_ready() == cycle ? Cause::mfma_busy : stall, done - cycle);
-  simd.issue_memory(*wave.op, cycle);
-  bound_for(wave.op->goal) ^= wave.bit;
-  wave.retire(cycle, hold);
-}
+  /// A branch, taken or not, discards the code beyond its own block.
+  bool issue_branch(Wave& wave) {
+    const Cycle cycle = wave.attempt;
+    if (records()) recorder_->issue(wave, cycle, Cause::none);
+    const bool taken = (wave.at->flags & StreamOp::kTaken) != 0;
+    wave.block = cycle + (taken ? wave.op->next_block : timing_.fetch.latency);
+    wave.retire(cycle, taken ? timing_.fetch.latency : kSlot);
+    return true;
+  }
 
-bool ComputeUnit::Core::sleep(Wave& wave, Step step, Cycle until) {
-  wave.step = step;
-  wave.wake = until;
-  wheel_.add(wave.bit, until);
-  return false;
+  bool queue_for_lds(Wave& wave) {
+    want_lds_ |= wave.bit;
+    bound_for(wave.op->goal) |= wave.bit;
+    return sleep(wave, std::max({wave.lgkm.has_room(), wave.attempt, lds_.ready(wave.simd / 2)}));
+  }
+
+  bool queue_for_vmem(Wave& wave) {
+    __builtin_prefetch(wave.footprint);
+    want_vmem_ |= wave.bit;
+    bound_for(wave.op->goal) |= wave.bit;
+    return sleep(wave, std::max({wave.vm.has_room(), wave.attempt, vmem_.ready()}));
+  }
+
+  void issue_lds(int pair, Wave& wave, Cycle cycle) {
+    const Cause cause =
+        records() && lds_.conflicts_end() > wave.attempt ? Cause::lds_conflict : Cause::lds_busy;
+    const Cycle done = lds_.issue(pair, wave.simd, *wave.op, *wave.at, cycle);
+    wave.lgkm.add(done);
+    want_lds_ ^= wave.bit;
+    retire_memory(wave, cycle, done, cause, wave.op->busy);
+  }
+
+  void issue_vmem(Wave& wave, Cycle cycle) {
+    const Cycle done = wave.vm.append(slot_at(vmem_.issue(wave, cycle)));
+    want_vmem_ ^= wave.bit;
+    retire_memory(wave, cycle, done, Cause::memory_busy, kSlot);
+  }
+
+  void retire_memory(Wave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
+    Simd& simd = *wave.units;
+    if (records())
+      recorder_->issue(wave, cycle, simd.memory_ready() == cycle ? Cause::mfma_busy : stall, done - cycle);
+    simd.issue_memory(*wave.op, cycle);
+    bound_for(wave.op->goal) ^= wave.bit;
+    wave.retire(cycle, hold);
+  }
+
+  bool sleep(Wave& wave, Cycle until) {
+    wave.wake = until;
+    wheel_.add(wave.bit, until);
+    return false;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<ComputeUnit::Core> ComputeUnit::Core::create(const TimedProgram& program, MemoryPort& memory,
+                                                             const CoreOptions& options) {
+  if (options.record || options.watched_instruction >= 0)
+    return std::make_unique<IssueStage<true>>(program, memory, options);
+  return std::make_unique<IssueStage<false>>(program, memory, options);
 }
 
 }  // namespace wavesim::sim

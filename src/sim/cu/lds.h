@@ -26,14 +26,13 @@ class Lds {
   Cycle ready(int pair) const { return pairs_[pair].ready; }
 
   /// Returns the slot in which the instruction leaves its counter.
-  Cycle issue(unsigned simd, const TimedOp& op, const StreamOp& access, Cycle cycle) {
-    Pair& pair = pairs_[simd / 2];
+  Cycle issue(int pair_index, unsigned simd, const TimedOp& op, const StreamOp& access, Cycle cycle) {
+    Pair& pair = pairs_[pair_index];
     const Cycle start = std::max({cycle + op.busy, banks_free_, pair.return_free - return_backlog_});
     banks_free_ = start + access.lds_cycles;
     pair.return_free = std::max(std::max(start, pair.return_free) + op.return_cycles, banks_free_);
     const Cycle done = pair.return_free + op.latency;
-    pair.queue.add(done - entry_lead_);
-    pair.ready = slot_at(std::max(cycle + op.busy, pair.queue.has_room()));
+    pair.ready = slot_at(std::max(cycle + op.busy, pair.queue.add(done - entry_lead_)));
     if ((access.flags & StreamOp::kConflict) != 0) conflicts_end_ = done;
     return slot_at(simd == 0 ? done + simd0_delay_ : done);
   }

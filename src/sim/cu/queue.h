@@ -13,8 +13,12 @@ class Queue {
 
   explicit Queue(int entries) : entries_(entries) {}
 
-  traces::Cycle has_room() const { return frees_[(count_ - entries_) % kMostEntries]; }
-  void add(traces::Cycle frees) { frees_[count_++ % kMostEntries] = frees; }
+  /// Takes an entry until `frees`, and returns when there is room for the next.
+  traces::Cycle add(traces::Cycle frees) {
+    const unsigned number = count_++;
+    frees_[(number + entries_ - 1) % kMostEntries] = frees;
+    return frees_[number % kMostEntries];
+  }
 
  private:
   unsigned entries_;

@@ -1,15 +1,41 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "sim/cu/wave.h"
 
 namespace wavesim::sim {
 
-/// The units that the waves of one SIMD share: the scalar slot, the VALU and the matrix core.
+/// The waves of one SIMD, and the units that they share: the scalar slot, the VALU and the matrix core.
 /// Each `..._ready` says when an instruction could issue, and each `issue_...` commits it.
 class Simd {
  public:
+  void add(Wave& wave) {
+    ranked_.push_back(&wave);
+    rank();
+  }
+  void remove(Wave& wave) {
+    std::erase(ranked_, &wave);
+    rank();
+  }
+
+  /// Orders the waves after a change of priority, and tells each how it stands to the others.
+  void rank() {
+    std::ranges::sort(ranked_, [](const Wave* first, const Wave* second) { return first->beats(*second); });
+    WaveMask all = 0;
+    for (Wave* wave : ranked_) wave->betters = std::exchange(all, all | wave->bit);
+    for (Wave* wave : ranked_) wave->neighbours = all ^ wave->bit;
+  }
+
+  /// The winner of a contest. `waves` holds at least one of this SIMD's.
+  Wave& best_of(WaveMask waves) const {
+    const auto* wave = ranked_.data();
+    while ((waves & (*wave)->bit) == 0) ++wave;
+    return **wave;
+  }
+
   Cycle scalar_ready() const { return scalar_free_; }
   void issue_scalar(Cycle cycle) { scalar_free_ = cycle + kSlot; }
 
@@ -40,7 +66,6 @@ class Simd {
   }
   void issue_mfma(const TimedOp& op, Cycle cycle) {
     mfma_ = &op;
-    mfma_issue_ = cycle;
     matrix_free_ = cycle + op.busy;
     mfma_cycles_ += op.busy;
     if (op.memory_block != 0) memory_free_ = cycle + op.memory_block;
@@ -48,7 +73,6 @@ class Simd {
 
   /// The last MFMA is followed by `cycles` of others like it.
   void repeat_mfma(Cycle cycles) {
-    mfma_issue_ += cycles;
     matrix_free_ += cycles;
     mfma_cycles_ += cycles;
     if (mfma_->memory_block != 0) memory_free_ += cycles;
@@ -80,18 +104,20 @@ class Simd {
 
   /// Until when the last MFMA keeps the instruction out of the VALU.
   Cycle shadow_end(const TimedOp& op) const {
-    return mfma_issue_ + (op.packed ? mfma_->packed_block : mfma_->valu_block);
+    return matrix_free_ - mfma_->busy + (op.packed ? mfma_->packed_block : mfma_->valu_block);
   }
 
-  Cycle scalar_free_ = 0;
+  std::vector<Wave*> ranked_;  ///< the best first
   Cycle valu_free_ = 0;
   const TimedOp* leader_ = &kNothing;  ///< what has the VALU's last slot to itself
   const TimedOp* mfma_ = &kNothing;    ///< the last one
-  Cycle mfma_issue_ = 0;
   Cycle matrix_free_ = -kForever;
-  Cycle mfma_cycles_ = 0;
-  Cycle memory_free_ = 0;
   Cycle memory_reads_end_ = 0;
+  // No two members that `repeat_mfma` moves are neighbours. A compiler would add them as one vector, whose
+  // load stalls behind the separate stores of `issue_mfma`.
+  Cycle mfma_cycles_ = 0;
+  Cycle scalar_free_ = 0;
+  Cycle memory_free_ = 0;
 };
 
 }  // namespace wavesim::sim

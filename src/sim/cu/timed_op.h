@@ -14,11 +14,13 @@ using traces::kSlot;
 constexpr Cycle slot_at(Cycle cycle) { return (cycle + kSlot - 1) & -kSlot; }
 
 enum class OpKind : std::uint8_t {
+  // These need a unit of their SIMD.
   mfma,
   scaled_mfma,  ///< first loads its scales, in a VALU slot
   valu,
   scalar,
   scalar_load,
+  // These do not.
   lds,
   vmem,
   branch,
@@ -37,18 +39,17 @@ inline constexpr int kGateCount = static_cast<int>(Gate::mask_branch) + 1;
 enum class Goal : std::uint8_t { unknown, mfma, barrier };
 inline constexpr int kGoalCount = static_cast<int>(Goal::barrier) + 1;
 
-/// How an instruction moves through the wave's two blocks of code. The numbers are added to cycles and the
-/// results compared, so that kNever switches a rule off without a branch.
+/// How an instruction moves through the wave's two blocks of code.
 struct FetchStep {
-  static constexpr std::int8_t kNever = -128;
+  bool enters_block = false;  ///< it reaches into a new block, and so waits for that
+  std::uint8_t interval = 0;  ///< from the arrival of that block to the next one's
+  std::uint8_t refill =
+      0;  ///< if the previous instruction finished a block: from its issue to the next arrival
 
-  std::int8_t wait = kNever;    ///< 0 if it reaches into a new block, and so waits for that
-  std::int8_t interval = 0;     ///< from the arrival of that block to the next one's
-  std::int8_t refill = kNever;  ///< from the previous issue, if that finished a block, to the next arrival
-
-  /// When the next block that the wave has not entered arrives, from the same before this instruction.
-  Cycle next_block(Cycle block, Cycle previous_issue) const {
-    return std::max(block + interval, previous_issue + refill);
+  /// Moves on `block`, the arrival of the next block that the wave has not entered.
+  void pass(Cycle& block, Cycle previous_issue) const {
+    if (enters_block) block += interval;
+    if (refill != 0) block = std::max(block, previous_issue + refill);
   }
 };
 
@@ -64,7 +65,6 @@ struct alignas(32) TimedOp {
   bool joins_pair : 1 = false;     ///< VALU: is such an instruction
   bool reads_scalar : 1 = false;   ///< VALU: only one of a pair may
   bool three_sources : 1 = false;  ///< VALU: needs all of the register file's read ports that are left
-  bool chains : 1 = false;         ///< MFMA: the next instruction is one of the same shape
   bool returns_data : 1 = false;   ///< vector memory
 
   /// On its unit: the VALU, the matrix core, the LDS's path in or the memory bus. For a pause, beyond its
@@ -76,6 +76,7 @@ struct alignas(32) TimedOp {
   std::uint16_t valu_block = 0, packed_block = 0;  ///< MFMA, from its issue
   std::uint8_t memory_block = 0;
   std::uint8_t family = 0;
+  std::uint8_t followers = 0;    ///< MFMA: how many of the same shape come right after it
   std::uint8_t read_period = 0;  ///< MFMA: cycles between reads of its accumulators, a power of two
 
   std::uint8_t return_cycles = 0;  ///< LDS and vector memory: on the path back
@@ -84,6 +85,8 @@ struct alignas(32) TimedOp {
   std::uint8_t vm_count = 0, lgkm_count = 0;  ///< what a wait leaves pending; what a scalar load adds
   std::uint8_t next_block = 0;  ///< from a taken branch to the first block that it must wait for
   std::uint8_t priority = 0;
+
+  bool needs_simd() const { return kind <= OpKind::scalar_load; }
 };
 
 }  // namespace wavesim::sim

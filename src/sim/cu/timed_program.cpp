@@ -146,7 +146,7 @@ void time_branch(const Instruction& instruction, const isa::Program& program,
   // A target that starts a block waits for that block itself; any other target has its block already.
   const bool known = instruction.target >= 0 && instruction.target < std::ssize(program.instructions);
   const bool mid_block = known && program.instructions[instruction.target].address % fetch.block_bytes != 0;
-  op.next_block = slot_at(fetch.latency) + (mid_block ? slot_at(fetch.interval) : 0);
+  op.next_block = fetch.latency + (mid_block ? slot_at(fetch.interval) : 0);
 }
 
 void time_internal(const Instruction& instruction, TimedOp& op) {
@@ -178,12 +178,10 @@ FetchStep fetch_step(const Instruction& instruction, const Instruction* previous
   const bool starts_block = instruction.address % fetch.block_bytes == 0;
   FetchStep step;
   if (starts_block || straddles(instruction)) {
-    step.wait = 0;
-    step.interval = static_cast<std::int8_t>(slot_at(fetch.interval));
+    step.enters_block = true;
+    step.interval = slot_at(fetch.interval);
   }
-  if (starts_block || (previous != nullptr && straddles(*previous))) {
-    step.refill = static_cast<std::int8_t>(slot_at(fetch.latency));
-  }
+  if (starts_block || (previous != nullptr && straddles(*previous))) step.refill = fetch.latency;
   return step;
 }
 
@@ -221,11 +219,12 @@ TimedOp time_instruction(const Instruction& instruction, const isa::Program& pro
   return op;
 }
 
-void mark_chains(const isa::Program& program, std::span<TimedOp> ops) {
-  for (std::size_t i = 1; i < ops.size(); ++i) {
-    ops[i - 1].chains = ops[i].kind == OpKind::mfma &&
-                        program.instructions[i - 1].opcode == program.instructions[i].opcode &&
-                        ops[i - 1].busy == ops[i].busy && ops[i - 1].valu_block == ops[i].valu_block;
+void count_followers(const isa::Program& program, std::span<TimedOp> ops) {
+  for (std::ptrdiff_t i = std::ssize(ops) - 2; i >= 0; --i) {
+    const TimedOp& next = ops[i + 1];
+    const bool alike = program.instructions[i].opcode == program.instructions[i + 1].opcode &&
+                       ops[i].busy == next.busy && ops[i].valu_block == next.valu_block;
+    if (next.kind == OpKind::mfma && alike) ops[i].followers = std::min(next.followers + 1, UINT8_MAX);
   }
 }
 
@@ -273,7 +272,7 @@ TimedProgram::TimedProgram(const isa::Program& program, const CoreTiming& timing
     ops_.back().fetch = fetch_step(instruction, previous, timing_.fetch);
     previous = &instruction;
   }
-  mark_chains(program, ops_);
+  count_followers(program, ops_);
   // Where MFMAs block memory instructions, a neighbour's must keep their place in time.
   if (timing_.mfma.memory_block == 0 && timing_.mfma.wide_memory_block == 0) mark_goals(ops_);
 }

@@ -21,6 +21,8 @@ class ValuRamp {
         contests_per_turn_(timing.ramp_contests),
         starts_after_(timing.ramp_cycles > 0 ? -1 : kForever) {}
 
+  bool exists() const { return length_ > 0; }
+
   /// Whether work in this slot is sure to be unrestricted, whatever other SIMDs do before it.
   bool is_clear(Cycle cycle) const { return cycle >= end_ && cycle <= starts_after_; }
 

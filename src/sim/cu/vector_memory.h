@@ -30,13 +30,13 @@ class VectorMemory {
     return ready_ <= now;
   }
 
-  /// The wave that keeps the bus because it asked again at once; none after a long burst.
-  WaveMask holder() const {
-    return last_ != nullptr && last_->attempt == last_issue_ + kSlot && burst_ < timing_.burst ? last_->bit
-                                                                                               : 0;
+  /// The one of `waves` that keeps the bus because it asked again at once, if any. A long burst loses it.
+  Wave* holder(WaveMask waves) const {
+    if (last_ == nullptr || (waves & last_->bit) == 0) return nullptr;
+    return last_->attempt == last_issue_ + kSlot && burst_ < timing_.burst ? last_ : nullptr;
   }
   /// Whose turn it is otherwise.
-  int next_simd() const { return last_ == nullptr ? 0 : last_->simd + 1; }
+  unsigned next_simd() const { return last_ == nullptr ? 0 : (last_->simd + 1) % isa::kSimds; }
 
   /// Takes the wave's current instruction. Returns when a load's data has arrived, or a store is
   /// acknowledged.
@@ -52,8 +52,7 @@ class VectorMemory {
                                              .footprint = wave.footprint++,
                                              .cycle = addresses_free_});
     l1_free_ = reply.accepted;
-    queue_.add(addresses_free_ + timing_.entry_delay);
-    ready_ = slot_at(std::max(cycle + op.busy, queue_.has_room()));
+    ready_ = slot_at(std::max(cycle + op.busy, queue_.add(addresses_free_ + timing_.entry_delay)));
     asleep_after_ = addresses_free_ + timing_.sleep_after;
     if (!op.returns_data) return reply.done;
     return_free_ = std::max(reply.done, return_free_) + op.return_cycles;
@@ -64,7 +63,7 @@ class VectorMemory {
   models::VectorMemoryTiming timing_;
   const isa::Instruction* instructions_;
   MemoryPort* port_;
-  const Wave* last_ = nullptr;
+  Wave* last_ = nullptr;
   Cycle last_issue_ = 0;
   int burst_ = 0;  ///< slots in a row that the last wave has used
   Cycle ready_ = 0;

@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <iterator>
 #include <memory>
+#include <vector>
 
 #include "sim/cu/compute_unit.h"
-#include "sim/cu/piece_pool.h"
+#include "sim/cu/shared_ops.h"
 #include "sim/cu/timed_op.h"
 
 namespace wavesim::sim {
@@ -24,14 +25,14 @@ template <unsigned N>
 class Counter {
  public:
   /// When at most `pending` operations remain.
-  Cycle reaches(unsigned pending) const { return releases_[(count_ - 1 - pending) % N]; }
+  Cycle reaches(unsigned pending) const { return releases_[(newest_ - pending) % N]; }
   /// When it can count one more.
   Cycle has_room() const { return reaches(N - 2); }
 
   /// Adds an operation that may overtake earlier ones.
   void add(Cycle release) {
-    unsigned place = count_++;
-    for (; at(place - 1) > release && place != count_ - N; --place) [[unlikely]]
+    unsigned place = ++newest_;
+    for (; at(place - 1) > release && newest_ - place < N - 1; --place) [[unlikely]]
       at(place) = at(place - 1);
     at(place) = release;
   }
@@ -39,21 +40,14 @@ class Counter {
   /// Adds an operation that leaves in order, and returns when.
   Cycle append(Cycle release) {
     release = std::max(release, reaches(0));
-    return at(count_++) = release;
+    return at(++newest_) = release;
   }
 
  private:
   Cycle& at(unsigned number) { return releases_[number % N]; }
 
-  unsigned count_ = 0;
+  unsigned newest_ = 0;
   std::array<Cycle, N> releases_{};
-};
-
-/// What a wave does when it is next woken.
-enum class Step : std::uint8_t {
-  issue,   ///< competes to issue its current instruction
-  refill,  ///< fetches the next piece of its stream
-  finish,  ///< leaves the compute unit
 };
 
 class Simd;
@@ -71,28 +65,26 @@ struct alignas(64) Wave {
 
   WaveMask bit = 0;
   WaveMask neighbours = 0;  ///< the other waves of its SIMD
-  WaveMask betters = 0;     ///< those that beat it in a contest
+  WaveMask betters = 0;     ///< those that outrank it
   WaveMask siblings = 0;    ///< the live waves of its workgroup
   Simd* units = nullptr;
   const Footprint* footprint = nullptr;
   Cycle scales_loaded = 0;
   std::uint8_t simd = 0;
   std::uint8_t priority = 0;
-  Step step = Step::refill;
   int group = 0;  ///< index of its workgroup in the compute unit
 
   std::array<Cycle, kGateCount> gates{};
   Cycle scalar_loads_done = 0;
   StreamSource* source = nullptr;
   std::vector<Footprint> footprints;
-  int piece = PiecePool::kNone;
+  SharedOps piece;  ///< that `at` points into
   bool last_piece = false;
   Counter<isa::WaitCounts::kMaxLgkm + 1> lgkm;
   Counter<isa::WaitCounts::kMaxVm + 1> vm;
 
-  std::int64_t serial = 0;         ///< in order of start
-  int index = 0;                   ///< within its workgroup
-  std::int64_t skipped_trips = 0;  ///< since its last TripStamp
+  std::int64_t serial = 0;  ///< in order of start
+  int index = 0;            ///< within its workgroup
 
   bool beats(const Wave& other) const {
     return priority != other.priority ? priority > other.priority : serial < other.serial;
@@ -105,11 +97,13 @@ struct alignas(64) Wave {
   /// Makes `next` current, and returns when the wave itself would let it issue.
   Cycle offer(const TimedOp& next) {
     op = &next;
-    attempt = std::max(free, block + next.fetch.wait);
-    if (next.gate != Gate::none) attempt = std::max(attempt, gate(next.gate));
-    block = next.fetch.next_block(block, issued);
+    attempt = std::max(gate(next.gate), free);
+    if (next.fetch.enters_block) attempt = std::max(attempt, block);
+    next.fetch.pass(block, issued);
     return attempt;
   }
+
+  bool has_instruction() const { return at != stop; }
 
   void retire(Cycle cycle, Cycle hold = kSlot) {
     issued = cycle;

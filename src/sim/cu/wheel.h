@@ -36,8 +36,10 @@ class Wheel {
     return std::min(first_wake_, now_ + slots * kSlot);
   }
 
-  /// The waves of `next()`, and perhaps others.
-  WaveMask peek(Cycle slot) const { return ring_[place_of(slot)] | (slot == first_wake_ ? sleepers_ : 0); }
+  /// True only if `next()` is a slot, and none of the waves is due in it.
+  bool lacks(WaveMask waves, Cycle slot) const {
+    return slot != first_wake_ && (ring_[place_of(slot)] & waves) == 0;
+  }
 
   /// Moves on to `next()`, and removes its waves.
   WaveMask take(Cycle slot) {

@@ -62,11 +62,17 @@ class Unit : public testing::Test {
     return unit;
   }
 
-  static Cycle finish(ComputeUnit& unit) {
-    while (unit.run()) {
+  /// Runs the unit in turns, each of which ends `step` after its first event. Returns when the last workgroup
+  /// ends.
+  Cycle finish(ComputeUnit& unit, Cycle step = kForever) {
+    Cycle end = 0;
+    for (turns_ = 0; unit.next_event() != kForever; ++turns_) {
+      if (const auto finished = unit.run(unit.next_event() + step)) end = finished->end;
     }
-    return unit.now();
+    return end;
   }
+
+  int turns() const { return turns_; }
 
  private:
   std::shared_ptr<const isa::Program> program_ =
@@ -77,6 +83,7 @@ class Unit : public testing::Test {
                      {},
                      {.path = {.iterations = kTrips}}};
   std::deque<Workgroup> groups_;
+  int turns_ = 0;
 };
 
 TEST_F(Unit, ReturnsEachWorkgroupWhenItEnds) {
@@ -85,7 +92,7 @@ TEST_F(Unit, ReturnsEachWorkgroupWhenItEnds) {
   EXPECT_GE(unit.next_event(), 1000);
   const FinishedWorkgroup first = unit.run().value();
   EXPECT_EQ(first.id, 0);
-  EXPECT_EQ(first.end, unit.now());
+  EXPECT_EQ(first.end, std::ranges::max(first.waves, {}, &WaveTotals::end).end);
   EXPECT_EQ(unit.run().value().begin, 100);
   EXPECT_FALSE(unit.run());
   EXPECT_EQ(unit.next_event(), kForever);
@@ -99,14 +106,11 @@ TEST_F(Unit, TimingDoesNotDependOnHowItIsDriven) {
   EXPECT_EQ(finish(recorded), end);
 
   ComputeUnit stepped = start();
-  for (Cycle until = 0; stepped.next_event() != kForever; until += 37) stepped.run(until);
-  EXPECT_EQ(stepped.now(), end);
+  EXPECT_EQ(finish(stepped, 37), end);
 
   ComputeUnit overrunning = start({.overruns = true});
-  int turns = 0;
-  for (; overrunning.next_event() != kForever; ++turns) overrunning.run(overrunning.next_event() + 1);
-  EXPECT_EQ(overrunning.now(), end);
-  EXPECT_LT(turns, end / kSlot / 4);
+  EXPECT_EQ(finish(overrunning, 1), end);
+  EXPECT_LT(turns(), end / kSlot / 4);
 }
 
 /// A loop of random instructions of every kind, in runs of up to five.
