@@ -14,7 +14,6 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
   // Twice a compute unit's part of the L2, since its neighbours want many of the same lines.
   Cache recent(2 * std::int64_t{chip.l2.bytes} * device.resources().xcds / device.resources().compute_units /
                line_bytes);
-  std::vector<std::uint64_t> lines;
 
   const auto count = [&](const Footprint& footprint, std::uint32_t index, double weight) {
     const isa::Instruction& instruction = program.instructions[index];
@@ -33,11 +32,10 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
       accessor.new_bytes += weight * assumed_bytes;
       return;
     }
-    lines_of(footprint, line_bytes, lines);
-    for (const std::uint64_t line : lines) {
+    for_each_line(footprint, line_bytes, [&](const Line& line) {
       accessor.read_bytes += weight * line_bytes;
       if (accessor.policy.skips_l2 || !recent.touch(line).hit) accessor.new_bytes += weight * line_bytes;
-    }
+    });
   };
 
   // Waves advance together, a piece at a time.

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <span>
+#include <utility>
 
 #include "isa/instruction.h"
 #include "models/chip.h"
 #include "sim/exec/stream.h"
+#include "sim/memory/cache.h"
 #include "sim/memory/traffic.h"
 
 namespace wavesim::sim {
+
+inline double mall_bytes(const models::Chip& chip) { return chip.mall_mib * (1 << 20); }
 
 /// What an instruction's scope bits and hints ask of the caches.
 struct CachePolicy {
@@ -36,7 +40,16 @@ inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target
   return {atomic || device_scope || streams, device_scope, streams};
 }
 
-/// Replaces `lines` with the numbers of the distinct lines that a footprint touches.
-void lines_of(const Footprint& footprint, int line_bytes, std::vector<std::uint64_t>& lines);
+/// Calls `visit` with each distinct line that a footprint touches. A line is one sector or two.
+template <typename Visit>
+void for_each_line(const Footprint& footprint, int line_bytes, Visit visit) {
+  const int shift = line_bytes > kSectorBytes ? 1 : 0;
+  const std::uint64_t base = footprint.base;
+  std::uint64_t previous = ~std::uint64_t{0};
+  for (const std::int64_t offset : std::span(footprint.offsets, footprint.count)) {
+    const std::uint64_t line = (base + offset) >> shift;
+    if (line != std::exchange(previous, line)) visit(Line(line));
+  }
+}
 
 }  // namespace wavesim::sim

@@ -1,14 +1,35 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <vector>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 namespace wavesim::sim {
 
 /// Scatters line numbers, so that no stride favours one set or channel.
 constexpr std::uint64_t scatter(std::uint64_t line) { return (line ^ line >> 17) * 0x9e3779b97f4a7c15; }
+
+/// A cache line, hashed once for all the levels that look it up.
+struct Line {
+  Line() = default;
+  explicit Line(std::uint64_t line)
+      : number(line),
+        hash(scatter(line) >> 32),
+        tag(static_cast<std::uint32_t>(line + (line >> 31) * 0x2545f491) | 1U << 31) {}
+
+  /// One of `count` sets or channels.
+  std::size_t place_among(std::size_t count) const { return hash * count >> 32; }
+
+  std::uint64_t number = 0;
+  std::uint32_t hash = 0;
+  std::uint32_t tag = 0;  ///< never zero, which marks an empty way
+};
 
 /// The tags of a 16-way cache that evicts the line least recently used.
 class Cache {
@@ -17,70 +38,80 @@ class Cache {
 
   struct Lookup {
     bool hit = false;
-    std::uint32_t slot = 0;  ///< below `slots()`, for callers that keep more about a line
+    std::size_t slot = 0;  ///< below `slots()`, for callers that keep more about a line
   };
 
-  explicit Cache(std::int64_t lines) : set_count_(lines > kWays ? lines / kWays : 1), sets_(set_count_) {}
+  explicit Cache(std::int64_t lines)
+      : set_count_(std::max<std::int64_t>(lines / kWays, 1)), sets_(set_count_), orders_(set_count_) {}
 
-  std::size_t slots() const { return sets_.size() * kWays; }
-  bool contains(std::uint64_t line) const { return sets_[set_of(line)].find(tag_of(line)) < kWays; }
+  std::size_t slots() const { return set_count_ * kWays; }
+  bool contains(const Line& line) const { return sets_[line.place_among(set_count_)].matches(line.tag) != 0; }
 
   /// Starts to bring the line's set into the host's cache. Returns the set's first slot.
-  std::uint32_t prefetch(std::uint64_t line) const {
-    const std::uint32_t index = set_of(line);
-    __builtin_prefetch(&sets_[index].tags);
-    __builtin_prefetch(&sets_[index].order);
+  std::size_t prefetch(const Line& line) const {
+    const std::size_t index = line.place_among(set_count_);
+    __builtin_prefetch(&sets_[index]);
+    __builtin_prefetch(&orders_[index]);
     return index * kWays;
   }
 
   /// Looks a line up, and brings it in if it is absent. A `streaming` line is the next to leave its set.
-  [[gnu::always_inline]] Lookup touch(std::uint64_t line, bool streaming = false) {
-    const std::uint32_t index = set_of(line), tag = tag_of(line);
-    Set& set = sets_[index];
-    unsigned way = set.find(tag);
-    const bool hit = way < kWays;
-    if (hit) {
-      set.promote(way);
-    } else {
-      way = set.order >> 60;
-      set.tags[way] = tag;
-      if (!streaming) set.order = std::rotl(set.order, 4);
+  [[gnu::always_inline]] Lookup touch(const Line& line, bool streaming = false) {
+    const std::size_t index = line.place_among(set_count_);
+    Order& order = orders_[index];
+    if (const unsigned matches = sets_[index].matches(line.tag); matches != 0) {
+      const unsigned way = std::countr_zero(matches);
+      order.promote(way);
+      return {true, index * kWays + way};
     }
-    return {hit, index * kWays + way};
+    const unsigned way = order.oldest();
+    sets_[index].tags[way] = line.tag;
+    if (!streaming) order.promote_oldest();
+    return {false, index * kWays + way};
   }
 
  private:
-  struct Set {
+  struct alignas(64) Set {
     std::array<std::uint32_t, kWays> tags{};
-    std::uint64_t order = 0xfedcba9876543210;  ///< a way in each nibble, the most recent lowest
 
-    /// kWays if the tag is absent. At most one way matches, so a sum finds it, four ways at a time.
-    unsigned find(std::uint32_t tag) const {
-      using Quad = std::uint32_t __attribute__((vector_size(16)));
-      const auto quads = std::bit_cast<std::array<Quad, 4>>(tags);
-      Quad sum = ((quads[0] == tag) & Quad{16, 15, 14, 13}) + ((quads[1] == tag) & Quad{12, 11, 10, 9}) +
-                 ((quads[2] == tag) & Quad{8, 7, 6, 5}) + ((quads[3] == tag) & Quad{4, 3, 2, 1});
-      sum += __builtin_shufflevector(sum, sum, 2, 3, 0, 1);
-      return kWays - sum[0] - sum[1];
-    }
-
-    void promote(unsigned way) {
-      constexpr std::uint64_t kOnes = 0x1111111111111111;
-      const std::uint64_t others = order ^ way * kOnes;  // the way's nibble becomes zero
-      const int shift = std::countr_zero((others - kOnes) & ~others & kOnes << 3) - 3;
-      const std::uint64_t newer = (std::uint64_t{1} << shift) - 1;
-      order = (order & ~newer << 4) | (order & newer) << 4 | way;
+    /// A bit for each way that holds the tag.
+    unsigned matches(std::uint32_t tag) const {
+#if defined(__SSE2__)
+      const auto equal = [&](int first) {
+        const __m128i four = _mm_load_si128(reinterpret_cast<const __m128i*>(&tags[first]));
+        return _mm_cmpeq_epi32(four, _mm_set1_epi32(static_cast<int>(tag)));
+      };
+      return _mm_movemask_epi8(
+          _mm_packs_epi16(_mm_packs_epi32(equal(0), equal(4)), _mm_packs_epi32(equal(8), equal(12))));
+#else
+      unsigned ways = 0;
+      for (int way = 0; way < kWays; ++way) ways |= unsigned{tags[way] == tag} << way;
+      return ways;
+#endif
     }
   };
 
-  std::uint32_t set_of(std::uint64_t line) const { return (scatter(line) >> 32) * set_count_ >> 32; }
-  /// Never zero, which marks an empty way.
-  static std::uint32_t tag_of(std::uint64_t line) {
-    return static_cast<std::uint32_t>(line + (line >> 31) * 0x2545f491) | 1U << 31;
-  }
+  /// The ways of a set by their last use: one in each nibble, the most recent lowest.
+  class Order {
+   public:
+    unsigned oldest() const { return nibbles_ >> 60; }
+    void promote_oldest() { nibbles_ = std::rotl(nibbles_, 4); }
 
-  std::uint64_t set_count_;
+    void promote(unsigned way) {
+      constexpr std::uint64_t kOnes = 0x1111111111111111;
+      const std::uint64_t others = nibbles_ ^ way * kOnes;                  // only the way's nibble is zero
+      const std::uint64_t zeros = (others - kOnes) & ~others & kOnes << 3;  // its top bit is the lowest set
+      const std::uint64_t moved = zeros ^ (zeros - 1);                      // it, and the more recent ones
+      nibbles_ = (nibbles_ & ~moved) | ((nibbles_ << 4 | way) & moved);
+    }
+
+   private:
+    std::uint64_t nibbles_ = 0xfedcba9876543210;
+  };
+
+  std::size_t set_count_;
   std::vector<Set> sets_;
+  std::vector<Order> orders_;
 };
 
 }  // namespace wavesim::sim

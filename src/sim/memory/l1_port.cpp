@@ -1,11 +1,23 @@
 #include "sim/memory/l1_port.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "support/integers.h"
 
 namespace wavesim::sim {
+
+namespace {
+
+/// Stand-ins for unknown addresses lie beyond every buffer.
+constexpr std::uint64_t kFirstUnknownLine = std::uint64_t{1} << 62,
+                        kUnknownLinesPerUnit = std::uint64_t{1} << 40;
+
+template <typename T>
+[[gnu::noinline]] void grow(boost::circular_buffer<T>& ring) {
+  ring.set_capacity(2 * ring.size() + 1);
+}
+
+}  // namespace
 
 L1Port::L1Port(const models::L1Cache& l1, isa::Target target, BeyondL1& beyond, int unit)
     : l1_(l1),
@@ -14,14 +26,14 @@ L1Port::L1Port(const models::L1Cache& l1, isa::Target target, BeyondL1& beyond, 
       tags_(l1.bytes / l1.line_bytes),
       inbound_(l1.bytes_per_cycle),
       outbound_(l1.bytes_per_cycle),
-      next_unknown_line_((std::uint64_t{1} << 62) + (static_cast<std::uint64_t>(unit) << 40)) {}
+      next_unknown_line_(kFirstUnknownLine + kUnknownLinesPerUnit * unit) {}
 
-MemoryReply L1Port::access(const MemoryRequest& request) {
+[[gnu::flatten]] MemoryReply L1Port::access(const MemoryRequest& request) {
   const isa::Instruction& instruction = *request.instruction;
   L2Request onward{.instruction = request.index,
                    .policy = cache_policy(instruction, target_, request.footprint->uncached),
                    .cycle = std::max(static_cast<double>(request.cycle), accepted_)};
-  find_lines(request);
+  find_lines(request, onward);
   double done = onward.cycle;
   if (instruction.has(isa::Trait::load)) done = load(onward);
   if (instruction.has(isa::Trait::store)) done = std::max(done, store(onward, *request.footprint));
@@ -29,15 +41,33 @@ MemoryReply L1Port::access(const MemoryRequest& request) {
   return {static_cast<Cycle>(accepted_), static_cast<Cycle>(done + l1_.latency)};
 }
 
-/// An access at unknown addresses is taken to be coalesced, and to lines that nothing has touched.
-void L1Port::find_lines(const MemoryRequest& request) {
-  if (request.footprint->known) {
-    lines_of(*request.footprint, l1_.line_bytes, lines_);
-    return;
+/// Gives `onward` the lines that go past the L1. An access at unknown addresses is taken to be coalesced, and
+/// to lines that nothing has touched.
+void L1Port::find_lines(const MemoryRequest& request, L2Request& onward) {
+  const Footprint& footprint = *request.footprint;
+  const std::size_t most =
+      footprint.known ? footprint.count
+                      : ceil_div(request.instruction->opcode->lane_bytes * isa::kLanes, l1_.line_bytes);
+  if (lines_.size() < most) lines_.resize(most);
+
+  const bool cached = request.instruction->has(isa::Trait::load) && !onward.policy.skips_l1;
+  Line* end = lines_.data();
+  int hits = 0;
+  const auto add = [&](const Line& line) {
+    if (cached && tags_.touch(line).hit) {
+      ++hits;
+    } else {
+      *end++ = line;
+    }
+  };
+  if (footprint.known) {
+    for_each_line(footprint, l1_.line_bytes, add);
+  } else {
+    for (std::size_t count = 0; count < most; ++count) add(Line(next_unknown_line_++));
   }
-  lines_.resize(ceil_div(request.instruction->opcode->lane_bytes * isa::kLanes, l1_.line_bytes));
-  std::iota(lines_.begin(), lines_.end(), next_unknown_line_);
-  next_unknown_line_ += lines_.size();
+  onward.lines = {lines_.data(), end};
+  onward.bytes = static_cast<double>(std::ssize(onward.lines) * l1_.line_bytes);
+  onward.touched_bytes = onward.bytes + hits * l1_.line_bytes;
 }
 
 double L1Port::wait_for_room(double cycle, double bytes) {
@@ -51,36 +81,30 @@ double L1Port::wait_for_room(double cycle, double bytes) {
   return cycle;
 }
 
+void L1Port::hold_room(double until, double bytes) {
+  if (in_flight_.full()) grow(in_flight_);
+  in_flight_.push_back({until, bytes});
+}
+
 double L1Port::load(L2Request& request) {
-  request.touched_bytes = static_cast<double>(lines_.size()) * l1_.line_bytes;
-  if (!request.policy.skips_l1) {
-    std::size_t misses = 0;
-    for (const std::uint64_t line : lines_) {
-      lines_[misses] = line;
-      misses += tags_.touch(line).hit ? 0 : 1;
-    }
-    lines_.resize(misses);
-  }
-  request.lines = lines_;
-  request.bytes = static_cast<double>(lines_.size()) * l1_.line_bytes;
   request.cycle = wait_for_room(request.cycle, request.bytes);
   // The first line's passage is part of the latency.
   const double arrival = beyond_->read(request) - inbound_.cycles_for(l1_.line_bytes);
   const double done = std::max(request.cycle, inbound_.carry(arrival, request.bytes));
-  if (request.bytes > 0) in_flight_.push_back({done, request.bytes});
+  if (request.bytes > 0) hold_room(done, request.bytes);
   return done;
 }
 
 double L1Port::store(L2Request& request, const Footprint& footprint) {
-  const double line_bytes = static_cast<double>(lines_.size()) * l1_.line_bytes;
-  request.lines = lines_;
-  request.touched_bytes = footprint.known ? footprint.bytes : line_bytes;
-  request.bytes = footprint.known ? footprint.count * kSectorBytes : line_bytes;
+  if (footprint.known) {
+    request.touched_bytes = footprint.bytes;
+    request.bytes = footprint.count * kSectorBytes;
+  }
   if (request.bytes == 0) return request.cycle;
   request.cycle = wait_for_room(request.cycle, request.bytes);
   const double sending = outbound_.carry(request.cycle, request.bytes) - request.cycle;
   const double done = std::max(beyond_->write(request), request.cycle + sending);
-  in_flight_.push_back({done, request.bytes});
+  hold_room(done, request.bytes);
   return done;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/circular_buffer.hpp>
 #include <cstdint>
-#include <deque>
 #include <span>
 #include <vector>
 
@@ -20,7 +20,7 @@ struct L2Request {
   double cycle = 0;
   double touched_bytes = 0;  ///< whole lines of a load, L1 hits included; the data of a store
   double bytes = 0;          ///< on the way to the L2: the lines that a load missed, or a store's sectors
-  std::span<const std::uint64_t> lines;
+  std::span<const Line> lines;
 };
 
 /// The L2 and all behind it. Both calls return the cycle of the answer, without the L1's own latency.
@@ -46,8 +46,9 @@ class L1Port final : public MemoryPort {
     double done = 0, bytes = 0;
   };
 
-  void find_lines(const MemoryRequest& request);
+  void find_lines(const MemoryRequest& request, L2Request& onward);
   double wait_for_room(double cycle, double bytes);
+  void hold_room(double until, double bytes);
   double load(L2Request& request);
   double store(L2Request& request, const Footprint& footprint);
 
@@ -56,11 +57,11 @@ class L1Port final : public MemoryPort {
   BeyondL1* beyond_;
   Cache tags_;
   Link inbound_, outbound_;
-  std::deque<InFlight> in_flight_;
+  boost::circular_buffer<InFlight> in_flight_;
   double in_flight_bytes_ = 0;
   double accepted_ = 0;
   std::uint64_t next_unknown_line_;
-  std::vector<std::uint64_t> lines_;
+  std::vector<Line> lines_;  ///< room for those of one request
 };
 
 }  // namespace wavesim::sim

@@ -31,6 +31,7 @@ class Link {
   }
 
  private:
+  /// In cycles: the least between two measurements, and how long it takes to forget an earlier load.
   static constexpr double kShortestWindow = 128, kMemory = 1024;
 
   double cycles_per_byte_;

@@ -9,10 +9,12 @@ namespace wavesim::sim {
 
 namespace {
 
+/// The Infinity Cache's tags do not fit the host's caches, so they are asked for this many lines early.
+constexpr std::size_t kLookAhead = 16;
+
 std::int64_t mall_lines(const models::Chip& chip, Warm warm, double footprint_bytes) {
   if (warm != Warm::none) return 0;
-  return static_cast<std::int64_t>(std::min(chip.mall_mib * (1 << 20), 4 * footprint_bytes) /
-                                   chip.l1.line_bytes);
+  return static_cast<std::int64_t>(std::min(mall_bytes(chip), 4 * footprint_bytes) / chip.l1.line_bytes);
 }
 
 }  // namespace
@@ -40,11 +42,41 @@ void XcdMemory::advance(double cycle) {
   latency_ = loaded_latency(chip_->l2.latency, chip_->queueing, load / chip_->l2.channels);
 }
 
-inline Link& XcdMemory::channel_of(std::uint64_t line) {
-  return channels_[(scatter(line >> interleave_shift_) >> 32) * channels_.size() >> 32];
+/// Returns when the last of the lines has passed its channel. Meanwhile the host loads their sets.
+double XcdMemory::occupy_channels(std::span<const Line> lines, double cycles_each) {
+  const std::span channels(channels_);
+  const double horizon = horizon_;
+  double passed = 0;
+  for (const Line& line : lines) {
+    prefetch(std::span(filled_at_).subspan(tags_.prefetch(line)).first<Cache::kWays>());
+    const Line block = interleave_shift_ == 0 ? line : Line(line.number >> interleave_shift_);
+    passed = std::max(passed, channels[block.place_among(channels.size())].occupy(horizon, cycles_each));
+  }
+  return passed;
 }
 
-double XcdMemory::fetch(std::uint64_t line, double cycle, CachePolicy policy) {
+/// Returns when all of the lines are in the L2. Misses are fetched last, so that the host can load the
+/// Infinity Cache's tags for all of them at once.
+double XcdMemory::look_up(const L2Request& request) {
+  const bool streams = request.policy.streams;
+  double ready = 0;
+  misses_.clear();
+  for (const Line& line : request.lines) {
+    if (const auto [hit, slot] = tags_.touch(line, streams); hit) {
+      ready = std::max(ready, filled_at_[slot]);
+    } else {
+      mall_->prefetch(line);
+      misses_.push_back({&line, slot});
+    }
+  }
+  for (const auto [line, slot] : misses_) {
+    filled_at_[slot] = fetch(*line, request.cycle, request.policy);
+    ready = std::max(ready, filled_at_[slot]);
+  }
+  return ready;
+}
+
+double XcdMemory::fetch(const Line& line, double cycle, CachePolicy policy) {
   const int bytes = chip_->l1.line_bytes;
   const bool uncached = policy.skips_mall();
   const bool held = warm_ != Warm::none && !uncached;
@@ -54,25 +86,17 @@ double XcdMemory::fetch(std::uint64_t line, double cycle, CachePolicy policy) {
   return outer_.read(cycle, bytes, 1, in_mall ? 0 : 1);
 }
 
-double XcdMemory::read(const L2Request& request) {
+[[gnu::flatten]] double XcdMemory::read(const L2Request& request) {
   traffic_[Level::l1].read += request.touched_bytes;
   traffic_[Level::l2].read += request.bytes;
   if (request.lines.empty()) return request.cycle;
-  double ready = request.cycle;
   const double line_cycles = channels_.front().cycles_for(chip_->l1.line_bytes);
-  for (const std::uint64_t line : request.lines) {
-    prefetch(std::span(filled_at_).subspan(tags_.prefetch(line)).first<Cache::kWays>());
-    ready = std::max(ready, channel_of(line).occupy(horizon_, line_cycles));
-  }
+  double ready = std::max(request.cycle, occupy_channels(request.lines, line_cycles));
   if (request.policy.skips_l2) {
-    for (const std::uint64_t line : request.lines)
+    for (const Line& line : request.lines)
       ready = std::max(ready, fetch(line, request.cycle, request.policy));
   } else if (warm_ != Warm::l2) {
-    for (const std::uint64_t line : request.lines) {
-      const auto [hit, slot] = tags_.touch(line, request.policy.streams);
-      if (!hit) filled_at_[slot] = fetch(line, request.cycle, request.policy);
-      ready = std::max(ready, filled_at_[slot]);
-    }
+    ready = std::max(ready, look_up(request));
   }
   return ready + latency_;
 }
@@ -85,9 +109,8 @@ double XcdMemory::write(const L2Request& request) {
   traffic_[Level::l1].written += request.touched_bytes;
   traffic_[Level::l2].written += request.bytes;
 
-  double taken = request.cycle;
-  for (const std::uint64_t line : request.lines) {
-    taken = std::max(taken, channel_of(line).occupy(horizon_, cycles_per_line));
+  double taken = std::max(request.cycle, occupy_channels(request.lines, cycles_per_line));
+  for (const Line& line : request.lines) {
     if (leaves && !policy.skips_l2) filled_at_[tags_.touch(line, policy.streams).slot] = 0;
     if (reaches_hbm(policy, warm_)) {
       crossings_.push_back({line, static_cast<float>(request.touched_bytes / lines), policy.streams, false});
@@ -111,7 +134,10 @@ bool SharedMemory::synchronize(double begin, double end) {
       std::ranges::any_of(xcds_, [](const XcdMemory& xcd) { return !xcd.crossings_.empty(); });
   Traffic::Bytes bytes;
   for (XcdMemory& xcd : xcds_) {
-    for (const auto& [line, written_bytes, streams, uncached] : xcd.crossings_) {
+    const std::span<const XcdMemory::Crossing> crossings = xcd.crossings_;
+    for (std::size_t at = 0; at < crossings.size(); ++at) {
+      if (at + kLookAhead < crossings.size()) mall_.prefetch(crossings[at + kLookAhead].line);
+      const auto& [line, written_bytes, streams, uncached] = crossings[at];
       const bool hit = chip_->mall_mib > 0 && !uncached && mall_.touch(line, streams).hit;
       bytes.written += written_bytes;
       if (!hit && written_bytes == 0) bytes.read += chip_->l1.line_bytes;

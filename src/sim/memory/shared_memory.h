@@ -32,14 +32,20 @@ class XcdMemory final : public BeyondL1 {
 
   /// A line that went over the fabric since the last synchronisation.
   struct Crossing {
-    std::uint64_t line = 0;
+    Line line;
     float written_bytes = 0;  ///< zero for a read
     bool streams = false;
     bool uncached = false;
   };
 
-  Link& channel_of(std::uint64_t line);
-  double fetch(std::uint64_t line, double cycle, CachePolicy policy);
+  struct Miss {
+    const Line* line = nullptr;
+    std::size_t slot = 0;
+  };
+
+  double occupy_channels(std::span<const Line> lines, double cycles_each);
+  double look_up(const L2Request& request);
+  double fetch(const Line& line, double cycle, CachePolicy policy);
 
   const models::Chip* chip_;
   Warm warm_;
@@ -50,6 +56,7 @@ class XcdMemory final : public BeyondL1 {
   int interleave_shift_;
   OuterPath outer_;
   double horizon_ = 0, latency_;
+  std::vector<Miss> misses_;  ///< of one request
   std::vector<Crossing> crossings_;
   Traffic traffic_;
 };

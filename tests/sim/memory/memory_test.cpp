@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <random>
 
 #include "isa/text.h"
 #include "models/device.h"
@@ -11,19 +12,31 @@ namespace {
 
 TEST(Cache, EvictsTheLineLeastRecentlyUsed) {
   Cache cache(Cache::kWays);
-  for (int line = 0; line < Cache::kWays; ++line) EXPECT_FALSE(cache.touch(line).hit);
-  EXPECT_TRUE(cache.touch(0).hit);
-  EXPECT_TRUE(cache.touch(7).hit);
-  cache.touch(100);
-  EXPECT_FALSE(cache.contains(1));
-  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.contains(line)) << line;
+  for (int line = 0; line < Cache::kWays; ++line) EXPECT_FALSE(cache.touch(Line(line)).hit);
+  EXPECT_TRUE(cache.touch(Line(0)).hit);
+  EXPECT_TRUE(cache.touch(Line(7)).hit);
+  cache.touch(Line(100));
+  EXPECT_FALSE(cache.contains(Line(1)));
+  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.contains(Line(line))) << line;
+}
+
+TEST(Cache, AgreesWithAListInOrderOfUse) {
+  Cache cache(Cache::kWays);
+  std::vector<std::uint64_t> newest_last;
+  std::mt19937 random(1);
+  for (int access = 0; access < 10'000; ++access) {
+    const std::uint64_t line = random() % 24 << 30;
+    ASSERT_EQ(cache.touch(Line(line)).hit, std::erase(newest_last, line) > 0) << access;
+    newest_last.push_back(line);
+    if (newest_last.size() > Cache::kWays) newest_last.erase(newest_last.begin());
+  }
 }
 
 TEST(Cache, StreamingLinesDisplaceOnlyEachOther) {
   Cache cache(Cache::kWays);
-  for (int line = 0; line < Cache::kWays; ++line) cache.touch(line);
-  for (int line = 100; line < 200; ++line) cache.touch(line, true);
-  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.contains(line)) << line;
+  for (int line = 0; line < Cache::kWays; ++line) cache.touch(Line(line));
+  for (int line = 100; line < 200; ++line) cache.touch(Line(line), true);
+  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.contains(Line(line))) << line;
 }
 
 TEST(Cache, HoldsHalfItsSizeAtAnyStride) {
@@ -31,7 +44,7 @@ TEST(Cache, HoldsHalfItsSizeAtAnyStride) {
     Cache cache(4096);
     int hits = 0;
     for (int pass = 0; pass < 2; ++pass) {
-      for (std::uint64_t line = 0; line < 2048; ++line) hits += cache.touch(line * stride).hit ? 1 : 0;
+      for (std::uint64_t line = 0; line < 2048; ++line) hits += cache.touch(Line(line * stride)).hit ? 1 : 0;
     }
     EXPECT_GT(hits, 1950) << stride;
   }
