@@ -45,7 +45,7 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
     for (const WaveTrace& wave : waves) {
       if (step >= wave.pieces.size()) continue;
       const Piece& piece = wave.pieces[step];
-      for (std::uint32_t at = piece.first_footprint; at < piece.first_footprint + piece.footprints; ++at) {
+      for (const std::uint32_t at : piece.accesses()) {
         count(wave.footprints[at], wave.accessors[at], piece.weight);
       }
     }

@@ -3,12 +3,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "sim/cu/executed.h"
-#include "sim/gpu/gpu.h"
 #include "sim/gpu/launch_timing.h"
-#include "sim/gpu/unit_run.h"
 #include "sim/memory/shared_memory.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -17,6 +14,7 @@ namespace wavesim::sim {
 
 namespace {
 
+/// The cycles of one turn of a compute unit, and between two meetings of the XCDs.
 constexpr Cycle kStep = 256;
 constexpr Cycle kShortestPeriod = 2 * kStep, kLongestPeriod = 256 * kStep;
 constexpr double kMaxInstructions = 2e10;
@@ -29,7 +27,14 @@ struct Setup {
   const Dispatch& dispatch;
   const TimedProgram& program;
   const models::Device& device;
-  bool record;
+  const GpuOptions& options;
+  bool has_flags;
+};
+
+/// Room for one workgroup on a compute unit.
+struct Place {
+  Workgroup workgroup;
+  std::int64_t id = 0;  ///< of the one that it holds now
 };
 
 struct Unit {
@@ -37,12 +42,12 @@ struct Unit {
       : number(number),
         port(setup.device.chip().l1, setup.device.target(), memory, number),
         core(setup.program, port,
-             {.record = setup.record && number == 0, .overruns = !reads_flags(*setup.survey.executable)}) {}
+             {.record = setup.options.record && number == 0, .overruns = !setup.has_flags}) {}
 
   int number;
   L1Port port;
   ComputeUnit core;
-  std::deque<std::pair<std::int64_t, Workgroup>> places;  ///< with the workgroup that each now holds
+  std::vector<Place> places;
   Cycle last_end = 0;
 };
 
@@ -56,12 +61,15 @@ class Xcd {
     const models::Resources& resources = setup.device.resources();
     for (int unit = index; unit < resources.compute_units; unit += resources.xcds)
       units.emplace_back(setup, memory, unit);
+    const double first_start = setup.device.chip().launch.start_cycles;
     for (int round = 0; round < setup.survey.occupancy.workgroups; ++round) {
       for (Unit& unit : units) {
         if (next_workgroup_ >= setup.survey.workgroups) return;
-        unit.places.emplace_back(0, Workgroup(setup.dispatch, next_workgroup_));
-        start(unit, unit.places.back(), setup.device.chip().launch.start_cycles,
-              setup.device.chip().launch.start_cycles);
+        // An XCD runs on one thread at a time, so its workgroups can share what the executor memoises.
+        const std::vector<Place>& first = units.front().places;
+        Workgroup workgroup(setup.dispatch, next_workgroup_, first.empty() ? nullptr : &first[0].workgroup);
+        unit.places.push_back({std::move(workgroup)});
+        start(unit, unit.places.back(), first_start, first_start);
       }
     }
   }
@@ -91,24 +99,25 @@ class Xcd {
   std::vector<traces::WorkgroupSpan> spans;
 
  private:
-  void start(Unit& unit, std::pair<std::int64_t, Workgroup>& place, double horizon, double room_at) {
-    auto& [id, workgroup] = place;
-    id = next_workgroup_;
+  /// The dispatcher takes the next workgroup no earlier than `horizon`, and its place is free at `room_at`.
+  void start(Unit& unit, Place& place, double horizon, double room_at) {
+    place.id = next_workgroup_;
     next_workgroup_ += setup_.device.resources().xcds;
     const double dispatched = dispatcher_.occupy(horizon, interval_) - interval_;
-    unit.core.add_workgroup(id, wave_starts(workgroup), static_cast<Cycle>(std::max(dispatched, room_at)));
+    unit.core.add_workgroup(place.id, wave_starts(place.workgroup),
+                            static_cast<Cycle>(std::max(dispatched, room_at)));
     ++running_;
   }
 
   void retire(Unit& unit, const FinishedWorkgroup& finished, Cycle now) {
     --running_;
     last_end_ = unit.last_end = finished.end;
-    if (setup_.record && finished.id < static_cast<std::int64_t>(kMaxSpans)) {
+    if (setup_.options.record && setup_.options.spans && finished.id < static_cast<std::int64_t>(kMaxSpans)) {
       spans.push_back({finished.id, unit.number, finished.begin, finished.end});
     }
     if (next_workgroup_ >= setup_.survey.workgroups) return;
-    auto& place = *std::ranges::find(unit.places, finished.id, [](const auto& held) { return held.first; });
-    place.second.restart(next_workgroup_);
+    Place& place = *std::ranges::find(unit.places, finished.id, &Place::id);
+    place.workgroup.restart(next_workgroup_);
     const double relaunch = setup_.device.chip().launch.relaunch_cycles;
     start(unit, place, static_cast<double>(now) + relaunch, static_cast<double>(finished.end) + relaunch);
   }
@@ -140,9 +149,9 @@ void run_to_end(std::deque<Xcd>& xcds, SharedMemory& memory, bool has_flags, dou
     const Cycle quiet = now - std::ranges::max_element(xcds, {}, &Xcd::last_end)->last_end();
     if (has_flags && static_cast<double>(quiet) > patience) {
       fail(
-          "the kernel deadlocks: no workgroup has ended for {} cycles, while waves poll flags in memory; run "
-          "`check` on it, "
-          "and see that every workgroup that is waited for fits on the chip at the same time",
+          "the kernel deadlocks: no workgroup has ended for {} cycles, while waves poll flags in memory; "
+          "run `check` on it, and see that every workgroup that is waited for fits on the chip at the same "
+          "time",
           quiet);
     }
   }
@@ -152,18 +161,18 @@ void run_to_end(std::deque<Xcd>& xcds, SharedMemory& memory, bool has_flags, dou
 
 LaunchTiming time_exactly(const Survey& survey, const std::vector<isa::Buffer>& buffers,
                           const TimedProgram& program, const models::Device& device, double clock_mhz,
-                          double expected_cycles, bool record) {
+                          double expected_cycles, const GpuOptions& options) {
   if (survey.activity.instructions > kMaxInstructions) {
     fail(
-        "the launch runs about {:.2g} instructions, and --exact stops at {:.2g}; leave it out, or shrink the "
-        "problem",
+        "the launch runs about {:.2g} instructions, and --exact stops at {:.2g}; "
+        "leave it out, or shrink the problem",
         survey.activity.instructions, kMaxInstructions);
   }
   const models::Resources& resources = device.resources();
   const bool has_flags = reads_flags(*survey.executable);
   FlagMemory flags;
   const Dispatch dispatch(survey.launch, buffers, {.flags = has_flags ? &flags : nullptr}, survey.executable);
-  const Setup setup{survey, dispatch, program, device, record};
+  const Setup setup{survey, dispatch, program, device, options, has_flags};
   SharedMemory memory(device.chip(), resources.xcds, clock_mhz, survey.warm, survey.footprint_bytes);
   std::deque<Xcd> xcds;
   for (int index = 0; index < resources.xcds; ++index) xcds.emplace_back(setup, memory.xcd(index), index);
@@ -180,9 +189,8 @@ LaunchTiming time_exactly(const Survey& survey, const std::vector<isa::Buffer>& 
   }
   result.occupied /= result.cycles;
   result.cycles = std::max(result.cycles, memory.drained());
-  if (record) {
+  if (options.record) {
     xcds.front().units.front().core.take_record(result.run);
-    result.run.lds_accesses = survey.notes.lds_accesses;
     std::ranges::sort(result.spans, {}, &traces::WorkgroupSpan::workgroup);
   }
   return result;

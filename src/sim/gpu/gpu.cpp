@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "models/chip.h"
 #include "models/clock.h"
@@ -18,6 +19,8 @@ constexpr double kClockTolerance = 0.02;
 constexpr double kGuessedUtilization = 0.8;
 /// A unit busier than this bounds the launch.
 constexpr double kSaturated = 0.7;
+/// Of the search for a clock whose cycles give that clock.
+constexpr int kClockSteps = 8;
 constexpr double kPicojoule = 1e-12;
 
 /// One launch under one set of conditions.
@@ -62,7 +65,7 @@ struct CycleLine {
 
 double sustainable_clock(const Case& run, const LaunchTiming& timing, const CycleLine& line) {
   double clock_mhz = line.clock_mhz;
-  for (int step = 0; step < (line.slope > 0 ? 8 : 1); ++step) {
+  for (int step = 0; step < (line.slope > 0 ? kClockSteps : 1); ++step) {
     clock_mhz = models::sustained_clock_mhz(run.device.chip(), load_of(run, timing, line.at(clock_mhz)));
   }
   return clock_mhz;
@@ -102,10 +105,10 @@ struct TimedLaunch {
 TimedLaunch settle(const Case& run, const std::vector<isa::Buffer>& buffers, const GpuOptions& options,
                    const CycleLine* near) {
   const TimedProgram program(*run.survey.launch.program, run.device.core());
-  const bool record_sample = options.record && !options.exact;
+  const GpuOptions sample_options = options.exact ? GpuOptions{} : options;
   CycleLine line = near != nullptr ? *near : CycleLine{guess_clock(run)};
   const auto sample_at = [&](double clock_mhz) {
-    return with_cold_code(run, time_sample(run.survey, program, run.device, clock_mhz, record_sample));
+    return with_cold_code(run, time_sample(run.survey, program, run.device, clock_mhz, sample_options));
   };
   LaunchTiming timing = sample_at(line.clock_mhz);
   line.cycles = timing.cycles;
@@ -122,7 +125,7 @@ TimedLaunch settle(const Case& run, const std::vector<isa::Buffer>& buffers, con
   }
   if (options.exact) {
     timing = with_cold_code(
-        run, time_exactly(run.survey, buffers, program, run.device, clock_mhz, line.cycles, options.record));
+        run, time_exactly(run.survey, buffers, program, run.device, clock_mhz, line.cycles, options));
     line = {clock_mhz, timing.cycles, line.slope, std::min(line.least, timing.cycles)};
   }
   return {std::move(timing), line};
@@ -152,7 +155,7 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
   if (result.time_us < chip.launch.gap_us + chip.launch.start_cycles / result.clock_mhz * 2)
     return Bound::launch;
   const Activity& activity = run.survey.activity;
-  const std::array<double, kLevels> busy = busy_cycles(traffic, run.device, result.clock_mhz);
+  const auto [l1, l2, fabric, hbm] = busy_cycles(traffic, run.device, result.clock_mhz);
   const double in_use = 1 - result.tail_share;
   const double waves =
       std::min(result.occupancy.waves_per_simd,
@@ -163,10 +166,10 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
       {std::max(activity.instructions / waves, activity.valu_instructions) * traces::kSlot / run.simds() *
            kSaturated,
        Bound::issue},
-      {busy[0], Bound::l1},
-      {busy[1], Bound::l2},
-      {busy[2], chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
-      {busy[3], Bound::hbm}};
+      {l1, Bound::l1},
+      {l2, Bound::l2},
+      {fabric, chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
+      {hbm, Bound::hbm}};
   const auto [cycles, bound] = std::ranges::max(loads);
   if (cycles > kSaturated * result.cycles) return bound;
   if (in_use < kSaturated) return Bound::parallelism;
@@ -179,8 +182,8 @@ LaunchResult result_of(const Case& run, const TimedLaunch& timed) {
   const models::Chip& chip = run.device.chip();
   const LaunchTiming& timing = timed.timing;
   const double sustainable_mhz = sustainable_clock(run, timing, timed.line);
-  const double clock_mhz = run.conditions.clock_mhz.value_or(sustainable_mhz),
-               cycles = timed.line.at(clock_mhz);
+  const double clock_mhz = run.conditions.clock_mhz.value_or(sustainable_mhz);
+  const double cycles = timed.line.at(clock_mhz);
   LaunchResult result{.cycles = cycles,
                       .clock_mhz = clock_mhz,
                       .sustainable_mhz = sustainable_mhz,
@@ -192,12 +195,95 @@ LaunchResult result_of(const Case& run, const TimedLaunch& timed) {
                       .workgroups = survey.workgroups,
                       .rounds = static_cast<double>(survey.workgroups) /
                                 (survey.occupancy.workgroups * run.device.resources().compute_units),
-                      .tail_share = 1 - timing.occupied,
-                      .run = timing.run,
-                      .spans = timing.spans};
+                      .tail_share = 1 - timing.occupied};
   result.levels = levels_of(run, timing.traffic, result);
   result.bound = bound_of(run, timing.traffic, result);
-  result.run.program = survey.launch.program;
+  return result;
+}
+
+/// A job with a survey of each launch.
+struct Surveys {
+  std::vector<isa::Buffer> buffers;
+  traces::Conditions conditions;
+  GpuOptions options;
+  std::vector<std::unique_ptr<const Survey>> launches;  ///< null for an empty grid
+};
+
+Surveys survey_job(const isa::Job& job, const models::Device& device, const traces::Conditions& conditions,
+                   const GpuOptions& options) {
+  Surveys surveys{job.buffers, conditions, options};
+  for (const isa::Launch& launch : job.launches) {
+    if (launch.program->target != device.target()) {
+      fail("{} is code for {}, but {} is {}; choose a device of that target", launch.program->name,
+           isa::name(launch.program->target), device.name(), isa::name(device.target()));
+    }
+    // What one launch leaves in the caches is there for the next, even in fresh buffers.
+    const bool cold = conditions.rotating && surveys.launches.empty();
+    surveys.launches.push_back(
+        isa::volume(launch.grid) > 0
+            ? std::make_unique<const Survey>(launch, job.buffers, device, cold, options.record)
+            : nullptr);
+  }
+  return surveys;
+}
+
+/// `near` is empty, or has the same launches on a similar device.
+std::vector<TimedLaunch> time_launches(const Surveys& job, const models::Device& device,
+                                       std::span<const TimedLaunch> near = {}) {
+  std::vector<TimedLaunch> timed(job.launches.size());
+  for (std::size_t index = 0; index < timed.size(); ++index) {
+    if (!job.launches[index]) continue;
+    timed[index] = settle({*job.launches[index], device, job.conditions}, job.buffers, job.options,
+                          near.empty() ? nullptr : &near[index].line);
+  }
+  return timed;
+}
+
+std::vector<std::string> assumptions_of(const Surveys& job) {
+  const auto waits = [](const Probe& probe) { return probe.awaits_flag.has_value(); };
+  ExecutionNotes notes;
+  for (const auto& survey : job.launches) {
+    if (!survey) continue;
+    notes.merge({survey->notes.assumptions});
+    if (job.options.exact || std::ranges::none_of(survey->probes, waits)) continue;
+    notes.merge(
+        {{"Every flag that a workgroup waits for is taken to rise; `check` and --exact find deadlock."}});
+  }
+  return std::move(notes.assumptions);
+}
+
+/// Adds what passes between the kernels, and what the timer reads beyond that.
+void add_launch_costs(GpuResult& result, int launches, traces::Conditions::Timer timer,
+                      const models::LaunchCosts& costs) {
+  result.launch_us = launches * costs.gap_us;
+  if (timer == traces::Conditions::Timer::events) {
+    result.timer_us = costs.events_us + costs.events_gap_us * std::max(launches - 1, 0);
+  } else if (timer == traces::Conditions::Timer::kernel && launches > 0) {
+    result.launch_us -= costs.gap_us;
+    result.timer_us = costs.profiler_us;
+  }
+  result.time_us += result.launch_us + result.timer_us;
+}
+
+/// Without the launches' records.
+GpuResult result_of(const Surveys& job, std::span<const TimedLaunch> timed, const models::Device& device) {
+  const double idle_mhz = job.conditions.clock_mhz.value_or(device.chip().peak_mhz);
+  GpuResult result{.assumptions = assumptions_of(job)};
+  int launched = 0;
+  for (std::size_t index = 0; index < timed.size(); ++index) {
+    if (!job.launches[index]) {
+      result.launches.push_back({.clock_mhz = idle_mhz, .bound = Bound::launch});
+      continue;
+    }
+    ++launched;
+    const LaunchResult& launch =
+        result.launches.emplace_back(result_of({*job.launches[index], device, job.conditions}, timed[index]));
+    result.time_us += launch.time_us;
+    result.cycles += launch.cycles;
+    result.simulated_instructions += timed[index].timing.instructions;
+  }
+  result.clock_mhz = launched > 0 ? result.cycles / result.time_us : idle_mhz;
+  add_launch_costs(result, launched, job.conditions.timer, device.chip().launch);
   return result;
 }
 
@@ -215,100 +301,50 @@ std::size_t GpuResult::main_launch() const {
   return std::ranges::max_element(launches, {}, &LaunchResult::time_us) - launches.begin();
 }
 
-struct SurveyedJob::Data {
-  std::vector<isa::Buffer> buffers;
-  traces::Conditions conditions;
-  GpuOptions options;
-  std::vector<std::unique_ptr<const Survey>> surveys;  ///< null for an empty grid
-};
-
-SurveyedJob::SurveyedJob(const isa::Job& job, const models::Device& device,
-                         const traces::Conditions& conditions, const GpuOptions& options) {
-  auto data = std::make_shared<Data>(Data{job.buffers, conditions, options});
-  for (const isa::Launch& launch : job.launches) {
-    if (launch.program->target != device.target()) {
-      fail("{} is code for {}, but {} is {}; choose a device of that target", launch.program->name,
-           isa::name(launch.program->target), device.name(), isa::name(device.target()));
-    }
-    // What one launch leaves in the caches is there for the next, even in fresh buffers.
-    const bool cold = conditions.rotating && data->surveys.empty();
-    data->surveys.push_back(
-        isa::volume(launch.grid) > 0
-            ? std::make_unique<const Survey>(launch, job.buffers, device, cold, options.record)
-            : nullptr);
-  }
-  data_ = std::move(data);
+bool changes_cycles(const models::Parameter& parameter) {
+  return !parameter.path.starts_with("power.") && parameter.unit != "us";
 }
+
+struct SurveyedJob::Data {
+  Surveys surveys;
+};
 
 struct TimedJob::Data {
   std::shared_ptr<const SurveyedJob::Data> job;
   std::vector<TimedLaunch> launches;
 };
 
+SurveyedJob::SurveyedJob(const isa::Job& job, const models::Device& device,
+                         const traces::Conditions& conditions)
+    : data_(std::make_shared<const Data>(Data{survey_job(job, device, conditions, {})})) {}
+
 TimedJob SurveyedJob::time(const models::Device& device, const TimedJob* near) const {
-  auto data = std::make_shared<TimedJob::Data>(TimedJob::Data{data_});
-  for (const auto& survey : data_->surveys) {
-    const CycleLine* line = near != nullptr ? &near->data_->launches[data->launches.size()].line : nullptr;
-    data->launches.push_back(
-        survey ? settle({*survey, device, data_->conditions}, data_->buffers, data_->options, line)
-               : TimedLaunch{});
-  }
+  std::span<const TimedLaunch> near_launches;
+  if (near != nullptr) near_launches = near->data_->launches;
   TimedJob timed;
-  timed.data_ = std::move(data);
+  timed.data_ = std::make_shared<const TimedJob::Data>(
+      TimedJob::Data{data_, time_launches(data_->surveys, device, near_launches)});
   return timed;
 }
 
-bool changes_cycles(const models::Parameter& parameter) {
-  return !parameter.path.starts_with("power.") && parameter.unit != "us";
-}
-
 GpuResult TimedJob::result(const models::Device& device) const {
-  const traces::Conditions& conditions = data_->job->conditions;
-  const models::LaunchCosts& costs = device.chip().launch;
-  const double idle_mhz = conditions.clock_mhz.value_or(device.chip().peak_mhz);
-  GpuResult result;
-  for (const auto& survey : data_->job->surveys) {
-    if (!survey) {
-      result.launches.push_back({.clock_mhz = idle_mhz, .bound = Bound::launch});
-      continue;
-    }
-    const TimedLaunch& timed = data_->launches[result.launches.size()];
-    result.simulated_instructions += timed.timing.instructions;
-    const LaunchResult& launch =
-        result.launches.emplace_back(result_of({*survey, device, conditions}, timed));
-    result.time_us += launch.time_us;
-    result.cycles += launch.cycles;
-    result.launch_us += costs.gap_us;
-    std::vector<std::string> assumptions = survey->notes.assumptions;
-    const auto waits = [](const Probe& probe) { return probe.awaits_flag.has_value(); };
-    if (!data_->job->options.exact && std::ranges::any_of(survey->probes, waits)) {
-      assumptions.emplace_back(
-          "Every flag that a workgroup waits for is taken to rise; `check` and --exact find deadlock.");
-    }
-    for (const std::string& assumption : assumptions) {
-      if (std::ranges::count(result.assumptions, assumption) == 0) result.assumptions.push_back(assumption);
-    }
-  }
-  result.clock_mhz = result.cycles > 0 ? result.cycles / result.time_us : idle_mhz;
-
-  using enum traces::Conditions::Timer;
-  if (conditions.timer == events) {
-    const auto launches =
-        std::ranges::count_if(data_->job->surveys, [](const auto& survey) { return survey != nullptr; });
-    result.timer_us =
-        costs.events_us + costs.events_gap_us * std::max(static_cast<double>(launches) - 1, 0.0);
-  }
-  if (conditions.timer == kernel && result.cycles > 0) {
-    result.launch_us -= costs.gap_us;
-    result.timer_us = costs.profiler_us;
-  }
-  result.time_us += result.launch_us + result.timer_us;
-  return result;
+  return result_of(data_->job->surveys, data_->launches, device);
 }
 
 GpuResult simulate_job(const isa::Job& job, const models::Device& device,
                        const traces::Conditions& conditions, const GpuOptions& options) {
-  return SurveyedJob(job, device, conditions, options).time(device).result(device);
+  const Surveys surveys = survey_job(job, device, conditions, options);
+  std::vector<TimedLaunch> timed = time_launches(surveys, device);
+  GpuResult result = result_of(surveys, timed, device);
+  for (std::size_t index = 0; index < timed.size(); ++index) {
+    if (!surveys.launches[index]) continue;
+    LaunchResult& launch = result.launches[index];
+    launch.run = std::move(timed[index].timing.run);
+    launch.run.program = job.launches[index].program;
+    if (options.record) launch.run.lds_accesses = surveys.launches[index]->notes.lds_accesses;
+    launch.spans = std::move(timed[index].timing.spans);
+  }
+  return result;
 }
 
 }  // namespace wavesim::sim

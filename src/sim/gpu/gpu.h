@@ -18,8 +18,10 @@ namespace wavesim::sim {
 struct GpuOptions {
   /// Runs every wave on every compute unit, in place of a sample of them.
   bool exact = false;
-  /// Keeps the instructions of one compute unit, and the workgroups' places in time.
+  /// Keeps the instructions of one compute unit.
   bool record = false;
+  /// With `record`, also keeps the workgroups' places in time.
+  bool spans = true;
 };
 
 /// What passed through one level of the memory system, for the whole chip.
@@ -46,7 +48,7 @@ enum class Bound : std::uint8_t {
   launch
 };
 
-/// As a report words it: "memory latency".
+/// As a report words it: "HBM bandwidth".
 std::string_view name(Bound bound);
 
 struct LaunchResult {
@@ -68,7 +70,7 @@ struct LaunchResult {
 
   /// With GpuOptions::record: compute unit 0. In the default mode its waves have Skips.
   traces::Run run;
-  /// With GpuOptions::record: at most the first kMaxSpans workgroups.
+  /// With GpuOptions::spans: at most the first kMaxSpans workgroups.
   std::vector<traces::WorkgroupSpan> spans;
 };
 
@@ -107,8 +109,8 @@ bool changes_cycles(const models::Parameter& parameter);
 /// cheap to copy.
 class SurveyedJob {
  public:
-  SurveyedJob(const isa::Job& job, const models::Device& device, const traces::Conditions& conditions,
-              const GpuOptions& options = {});
+  /// For the default mode, without a record.
+  SurveyedJob(const isa::Job& job, const models::Device& device, const traces::Conditions& conditions);
 
   /// The device may differ from the surveyed one in its speeds and energies, but not in resources or sizes.
   /// With `near`, the same job on a similar device, each launch runs once, at the clock that it ran at there.

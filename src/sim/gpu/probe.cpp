@@ -67,6 +67,16 @@ void note_flag(Probe& probe, Piece::Flag flag) {
 
 }  // namespace
 
+double Probe::trips() const {
+  double trips = 0;
+  for (const Visit& visit : visits) trips += visit.trips * visit.weight;
+  return trips;
+}
+
+double Probe::longest_visit() const {
+  return visits.empty() ? 0 : std::ranges::max_element(visits, {}, &Visit::trips)->trips;
+}
+
 int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers) {
   if (!footprint.known || footprint.count == 0) return -1;
   const std::uint64_t address = (footprint.base + footprint.offsets[0]) * kSectorBytes;
@@ -92,8 +102,7 @@ Probe probe_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Progra
     note_flag(probe, piece.flag);
     probe.work.add(piece);
     probe.mfma_cycles += piece.weight * piece.mfma_cycles;
-    for (std::uint32_t index = piece.first_footprint; index < piece.first_footprint + piece.footprints;
-         ++index) {
+    for (const std::uint32_t index : piece.accesses()) {
       const Footprint& footprint = trace.footprints[index];
       const std::uint32_t instruction = trace.accessors[index];
       probe.bytes += piece.weight * footprint.bytes;

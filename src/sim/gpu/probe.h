@@ -33,6 +33,10 @@ struct Probe {
   std::optional<Work> raises_flag, awaits_flag;  ///< the work done by then
   std::vector<Visit> visits;
   std::vector<Cursor> first_reads;  ///< by buffer, in or outside loops
+
+  /// Of all visits, and of the longest.
+  double trips() const;
+  double longest_visit() const;
 };
 
 /// The buffer that holds a footprint's first sector, or -1.

@@ -3,21 +3,26 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
+
+#include "sim/memory/access.h"
 
 namespace wavesim::sim {
 
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+/// The longest visits of loops at which to compare the workgroups' addresses.
 constexpr int kMaxMoments = 4;
+constexpr int kBisections = 20;
+/// Of the search for the misses and the life of a line, which depend on each other.
+constexpr int kPasses = 3;
 
 /// The argument in [low, high] at which a rising function reaches `value`.
 template <typename Function>
 double solve(Function function, double value, double low, double high) {
   if (function(low) >= value) return low;
   if (function(high) <= value) return high;
-  for (int step = 0; step < 20; ++step) {
+  for (int step = 0; step < kBisections; ++step) {
     const double middle = std::sqrt(low * high);
     (function(middle) < value ? low : high) = middle;
   }
@@ -126,13 +131,10 @@ double xcds_sharing(const Generation& generation, std::span<const Cursor> neighb
 }
 
 std::vector<Fetched> fetched_by_a_generation(const Generation& generation, std::span<const BufferUse> uses,
-                                             const Probe& typical, double l2_bytes) {
-  double trips = 0, longest = 0;
-  for (const Visit& visit : typical.visits) {
-    trips += visit.trips * visit.weight;
-    longest = std::max(longest, visit.trips);
-  }
-  const double xcd_trips = std::max(trips, 1.0) * generation.workgroups / generation.per_xcd;
+                                             double l2_bytes) {
+  const double longest = generation.typical->longest_visit();
+  const double xcd_trips =
+      std::max(generation.typical->trips(), 1.0) * generation.workgroups / generation.per_xcd;
 
   std::vector<Fetched> fetched(uses.size());
   for (const Moment& moment : moments_of(generation)) {
@@ -145,7 +147,7 @@ std::vector<Fetched> fetched_by_a_generation(const Generation& generation, std::
     // Misses shorten a line's life, which makes for more misses.
     std::vector<double> leading(uses.size());
     double reach = kNever;
-    for (int pass = 0; pass < 3; ++pass) {
+    for (int pass = 0; pass < kPasses; ++pass) {
       double bytes_per_trip = 0;
       for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {
         leading[buffer] = leading_share(lags[buffer], reach, generation.per_xcd);
@@ -206,24 +208,18 @@ std::vector<double> not_left_behind(std::span<const BufferUse> uses, std::span<c
 std::vector<Reuse> estimate_reuse(const Generation& generation, std::span<const BufferUse> uses,
                                   const models::Chip& chip, Warm warm) {
   if (warm == Warm::l2) return {uses.size(), Reuse{0, 0, 0, 0}};
-  const Probe& typical = *generation.typical;
   std::vector<double> by_l2, by_chip;
-  for (const Fetched& fetched : fetched_by_a_generation(generation, uses, typical, chip.l2.bytes)) {
+  for (const Fetched& fetched : fetched_by_a_generation(generation, uses, chip.l2.bytes)) {
     by_l2.push_back(fetched.by_l2);
     by_chip.push_back(fetched.by_chip);
   }
 
   // A persistent workgroup starts a new generation with each long visit of its loop.
-  double trips = 0, longest = 1;
-  for (const Visit& visit : typical.visits) {
-    trips += visit.trips * visit.weight;
-    longest = std::max(longest, visit.trips);
-  }
+  const double long_visits = generation.typical->trips() / std::max(generation.typical->longest_visit(), 1.0);
   const double generations = std::max(generation.workgroups / (generation.per_xcd * generation.xcds), 1.0) *
-                             std::max(trips / longest, 1.0);
+                             std::max(long_visits, 1.0);
   const std::vector<double> far = not_left_behind(uses, by_l2, generation.xcds, generations, chip.l2.bytes);
-  const std::vector<double> farthest =
-      not_left_behind(uses, by_chip, 1, generations, chip.mall_mib * (1 << 20));
+  const std::vector<double> farthest = not_left_behind(uses, by_chip, 1, generations, mall_bytes(chip));
 
   std::vector<Reuse> reuse;
   for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {

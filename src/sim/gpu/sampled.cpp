@@ -1,11 +1,11 @@
+// The default mode: each class of workgroup is timed once, and the grid is dispatched with those costs.
+
 #include <algorithm>
 #include <functional>
 #include <numeric>
 
-#include "sim/gpu/gpu.h"
 #include "sim/gpu/launch_timing.h"
 #include "sim/gpu/unit_run.h"
-#include "support/integers.h"
 
 namespace wavesim::sim {
 
@@ -107,13 +107,13 @@ double end_after_flags(const Survey& survey, const Costs& costs) {
 }
 
 std::vector<traces::WorkgroupSpan> spans_of(const Survey& survey, const Costs& costs,
-                                            const models::Device& device, int resident) {
+                                            const models::Device& device) {
   const int units = device.resources().compute_units;
-  Dispatcher dispatcher(units * resident, device.resources().xcds, device.chip().launch.start_cycles);
+  Dispatcher dispatcher(units * survey.resident, device.resources().xcds, device.chip().launch.start_cycles);
   std::vector<traces::WorkgroupSpan> spans;
   for (std::int64_t workgroup = 0; workgroup < std::min<std::int64_t>(survey.workgroups, kMaxSpans);
        ++workgroup) {
-    const double cycles = costs.of_workgroup(workgroup) * resident;
+    const double cycles = costs.of_workgroup(workgroup) * survey.resident;
     const auto [begin, place] = dispatcher.place(workgroup, cycles);
     spans.push_back(
         {workgroup, place % units, static_cast<Cycle>(begin), static_cast<Cycle>(begin + cycles)});
@@ -123,49 +123,27 @@ std::vector<traces::WorkgroupSpan> spans_of(const Survey& survey, const Costs& c
 
 }  // namespace
 
-std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::Device& device,
-                                        double clock_mhz) {
-  const models::Chip& chip = device.chip();
-  const models::Resources& resources = device.resources();
-  const auto cycles = [&](Level level, double read_rate, double write_rate) {
-    return std::pair(traffic[level].read / read_rate, traffic[level].written / write_rate);
-  };
-  const auto both = [](std::pair<double, double> ways) { return ways.first + ways.second; };
-  const auto either = [](std::pair<double, double> ways) { return std::max(ways.first, ways.second); };
-  const double per_cycle = 1000 / clock_mhz;
-  return {
-      either(cycles(Level::l2, chip.l1.bytes_per_cycle, chip.l1.bytes_per_cycle)) / resources.compute_units,
-      both(cycles(Level::l2, chip.l2.read_bytes_per_cycle, chip.l2.write_bytes_per_cycle)) /
-          (chip.l2.channels * resources.xcds),
-      either(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) / per_cycle,
-      both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) / per_cycle};
-}
-
 LaunchTiming time_sample(const Survey& survey, const TimedProgram& program, const models::Device& device,
-                         double clock_mhz, bool record) {
+                         double clock_mhz, const GpuOptions& options) {
   LaunchTiming result;
   std::vector<ClassTiming> timings;
   for (const WorkgroupClass& group : survey.classes) {
     const ClassTiming& timing = timings.emplace_back(
-        time_class(survey, group, program, device, clock_mhz, record && timings.empty()));
+        time_class(survey, group, program, device, clock_mhz, options.record && timings.empty()));
     result.traffic.add(timing.traffic, group.data_share);
     result.instructions += timing.instructions;
   }
 
   const Costs costs(survey, timings);
   const std::vector<double> ends = unit_ends(survey, costs, device.resources());
-  const auto resident = static_cast<int>(
-      std::min<std::int64_t>(survey.occupancy.workgroups,
-                             ceil_div<std::int64_t>(survey.workgroups, device.resources().compute_units)));
-  const double last = std::max(std::ranges::max(ends), end_after_flags(survey, costs) * resident);
+  const double last = std::max(std::ranges::max(ends), end_after_flags(survey, costs) * survey.resident);
   result.occupied = std::accumulate(ends.begin(), ends.end(), 0.0) / static_cast<double>(ends.size()) / last;
   // A short sample can hide in the caches' write buffers what the whole launch cannot.
   const double bandwidth_floor = std::ranges::max(busy_cycles(result.traffic, device, clock_mhz));
   result.cycles = std::max(timings.front().fixed + last, device.chip().launch.start_cycles + bandwidth_floor);
-  if (record) {
+  if (options.record) {
     result.run = std::move(timings.front().run);
-    result.run.lds_accesses = survey.notes.lds_accesses;
-    result.spans = spans_of(survey, costs, device, resident);
+    if (options.spans) result.spans = spans_of(survey, costs, device);
   }
   return result;
 }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numbers>
 #include <numeric>
 #include <set>
 
 #include "sim/gpu/class_traffic.h"
+#include "sim/gpu/prober.h"
 #include "support/error.h"
 #include "support/integers.h"
 
@@ -15,133 +14,15 @@ namespace wavesim::sim {
 
 namespace {
 
-constexpr int kProbeTrips = 3;
-/// Streamed instructions to spend on probes, and on the loops of one compute unit.
-constexpr double kProbeBudget = 200'000, kLoopBudget = 40'000;
+/// The instructions to stream in the loops of one compute unit, and the bounds on the trips that this gives.
+constexpr double kLoopBudget = 20'000;
 constexpr int kLeastTrips = 6, kMostTrips = 48;
-constexpr std::int64_t kLeastNeighbours = 32, kMostNeighbours = 96, kStrangers = 10;
-constexpr std::int64_t kEvenSample = 7, kLeastUnevenSample = 12, kLeastWideSample = 64,
-                       kMostUnevenSample = 192;
-constexpr double kWideSpread = 1.5;
+/// The workgroups that are matched with a probe, to learn how many each probe stands for.
 constexpr std::int64_t kCountedWorkgroups = 1024;
 constexpr std::size_t kMaxClasses = 3;
-/// Paths differ if their instructions outside loops do by this share of all their instructions.
-constexpr double kClassTolerance = 0.03;
+/// Of an axis along which work may vary.
 constexpr std::int64_t kLongestPeriod = 1024;
 constexpr int kCodeLineBytes = 64;
-
-/// The `index`th of a sequence that covers [0, count) evenly, however early it stops.
-std::int64_t spread(std::int64_t index, std::int64_t count) {
-  const double place = static_cast<double>(index + 1) * std::numbers::phi;
-  return static_cast<std::int64_t>((place - std::floor(place)) * static_cast<double>(count));
-}
-
-/// `size` distinct numbers below `count`, 0 first, in no pattern that a mapping of workgroups could share.
-std::vector<std::int64_t> scattered(std::int64_t count, std::int64_t size) {
-  std::vector<std::int64_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  size = std::min(size, count);
-  std::uint64_t state = 1;
-  for (std::int64_t index = 1; index < size; ++index) {
-    state = scatter(state);
-    std::swap(numbers[index], numbers[index + static_cast<std::int64_t>(state >> 33) % (count - index)]);
-  }
-  numbers.resize(size);
-  return numbers;
-}
-
-/// Whether nearly all of a workgroup's trips are in visits just like its first.
-bool first_visit_is_typical(const Probe& probe) {
-  double alike = 0, all = 0;
-  for (const Visit& visit : probe.visits) {
-    const Visit& first = probe.visits.front();
-    all += visit.trips * visit.weight;
-    if (visit.loop == first.loop && visit.trips == first.trips) alike += visit.trips * visit.weight;
-  }
-  return alike > all * (1 - kClassTolerance);
-}
-
-/// Probes each workgroup at most once.
-class Prober {
- public:
-  Prober(Survey& survey, const std::vector<isa::Buffer>& buffers)
-      : survey_(survey),
-        buffers_(buffers),
-        tracer_(survey.launch, buffers, survey.executable, kProbeTrips, false) {
-    // Causal masks and edges leave the first or the last wave with the most to do.
-    const int last_wave = survey.launch.waves() - 1;
-    const WaveTrace& last = tracer_.outline(0, last_wave);
-    affordable_ = static_cast<std::int64_t>(kProbeBudget / static_cast<double>(last.ops.size()));
-    if (const double work = last.work().total(); work > probe(0)->work.total() * (1 + kClassTolerance)) {
-      survey.lead_wave = last_wave;
-      survey.probes.clear();
-      known_.clear();
-    }
-  }
-
-  const Probe* probe(std::int64_t workgroup) {
-    const Probe*& known = known_[workgroup];
-    if (known == nullptr) {
-      known = &survey_.probes.emplace_back(probe_of(workgroup, tracer_.outline(workgroup, survey_.lead_wave),
-                                                    *survey_.launch.program, buffers_));
-    }
-    return known;
-  }
-
-  Generation probe_generation(const models::Resources& resources) {
-    const std::int64_t room = std::int64_t{resources.compute_units} * survey_.occupancy.workgroups;
-    const std::int64_t in_flight = std::min(survey_.workgroups, room), xcds = resources.xcds;
-    const std::int64_t per_xcd = ceil_div(in_flight, xcds);
-    Generation generation{static_cast<int>(std::min(xcds, in_flight)), static_cast<double>(per_xcd),
-                          static_cast<double>(survey_.workgroups), probe(0)};
-    generation.glanced = first_visit_is_typical(*generation.typical);
-    const auto look_at = [&](std::int64_t workgroup) {
-      return generation.glanced ? glance(workgroup, generation.typical->visits.front().loop)
-                                : probe(workgroup);
-    };
-    for (const std::int64_t place :
-         scattered(per_xcd, std::clamp(affordable_, kLeastNeighbours, kMostNeighbours))) {
-      generation.neighbours.push_back(look_at(place * xcds));
-    }
-    for (std::int64_t index = 0; index < kStrangers && generation.xcds > 1; ++index) {
-      const std::int64_t workgroup = spread(index, per_xcd) * xcds + 1 + index % (xcds - 1);
-      if (workgroup < in_flight) generation.strangers.push_back(look_at(workgroup));
-    }
-    return generation;
-  }
-
-  void probe_grid() {
-    const std::int64_t count = survey_.workgroups;
-    probe(count - 1);
-    sample_grid(kEvenSample);
-    const auto [least, most] = std::ranges::minmax_element(
-        survey_.probes, {}, [](const Probe& probe) { return probe.work.total(); });
-    if (most->work.total() > least->work.total() * (1 + kClassTolerance)) {
-      // Work that varies widely needs many samples, whatever they cost.
-      const bool wide = most->work.total() > least->work.total() * kWideSpread;
-      sample_grid(std::clamp(affordable_, wide ? kLeastWideSample : kLeastUnevenSample, kMostUnevenSample));
-    }
-  }
-
- private:
-  const Probe* glance(std::int64_t workgroup, int loop) {
-    return &glances_.emplace_back(probe_of(workgroup, tracer_.outline(workgroup, survey_.lead_wave, loop),
-                                           *survey_.launch.program, buffers_));
-  }
-
-  void sample_grid(std::int64_t size) {
-    const std::int64_t count = survey_.workgroups;
-    for (std::int64_t index = 0; index < std::min(size, count); ++index)
-      probe(count <= size ? index : spread(index, count));
-  }
-
-  Survey& survey_;
-  const std::vector<isa::Buffer>& buffers_;
-  Tracer tracer_;
-  std::int64_t affordable_ = 0;
-  std::map<std::int64_t, const Probe*> known_;
-  std::deque<Probe> glances_;
-};
 
 models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Device& device) {
   const models::Demand demand = models::demand_of(*launch.program, launch.waves(), launch.lds_bytes);
@@ -149,8 +30,7 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
   if (occupancy.workgroups == 0) {
     fail(
         "{}: a workgroup of {} waves with {} vector registers each and {} bytes of LDS does not fit a "
-        "compute "
-        "unit of {}, for lack of {}; make the workgroup smaller",
+        "compute unit of {}, for lack of {}; make the workgroup smaller",
         launch.program->name, demand.waves, demand.vgprs + demand.agprs, demand.lds_bytes, device.name(),
         name(occupancy.limit));
   }
@@ -158,14 +38,12 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
 }
 
 /// Short loops stream more trips, as queues take many of those to fill.
-int streamed_trips(const Survey& survey, int compute_units) {
+int streamed_trips(const Survey& survey) {
   const isa::ControlFlow& flow = control_flow_of(*survey.executable);
   if (flow.main_loop < 0) return kLeastTrips;
-  const auto resident = std::min<std::int64_t>(survey.occupancy.workgroups,
-                                               ceil_div<std::int64_t>(survey.workgroups, compute_units));
   const double per_trip =
-      static_cast<double>(resident) * flow.loops[flow.main_loop].instructions * survey.launch.waves();
-  return std::clamp(static_cast<int>(kLoopBudget / 2 / std::max(per_trip, 1.0)), kLeastTrips, kMostTrips);
+      static_cast<double>(survey.resident) * flow.loops[flow.main_loop].instructions * survey.launch.waves();
+  return std::clamp(static_cast<int>(kLoopBudget / std::max(per_trip, 1.0)), kLeastTrips, kMostTrips);
 }
 
 /// Counts the executions of each instruction, and returns the workgroup's cycles on the LDS banks.
@@ -234,7 +112,7 @@ int code_lines_of(const WorkgroupClass& group, const isa::Program& program) {
 
 Warm warmth(double footprint_bytes, const models::Chip& chip) {
   if (footprint_bytes <= chip.l2.bytes) return Warm::l2;
-  return footprint_bytes <= chip.mall_mib * (1 << 20) ? Warm::mall : Warm::none;
+  return footprint_bytes <= mall_bytes(chip) ? Warm::mall : Warm::none;
 }
 
 }  // namespace
@@ -250,15 +128,18 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
     : launch(launch),
       executable(prepare(launch.program)),
       occupancy(checked_occupancy(launch, device)),
-      workgroups(isa::volume(launch.grid)) {
-  Prober prober(*this, buffers);
-  const Generation generation = prober.probe_generation(device.resources());
+      workgroups(isa::volume(launch.grid)),
+      resident(static_cast<int>(std::min<std::int64_t>(
+          occupancy.workgroups, ceil_div(workgroups, device.resources().compute_units)))) {
+  Prober prober(launch, buffers, executable, probes);
+  lead_wave = prober.lead_wave();
+  const Generation generation = prober.probe_generation(device.resources(), occupancy.workgroups);
   prober.probe_grid();
   order_probes(device.resources().xcds);
   count_members();
   form_classes();
 
-  Tracer tracer(launch, buffers, executable, streamed_trips(*this, device.resources().compute_units), record);
+  Tracer tracer(launch, buffers, executable, streamed_trips(*this), record);
   std::vector<BufferUse> uses;
   for (const isa::Buffer& buffer : buffers) uses.push_back({.size = static_cast<double>(buffer.bytes)});
   std::vector<ClassTraffic> traffic;
@@ -303,10 +184,12 @@ void Survey::order_probes(int xcds) {
          ++period) {
       if (workgroups % period != 0) continue;
       const double roughness = roughness_along({stride, period});
-      if (roughness < least) std::tie(best, least) = std::pair(Axis{stride, period}, roughness);
+      if (roughness >= least) continue;
+      least = roughness;
+      best = {stride, period};
     }
   }
-  roughness_along(best);
+  roughness_along(best);  // leaves the probes in its order
 }
 
 std::size_t Survey::probe_for(std::int64_t workgroup) const {
@@ -343,13 +226,14 @@ void Survey::form_classes() {
 
   class_of.assign(probes.size(), 0);
   std::vector<double> distance(probes.size(), HUGE_VAL);
-  while (classes.size() < kMaxClasses && distance[next] > kClassTolerance) {
+  while (classes.size() < kMaxClasses && distance[next] > kSameWork) {
     for (std::size_t probe = 0; probe < probes.size(); ++probe) {
       const Work &work = probes[probe].work, &own = probes[next].work;
       const double apart = std::abs(work.elsewhere - own.elsewhere) /
                            std::max(work.total(), probes[order.back()].work.total());
-      if (apart < distance[probe])
-        std::tie(distance[probe], class_of[probe]) = std::pair(apart, classes.size());
+      if (apart >= distance[probe]) continue;
+      distance[probe] = apart;
+      class_of[probe] = classes.size();
     }
     classes.push_back({.probe = next});
     next = std::ranges::max_element(distance) - distance.begin();

@@ -49,6 +49,7 @@ class Survey {
   std::shared_ptr<const Executable> executable;
   models::Occupancy occupancy;
   std::int64_t workgroups = 0;
+  int resident = 0;   ///< workgroups at once on the fullest compute unit
   int lead_wave = 0;  ///< the busiest of a workgroup, which probes follow
 
   std::deque<Probe> probes;

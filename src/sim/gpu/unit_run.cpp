@@ -5,14 +5,18 @@
 #include <deque>
 
 #include "sim/cu/compute_unit.h"
+#include "sim/gpu/launch_timing.h"
 #include "support/integers.h"
 
 namespace wavesim::sim {
 
 namespace {
 
-constexpr double kRoundsBudget = 20'000;  // instructions
+/// The instructions to spend on rounds of workgroups, as far as the bounds on those allow.
+constexpr double kRoundsBudget = 20'000;
 constexpr std::int64_t kLeastRounds = 2, kMostRounds = 16;
+/// However light the other workgroups are, they take this share of the memory traffic of the timed ones.
+constexpr double kLeastTrafficShare = 0.25;
 constexpr int kCopyShift = 44;  // of sector numbers: beyond every buffer
 
 /// Feeds a kept wave to the core, at addresses of its own, and notes when each piece began.
@@ -64,6 +68,10 @@ struct Mix {
 struct Pace {
   double cycles = 0, instructions = 0;
 
+  void add(double weight, double instructions_per_cycle) {
+    cycles += weight;
+    instructions += weight * instructions_per_cycle;
+  }
   double or_else(double fallback) const { return instructions > 1e-9 ? cycles / instructions : fallback; }
 };
 
@@ -83,7 +91,9 @@ std::vector<std::pair<Cycle, Mix>> changes_of(const WaveTrace& trace, std::span<
       if (at < trace.pieces.size()) {
         const Piece& piece = trace.pieces[at];
         const double rate = piece.ops / static_cast<double>(starts[at + 1] - starts[at]);
-        now = piece.loop >= 0 ? Mix{1, 1, rate, piece.weight - 1, 0} : Mix{1, 0, 0, 0, piece.weight - 1};
+        now = piece.loop >= 0
+                  ? Mix{.resident = 1, .in_loops = 1, .loop_rate = rate, .loop_repeats = piece.weight - 1}
+                  : Mix{.resident = 1, .repeats_elsewhere = piece.weight - 1};
       }
       changes.emplace_back(starts[at], now).second.add(before, -1);
       before = now;
@@ -104,11 +114,8 @@ Stretch measure_stretch(const WaveTrace& trace, std::span<const Replay* const> l
       const double looping = mix.in_loops / mix.resident;
       const double weight =
           cycles * looping * looping * looping * looping * std::max(mix.loop_repeats, 0.0) / mix.resident;
-      for (Pace* pace : {&stretch.overall, &stretch.when_full}) {
-        if (pace == &stretch.when_full && mix.resident < static_cast<double>(room)) continue;
-        pace->cycles += weight;
-        pace->instructions += weight * mix.loop_rate;
-      }
+      stretch.overall.add(weight, mix.loop_rate);
+      if (mix.resident >= static_cast<double>(room)) stretch.when_full.add(weight, mix.loop_rate);
       stretch.cycles_elsewhere += cycles * mix.repeats_elsewhere / mix.resident;
     }
     mix.add(change, 1);
@@ -157,7 +164,8 @@ Schedule schedule_of(const Survey& survey, const WorkgroupClass& group, const mo
   for (std::size_t probe = 0; probe < survey.probes.size(); ++probe)
     bytes += survey.members[probe] * survey.probes[probe].bytes;
   const double own = survey.probes[group.probe].bytes * static_cast<double>(survey.workgroups);
-  const double share = (own > 0 ? std::clamp(bytes / own, 0.25, 1.0) : 1) / static_cast<double>(schedule.due);
+  const double share =
+      (own > 0 ? std::clamp(bytes / own, kLeastTrafficShare, 1.0) : 1) / static_cast<double>(schedule.due);
   schedule.sharers = {std::max(static_cast<double>(on_xcd) * share, 1.0),
                       std::max(static_cast<double>(survey.workgroups) * share, 1.0)};
   return schedule;
@@ -198,10 +206,6 @@ void share_skips(traces::Run& run, double cycles_per_wave) {
 }
 
 }  // namespace
-
-double dispatch_interval(const models::LaunchCosts& costs, int waves) {
-  return std::max(costs.workgroup_cycles, costs.wave_cycles * waves);
-}
 
 ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const TimedProgram& program,
                        const models::Device& device, double clock_mhz, bool record) {

@@ -23,7 +23,4 @@ struct ClassTiming {
 ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const TimedProgram& program,
                        const models::Device& device, double clock_mhz, bool record);
 
-/// The cycles from one workgroup's start to the next on the same XCD.
-double dispatch_interval(const models::LaunchCosts& costs, int waves);
-
 }  // namespace wavesim::sim

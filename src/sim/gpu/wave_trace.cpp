@@ -20,12 +20,6 @@ std::size_t steady_trips(int streamed) { return std::max((streamed - streamed / 
 
 }  // namespace
 
-Work WaveTrace::work() const {
-  Work work;
-  for (const Piece& piece : pieces) work.add(piece);
-  return work;
-}
-
 Tracer::Tracer(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
                std::shared_ptr<const Executable> executable, int streamed_trips, bool record_lds_accesses)
     : streamed_trips_(streamed_trips),
@@ -35,26 +29,32 @@ Tracer::Tracer(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
                  .flags = this,
                  .record_lds_accesses = record_lds_accesses},
                 std::move(executable)),
-      workgroup_(dispatch_, 0) {
+      workgroup_(dispatch_, 0),
+      trip_starts_(dispatch_.control_flow().loops.size()) {
+  find_places(*launch.program);
+}
+
+void Tracer::find_places(const isa::Program& program) {
   const isa::ControlFlow& flow = dispatch_.control_flow();
   std::vector<bool> holds_a_loop(flow.loops.size());
   for (const isa::Loop& loop : flow.loops) {
     if (loop.parent >= 0) holds_a_loop[loop.parent] = true;
   }
-  const std::vector<isa::Instruction>& instructions = launch.program->instructions;
-  places_.resize(instructions.size());
-  for (std::size_t index = 0; index < instructions.size(); ++index) {
-    const int loop = flow.loop_of[flow.block_of[index]];
-    places_[index] = {.loop = loop >= 0 && !holds_a_loop[loop] ? loop : -1,
-                      .accesses_memory = instructions[index].unit() == isa::Unit::vmem};
-    if (instructions[index].unit() == isa::Unit::mfma) {
-      places_[index].mfma_cycles = isa::mfma_of(instructions[index], launch.program->target).cycles;
-    }
+  places_.resize(program.instructions.size() + 1);
+  for (std::size_t index = 0; index < program.instructions.size(); ++index) {
+    const isa::Instruction& instruction = program.instructions[index];
+    const int block = flow.block_of[index], loop = flow.loop_of[block];
+    places_[index].loop = loop >= 0 && !holds_a_loop[loop] ? loop : -1;
+    places_[index].straight = flow.blocks[block].end - index;
+    if (instruction.unit() == isa::Unit::vmem) accessors_.push_back(index);
+    const int cycles =
+        instruction.unit() == isa::Unit::mfma ? isa::mfma_of(instruction, program.target).cycles : 0;
+    places_[index + 1].mfma_cycles_before = places_[index].mfma_cycles_before + cycles;
+    places_[index + 1].accessors_before = accessors_.size();
   }
   for (std::size_t loop = 0; loop < flow.loops.size(); ++loop) {
     places_[flow.loops[loop].header].heads = static_cast<std::int32_t>(loop);
   }
-  trip_starts_.resize(flow.loops.size());
 }
 
 std::optional<std::uint32_t> Tracer::read(std::uint64_t /*address*/, Cycle /*now*/,
@@ -80,7 +80,6 @@ std::vector<WaveTrace> Tracer::trace_workgroup(std::int64_t workgroup) {
 
 const WaveTrace& Tracer::outline(std::int64_t workgroup, int wave, int until_loop) {
   workgroup_.restart(workgroup);
-  outline_.ops.clear();
   outline_.footprints.clear();
   outline_.accessors.clear();
   outline_.pieces.clear();
@@ -88,16 +87,16 @@ const WaveTrace& Tracer::outline(std::int64_t workgroup, int wave, int until_loo
   return outline_;
 }
 
-void Tracer::run(StreamSource& source, WaveTrace& trace, bool whole_footprints, int until_loop) {
+void Tracer::run(StreamSource& source, WaveTrace& trace, bool whole, int until_loop) {
   for (auto& starts : trip_starts_) starts.clear();
   do {
     flag_ = Piece::Flag::none;
     source.refill(stream_, 0);
     if (stream_.skipped_trips > 0) weigh_skip(trace);
     cut(trace);
-    keep_footprints(trace, whole_footprints);
-    trace.ops.insert(trace.ops.end(), stream_.ops.begin(), stream_.ops.end());
-    if (trace.ops.size() > kMaxTracedOps) {
+    keep_footprints(trace, whole);
+    if (whole) trace.ops.insert(trace.ops.end(), stream_.ops.begin(), stream_.ops.end());
+    if (trace.streamed() > kMaxTracedOps) {
       fail("{}: a wave runs more than {} instructions outside repeating loops; check that the kernel ends",
            dispatch_.launch().program->name, kMaxTracedOps);
     }
@@ -116,17 +115,21 @@ void Tracer::cut(WaveTrace& trace) {
   const std::span<const StreamOp> ops = stream_.ops;
   for (std::size_t begin = 0, end = 0; begin < ops.size(); begin = end) {
     const Place& first = places_[ops[begin].instruction];
-    Piece piece{.first_op = static_cast<std::uint32_t>(trace.ops.size() + begin),
+    Piece piece{.first_op = static_cast<std::uint32_t>(trace.streamed()),
                 .first_footprint = static_cast<std::uint32_t>(trace.accessors.size()),
                 .loop = first.loop,
                 .starts_trip = first.heads >= 0 && first.loop >= 0,
                 .flag = begin == 0 ? flag_ : Piece::Flag::none,
                 .skipped_trips = begin == 0 ? stream_.skipped_trips : 0};
-    for (; end < ops.size(); ++end) {
-      const Place& place = places_[ops[end].instruction];
-      if (end > begin && (place.heads >= 0 || place.loop != first.loop)) break;
-      piece.mfma_cycles += place.mfma_cycles;
-      if (place.accesses_memory) trace.accessors.push_back(ops[end].instruction);
+    while (end < ops.size()) {
+      const Place& from = places_[ops[end].instruction];
+      if (end > begin && (from.heads >= 0 || from.loop != first.loop)) break;
+      const std::size_t count = std::min<std::size_t>(from.straight, ops.size() - end);
+      const Place& to = places_[ops[end].instruction + count];
+      piece.mfma_cycles += to.mfma_cycles_before - from.mfma_cycles_before;
+      trace.accessors.insert(trace.accessors.end(), accessors_.begin() + from.accessors_before,
+                             accessors_.begin() + to.accessors_before);
+      end += count;
     }
     piece.ops = end - begin;
     piece.footprints = trace.accessors.size() - piece.first_footprint;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <list>
+#include <ranges>
 #include <vector>
 
 #include "isa/launch.h"
@@ -24,6 +25,9 @@ struct Piece {
   Flag flag = Flag::none;  ///< what its first instruction does with a flag in memory
   double weight = 1;
   std::int64_t skipped_trips = 0;  ///< just before it, of the loop that its first instruction heads
+
+  /// Its indices in WaveTrace::footprints and WaveTrace::accessors.
+  auto accesses() const { return std::views::iota(first_footprint, first_footprint + footprints); }
 };
 
 /// Counts of instructions, silent trips included.
@@ -45,7 +49,8 @@ struct WaveTrace {
   WaveTrace(WaveTrace&&) noexcept = default;
   WaveTrace& operator=(WaveTrace&&) noexcept = default;
 
-  Work work() const;
+  /// The instructions that did not run silently.
+  std::size_t streamed() const { return pieces.empty() ? 0 : pieces.back().first_op + pieces.back().ops; }
 };
 
 /// Executes waves of one launch, each on its own.
@@ -56,7 +61,7 @@ class Tracer final : FlagMemory {
          std::shared_ptr<const Executable> executable, int streamed_trips, bool record_lds_accesses);
 
   std::vector<WaveTrace> trace_workgroup(std::int64_t workgroup);
-  /// One wave, with only the first sector of each footprint. Valid until the next call.
+  /// One wave, without its ops and with only the first sector of each footprint. Valid until the next call.
   /// With `until_loop`, it ends once that loop has streamed its first trips.
   const WaveTrace& outline(std::int64_t workgroup, int wave, int until_loop = -1);
 
@@ -65,16 +70,18 @@ class Tracer final : FlagMemory {
  private:
   /// What cutting a stream into pieces needs to know of an instruction.
   struct Place {
-    std::int32_t loop = -1;   ///< as in Piece
-    std::int32_t heads = -1;  ///< any loop
-    std::uint16_t mfma_cycles = 0;
-    bool accesses_memory = false;
+    std::int32_t loop = -1;      ///< as in Piece
+    std::int32_t heads = -1;     ///< any loop
+    std::uint32_t straight = 1;  ///< instructions from this one to the end of its block
+    /// Of all instructions before it in the program.
+    std::uint32_t mfma_cycles_before = 0, accessors_before = 0;
   };
 
   std::optional<std::uint32_t> read(std::uint64_t address, Cycle now, std::int64_t workgroup) override;
   void write(std::uint64_t address, std::uint32_t value, Cycle now, std::int64_t workgroup) override;
 
-  void run(StreamSource& source, WaveTrace& trace, bool whole_footprints, int until_loop = -1);
+  void find_places(const isa::Program& program);
+  void run(StreamSource& source, WaveTrace& trace, bool whole, int until_loop = -1);
   void weigh_skip(WaveTrace& trace) const;
   void cut(WaveTrace& trace);
   void keep_footprints(WaveTrace& trace, bool whole);
@@ -82,7 +89,8 @@ class Tracer final : FlagMemory {
   int streamed_trips_;
   Dispatch dispatch_;
   Workgroup workgroup_;
-  std::vector<Place> places_;
+  std::vector<Place> places_;                                   ///< by instruction, and one for the end
+  std::vector<std::uint32_t> accessors_;                        ///< the vector memory instructions
   std::vector<std::vector<std::uint32_t>> trip_starts_;         ///< by loop: the pieces that began its trips
   std::vector<const std::vector<std::int64_t>*> last_offsets_;  ///< by instruction
   Stream stream_;

@@ -218,6 +218,8 @@ TEST_P(BothModes, RecordsOneUnitAndEveryWorkgroupsSpan) {
   EXPECT_EQ(result.run.waves.size(), 3 * 4);
   ASSERT_EQ(result.spans.size(), 3 * kUnits);
   for (const traces::WorkgroupSpan& span : result.spans) EXPECT_EQ(span.cu % 8, span.workgroup % 8);
+  EXPECT_THAT(launch_of(mfma_job(8, 1), kPinned, {.exact = GetParam(), .record = true, .spans = false}).spans,
+              testing::IsEmpty());
 }
 
 TEST(Gpu, RefusesWhatCannotRun) {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "isa/launch.h"
+#include "models/device.h"
+#include "sim/gpu/probe.h"
+#include "sim/gpu/reuse.h"
+#include "sim/gpu/wave_trace.h"
+
+namespace wavesim::sim {
+
+/// Two amounts of work count as the same if they differ by less than this share.
+inline constexpr double kSameWork = 0.03;
+
+/// The `index`th of a sequence that covers [0, count) evenly, however early it stops.
+std::int64_t spread(std::int64_t index, std::int64_t count);
+
+/// Chooses which workgroups of a launch to probe, and probes each at most once.
+class Prober {
+ public:
+  /// Whole probes are added to `probes`. The arguments must outlive this.
+  Prober(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
+         std::shared_ptr<const Executable> executable, std::deque<Probe>& probes);
+
+  /// The busiest wave of a workgroup, which probes follow.
+  int lead_wave() const { return lead_wave_; }
+
+  /// Samples the workgroups that start together. The result points into this object.
+  Generation probe_generation(const models::Resources& resources, int workgroups_per_unit);
+  /// Samples the whole grid, and more closely if its work is uneven.
+  void probe_grid();
+
+ private:
+  const Probe* probe(std::int64_t workgroup);
+  /// Follows a workgroup only into the first trips of a loop.
+  const Probe* glance(std::int64_t workgroup, int loop);
+  void sample_grid(std::int64_t size);
+
+  const isa::Program& program_;
+  const std::vector<isa::Buffer>& buffers_;
+  std::int64_t workgroups_;
+  Tracer tracer_;
+  int lead_wave_ = 0;
+  std::int64_t affordable_ = 0;  ///< probes
+  std::deque<Probe>& probes_;
+  std::map<std::int64_t, const Probe*> by_workgroup_;
+  std::deque<Probe> glances_;
+};
+
+}  // namespace wavesim::sim
