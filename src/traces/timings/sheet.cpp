@@ -87,7 +87,7 @@ std::vector<Sheet> find_sheets(std::string_view text) {
   constexpr int kMaxPreambleLines = 100'000;
   std::vector<Sheet> sheets;
   std::string device, banner;
-  const char* since = text.data();  // the end of the latest header
+  auto since = text.begin();  // the end of the latest header
   std::string_view rest = text;
   for (int number = 1; !rest.empty(); ++number) {
     if (sheets.empty() && number > kMaxPreambleLines) break;
@@ -100,8 +100,8 @@ std::vector<Sheet> find_sheets(std::string_view text) {
     }
     if (std::string named = device_in_banner(std::exchange(banner, "")); !named.empty()) device = named;
     sheet->device = device;
-    sheet->preamble = {since, line.data()};
-    since = rest.data();
+    sheet->preamble = {since, line.begin()};
+    since = rest.begin();
     if (!sheets.empty()) sheets.back().body = sheet->preamble;
     sheets.push_back(std::move(*sheet));
     sheets.back().body = rest;

@@ -171,7 +171,7 @@ void append_to_table(const std::filesystem::path& path, const std::vector<Timing
   const std::vector<NamedCells> cells = cells_of(rows);
   Columns columns(names_for(cells, last.columns), last.columns.separator());
   columns.set_decimal_mark(last.columns.decimal_mark());
-  std::string kept(text.data(), last.header.data());
+  std::string kept = text.substr(0, text.size() - last.header.size() - last.body.size());
   kept.append(csv_line(columns.names(), columns.separator())).append(last.body);
   if (!kept.ends_with('\n')) kept += '\n';
   write_file(path, kept + lines_of(cells, columns));
