@@ -7,8 +7,8 @@ namespace wavesim::models {
 /// A wave holds two aligned blocks of code.
 struct FetchTiming {
   int block_bytes = 0;
-  int latency =
-      0;  ///< from a branch, or from the last use of a block, until the block requested then arrives
+  /// From a branch, or from the last use of a block, until the block requested then arrives.
+  int latency = 0;
   int interval = 0;  ///< the least between two blocks
 };
 
@@ -52,8 +52,8 @@ struct LdsTiming {
   int return_cycles_per_dword = 0;          ///< on the path back
   int read_latency = 0, write_latency = 0;  ///< beyond the paths and the banks
   int simd0_delay = 0;                      ///< SIMD 0 has its turn just before counters are updated
-  int return_backlog =
-      0;  ///< on the path back, beyond which a read waits at the banks and holds up all behind it
+  /// On the path back, beyond which a read waits at the banks and holds up all behind it.
+  int return_backlog = 0;
   int entry_lead = 0;  ///< by which a queue entry frees before its counter does
 };
 
