@@ -27,7 +27,7 @@ ScheduledPlan schedule_plan(const Plan& plan, const models::Device& device,
     bool applies = i == result.main || (options.order.empty() && std::ranges::count(loops, i) != 0);
     // A backend's inner GEMMs have tiles that the user did not choose, and may have too few waves.
     if (applies && loops.size() != 1 && options.policy == scheduler::Policy::pingpong &&
-        source.waves < 2 * isa::kSimds) {
+        !scheduler::can_stagger(source)) {
       result.warnings.push_back(
           fmt::format("{} has too few waves for pingpong, so it takes the default policy", source.name));
       applies = false;

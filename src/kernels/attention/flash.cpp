@@ -3,7 +3,8 @@
 // plain loop, so the pipelined one spends nothing on masks.
 #include "kernels/attention/flash.h"
 
-#include <bit>
+#include <algorithm>
+#include <iterator>
 
 #include "kernels/attention/flash_trip.h"
 #include "kernels/common/result_tile.h"
@@ -110,18 +111,12 @@ class FlashKernel {
   }
 
   void whole_tiles(const FlashTrip& trip) {
-    scheduler::Loop loop{
-        .trips = b_.scalar("s_lshr_b32", first_keys_, std::countr_zero<unsigned>(tiling_.keys)),
-        .wave = wave_};
+    scheduler::Loop loop{.trips = b_.scalar("s_lshr_b32", first_keys_, log2_of(tiling_.keys)), .wave = wave_};
     for (Operations part : {trip.fetch(), trip.share(), trip.score(), trip.accumulate()})
-      std::ranges::move(part, std::back_inserter(loop.operations));
+      extend(loop.operations, std::move(part));
     for (const OnlineSoftmax& softmax : trip.softmaxes())
       std::ranges::copy(softmax.reset(), std::back_inserter(loop.setup));
     b_.place_loop(std::move(loop));
-  }
-
-  void run(const Operations& operations) {
-    for (const scheduler::Operation& operation : operations) b_.append(operation.copies[0]);
   }
 
   /// The first of this wave's queries in one of its blocks.
@@ -153,19 +148,19 @@ class FlashKernel {
     b_.note("masked tiles");
     const Operand key = b_.scalar("s_andn2_b32", first_keys_, tiling_.keys - 1);
     b_.branch_if("s_cmp_ge_u32", key, last_keys_, done);
-    run(trip.fetch());
+    b_.run(trip.fetch());
     const Operand last_block = block_query(trip, trip.queries().blocks - 1);
     const Operand wave_keys = visible_keys(b_.scalar("s_add_u32", last_block, kBlock - 1));
 
     b_.place(next);
     b_.emit("s_barrier");
-    run(trip.share());
-    run(trip.fetch());
+    b_.run(trip.share());
+    b_.run(trip.fetch());
     b_.emit("s_barrier");
     b_.branch_if("s_cmp_ge_u32", key, wave_keys, seen);
-    run(trip.score());
+    b_.run(trip.score());
     for (int block = 0; block < trip.queries().blocks; ++block) mask(trip, block, key);
-    run(trip.accumulate());
+    b_.run(trip.accumulate());
     b_.place(seen);
     b_.emit("s_add_u32", {key, key, tiling_.keys});
     b_.branch_if("s_cmp_lt_u32", key, last_keys_, next);

@@ -4,6 +4,10 @@
 
 namespace wavesim::kernels::attention {
 
+/// The edge of every MFMA block, and the registers of its result.
+inline constexpr int kBlock = 32;
+inline constexpr int kBlockRegisters = 16;
+
 /// The most bytes that padding adds to a row of K or V in LDS.
 inline constexpr int kLargestPad = 64;
 
@@ -16,7 +20,7 @@ struct FlashTiling {
   int compute_units = 1, xcds = 1;
 
   int threads() const { return waves * isa::kLanes; }
-  int query_blocks() const { return queries / waves / 32; }
+  int query_blocks() const { return queries / waves / kBlock; }
 };
 
 /// Throws InputError if the tiling needs more registers than a wave has.

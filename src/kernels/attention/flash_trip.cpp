@@ -33,11 +33,12 @@ LdsLayout layout_of(const TileSpec& spec, const Variant& variant, const FlashTil
   return conflict_free_layout(traffic);
 }
 
-/// Keeps about `registers` of operands in flight, in at least two steps.
-TileMover mover(TileSpec spec, int registers, const Variant& variant, const FlashTiling& tiling,
-                int lds_start, int first_region) {
+/// Keeps a few registers of operands in flight, in at least two steps.
+TileMover mover(TileSpec spec, const Variant& variant, const FlashTiling& tiling, int lds_start,
+                int first_region) {
+  constexpr int kRegistersInFlight = 16;
   const int step_registers = spec.shape.rows.blocks * spec.shape.per_step() / 2;
-  spec.fragment_sets = std::min(std::max(registers / step_registers, 2), spec.shape.steps());
+  spec.fragment_sets = std::min(std::max(kRegistersInFlight / step_registers, 2), spec.shape.steps());
   spec.load_bytes = std::min(kWidestAccess, spec.lines() * spec.line_bytes() / tiling.threads());
   spec.lds_buffers = tiling.lds_buffers;
   spec.layout = layout_of(spec, variant, tiling);
@@ -45,7 +46,7 @@ TileMover mover(TileSpec spec, int registers, const Variant& variant, const Flas
 }
 
 TileMover key_mover(const Variant& variant, const FlashTiling& tiling) {
-  return mover({"k", dot_shape(variant, {kBlock, tiling.keys / kBlock})}, 16, variant, tiling, 0, 0);
+  return mover({"k", dot_shape(variant, {kBlock, tiling.keys / kBlock})}, variant, tiling, 0, 0);
 }
 
 /// V lies with the head's dimension contiguous, but MFMAs want keys so. Without transposing reads, a lane
@@ -58,18 +59,22 @@ TileMover value_mover(const Variant& variant, const FlashTiling& tiling, int lds
                 .shape = {variant.type, rows, tiling.keys, per_mfma(variant), kKeyRun},
                 .k_contiguous = false,
                 .lds_source = transposes ? Source::transposing : Source::rows_contiguous},
-               16, variant, tiling, lds_start, tiling.lds_buffers);
+               variant, tiling, lds_start, tiling.lds_buffers);
 }
 
 /// How many exponentials wait for the output stage, so that both products have equal vector work beside them.
+/// Work is counted in issue slots, for one block of queries.
 int late_exponentials(const Variant& variant, const FlashTiling& tiling) {
-  const bool newest = variant.target >= isa::Target::gfx950;
-  const int scores = tiling.keys / 2, outputs = variant.head_dim / 2;
-  const int exponential_slots = newest ? 2 : 4;
-  const int permutes = newest ? 0 : scores * variant.head_dim / 64 / tiling.query_blocks();
-  const int beside_output = scores / 2 + 8 + scores + scores * exponential_slots + permutes;
-  const int beside_scores = outputs + scores + scores * (newest ? 1 : 3) / 2;
-  return std::clamp((beside_output - beside_scores) / (2 * exponential_slots), 0, scores);
+  constexpr int kMergingMaxima = 8;
+  const bool gfx950 = variant.target >= isa::Target::gfx950;
+  const int scores = tiling.keys / 2, outputs = variant.head_dim / 2;  // of a lane
+  const int exponential = gfx950 ? 2 : 4;
+  const int maxima = scores / 2 + kMergingMaxima, shifts = scores, sums = scores;
+  const int packs = scores / 2 * (gfx950 ? 1 : 3);
+  const int permutes = gfx950 ? 0 : scores * variant.head_dim / isa::kLanes / tiling.query_blocks();
+  const int beside_output = maxima + shifts + scores * exponential + permutes;
+  const int beside_scores = outputs + sums + packs;
+  return std::clamp((beside_output - beside_scores) / (2 * exponential), 0, scores);
 }
 
 /// Moves a tile's descriptor on. Its range shrinks to match, down to nothing.
@@ -80,10 +85,6 @@ Operation advance(const TileMover& mover, int stage) {
   code.push_back({{"s_sub_i32", {buffer.range(), buffer.range(), step}}});
   code.push_back({{"s_max_i32", {buffer.range(), buffer.range(), 0}}});
   return {"advance." + mover.spec().name, Role::scalar, stage, 0, {code}};
-}
-
-void extend(Operations& operations, Operations more) {
-  std::ranges::move(more, std::back_inserter(operations));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "isa/mfma.h"
 #include "kernels/attention/flash.h"
 #include "kernels/attention/online_softmax.h"
 #include "kernels/common/tile_mover.h"

@@ -5,7 +5,7 @@
 #include "kernels/attention/backends.h"
 #include "kernels/attention/softmax.h"
 #include "kernels/gemm/fit.h"
-#include "kernels/gemm/plan.h"
+#include "kernels/gemm/kernels.h"
 #include "support/error.h"
 
 namespace wavesim::kernels::attention {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <limits>
 
 namespace wavesim::kernels::attention {
@@ -17,11 +16,6 @@ constexpr int kMoveRegisters = 4;
 /// f16 probabilities go up to 2 to this power, not to 1. Otherwise those of a long sequence would be
 /// subnormal, which gfx90a's matrix cores take as zero. The sum grows alike, so the factor cancels.
 constexpr float kHeadroomOfF16 = 12;
-
-Operand negated(Operand operand) {
-  operand.neg = true;
-  return operand;
-}
 
 }  // namespace
 
@@ -97,7 +91,7 @@ void OnlineSoftmax::mask(Builder& b, Operand visible) const {
   constexpr int kRun = 4;  // A lane's keys come four together, and then the other half has four.
   const auto temporaries = b.scope();
   const Operand shown = b.sgpr(2 * kRun), hidden_score = peak_;
-  b.emit("v_bfe_u32", {peak_, kThreadId, std::countr_zero<unsigned>(kBlock), 1});
+  b.emit("v_bfe_u32", {peak_, kThreadId, log2_of(kBlock), 1});
   b.emit("v_mad_i32_i24", {visible, peak_, -kRun, visible});
   b.emit("v_mov_b32", {hidden_score, bits_of(-Limits::infinity())});
   for (int first = 0; first < score_count(); first += kRun) {

@@ -8,17 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "isa/mfma.h"
-#include "kernels/attention/shape.h"
+#include "kernels/attention/flash.h"
 #include "kernels/common/convert.h"
 
 namespace wavesim::kernels::attention {
-
-using Operations = std::vector<scheduler::Operation>;
-
-/// The edge of every MFMA block, and the registers of its result.
-inline constexpr int kBlock = 32;
-inline constexpr int kBlockRegisters = 16;
 
 /// Pipeline stages. A tile is multiplied by V one pass after it is scored, so each product has the other
 /// tile's vector work to hide.

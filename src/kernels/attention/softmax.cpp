@@ -64,8 +64,8 @@ class SoftmaxKernel {
     b_.emit("v_mov_b32", {sum_, 0});
   }
 
-  /// Runs `use` at least once, on each piece of the row below column `end`, with its scaled scores in
-  /// `values_`.
+  /// Runs `use` at least once, on each piece of the row below column `end`.
+  /// The piece's scaled scores are then in `values_`.
   template <typename Use>
   void for_each_piece(Operand end, const Use& use) {
     const auto temporaries = b_.scope();

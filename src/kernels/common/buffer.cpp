@@ -1,7 +1,6 @@
 #include "kernels/common/buffer.h"
 
 #include <array>
-#include <bit>
 #include <string_view>
 
 namespace wavesim::kernels {
@@ -44,16 +43,15 @@ Statements Buffer::advance(Operand step, Operand step_high) const {
 }
 
 isa::Instruction Buffer::load(int bytes, Operand data, Operand offset) const {
-  return with_flags({kLoads[std::countr_zero<unsigned>(bytes)], {data, offset, descriptor, 0}}, hint);
+  return with_flags({kLoads[log2_of(bytes)], {data, offset, descriptor, 0}}, hint);
 }
 
 isa::Instruction Buffer::load_to_lds(int bytes, Operand offset) const {
-  return with_flags({kLoads[std::countr_zero<unsigned>(bytes)], {offset, descriptor, 0}}, hint)
-      .set(isa::Flag::lds);
+  return with_flags({kLoads[log2_of(bytes)], {offset, descriptor, 0}}, hint).set(isa::Flag::lds);
 }
 
 isa::Instruction Buffer::store(int bytes, Operand data, Operand offset, bool high_half) const {
-  const int size = std::countr_zero<unsigned>(bytes);
+  const int size = log2_of(bytes);
   return with_flags({high_half ? kHighStores[size] : kStores[size], {data, offset, descriptor, 0}}, hint);
 }
 

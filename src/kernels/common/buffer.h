@@ -17,6 +17,7 @@ inline constexpr int kBufferOffsetLimit = 4096;
 inline constexpr int kWidestAccess = 16;
 
 inline int bytes_of(int elements, isa::DataType type) { return elements * isa::bits(type) / 8; }
+inline int elements_in(int bytes, isa::DataType type) { return 8 * bytes / isa::bits(type); }
 constexpr int registers_for(int bytes) { return (bytes + 3) / 4; }
 
 /// Cache policy bits, in gfx942's spelling.

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <utility>
 
 #include "support/error.h"
 
 namespace wavesim::kernels {
+
+void extend(Operations& operations, Operations more) {
+  std::ranges::move(more, std::back_inserter(operations));
+}
 
 Divisor Divisor::constant(int value) { return {value, std::int64_t{UINT32_MAX} / value}; }
 
@@ -60,7 +65,7 @@ Operand Builder::constant(std::int64_t value) {
 
 Operand Builder::wave_index() {
   const Operand index = scalar("v_readfirstlane_b32", kThreadId);
-  emit("s_lshr_b32", {index, index, std::countr_zero<unsigned>(isa::kLanes)});
+  emit("s_lshr_b32", {index, index, log2_of(isa::kLanes)});
   return index;
 }
 
@@ -89,6 +94,10 @@ void Builder::divide(Operand quotient, Operand remainder, Operand dividend, cons
   emit("s_cselect_b32", {scratch, divisor.value, 0});
   emit("s_addc_u32", {quotient, estimate, 0});
   emit("s_sub_u32", {remainder, remainder, scratch});
+}
+
+void Builder::run(const Operations& operations) {
+  for (const scheduler::Operation& operation : operations) append(operation.copies.front());
 }
 
 void Builder::place_loop(scheduler::Loop loop) {

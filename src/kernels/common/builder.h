@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,6 +13,18 @@ namespace wavesim::kernels {
 
 using isa::Operand;
 using Statements = std::vector<scheduler::Statement>;
+using Operations = std::vector<scheduler::Operation>;
+
+void extend(Operations& operations, Operations more);
+
+inline bool is_power_of_two(int x) { return std::has_single_bit<unsigned>(x); }
+/// Of a power of two.
+inline int log2_of(int x) { return std::countr_zero<unsigned>(x); }
+
+inline Operand negated(Operand operand) {
+  operand.neg = true;
+  return operand;
+}
 
 inline constexpr Operand kThreadId = isa::vgpr(0);
 
@@ -65,6 +78,8 @@ class Builder : public scheduler::Code {
   /// For a dividend below 2^31, which may share a register with either result.
   void divide(Operand quotient, Operand remainder, Operand dividend, const Divisor& divisor);
 
+  /// Emits the operations of a loop's first trip in their plain sequence, outside the loop.
+  void run(const Operations& operations);
   /// Puts the software-pipelined loop here.
   void place_loop(scheduler::Loop loop);
   /// Ends the program. Throws InputError if it took more registers than there are.

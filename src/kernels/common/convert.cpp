@@ -40,12 +40,10 @@ Statements Packer::pack_bf16_by_hand(Operand dword, Operand values) const {
 
 Statements Packer::pack_bytes(Operand dword, Operand values) const {
   constexpr int kHighHalfOfResult = 1 << 2;
-  Operand lowest = constant_;
-  lowest.neg = true;
   Statements code;
   for (int i = 0; i < values.count; ++i) {
     code.push_back({{"v_cmp_u_f32", {is_nan_, values[i], values[i]}}});
-    code.push_back({{"v_med3_f32", {scratch_, values[i], lowest, constant_}}});
+    code.push_back({{"v_med3_f32", {scratch_, values[i], negated(constant_), constant_}}});
     code.push_back({{"v_cndmask_b32", {values[i], scratch_, values[i], is_nan_}}});
   }
   const std::string_view mnemonic = type_ == DataType::fp8 ? "v_cvt_pk_fp8_f32" : "v_cvt_pk_bf8_f32";

@@ -15,11 +15,11 @@ class Packer {
   Packer(Builder& b, isa::DataType type);
 
   int per_dword() const { return 32 / isa::bits(type_); }
-  /// Fills `dword` from the `per_dword` VGPRs of `values`, which it overwrites. `dword` may be the first of
-  /// them.
+  /// Fills `dword` from the `per_dword` VGPRs of `values`, which it overwrites.
+  /// `dword` may be the first of them.
   Statements pack(Operand dword, Operand values) const;
-  /// As `pack`, for values known to be finite. Where bf16 is rounded by hand it is shorter, and ties go to
-  /// zero.
+  /// As `pack`, for values known to be finite.
+  /// Where bf16 is rounded by hand it is shorter, and ties go to zero.
   Statements pack_finite(Operand dword, Operand values) const;
   /// Packs all of `values` into their own first registers. Types of 32 bits or more stay as they are.
   void pack_in_place(Builder& b, Operand values) const;

@@ -34,8 +34,8 @@ struct FragmentShape {
   Axis rows;
   int depth = 0;
   int per_mfma = 1;  ///< elements that a lane gives one MFMA
-  /// Lane groups take turns along K, this many elements each. Any order of K will do if both operands share
-  /// it.
+  /// Lane groups take turns along K, this many elements each.
+  /// Any order of K will do if both operands share it.
   int run = 1;
   int depth_waves = 1, depth_wave_stride = 1;  ///< waves that split K
 

@@ -55,8 +55,8 @@ class GlobalTile {
   LanePlace emit_lane_place(Builder& b, int shift) const;
 
   Pattern pattern_;
-  int fold_ =
-      0;  ///< if not 0, the pattern's column is a position in `layout_`, to be cut into lines this long
+  /// If not 0, the pattern's column is a position in `layout_`, to be cut into lines this long.
+  int fold_ = 0;
   LdsLayout layout_;
   Buffer buffer_;
   std::vector<Offset> offsets_;

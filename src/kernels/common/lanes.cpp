@@ -1,15 +1,11 @@
 #include "kernels/common/lanes.h"
 
-#include <bit>
 #include <numeric>
 
 #include "support/integers.h"
 
 namespace wavesim::kernels {
 namespace {
-
-bool is_power_of_two(int x) { return std::has_single_bit<unsigned>(x); }
-int log2_of(int x) { return std::countr_zero<unsigned>(x); }
 
 void emit_quotient(Builder& b, Operand result, Operand x, int divisor) {
   if (is_power_of_two(divisor))

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <map>
 #include <numeric>
 
@@ -69,11 +68,11 @@ int conflict_cycles(const Pattern& pattern, sim::LdsPattern kind, int pitch, con
 
 /// `base` with one more digit in its swizzle, or with padding.
 std::vector<LdsLayout> refinements(const LdsTraffic& traffic, const LdsLayout& base) {
-  constexpr int kLongestStride = 1 << 14;
-  const int bank_row = traffic.target >= isa::Target::gfx950 ? 256 : 128;
+  constexpr std::size_t kMostStrides = 6;
+  const int bank_row = traffic.target >= isa::Target::gfx950 ? 256 : 128;  // bytes: a dword in each bank
   const int narrowest = std::max({traffic.reads.bytes, traffic.writes.bytes, 4});
   std::vector<int> strides;
-  for (int stride = traffic.pitch; stride <= kLongestStride && strides.size() < 6; stride *= 2)
+  for (int stride = traffic.pitch; stride <= kLongestStride && strides.size() < kMostStrides; stride *= 2)
     strides.push_back(stride);
 
   std::vector<LdsLayout> layouts;
@@ -137,7 +136,7 @@ int LdsLayout::mixed_bytes() const {
 
 bool LdsLayout::has_valid_swizzle() const {
   return std::ranges::all_of(swizzle, [&](const Digit& digit) {
-    return std::has_single_bit<unsigned>(digit.modulus * digit.scale) && digit.divisor % mixed_bytes() == 0;
+    return is_power_of_two(digit.modulus * digit.scale) && digit.divisor % mixed_bytes() == 0;
   });
 }
 
@@ -159,11 +158,11 @@ int LdsLayout::period() const {
 }
 
 isa::Instruction lds_read(int bytes, Operand data, LdsPlace place) {
-  return isa::Instruction(kReads[std::countr_zero<unsigned>(bytes)], {data, place.base}).offset(place.offset);
+  return isa::Instruction(kReads[log2_of(bytes)], {data, place.base}).offset(place.offset);
 }
 
 isa::Instruction lds_write(int bytes, Operand data, LdsPlace place, bool high_half) {
-  const int size = std::countr_zero<unsigned>(bytes);
+  const int size = log2_of(bytes);
   return isa::Instruction(high_half ? kHighWrites[size] : kWrites[size], {place.base, data})
       .offset(place.offset);
 }

@@ -7,6 +7,9 @@
 
 namespace wavesim::kernels {
 
+/// The most bytes between pads, or between the phases of a swizzle.
+inline constexpr int kLongestStride = 1 << 14;
+
 /// Where each byte of a tile lies in LDS, given its position x in the tile stored line by line.
 struct LdsLayout {
   /// x is XORed with each of these digits of itself. Moduli and scales are powers of two, and `mixed_bytes`

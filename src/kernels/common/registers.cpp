@@ -8,9 +8,7 @@
 namespace wavesim::kernels {
 namespace {
 
-constexpr int kSimdRegisters = 512;
-constexpr int kNameableRegisters = 256;
-constexpr int kGranule = 8;
+constexpr int kGranule = 8;  // A wave gets its registers this many at a time.
 constexpr int kAgprAlignment = 4;
 
 }  // namespace

@@ -7,6 +7,9 @@
 
 namespace wavesim::kernels {
 
+/// The vector registers that the waves of a SIMD share, and how many of one kind an instruction can name.
+inline constexpr int kSimdRegisters = 512, kNameableRegisters = 256;
+
 /// Hands out physical registers like a stack. It counts past the limits rather than failing, so that a kernel
 /// that is too large can be told by how much.
 class Registers {

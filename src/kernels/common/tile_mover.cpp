@@ -170,7 +170,7 @@ int TileMover::direct_address(int trip, int index) const {
          spec_.layout.padded(index * threads_ * global_.bytes());
 }
 
-TileMover::Operations TileMover::global_reads(int stage) const {
+Operations TileMover::global_reads(int stage) const {
   const bool to_lds = spec_.path == Path::direct_to_lds;
   const int period = spec_.path == Path::staged ? 1 : to_lds ? spec_.lds_buffers : operand_period();
   Operations operations;
@@ -195,7 +195,7 @@ Statements TileMover::write(int trip, int index, Operand data) const {
   return std::move(piece.preparation);
 }
 
-TileMover::Operations TileMover::lds_writes(int stage) const {
+Operations TileMover::lds_writes(int stage) const {
   Operations operations;
   for (int i = 0; spec_.path == Path::staged && i < global_.loads() * writes_per_load(); ++i) {
     operations.push_back(
@@ -227,7 +227,7 @@ scheduler::Statement TileMover::read(int trip, int step, int index) const {
   return {isa::Instruction(mnemonic, {data, place.base}).offset(place.offset), region(trip)};
 }
 
-TileMover::Operations TileMover::lds_reads(int step, int stage) const {
+Operations TileMover::lds_reads(int step, int stage) const {
   const int k = step * spec_.shape.mfmas_per_step();
   Operations operations;
   for (int i = 0; spec_.path != Path::direct_to_vgpr && i < reader_.reads_per_step(); ++i) {
@@ -238,7 +238,7 @@ TileMover::Operations TileMover::lds_reads(int step, int stage) const {
   return operations;
 }
 
-TileMover::Operations TileMover::packs(int k, int block, int stage) const {
+Operations TileMover::packs(int k, int block, int stage) const {
   const int per_step = spec_.shape.mfmas_per_step();
   Operations operations;
   for (int trip = 0; reader_.packs() && trip < operand_period(); ++trip) {

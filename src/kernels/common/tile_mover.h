@@ -42,8 +42,6 @@ LdsTraffic lds_traffic(const TileSpec& spec, isa::Target target, int threads);
 /// loop. Construction only does geometry. Then come the `allocate` calls, `initialize` calls and `aim`.
 class TileMover {
  public:
-  using Operations = std::vector<scheduler::Operation>;
-
   /// Its buffers lie in LDS from `lds_start` on, and take the region bits from `first_region` on.
   TileMover(TileSpec spec, isa::Target target, int threads, int lds_start, int first_region);
 
@@ -84,8 +82,7 @@ class TileMover {
   /// Trips after which the operands are in the same registers again.
   int operand_period() const;
 
-  /// Outside the loop, for partial tiles: load `index` goes to `data`, and this stores it in the first
-  /// buffer.
+  /// Outside the loop, for partial tiles: load `index` goes to `data`, and this puts it in buffer 0.
   void write_to_lds(Builder& b, int index, Operand data) const;
   /// For Path::direct_to_vgpr: where load `index` goes in a trip.
   Operand direct_destination(int trip, int index) const;

@@ -19,8 +19,6 @@ const T& fill(std::optional<T>& option, const std::type_identity_t<T>& value) {
   return *option;
 }
 
-int elements_in(int bytes, isa::DataType type) { return 8 * bytes / isa::bits(type); }
-
 /// The first that divides the tile and the run along K, as far as those are stated.
 std::array<int, 3> default_mfma(const Kind& kind, const Options& options) {
   const std::vector<const isa::Mfma*> choices = kind.mfmas();

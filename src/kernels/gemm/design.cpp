@@ -1,7 +1,6 @@
 #include "kernels/gemm/design.h"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 
 #include "support/error.h"
@@ -16,8 +15,6 @@ using Source = FragmentReader::Source;
 
 constexpr int kMostWaves = 16;
 constexpr std::array kSides = {"M", "N"};
-
-bool is_power_of_two(int x) { return std::has_single_bit<unsigned>(x); }
 
 bool can_store(DataType sum, DataType out, Target target) {
   if (sum != DataType::f32) return out == sum;
@@ -40,9 +37,8 @@ void check_layout(const TileSpec& tile, int threads) {
     fail("{0}.pad_bytes is over four times {0}.pad_interval", tile.name);
   if (!layout.has_valid_swizzle() || layout.widest_access() < unit) {
     fail(
-        "in each [stride, phases, chunk] of {}.swizzle, phases and chunk (at least {} bytes) must be powers "
-        "of "
-        "two whose product divides every stride",
+        "in each [stride, phases, chunk] of {}.swizzle, phases and chunk (at least {} bytes) must be "
+        "powers of two whose product divides every stride",
         tile.name, unit);
   }
   if (tile.lds_source == Source::transposing && layout.widest_access() < 8)
@@ -54,9 +50,8 @@ void check_layout(const TileSpec& tile, int threads) {
                           (load_bytes % layout.pad_interval == 0 || layout.pad_interval % load_bytes == 0));
   if (!between_waves || layout.widest_access() < tile.load_bytes) {
     fail(
-        "a wave loads {1} bytes of {0} directly to LDS in one piece: use a {0}.pad_interval of {1}, and pad "
-        "or "
-        "swizzle by multiples of {2} bytes",
+        "a wave loads {1} bytes of {0} directly to LDS in one piece: use a {0}.pad_interval of {1}, "
+        "and pad or swizzle by multiples of {2} bytes",
         tile.name, wave_bytes, tile.load_bytes);
   }
 }
@@ -196,7 +191,7 @@ void check_shape(const Kind& kind, const Options& options) {
            std::max((tile[side] + unit / 2) / unit, 1) * unit);
     }
   }
-  const int run = *options.k_run, widest = 8 * kWidestAccess / isa::bits(kind.type);
+  const int run = *options.k_run, widest = elements_in(kWidestAccess, kind.type);
   const int least = std::min(per_lane(mfma), widest), most = mfma.scaled ? least : widest;
   if (!is_power_of_two(run) || run < least || run > most)
     fail("k_run is {}; for this MFMA it must be a power of two from {} to {}", run, least, most);
@@ -252,8 +247,8 @@ std::string remap_obstacle(const Kind& kind, const Options& options, int width) 
   const int columns = mfma.n * (*options.waves)[1], threads = rows.waves * (*options.waves)[1] * isa::kLanes;
   if (!is_power_of_two(width) || width * size < 4 || width * size > kWidestAccess ||
       covered_lines(columns, rows.extent() * size, width * size, threads) != columns)
-    return "must be a power of two that makes 4 to 16 bytes, and divide a column of blocks evenly among the "
-           "threads";
+    return "must be a power of two that makes 4 to 16 bytes, "
+           "and divide a column of blocks evenly among the threads";
   return "";
 }
 

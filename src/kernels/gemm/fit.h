@@ -9,8 +9,7 @@ namespace wavesim::kernels::gemm {
 
 /// The design that has the options asked for, good choices for the rest, and fits the device. If there is
 /// none, the InputError breaks down the LDS and registers needed and names the nearest options that do fit.
-/// Given `concessions`, options that only cost registers may be overruled, and each such change is added
-/// there.
+/// Given `concessions`, options that only cost registers may be overruled, which is noted there.
 Design fit(const Kind& kind, const Sizes& sizes, const Options& asked, const models::Device& device,
            std::vector<std::string>* concessions = nullptr);
 

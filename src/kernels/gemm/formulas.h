@@ -14,8 +14,8 @@ struct MatrixFormulas {
 
 /// A column-major product in terms of a plan's parameters.
 struct Formulas {
-  std::string
-      prefix;  ///< for the names of its kernels, workspace and constants, if a plan has several products
+  /// For the names of its kernels, workspace and constants, if a plan has several products.
+  std::string prefix;
   Formula m, n, k, batch = 1;
   std::array<MatrixFormulas, 4> inputs;  ///< A and B, then their scales if any
   MatrixFormulas d;

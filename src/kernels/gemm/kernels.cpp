@@ -1,4 +1,5 @@
 // Puts the parts together into the main kernel and, for a split K, the kernel that sums its results.
+#include "kernels/gemm/kernels.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +8,6 @@
 #include "kernels/common/convert.h"
 #include "kernels/gemm/epilogue.h"
 #include "kernels/gemm/main_loop.h"
-#include "kernels/gemm/plan.h"
 
 namespace wavesim::kernels::gemm {
 namespace {

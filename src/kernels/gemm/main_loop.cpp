@@ -12,14 +12,9 @@ namespace {
 
 using scheduler::Operation;
 using scheduler::Role;
-using Operations = std::vector<Operation>;
 
 /// The tail and the epilogue need some registers even where the loop needs few.
 constexpr int kFewestWorkingRegisters = 24;
-
-void append(Operations& operations, Operations more) {
-  std::ranges::move(more, std::back_inserter(operations));
-}
 
 /// Whether the matrix's last dword can be partial without the K of its tile being so.
 bool has_ragged_rows(const TileSpec& tile) { return !tile.k_contiguous && isa::bits(tile.shape.type) < 32; }
@@ -122,7 +117,7 @@ Operand MainLoop::count_whole_trips(Builder& b, const Task& task) const {
   const auto temporaries = b.scope();
   for (const int side : {0, 1}) {
     if (!has_ragged_rows(design_.tiles[side])) continue;
-    const Operand limit = b.scalar("s_and_b32", task.tile.count[side], 32 / isa::bits(design_.kind.type) - 1);
+    const Operand limit = b.scalar("s_and_b32", task.tile.count[side], elements_in(4, design_.kind.type) - 1);
     b.emit("s_cselect_b32", {limit, safe_trips_, trips});
     b.emit("s_min_u32", {trips, trips, limit});
   }
@@ -213,11 +208,11 @@ Operations MainLoop::step_operations(int step) const {
     std::move(rest, reads.end(), std::back_inserter(later_reads));
     period = std::lcm(period, mover.operand_period());
   }
-  append(operations, std::move(later_reads));
+  extend(operations, std::move(later_reads));
 
   for (int k = step * per_step; k < (step + 1) * per_step; ++k) {
     const auto pack = [&](const TileMover& mover, int block) {
-      append(operations, mover.packs(k, block, mover.spec().pack_ahead ? read_stage(step) : stage));
+      extend(operations, mover.packs(k, block, mover.spec().pack_ahead ? read_stage(step) : stage));
     };
     for (int j = 0; j < design_.n().blocks; ++j) {
       for (int i = 0; i < design_.m().blocks; ++i) {
@@ -241,11 +236,11 @@ void MainLoop::emit_pipelined(Builder& b, const Task& task, Operand trips) {
   allocate_fragments(b.registers());
   allocate_staging(b.registers());
 
-  for (const TileMover& mover : movers_) append(loop.operations, mover.global_reads(load_stage(mover)));
-  append(loop.operations, std::move(advances));
+  for (const TileMover& mover : movers_) extend(loop.operations, mover.global_reads(load_stage(mover)));
+  extend(loop.operations, std::move(advances));
   for (const TileMover& mover : movers_)
-    append(loop.operations, mover.lds_writes(std::max(*design_.options.prefetch_global - 1, 0)));
-  for (int step = 0; step < design_.steps(); ++step) append(loop.operations, step_operations(step));
+    extend(loop.operations, mover.lds_writes(std::max(*design_.options.prefetch_global - 1, 0)));
+  for (int step = 0; step < design_.steps(); ++step) extend(loop.operations, step_operations(step));
   for (const Operand block : accumulators_) {
     for (int i = 0; i < block.count; ++i)
       loop.setup.push_back({{block.is_agpr() ? "v_accvgpr_write_b32" : "v_mov_b32", {block[i], 0}}});

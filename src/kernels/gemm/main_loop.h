@@ -24,8 +24,8 @@ class MainLoop {
   /// Takes the vector registers that `emit` would, without generating anything.
   RegisterCounts count_registers(Registers& registers);
 
-  /// Leaves the task's sums in new accumulators, and keeps no other register. `k` is 0 if A and B must not be
-  /// read.
+  /// Leaves the task's sums in new accumulators, and keeps no other register.
+  /// `k` is 0 if A and B must not be read.
   void emit(Builder& b, const Formulas& formulas, const Formula& k, Work& work, const Task& task);
 
  private:
@@ -42,12 +42,12 @@ class MainLoop {
   void load_arguments(Builder& b, const Formulas& formulas, const Formula& k);
   Operand aim(Builder& b, int input, const Tile& tile, Operand first_trip, Operand depth) const;
   Operand count_whole_trips(Builder& b, const Task& task) const;
-  std::vector<scheduler::Operation> start_inputs(Builder& b, const Task& task, Operand trips) const;
+  Operations start_inputs(Builder& b, const Task& task, Operand trips) const;
 
   int read_stage(int step) const;
   int load_stage(const TileMover& mover) const;
   /// LDS reads, packing and MFMAs of one step, in that order.
-  std::vector<scheduler::Operation> step_operations(int step) const;
+  Operations step_operations(int step) const;
   isa::Instruction mfma(int trip, int k, int i, int j) const;
   void emit_pipelined(Builder& b, const Task& task, Operand trips);
 

@@ -14,7 +14,6 @@ struct IntegerKey {
 };
 
 constexpr int kLargestSide = 1024;
-constexpr int kLongestStride = 1 << 14;
 constexpr int kMostSwizzleTerms = 4;
 
 constexpr std::array<IntegerKey<Options>, 18> kIntegers = {{

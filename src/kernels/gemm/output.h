@@ -30,11 +30,11 @@ class OutputMatrix {
   Operand address_, pitch_, stride_;
 };
 
-/// Turns sums into results: alpha times the sum, plus beta times C, plus the bias. C is not read if beta is
-/// 0.
+/// Turns sums into results: alpha times the sum, plus beta times C, plus the bias.
+/// C is not read if beta is 0.
 class Scaling {
  public:
-  /// Likewise adds its arguments.
+  /// Adds its arguments to `bindings`, which must be loaded before it is used or moved.
   Scaling(std::vector<Binding>& bindings, const Design& design, const Formulas& formulas);
 
   /// The LDS that holds the tile's part of the bias, and of the idle vectors.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/gemm/kernels.h"
 #include "kernels/gemm/storage.h"
 #include "support/error.h"
 

@@ -2,7 +2,6 @@
 // what lies past K, and multiplies only the steps that hold anything.
 
 #include <algorithm>
-#include <bit>
 
 #include "kernels/gemm/main_loop.h"
 
@@ -71,7 +70,7 @@ void MainLoop::emit_tail(Builder& b, const Task& task, Operand trip) {
   for (int i = 0; i < std::ssize(movers_); ++i) {
     if (i == 2) {
       own_depth = b.scalar("s_add_u32", depth, kScaleBlock - 1);
-      b.emit("s_lshr_b32", {own_depth, own_depth, std::countr_zero<unsigned>(kScaleBlock)});
+      b.emit("s_lshr_b32", {own_depth, own_depth, log2_of(kScaleBlock)});
     }
     line_bytes.push_back(aim(b, i, task.tile, trip, own_depth));
     if (movers_[i].spec().path == Path::direct_to_vgpr)
@@ -90,7 +89,7 @@ void MainLoop::emit_tail(Builder& b, const Task& task, Operand trip) {
   }
   for (int step = 0; step < design_.steps(); ++step) {
     if (step > 0) b.branch_if("s_cmp_le_u32", depth, step * design_.tiles[0].shape.step_depth(), done);
-    for (const scheduler::Operation& operation : step_operations(step)) b.append(operation.copies.front());
+    b.run(step_operations(step));
   }
   b.branch("s_branch", next);
   b.place(done);

@@ -180,7 +180,7 @@ class Translation {
     // Where the padding is automatic or not stated, Tensile too aims at reads without conflicts.
     if (const auto pad = find({"LP" + letter}, 256); pad && own.path != Path::direct_to_vgpr) {
       own.pad_bytes = round_up(*pad * size_, 4);
-      own.pad_interval = get({"LBSPP" + letter, "LBSPP"}, 0, 1 << 14);
+      own.pad_interval = get({"LBSPP" + letter, "LBSPP"}, 0, kLongestStride);
       // Where lanes of a direct load's reader lie closer than the pads, Tensile rotates each row's chunks.
       const int lane_stride = *own.interleave * (*options_.tile)[2] * size_;
       own.choose_swizzle = own.path == Path::direct_to_lds && kind_.k_contiguous[operand] && size_ == 2 &&

@@ -2,7 +2,6 @@
 // single bytes before and after it. Descriptor ranges cut every part to its size.
 #include "kernels/memset/memset.h"
 
-#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "kernels/common/buffer.h"
@@ -39,7 +38,7 @@ KernelPlan memset_kernel(isa::Target target, const Formula& address, const Formu
                     {&pattern, "pattern", ValueType::u32, (value & 0xff) * 0x01010101}});
   const Buffer buffer = new_buffer(b);
   const Operand offsets = b.vgpr(kStores), data = b.vgpr(registers_for(kWidestAccess));
-  b.emit("v_lshlrev_b32", {offsets[0], std::countr_zero<unsigned>(kWidestAccess), kThreadId});
+  b.emit("v_lshlrev_b32", {offsets[0], log2_of(kWidestAccess), kThreadId});
   for (int i = 1; i < kStores; ++i) b.emit("v_add_u32", {offsets[i], i * kStoreSpan, offsets[0]});
   for (int i = 0; i < data.count; ++i) b.emit("v_mov_b32", {data[i], pattern});
 
