@@ -1,21 +1,36 @@
 #include "kernels/generate.h"
 
+#include <nlohmann/json.hpp>
+
 #include "kernels/attention/choose.h"
 #include "kernels/gemm/choose.h"
 #include "kernels/memset/memset.h"
 #include "kernels/probe/probe.h"
+#include "support/error.h"
 
 namespace wavesim::kernels {
+namespace {
 
-Choice choose_kernel(const traces::Problem& problem, const Json& kernel, const models::Device& device,
-                     int waves_per_simd) {
+Choice choose_by_operation(const traces::Problem& problem, const Json& kernel, const models::Device& device,
+                           int waves_per_simd) {
   if (const auto* gemm = std::get_if<traces::GemmProblem>(&problem))
     return gemm::choose(*gemm, kernel, device, waves_per_simd);
   if (const auto* heads = std::get_if<traces::AttentionProblem>(&problem))
     return attention::choose(*heads, kernel, device, waves_per_simd);
-  if (const auto* fill = std::get_if<traces::MemsetProblem>(&problem))
-    return choose_memset(*fill, kernel, device);
-  return choose_probe(std::get<traces::ProbeProblem>(problem), kernel, device);
+  const auto* fill = std::get_if<traces::MemsetProblem>(&problem);
+  if (!kernel.is_null() && kernel != Json::object())
+    fail("kernel: a {} has no options; leave 'kernel' out", fill != nullptr ? "memset" : "probe");
+  if (fill != nullptr) return choose_memset(*fill, device);
+  return choose_probe(std::get<traces::ProbeProblem>(problem), device);
+}
+
+}  // namespace
+
+Choice choose_kernel(const traces::Problem& problem, const Json& kernel, const models::Device& device,
+                     int waves_per_simd) {
+  Choice choice = choose_by_operation(problem, kernel, device, waves_per_simd);
+  choice.key = fmt::format("{} {} {}", name(device.target()), choice.key, choice.pinned);
+  return choice;
 }
 
 }  // namespace wavesim::kernels

@@ -21,14 +21,6 @@ std::vector<std::uint8_t> pack_arguments(const KernelPlan& kernel, const Values&
   return bytes;
 }
 
-/// A dispatch packet counts work-items in 32 bits.
-void require_dispatchable(const isa::Launch& launch) {
-  for (std::size_t axis = 0; axis < launch.grid.size(); ++axis) {
-    if (launch.grid[axis] > UINT32_MAX / launch.workgroup[axis])
-      fail("the problem is too large: {} workgroups do not fit one launch", launch.grid[axis]);
-  }
-}
-
 }  // namespace
 
 int KernelPlan::add_argument(const std::string& name, ValueType type, const Formula& value) {
@@ -64,15 +56,18 @@ isa::Job bind(const Plan& plan, std::span<const std::shared_ptr<const isa::Progr
   }
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     const KernelPlan& kernel = plan.kernels[i];
-    isa::Launch launch{.program = programs[i],
-                       .workgroup = {kernel.source.waves * isa::kLanes, 1, 1},
-                       .lds_bytes = kernel.source.descriptor.lds_bytes};
-    for (std::size_t axis = 0; axis < launch.grid.size(); ++axis)
-      launch.grid[axis] = kernel.grid[axis].evaluate(values);
-    require_dispatchable(launch);
-    if (launch.grid[0] == 0 || launch.grid[1] == 0 || launch.grid[2] == 0) continue;
-    launch.arguments = pack_arguments(kernel, values);
-    job.launches.push_back(std::move(launch));
+    const std::int64_t workgroups = kernel.workgroups.evaluate(values);
+    if (workgroups == 0) continue;
+    // A dispatch packet counts work-items in 32 bits.
+    if (const std::int64_t most = UINT32_MAX / kernel.work_items(); workgroups > most) {
+      fail("the problem is too large: {} workgroups do not fit one launch, which takes {}; split the problem",
+           workgroups, most);
+    }
+    job.launches.push_back({.program = programs[i],
+                            .grid = {workgroups, 1, 1},
+                            .workgroup = {kernel.work_items(), 1, 1},
+                            .lds_bytes = kernel.source.descriptor.lds_bytes,
+                            .arguments = pack_arguments(kernel, values)});
   }
   return job;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -48,8 +47,9 @@ struct KernelArgument {
 struct KernelPlan {
   scheduler::Source source;
   std::vector<KernelArgument> arguments;
-  std::array<Formula, 3> grid = {1, 1, 1};  ///< an empty grid is not launched
+  Formula workgroups = 1;  ///< along x; without any it is not launched
 
+  int work_items() const { return source.waves * isa::kLanes; }
   /// Appends an argument at its natural alignment, lists it in the descriptor, and returns its offset.
   /// Also marks in the descriptor the registers that every generated kernel starts with.
   int add_argument(const std::string& name, ValueType type, const Formula& value);

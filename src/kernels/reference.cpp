@@ -95,8 +95,8 @@ std::vector<std::int64_t> spread(std::int64_t size, std::int64_t count) {
 }
 
 Contents seeded_contents(const traces::Problem& problem, std::span<const isa::Buffer> buffers,
-                         isa::Target target, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
+                         isa::Target target) {
+  std::mt19937_64 random(1);
   Contents contents;
   for (const isa::Buffer& buffer : buffers) {
     std::vector<std::uint8_t>& bytes = contents[buffer.name];

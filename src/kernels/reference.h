@@ -18,7 +18,7 @@ using Contents = std::map<std::string, std::vector<std::uint8_t>, std::less<>>;
 /// Contents for every buffer: seeded values in inputs, zeros where the job asks for them, and NaN in outputs,
 /// in workspace and in any input that must not be read.
 Contents seeded_contents(const traces::Problem& problem, std::span<const isa::Buffer> buffers,
-                         isa::Target target, std::uint64_t seed = 1);
+                         isa::Target target);
 
 /// A byte that, repeated, is NaN in the type, if it has one.
 std::uint8_t nan_byte(isa::DataType type, isa::Target target);

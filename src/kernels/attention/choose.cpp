@@ -58,7 +58,9 @@ Choice choose_backend(const Backend& backend, const Request& request) {
   pinned.update(parse_json(choice.pinned));
   choice.pinned = pinned.dump();
   const traces::AttentionProblem& p = request.problem;
-  choice.key += fmt::format(" attention {} {} {} {}", name(p.type), p.head_dim, p.causal, choice.pinned);
+  const models::Resources& resources = request.device.resources();
+  choice.key = fmt::format("attention {} {} {} {} {} {}", name(p.type), p.head_dim, p.causal,
+                           resources.compute_units, resources.xcds, resources.lds_bytes);
   return choice;
 }
 

@@ -117,7 +117,7 @@ KernelPlan Builder::finish(const Formula& workgroups, int lds_bytes) && {
   descriptor.sgprs = registers_.sgprs();
   descriptor.lds_bytes = lds_bytes;
   descriptor.max_workgroup_size = threads();
-  kernel_.grid[0] = workgroups;
+  kernel_.workgroups = workgroups;
   kernel_.source.code = std::move(static_cast<scheduler::Code&>(*this));
   return std::move(kernel_);
 }

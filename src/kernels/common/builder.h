@@ -52,7 +52,7 @@ class Builder : public scheduler::Code {
   Builder(std::string name, isa::Target target, int waves);
 
   isa::Target target() const { return kernel_.source.target; }
-  int threads() const { return kernel_.source.waves * isa::kLanes; }
+  int threads() const { return kernel_.work_items(); }
 
   Registers& registers() { return registers_; }
   Operand sgpr(int count = 1) { return registers_.sgpr(count); }

@@ -59,10 +59,9 @@ Choice choose(const traces::GemmProblem& problem, const Json& kernel, const mode
   if (const auto& named = resolved.schedule)
     choice.schedule = {std::string(name(named->policy)), named->global_reads_per_mfma,
                        named->local_writes_per_mfma};
-  choice.key =
-      fmt::format("gemm {} {} {} {:d}{:d}{:d}{:d}{:d} {} {}", isa::name(kind.target), isa::name(kind.type),
-                  isa::name(kind.out_type), kind.k_contiguous[0], kind.k_contiguous[1], kind.row_major,
-                  kind.block_scaled, kind.bias, join(problem.uncached, ""), choice.pinned);
+  choice.key = fmt::format("gemm {} {} {:d}{:d}{:d}{:d}{:d} {}", isa::name(kind.type),
+                           isa::name(kind.out_type), kind.k_contiguous[0], kind.k_contiguous[1],
+                           kind.row_major, kind.block_scaled, kind.bias, join(problem.uncached, ""));
   return choice;
 }
 

@@ -37,9 +37,8 @@ class Resident {
       std::size_t size = dispatch.arguments.size();
       void* extra[] = {Runtime::kLaunchBuffer, dispatch.arguments.data(), Runtime::kLaunchBufferSize, &size,
                        Runtime::kLaunchEnd};
-      const auto [x, y, z] = dispatch.grid;
-      hip_.check(kLaunch,
-                 launch_(functions_[i], x, y, z, dispatch.work_items, 1, 1, 0, nullptr, nullptr, extra));
+      hip_.check(kLaunch, launch_(functions_[i], dispatch.workgroups, 1, 1, dispatch.work_items, 1, 1, 0,
+                                  nullptr, nullptr, extra));
     }
   }
 

@@ -22,9 +22,9 @@ std::uint64_t misalignment(const isa::Buffer& buffer) { return buffer.address % 
 
 Dispatch dispatch_of(const isa::Launch& launch, const KernelPlan& kernel) {
   Dispatch dispatch{.symbol = launch.program->name,
+                    .workgroups = static_cast<unsigned>(launch.grid[0]),
                     .work_items = static_cast<unsigned>(launch.workgroup[0]),
                     .arguments = launch.arguments};
-  std::ranges::copy(launch.grid, dispatch.grid.begin());
   for (const KernelArgument& argument : kernel.arguments) {
     if (argument.type != ValueType::pointer) continue;
     std::uint64_t address = 0;

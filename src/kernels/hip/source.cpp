@@ -33,8 +33,6 @@ std::string text_of(ValueType type, std::int64_t value) {
   return type == ValueType::f64 ? fmt::format("{}", std::bit_cast<double>(value)) : std::to_string(value);
 }
 
-int work_items(const KernelPlan& kernel) { return kernel.source.waves * isa::kLanes; }
-
 constexpr std::string_view kKeywords =
     "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
     "class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue "
@@ -144,7 +142,7 @@ std::string kernel_function(const KernelPlan& kernel, const isa::Program& progra
          fmt::format(
              "\nextern \"C\" __global__ __attribute__((amdgpu_flat_work_group_size({0}, {0})))\n"
              "void {1}({1}_segment) {{\n#ifdef __{2}__\n{3}{4}  __builtin_unreachable();\n#endif\n}}\n",
-             work_items(kernel), symbol, name(program.target), entry_statement(program),
+             kernel.work_items(), symbol, name(program.target), entry_statement(program),
              body_statements(program, symbol));
 }
 
@@ -179,7 +177,7 @@ class HostCode {
 
  private:
   static std::set<std::string> input_names(const Plan& plan) {
-    std::set<std::string> names = {"unmet", "reserved", "empty", "workgroups", "in", "memory"};
+    std::set<std::string> names = {"unmet", "reserved", "workgroups", "in", "memory"};
     for (const Parameter& parameter : plan.parameters) names.insert(parameter.name);
     for (const BufferPlan& buffer : plan.buffers) names.insert({buffer.name, buffer.name + "_size"});
     return names;
@@ -228,16 +226,12 @@ class HostCode {
   }
 
   void dispatch(const KernelPlan& kernel, const std::string& symbol) {
-    blanks_["members"] += fmt::format("  dim3 {0}_grid;\n  {0}_segment {0}_arguments = {{}};\n", symbol);
+    blanks_["members"] +=
+        fmt::format("  uint32_t {0}_grid = 0;\n  {0}_segment {0}_arguments = {{}};\n", symbol);
     std::string& text = blanks_["preparation"];
-    text += "\n";
-    for (int axis = 0; axis < 3; ++axis) {
-      const std::string count = printer_.print(kernel.grid[axis]);
-      if (count == "1") continue;
-      text += fmt::format("    {}_grid.{} = workgroups({}, {});\n", symbol, "xyz"[axis], count,
-                          axis == 0 ? work_items(kernel) : 1);
-    }
-    text += fmt::format("    if (!empty({0}_grid)) {{\n      auto& segment = {0}_arguments;\n", symbol);
+    text += fmt::format("\n    {}_grid = workgroups({}, {});\n", symbol, printer_.print(kernel.workgroups),
+                        kernel.work_items());
+    text += fmt::format("    if ({0}_grid != 0) {{\n      auto& segment = {0}_arguments;\n", symbol);
     for (const KernelArgument& argument : kernel.arguments) {
       const std::string value = printer_.print(argument.value);
       text += fmt::format("      segment.{} = {};\n", argument.name,
@@ -247,7 +241,7 @@ class HostCode {
     blanks_["steps"] += fmt::format(
         "  if (status == hipSuccess)\n"
         "    status = enqueue({0}, dispatch.{0}_grid, {1}, dispatch.{0}_arguments, stream);\n",
-        symbol, work_items(kernel));
+        symbol, kernel.work_items());
   }
 
   FormulaPrinter printer_;

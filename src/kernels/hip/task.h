@@ -2,7 +2,6 @@
 // it into the measuring kit.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,8 +27,7 @@ struct Relocation {
 
 struct Dispatch {
   std::string symbol;
-  std::array<unsigned, 3> grid = {1, 1, 1};
-  unsigned work_items = 0;
+  unsigned workgroups = 0, work_items = 0;
   Bytes arguments;
   std::vector<Relocation> relocations;
 };

@@ -30,7 +30,7 @@ void transfer(Stream& stream, T& value) {
   } else if constexpr (std::is_same_v<T, Allocation>) {
     each(value.name, value.bytes, value.uncached, value.input, value.pattern);
   } else if constexpr (std::is_same_v<T, Dispatch>) {
-    each(value.symbol, value.grid, value.work_items, value.arguments, value.relocations);
+    each(value.symbol, value.workgroups, value.work_items, value.arguments, value.relocations);
   } else if constexpr (std::is_same_v<T, Expectation>) {
     each(value.allocation, value.element_bytes, value.floating, value.bounds);
   } else {

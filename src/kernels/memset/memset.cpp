@@ -2,10 +2,7 @@
 // single bytes before and after it. Descriptor ranges cut every part to its size.
 #include "kernels/memset/memset.h"
 
-#include <nlohmann/json.hpp>
-
 #include "kernels/common/buffer.h"
-#include "support/error.h"
 
 namespace wavesim::kernels {
 namespace {
@@ -70,9 +67,7 @@ Plan memset_plan(isa::Target target) {
 
 }  // namespace
 
-Choice choose_memset(const traces::MemsetProblem& problem, const Json& kernel, const models::Device& device) {
-  if (!kernel.is_null() && kernel != Json::object())
-    fail("kernel: a memset has no options; leave 'kernel' out");
+Choice choose_memset(const traces::MemsetProblem& problem, const models::Device& device) {
   traces::MemsetProblem reduced = problem;
   if (problem.bytes > 4 * kSpan) reduced.bytes = 3 * kSpan + problem.bytes % kSpan;
   return {.pinned = "{}",

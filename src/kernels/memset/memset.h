@@ -5,7 +5,7 @@
 
 namespace wavesim::kernels {
 
-Choice choose_memset(const traces::MemsetProblem& problem, const Json& kernel, const models::Device& device);
+Choice choose_memset(const traces::MemsetProblem& problem, const models::Device& device);
 
 Reference memset_reference(const traces::MemsetProblem& problem);
 

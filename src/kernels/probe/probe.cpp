@@ -2,7 +2,6 @@
 #include "kernels/probe/probe.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "isa/mfma.h"
 #include "kernels/common/buffer.h"
@@ -162,9 +161,7 @@ Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
 
 }  // namespace
 
-Choice choose_probe(const traces::ProbeProblem& problem, const Json& kernel, const models::Device& device) {
-  if (!kernel.is_null() && kernel != Json::object())
-    fail("kernel: a probe has no options; leave 'kernel' out");
+Choice choose_probe(const traces::ProbeProblem& problem, const models::Device& device) {
   traces::ProbeProblem reduced = problem;
   reduced.workgroups = std::min<std::int64_t>(problem.workgroups, 3);
   reduced.trips = std::min<std::int64_t>(problem.trips, 5);

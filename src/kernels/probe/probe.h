@@ -5,7 +5,7 @@
 
 namespace wavesim::kernels {
 
-Choice choose_probe(const traces::ProbeProblem& problem, const Json& kernel, const models::Device& device);
+Choice choose_probe(const traces::ProbeProblem& problem, const models::Device& device);
 
 /// A probe's only output is each wave's count of trips.
 Reference probe_reference(const traces::ProbeProblem& problem);

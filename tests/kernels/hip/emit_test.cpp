@@ -39,7 +39,7 @@ TEST(Formula, PrintsTheParenthesesThatMatterAndEachNamedPartOnce) {
 TEST(Plan, RefusesArgumentsAndGridsPast32Bits) {
   Plan plan{.kernels = {{}}};
   plan.kernels[0].add_argument("count", ValueType::u32, Formula::parameter("count"));
-  plan.kernels[0].grid[0] = Formula::parameter("grid");
+  plan.kernels[0].workgroups = Formula::parameter("grid");
   const std::shared_ptr<const isa::Program> programs[1];
   EXPECT_EQ(kernels::bind(plan, programs, {{"count", 258}, {"grid", 1}}).launches.at(0).arguments.at(1), 1);
   EXPECT_INPUT_ERROR(kernels::bind(plan, programs, {{"count", 1LL << 32}, {"grid", 1}}), "past 32 bits");
