@@ -11,7 +11,7 @@ namespace {
 /// Holds the exact result of any one operation on two 64-bit values.
 __extension__ using Wide = __int128;
 
-/// C++'s levels, loosest first. Shifts and masks always get parentheses, as compilers warn without them.
+/// C++'s levels, loosest first. Masks always get parentheses, as compilers warn without them.
 enum Precedence : int { kBitwise, kConditional, kLogical, kComparison, kSum, kProduct, kCall };
 
 Wide divisor(Wide value) {
@@ -84,6 +84,11 @@ std::int64_t Formula::evaluate(const Values& values) const {
   return static_cast<std::int64_t>(result);
 }
 
+bool Formula::uses(std::string_view parameter) const {
+  if (node_->kind == Node::Kind::parameter) return node_->name == parameter;
+  return std::ranges::any_of(node_->parts, [&](const Formula& part) { return part.uses(parameter); });
+}
+
 Formula operator+(const Formula& a, const Formula& b) {
   return Formula::apply({"+", kSum, [](Wide x, Wide y) { return x + y; }, 0}, a, b);
 }
@@ -99,12 +104,6 @@ Formula operator/(const Formula& a, const Formula& b) {
 }
 Formula operator%(const Formula& a, const Formula& b) {
   return Formula::apply({"%", kProduct, [](Wide x, Wide y) { return x % divisor(y); }}, a, b);
-}
-Formula operator<<(const Formula& a, const Formula& b) {
-  return Formula::apply({"<<", kBitwise, [](Wide x, Wide y) { return x << (y & 63); }, 0}, a, b);
-}
-Formula operator>>(const Formula& a, const Formula& b) {
-  return Formula::apply({">>", kBitwise, [](Wide x, Wide y) { return x >> (y & 63); }, 0}, a, b);
 }
 Formula operator&(const Formula& a, const Formula& b) {
   return Formula::apply({"&", kBitwise, [](Wide x, Wide y) { return x & y; }}, a, b);
@@ -165,8 +164,8 @@ std::string FormulaPrinter::print(const Formula& formula, int least_precedence) 
   } else if (level == kCall) {
     text = fmt::format("{}({}, ", node.op.spelling, print(node.parts[0]));
     text += print(node.parts[1]) + ")";
-  } else if (level == kBitwise) {  // The cast keeps a shifted literal from being a 32-bit int.
-    text = fmt::format("int64_t({}) {} ", print(node.parts[0]), node.op.spelling);
+  } else if (level == kBitwise) {
+    text = fmt::format("{} {} ", print(node.parts[0], kCall), node.op.spelling);
     text += print(node.parts[1], kCall);
   } else {
     text = fmt::format("{} {} ", print(node.parts[0], std::max(level, kSum)), node.op.spelling);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace wavesim::kernels {
@@ -23,14 +24,13 @@ class Formula {
 
   /// Throws InputError on overflow or division by zero. As in C++, `select`, && and || are lazy.
   std::int64_t evaluate(const Values& values) const;
+  bool uses(std::string_view parameter) const;
 
   friend Formula operator+(const Formula& a, const Formula& b);
   friend Formula operator-(const Formula& a, const Formula& b);
   friend Formula operator*(const Formula& a, const Formula& b);
   friend Formula operator/(const Formula& a, const Formula& b);
   friend Formula operator%(const Formula& a, const Formula& b);
-  friend Formula operator<<(const Formula& a, const Formula& b);
-  friend Formula operator>>(const Formula& a, const Formula& b);
   friend Formula operator&(const Formula& a, const Formula& b);
   friend Formula operator&&(const Formula& a, const Formula& b);
   friend Formula operator||(const Formula& a, const Formula& b);

@@ -4,6 +4,7 @@
 
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/text.h"
 
 namespace wavesim::kernels {
 namespace {
@@ -21,7 +22,24 @@ std::vector<std::uint8_t> pack_arguments(const KernelPlan& kernel, const Values&
   return bytes;
 }
 
+[[noreturn]] void refuse(const Requirement& requirement, const Plan& plan, const Values& values) {
+  std::vector<std::string> sizes;
+  for (const auto& [name, type] : plan.parameters) {
+    if (type == ValueType::i64 && requirement.holds.uses(name))
+      sizes.push_back(fmt::format("{} is {}", name, values.at(name)));
+  }
+  fail("this kernel requires that {}{}{}", requirement.text,
+       sizes.empty() ? "" : " (here " + join(sizes, ", ") + ")",
+       requirement.remedy.empty() ? "" : "; " + requirement.remedy);
+}
+
 }  // namespace
+
+Requirement in_range(const std::string& parameter, std::int64_t least, std::int64_t most) {
+  const Formula value = Formula::parameter(parameter);
+  return {at_most(least, value) && at_most(value, most),
+          fmt::format("{} is from {} to {}", parameter, least, most)};
+}
 
 int KernelPlan::add_argument(const std::string& name, ValueType type, const Formula& value) {
   constexpr int kScalarLoadBytes = 64;  // The widest load of the last argument stays inside the segment.
@@ -45,7 +63,7 @@ isa::Job bind(const Plan& plan, std::span<const std::shared_ptr<const isa::Progr
   for (std::size_t i = 0; i < plan.buffers.size(); ++i)
     values.try_emplace(plan.buffers[i].name, isa::buffer_address(static_cast<int>(i)));
   for (const Requirement& requirement : plan.requirements) {
-    if (requirement.holds.evaluate(values) == 0) fail("this kernel requires that {}", requirement.text);
+    if (requirement.holds.evaluate(values) == 0) refuse(requirement, plan, values);
   }
 
   isa::Job job;

@@ -57,8 +57,12 @@ struct KernelPlan {
 
 struct Requirement {
   Formula holds;
-  std::string text;  ///< such as "lda is at least m"
+  std::string text;    ///< such as "lda is at least m"
+  std::string remedy;  ///< unless the text says enough
 };
+
+/// That a parameter is from `least` to `most`.
+Requirement in_range(const std::string& parameter, std::int64_t least, std::int64_t most);
 
 /// A generated job for a whole family of problems: sizes, strides and scalars are parameters.
 struct Plan {

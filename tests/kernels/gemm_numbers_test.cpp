@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
-#include <sys/mman.h>
 
 #include <sstream>
 
 #include "tests/kernels/run_gemm.h"
+#include "tests/kernels/sparse_memory.h"
 #include "tests/support/expect_error.h"
 
 namespace wavesim::kernels::fixtures {
@@ -162,33 +162,49 @@ TEST(GemmNumbers, WithoutKOrAlphaTheResultIsBetaTimesC) {
   }
 }
 
-// Only the pages that hold elements are ever touched.
-TEST(GemmNumbers, MatricesPastFourGiB) {
-  constexpr std::int64_t kLd = 1 << 22, kSize = 600;
-  const GemmProblem packed = {.m = kSize, .n = kSize, .k = kSize, .beta = 1};
+/// Runs a square bf16 product whose lines lie `ld` apart, and whose matrices lie `stride` apart.
+void expect_right_far_apart(GemmProblem packed, std::int64_t ld, std::int64_t stride,
+                            const std::string& kernel) {
   GemmProblem wide = packed;
-  wide.lda = wide.ldb = wide.ldc = kLd;
-  const std::string kernel = R"({"tile": [128, 128, 32], "stagger": 4})";
+  wide.lda = wide.ldb = wide.ldc = ld;
+  wide.stride_a = wide.stride_b = wide.stride_c = stride;
   Contents contents =
       seeded_contents(packed, build_job({"mi300x", packed, kernel}).buffers, isa::Target::gfx942);
-
   const isa::Job job = build_job({"mi300x", wide, kernel});
-  std::vector<std::span<std::uint8_t>> memory;
-  for (const isa::Buffer& buffer : job.buffers) {
-    ASSERT_GT(buffer.bytes, 1ULL << 32);
-    void* start = mmap(nullptr, buffer.bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) GTEST_SKIP() << "address space is limited";
-    madvise(start, buffer.bytes, MADV_NOHUGEPAGE);
-    memory.emplace_back(static_cast<std::uint8_t*>(start), buffer.bytes);
-    for (int line = 0; line < kSize; ++line)
-      std::copy_n(&contents[buffer.name][2 * kSize * line], 2 * kSize, &memory.back()[2 * kLd * line]);
+  tests::SparseMemory memory(job);
+  if (!memory.complete) GTEST_SKIP() << "address space is limited";
+
+  const std::int64_t size = packed.m, lines = size * packed.batch;
+  const auto far = [&](int buffer, std::int64_t line) {
+    return &memory.buffers[buffer][2 * (line / size * stride + line % size * ld)];
+  };
+  for (const int input : {0, 1, 2}) {
+    ASSERT_GT(job.buffers[input].bytes, 1ULL << 32);
+    for (std::int64_t line = 0; line < lines; ++line)
+      std::copy_n(&contents[job.buffers[input].name][2 * size * line], 2 * size, far(input, line));
   }
-  sim::run_job(job, memory);
-  for (int line = 0; line < kSize; ++line)
-    std::copy_n(&memory.back()[2 * kLd * line], 2 * kSize, &contents["d"][2 * kSize * line]);
-  for (const std::span<std::uint8_t> bytes : memory) munmap(bytes.data(), bytes.size());
+  sim::run_job(job, memory.buffers);
+  for (std::int64_t line = 0; line < lines; ++line)
+    std::copy_n(far(3, line), 2 * size, &contents["d"][2 * size * line]);
   EXPECT_EQ(compare_with_reference(packed, contents, isa::Target::gfx942, 10'000'000).first_wrong, "");
+}
+
+TEST(GemmNumbers, MatricesPastFourGiB) {
+  expect_right_far_apart({.m = 600, .n = 600, .k = 600, .beta = 1}, 1 << 22, 0,
+                         R"({"tile": [128, 128, 32], "stagger": 4})");
+}
+
+TEST(GemmNumbers, TilesThatSpanAlmostTwoGiB) {
+  for (const bool trans : {false, true}) {
+    expect_right_far_apart({.m = 135, .n = 135, .k = 135, .trans_a = trans, .trans_b = trans, .beta = 1},
+                           (1 << 24) - 33, 0, R"({"tile": [64, 64, 64], "stagger": 2})");
+  }
+}
+
+TEST(GemmNumbers, BatchStridesPastFourBillionElements) {
+  for (const char* split : {R"("stream_k_grid": 5)", R"("split_k": 2)", ""})
+    expect_right_far_apart({.m = 70, .n = 70, .k = 70, .batch = 3, .beta = 1}, 70, (1LL << 32) + 6,
+                           small_tile(split));
 }
 
 TEST(GemmNumbers, AnEmptyProblemLaunchesNothing) {

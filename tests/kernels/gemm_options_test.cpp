@@ -82,6 +82,21 @@ TEST(GemmOptions, MistakesAreNamed) {
   EXPECT_INPUT_ERROR(build_job({"mi100", {.m = 9, .n = 9, .k = 9, .batch = 2, .stride_c = 0}}), "apart");
 }
 
+TEST(GemmSizes, WhatIsTooLargeIsRefusedWithItsValues) {
+  constexpr std::int64_t kGiga = std::int64_t{1} << 30;
+  const std::vector<std::pair<GemmProblem, std::string>> cases = {
+      {{.m = 100, .n = 5, .k = 5, .lda = 99}, "(here m is 100, lda is 99)"},
+      {{.m = INT32_MAX, .n = 1, .k = 1}, "m is from 0 to"},
+      {{.m = 64, .n = kGiga, .k = 64, .ldb = 2048 * kGiga}, "problem.ldb: is 2199023255552"},
+      {{.m = 100'000'000, .n = 4, .k = 4},
+       "(here lda is 100000000); use a smaller tile or leading dimension"},
+      {{.m = 16, .n = 16, .k = 16, .batch = kGiga}, "workgroups do not fit one launch"},
+      {{.m = 9, .n = 9, .k = 9, .batch = 4, .stride_a = 1024 * kGiga}, "a spans at most 2^40"},
+      {{.m = 9, .n = 9, .k = 9, .alpha = 1e300}, "problem.alpha: 1e+300 is outside the range of f32"},
+      {{.m = 9, .n = 9, .k = 9, .beta = 1e-300}, "problem.beta"}};
+  for (const auto& [problem, message] : cases) EXPECT_INPUT_ERROR(build_job({"mi300x", problem}), message);
+}
+
 TEST(GemmDefaults, TheTileSuitsTheProblem) {
   EXPECT_EQ(pinned({"mi300x", kLarge})["tile"][2], 64);
   EXPECT_GE(

@@ -52,8 +52,12 @@ Products products_of(const Variant& variant) {
 gemm::Design design_of(const Request& request, const traces::GemmProblem& types,
                        const gemm::Formulas& product, const Json* stated, const std::string& key) {
   const Values values = values_of(request.problem);
-  const gemm::Sizes sizes{product.m.evaluate(values), product.n.evaluate(values), product.k.evaluate(values),
-                          product.batch.evaluate(values)};
+  const auto value = [&](const Formula& formula) { return formula.evaluate(values); };
+  const gemm::Sizes sizes{value(product.m),
+                          value(product.n),
+                          value(product.k),
+                          value(product.batch),
+                          {value(product.inputs[0].ld), value(product.inputs[1].ld), value(product.d.ld)}};
   const gemm::Options options =
       stated == nullptr ? gemm::Options{} : gemm::read_options(JsonReader(*stated, key));
   return gemm::fit({types, request.device.target()}, sizes, options, request.device);
@@ -72,7 +76,7 @@ Plan math_plan(const Variant& variant, const gemm::Design& scores, const gemm::D
   const Products products = products_of(variant);
   Plan plan = plan_of_tensors(variant);
   plan.requirements.push_back(
-      {at_most(products.elements, kMaxScores), fmt::format("there are at most {} scores", kMaxScores)});
+      {at_most(products.elements, kMaxScores), "there are at most 2^38 scores", "split the batch"});
   for (const auto& [name, type] : {std::pair("scores", DataType::f32), {"probabilities", variant.type}})
     plan.buffers.push_back({name, products.elements * bytes_of(1, type), type, isa::Buffer::Role::workspace});
   gemm::add_gemm(plan, scores, products.scores);

@@ -1,7 +1,5 @@
 #include "kernels/attention/shape.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numbers>
 
@@ -16,28 +14,22 @@ float Variant::exponent_scale() const {
 Plan plan_of_tensors(const Variant& variant) {
   constexpr std::int64_t kMaxHeads = 1 << 20, kMaxRows = INT32_MAX;
   const Sizes s;
+  const Formula queries = s.batch * s.heads * s.seq_q, keys = s.batch * s.kv_heads * s.seq_kv;
   Plan plan{.parameters = {{"batch"}, {"heads"}, {"kv_heads"}, {"seq_q"}, {"seq_kv"}}};
-  const auto require_within = [&](const char* name, std::int64_t least, std::int64_t most) {
-    const Formula value = Formula::parameter(name);
-    plan.requirements.push_back({at_most(least, value) && at_most(value, most),
-                                 fmt::format("{} is from {} to {}", name, least, most)});
-  };
-  require_within("batch", 0, kMaxHeads);
-  require_within("heads", 1, kMaxHeads);
-  require_within("kv_heads", 1, kMaxHeads);
-  require_within("seq_q", 0, kMaxLength);
-  require_within("seq_kv", 1, kMaxLength);
-  plan.requirements.push_back({equal(s.heads % s.kv_heads, 0), "heads is a multiple of kv_heads"});
-  plan.requirements.push_back({at_most(s.batch * s.heads * max(s.seq_q, s.seq_kv), kMaxRows),
-                               "batch x heads x the longer sequence is below 2^31"});
+  plan.requirements = {in_range("batch", 0, kMaxHeads),
+                       in_range("heads", 1, kMaxHeads),
+                       in_range("kv_heads", 1, kMaxHeads),
+                       in_range("seq_q", 0, kMaxLength),
+                       in_range("seq_kv", 1, kMaxLength),
+                       {equal(s.heads % s.kv_heads, 0), "heads is a multiple of kv_heads"},
+                       {at_most(queries, kMaxRows), "there are fewer than 2^31 queries", "split the batch"},
+                       {at_most(keys, kMaxRows), "there are fewer than 2^31 keys", "split the batch"}};
 
   const int row_bytes = bytes_of(variant.head_dim, variant.type);
-  const Formula query_bytes = s.batch * s.heads * s.seq_q * row_bytes;
-  const Formula key_bytes = s.batch * s.kv_heads * s.seq_kv * row_bytes;
-  plan.buffers = {{"q", query_bytes, variant.type},
-                  {"k", key_bytes, variant.type},
-                  {"v", key_bytes, variant.type},
-                  {"o", query_bytes, variant.type, isa::Buffer::Role::output}};
+  plan.buffers = {{"q", queries * row_bytes, variant.type},
+                  {"k", keys * row_bytes, variant.type},
+                  {"v", keys * row_bytes, variant.type},
+                  {"o", queries * row_bytes, variant.type, isa::Buffer::Role::output}};
   return plan;
 }
 

@@ -24,9 +24,9 @@ std::string kernel_name(const Design& design, const Formulas& formulas) {
 void require_limits(Plan& plan, const Design& design, const Formulas& formulas, const Formula& tasks) {
   const auto require_span = [&](const std::string& name, const Formula& lines, const Formula& ld,
                                 isa::DataType type) {
-    plan.requirements.push_back(
-        {less(lines * ld * isa::bits(type) / 8, kOutOfRange - kBufferOffsetLimit),
-         fmt::format("one tile of {} spans less than 2 GiB; use a smaller tile", name)});
+    plan.requirements.push_back({less(lines * ld * isa::bits(type) / 8, kOutOfRange - kBufferOffsetLimit),
+                                 fmt::format("the lines of one tile of {} span less than 2 GiB", name),
+                                 "use a smaller tile or leading dimension"});
   };
   for (std::size_t i = 0; i < design.tiles.size(); ++i) {
     const TileSpec& tile = design.tiles[i];
@@ -39,7 +39,8 @@ void require_limits(Plan& plan, const Design& design, const Formulas& formulas, 
   if (design.splits_k()) require_span("partial sums", design.n().extent(), formulas.m, design.stored_type());
   plan.requirements.push_back(
       {less(tasks, kOutOfRange),
-       fmt::format("there are fewer than 2^31 {}", *design.options.stream_k ? "shared trips" : "tiles")});
+       fmt::format("there are fewer than 2^31 {}", *design.options.stream_k ? "shared trips" : "tiles"),
+       "split the problem"});
 }
 
 void add_main_kernel(Plan& plan, const Design& design, const Formulas& formulas, const Formulas& stored) {

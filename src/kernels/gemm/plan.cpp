@@ -45,8 +45,7 @@ class PlanBuilder {
                  .beta = parameter("beta")};
     for (const char* size : {"m", "n", "k", "batch"}) {
       plan_.parameters.push_back({size});
-      require(within(0, parameter(size), kLargestSize),
-              fmt::format("{} is from 0 to {}", size, kLargestSize));
+      plan_.requirements.push_back(in_range(size, 0, kLargestSize));
     }
     const int a = kind_.row_major ? 1 : 0;
     for (const int operand : {a, 1 - a}) add_input(operand);
@@ -78,7 +77,7 @@ class PlanBuilder {
     plan_.parameters.push_back({"ld" + name});
     plan_.parameters.push_back({"stride_" + name});
     require(within(parameter(length), matrix.ld, kLargestSize),
-            fmt::format("ld{} is at least {}, and below 2^31", name, length));
+            fmt::format("ld{} is at least {}, and at most {}", name, length, kLargestSize));
     require(at_most(matrix.ld * lines, kLargestSpan) &&
                 within(0, matrix.stride, kLargestSpan / max(formulas_.batch, 1)),
             fmt::format("stride_{0} is not negative, and {0} spans at most 2^40 elements", name));
@@ -130,9 +129,13 @@ class PlanBuilder {
 
 std::int64_t factor_pattern(const char* name, double value, const Design& design) {
   const DataType type = design.mfma->d_type;
-  if (type == DataType::i32 && (value != std::trunc(value) || std::abs(value) > INT32_MAX))
-    fail("{} must be a 32-bit integer for a product of integers", name);
-  return static_cast<std::int64_t>(isa::encode(type, value, design.kind.target));
+  if (type == DataType::i32 && (value != std::trunc(value) || value < INT32_MIN || value > INT32_MAX))
+    fail("problem.{}: must be a 32-bit integer for a product of integers", name);
+  const std::uint64_t pattern = isa::encode(type, value, design.kind.target);
+  const double kept = isa::decode(type, pattern, design.kind.target);
+  if (!std::isfinite(kept) || (kept == 0) != (value == 0))
+    fail("problem.{}: {} is outside the range of {}, in which sums are kept", name, value, isa::name(type));
+  return static_cast<std::int64_t>(pattern);
 }
 
 }  // namespace

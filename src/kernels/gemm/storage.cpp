@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace wavesim::kernels::gemm {
 namespace {
 
 using std::int64_t;
 using traces::GemmProblem;
 
-Storage storage(int64_t rows, int64_t columns, bool rows_contiguous, std::optional<int64_t> ld,
+Storage storage(char matrix, int64_t rows, int64_t columns, bool rows_contiguous, std::optional<int64_t> ld,
                 std::optional<int64_t> stride) {
   Storage result{rows_contiguous ? rows : columns, rows_contiguous ? columns : rows, 0, 0, rows_contiguous};
   result.ld = ld.value_or(result.length);
+  // The stride could overflow before the kernel's own requirement refuses this.
+  if (result.ld > INT32_MAX) fail("problem.ld{}: is {}, and must be below 2^31", matrix, result.ld);
   result.stride = stride.value_or(result.ld * result.lines);
   return result;
 }
@@ -47,15 +51,17 @@ int64_t shorten(int64_t size, int64_t tile, int64_t tiles) {
 }  // namespace
 
 Storage storage_of_a(const GemmProblem& problem) {
-  return storage(problem.m, problem.k, problem.trans_a == problem.row_major, problem.lda, problem.stride_a);
+  return storage('a', problem.m, problem.k, problem.trans_a == problem.row_major, problem.lda,
+                 problem.stride_a);
 }
 
 Storage storage_of_b(const GemmProblem& problem) {
-  return storage(problem.k, problem.n, problem.trans_b == problem.row_major, problem.ldb, problem.stride_b);
+  return storage('b', problem.k, problem.n, problem.trans_b == problem.row_major, problem.ldb,
+                 problem.stride_b);
 }
 
 Storage storage_of_c(const GemmProblem& problem) {
-  return storage(problem.m, problem.n, !problem.row_major, problem.ldc, problem.stride_c);
+  return storage('c', problem.m, problem.n, !problem.row_major, problem.ldc, problem.stride_c);
 }
 
 GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int trips) {

@@ -62,7 +62,7 @@ Plan memset_plan(isa::Target target) {
   return {.parameters = {{"bytes"}, {"value", ValueType::u32}},
           .buffers = {{"dst", bytes, isa::DataType::i8, isa::Buffer::Role::output}},
           .kernels = {memset_kernel(target, Formula::parameter("dst"), bytes, Formula::parameter("value"))},
-          .requirements = {{at_most(0, bytes) && at_most(bytes, kMaxBytes), "bytes is from 0 to 2^37"}}};
+          .requirements = {in_range("bytes", 0, kMaxBytes)}};
 }
 
 }  // namespace

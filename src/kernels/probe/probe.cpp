@@ -145,7 +145,7 @@ class ProbeKernel {
 };
 
 Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
-  const Formula workgroups = Formula::parameter("workgroups"), trips = Formula::parameter("trips");
+  const Formula workgroups = Formula::parameter("workgroups");
   const Formula bytes = walks_memory(kind) ? Formula::parameter("bytes") : kOperandBytes;
   return {
       .parameters = {{"workgroups"}, {"trips"}, {"bytes"}},
@@ -153,8 +153,8 @@ Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
                   {"trips_done", workgroups * probe_waves(kind) * 4, isa::DataType::i32,
                    isa::Buffer::Role::output}},
       .kernels = {ProbeKernel(kind, type, target).generate(bytes)},
-      .requirements = {{at_most(0, min(workgroups, trips)) && at_most(max(workgroups, trips), kMaxCount),
-                        "workgroups and trips are from 0 to 2^22"},
+      .requirements = {in_range("workgroups", 0, kMaxCount),
+                       in_range("trips", 0, kMaxCount),
                        {at_most(4096, bytes) && at_most(bytes, kOutOfRange) && equal(bytes & (bytes - 1), 0),
                         "bytes is a power of two from 2^12 to 2^31"}}};
 }

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "tests/kernels/attention/runner.h"
+#include "tests/kernels/sparse_memory.h"
 #include "tests/support/expect_error.h"
 
 namespace wavesim::tests {
@@ -123,6 +124,38 @@ TEST(Flash, ManyRoundsOfCausalHeadsThatDoNotDivideAmongTheXcds) {
   expect_right(config_of("mi308x", AttentionProblem{1, 121, 11, 70, 3, 64, true}, R"({"waves": 1})"));
 }
 
+TEST(Flash, TheLastHeadOfTensorsPastFourGiB) {
+  const AttentionProblem head{.heads = 8, .seq_q = 1, .seq_kv = 200, .head_dim = 128};
+  AttentionProblem all = head;
+  all.batch = 600'000;
+  all.heads *= 4;
+  all.kv_heads *= 4;
+  const isa::Job job = last_workgroup(workflows::build(config_of("mi300x", all)).job);
+  SparseMemory memory(job);
+  if (!memory.complete) GTEST_SKIP() << "address space is limited";
+
+  kernels::Contents contents = kernels::seeded_contents(
+      head, workflows::build(config_of("mi300x", head)).job.buffers, isa::Target::gfx942);
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    ASSERT_GT(job.buffers[i].bytes, 1ULL << 32);
+    const std::vector<std::uint8_t>& bytes = contents.at(job.buffers[i].name);
+    std::ranges::copy(bytes, memory.buffers[i].last(bytes.size()).begin());
+  }
+  sim::run_job(job, memory.buffers);
+  std::ranges::copy(memory.buffers.back().last(contents.at("o").size()), contents.at("o").begin());
+  EXPECT_EQ(kernels::compare_with_reference(head, contents, isa::Target::gfx942).first_wrong, "");
+}
+
+TEST(AttentionSizes, LongSequencesAreServedOrRefusedWithTheirValues) {
+  const auto build = [](const AttentionProblem& problem) { workflows::build(config_of("mi300x", problem)); };
+  EXPECT_NO_THROW(build({256, 128, 8, 1, 1 << 17, 128}));  // Its heads of Q times seq_kv make 2^32.
+  EXPECT_NO_THROW(build({1, 1, 1, 4096, 1 << 22, 80}));    // A row of scores takes 16 MiB.
+  EXPECT_INPUT_ERROR(build({256, 128, 128, 1, 1 << 17, 128}),
+                     "2^31 keys (here batch is 256, kv_heads is 128");
+  EXPECT_INPUT_ERROR(build({1, 1, 1, (1 << 22) + 1, 9, 128}), "(here seq_q is 4194305)");
+  EXPECT_INPUT_ERROR(build({1, 1, 1, 1 << 22, 1 << 22, 80}), "2^38 scores");
+}
+
 TEST(Flash, RefusesTilingsThatDoNotFit) {
   const auto build = [](const char* kernel) {
     workflows::build(config_of("mi300x", AttentionProblem{.seq_q = 9, .seq_kv = 9, .head_dim = 128}, kernel));
@@ -179,6 +212,17 @@ TEST(Math, AnyHeadSizeAndF32) {
     expect_right(config_of(device, AttentionProblem{2, 2, 1, 19, 600, 7, true, DataType::f16}));
     expect_right(config_of(device, AttentionProblem{1, 1, 1, 21, 35, 200, false, DataType::f32}));
   }
+}
+
+TEST(Memset, TheEndOfAHundredGigabytes) {
+  constexpr std::int64_t kBytes = 100'000'000'000, kSpan = 16384;
+  const isa::Job job =
+      last_workgroup(workflows::build(config_of("mi300x", traces::MemsetProblem{kBytes, 7})).job);
+  SparseMemory memory(job);
+  if (!memory.complete) GTEST_SKIP() << "address space is limited";
+  sim::run_job(job, memory.buffers);
+  EXPECT_EQ(std::ranges::count(memory.buffers[0].last(kBytes % kSpan), 7), kBytes % kSpan);
+  EXPECT_EQ(std::ranges::count(memory.buffers[0].last(2 * kSpan), 7), kBytes % kSpan);
 }
 
 TEST(Memset, AnySizeAndAlignment) {

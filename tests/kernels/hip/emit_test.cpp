@@ -28,8 +28,8 @@ TEST(Formula, PrintsTheParenthesesThatMatterAndEachNamedPartOnce) {
   const Formula x = Formula::parameter("x"), y = Formula::parameter("y");
   FormulaPrinter printer({"x", "y"});
   EXPECT_EQ(printer.print((x + y) * 2 - (x - y) + x / (y * 1 * x)), "(x + y) * 2 - (x - y) + x / (y * x)");
-  EXPECT_EQ(printer.print(select(less(x, y) || x, 1 << x, y) + 1),
-            "((x < y || x != 0) ? (int64_t(1) << x) : y) + 1");
+  EXPECT_EQ(printer.print(select(less(x, y) || x, (1 - x) & 7, y) + 1),
+            "((x < y || x != 0) ? ((1 - x) & 7) : y) + 1");
   const Formula tiles = ceil_div(x, 8).named("tiles");
   EXPECT_EQ(printer.print(tiles * tiles + (y * 2).named("tiles") + (x + 1).named("x")),
             "tiles() * tiles() + tiles_2() + x_2()");
