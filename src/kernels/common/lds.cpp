@@ -51,17 +51,37 @@ class Families {
   std::map<int, int> by_phase_;
 };
 
-int conflict_cycles(const Pattern& pattern, sim::LdsPattern kind, int pitch, const LdsLayout& layout) {
-  constexpr std::size_t kSamples = 3;
-  const LaneMap lanes = lane_position(pattern, pitch);
-  const std::size_t samples = std::min(kSamples, pattern.points.size());
+/// One instruction of the first wave, by each lane's position in the tile.
+struct Sample {
+  sim::LdsPattern kind;
+  std::array<int, isa::kLanes> positions{};
+};
+
+/// The first two and the last of the reads, and of the writes.
+std::vector<Sample> samples_of(const LdsTraffic& traffic) {
+  constexpr std::size_t kFirst = 2;
+  std::vector<Sample> samples;
+  for (const Pattern* pattern : {&traffic.reads, &traffic.writes}) {
+    const LaneMap lanes = lane_position(*pattern, traffic.pitch);
+    for (std::size_t i = 0; i < pattern->points.size(); ++i) {
+      if (i >= kFirst && i + 1 < pattern->points.size()) continue;
+      Sample sample{{traffic.target, pattern->bytes, pattern == &traffic.writes}};
+      for (int lane = 0; lane < isa::kLanes; ++lane)
+        sample.positions[lane] = lanes(lane) + position_of(pattern->points[i], traffic.pitch);
+      samples.push_back(sample);
+    }
+  }
+  return samples;
+}
+
+/// Stops counting once it has `enough`.
+int conflict_cycles(std::span<const Sample> samples, const LdsLayout& layout, int enough = INT32_MAX) {
   int cycles = 0;
-  for (std::size_t sample = 0; sample < samples; ++sample) {
-    const int position =
-        position_of(sample + 1 < kSamples ? pattern.points[sample] : pattern.points.back(), pitch);
+  for (const Sample& sample : samples) {
     std::array<std::uint32_t, isa::kLanes> addresses{};
-    for (int lane = 0; lane < isa::kLanes; ++lane) addresses[lane] = layout.address(lanes(lane) + position);
-    cycles += sim::lds_cycles(kind, addresses) - sim::ideal_lds_cycles(kind);
+    for (int lane = 0; lane < isa::kLanes; ++lane) addresses[lane] = layout.address(sample.positions[lane]);
+    cycles += sim::lds_cycles(sample.kind, addresses) - sim::ideal_lds_cycles(sample.kind);
+    if (cycles >= enough) break;
   }
   return cycles;
 }
@@ -94,11 +114,12 @@ std::vector<LdsLayout> refinements(const LdsTraffic& traffic, const LdsLayout& b
 LdsLayout refine(const LdsTraffic& traffic, const LdsLayout& start) {
   constexpr int kRounds = 3;
   LdsLayout best = start;
-  int fewest = conflict_cycles(traffic, best);
+  const std::vector<Sample> samples = samples_of(traffic);
+  int fewest = conflict_cycles(samples, best);
   for (int round = 0; round < kRounds && fewest > 0; ++round) {
     const int before = fewest;
     for (LdsLayout& layout : refinements(traffic, best)) {
-      const int cycles = conflict_cycles(traffic, layout);
+      const int cycles = conflict_cycles(samples, layout, fewest);
       if (cycles < fewest) best = std::move(layout);
       fewest = std::min(fewest, cycles);
       if (fewest == 0) break;
@@ -214,8 +235,7 @@ LdsPlace LdsAddresses::at(int copy, int point) const {
 }
 
 int conflict_cycles(const LdsTraffic& traffic, const LdsLayout& layout) {
-  return conflict_cycles(traffic.reads, {traffic.target, traffic.reads.bytes, false}, traffic.pitch, layout) +
-         conflict_cycles(traffic.writes, {traffic.target, traffic.writes.bytes, true}, traffic.pitch, layout);
+  return conflict_cycles(samples_of(traffic), layout);
 }
 
 LdsLayout conflict_free_layout(const LdsTraffic& traffic, const LdsLayout& start) {

@@ -1,8 +1,8 @@
 #include "kernels/gemm/reference.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/gemm/design.h"
 #include "kernels/gemm/storage.h"
@@ -27,26 +27,50 @@ void keep_only_lines(std::vector<std::uint8_t>& bytes, const Storage& storage, i
   bytes = std::move(kept);
 }
 
-/// Rows of op(A), or columns of op(B), each with its K elements scaled and side by side.
-std::vector<double> gather(const traces::GemmProblem& problem, const Contents& contents, isa::Target target,
-                           bool is_a, int64_t batch, const std::vector<int64_t>& lines) {
+/// One element of each of several lines. The host works on them at once, in vector registers.
+constexpr std::size_t kGroupLines = 4;
+using Group = std::array<double, kGroupLines>;
+
+/// Rows of op(A), or columns of op(B), scaled: the K elements of one group of lines after another.
+std::vector<Group> gather(const traces::GemmProblem& problem, const Contents& contents, isa::Target target,
+                          bool is_a, int64_t batch, const std::vector<int64_t>& lines) {
   const Storage storage = is_a ? storage_of_a(problem) : storage_of_b(problem);
   const auto& bytes = contents.at(is_a ? "a" : "b");
   const auto* scales = problem.block_scaled ? &contents.at(is_a ? "scale_a" : "scale_b") : nullptr;
   const int64_t blocks = ceil_div(problem.k, kScaleBlock);
   const int64_t first_line = storage.stride == 0 ? 0 : batch * (is_a ? problem.m : problem.n);
-  std::vector<double> values;
-  for (const int64_t line : lines) {
+  std::vector<Group> values(ceil_div(lines.size(), kGroupLines) * problem.k);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const int64_t line = lines[i];
     for (int64_t k = 0; k < problem.k; ++k) {
       const double scale =
           scales == nullptr
               ? 1
               : element(*scales, DataType::e8m0, (first_line + line) * blocks + k / kScaleBlock, target);
       const int64_t index = is_a ? storage.index(batch, line, k) : storage.index(batch, k, line);
-      values.push_back(scale * element(bytes, problem.type, index, target));
+      values[i / kGroupLines * problem.k + k][i % kGroupLines] =
+          scale * element(bytes, problem.type, index, target);
     }
   }
   return values;
+}
+
+struct Dots {
+  Group sums{}, magnitudes{};  ///< of the products, and of their absolute values
+};
+
+/// A group of rows times one line of a group of columns.
+Dots dots(std::span<const Group> rows, std::span<const Group> columns, std::size_t line) {
+  Dots result;
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kGroupLines; ++i) {
+      const double product = rows[k][i] * columns[k][line];
+      result.sums[i] += product;
+      result.magnitudes[i] += std::abs(product);
+    }
+  }
+  return result;
 }
 
 /// The rounding that sums may gather, as a share of the sum of their terms' magnitudes. Matrix cores add
@@ -83,20 +107,21 @@ Reference reference(const traces::GemmProblem& stated, const Contents& contents,
     const auto b = gather(problem, contents, target, false, batch, columns);
     const std::size_t first = result.expected.size();
     result.expected.resize(first + rows.size() * columns.size());
+    const auto group_of = [&](std::span<const Group> groups, std::size_t line) {
+      return groups.subspan(line / kGroupLines * problem.k, problem.k);
+    };
     parallel_for(columns.size(), [&](std::size_t j) {
+      Dots group;
       for (std::size_t i = 0; i < rows.size(); ++i) {
-        double sum = 0, magnitude = 0;
-        for (int64_t k = 0; k < problem.k; ++k) {
-          const double product = a[i * problem.k + k] * b[j * problem.k + k];
-          sum += product;
-          magnitude += std::abs(product);
-        }
+        if (i % kGroupLines == 0) group = dots(group_of(a, i), group_of(b, j), j % kGroupLines);
+        const double sum = group.sums[i % kGroupLines];
         const int64_t index = stored.index(batch, rows[i], columns[j]);
         const double c =
             problem.beta == 0 ? 0 : problem.beta * element(contents.at("c"), problem.out_type, index, target);
         const double bias =
             problem.bias ? element(contents.at("bias"), problem.out_type, rows[i], target) : 0;
-        magnitude = std::abs(problem.alpha) * magnitude + std::abs(c) + std::abs(bias);
+        const double magnitude =
+            std::abs(problem.alpha) * group.magnitudes[i % kGroupLines] + std::abs(c) + std::abs(bias);
         result.expected[first + j * rows.size() + i] =
             expect(index, problem.alpha * sum + c + bias, summing_error(problem.type) * magnitude,
                    problem.out_type, target);
