@@ -111,7 +111,10 @@ Emitted emit(const EmitRequest& request) {
 Build compiled(const Build& built) {
   auto code = std::make_shared<Kernels>(*built.kernels);
   code->programs = hip::compile(code->plan, code->programs).programs;
-  return reuse({.kernels = code}, built.recipe);
+  Build result = built;
+  result.job = kernels::bind(code->plan, code->programs, built.recipe.choice.values);
+  result.kernels = std::move(code);
+  return result;
 }
 
 }  // namespace wavesim::workflows

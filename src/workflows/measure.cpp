@@ -1,6 +1,7 @@
 #include "workflows/measure.h"
 
 #include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "kernels/hip/compile.h"
@@ -28,7 +29,6 @@ std::vector<Config> configs_of(const MeasureRequest& request) {
   for (const auto& path : request.configs) {
     Config& config = configs.emplace_back(load_config(path, request.overrides));
     make_uncached(config, request.uncached);
-    at_place(path.string(), [&] { recipe_of(config); });  // Refuses a bad kernel before any is timed.
   }
   if (request.probes) {
     if (!request.overrides.device)
@@ -37,7 +37,20 @@ std::vector<Config> configs_of(const MeasureRequest& request) {
                       std::back_inserter(configs));
   }
   if (configs.empty()) fail("there is nothing to measure; name a config, or add --probes");
+  for (Config& config : configs) {
+    config.conditions = {.rotating = request.settings.rotating_mb != 0,
+                         .zero_data = request.initialization == hip::Initialization::zero};
+  }
   return configs;
+}
+
+/// Refuses a bad kernel or problem, without the cost of scheduling it.
+void require_servable(const Config& config) {
+  at_place(config.file.string(), [&] {
+    const kernels::Choice choice = recipe_of(config).choice;
+    const kernels::Plan plan = choice.plan();
+    kernels::bind(plan, std::vector<std::shared_ptr<const isa::Program>>(plan.kernels.size()), choice.values);
+  });
 }
 
 /// A measurement takes time, so a table that cannot take its row is refused first.
@@ -47,10 +60,8 @@ void require_appendable(const std::filesystem::path& table) {
     fail("{}: its folder does not exist; make it, or name another table", table.string());
 }
 
-Measured measure_one(Config config, const hip::Harness& harness, const MeasureRequest& request) {
-  config.conditions = {.rotating = request.settings.rotating_mb != 0,
-                       .zero_data = request.initialization == hip::Initialization::zero};
-  const Build built = build(config, request.progress);
+Measured measure_one(const Config& config, const hip::Harness& harness, const MeasureRequest& request) {
+  const Build built = at_place(config.file.string(), [&] { return build(config, request.progress); });
   Measured result{traces::describe(*config.problem), row_of(config, built),
                   traces::operations(*config.problem)};
   try {
@@ -96,6 +107,7 @@ hip::Task measuring_task(const Config& config, const Build& built, const TaskOpt
 
 std::vector<Measured> measure(const MeasureRequest& request) {
   const std::vector<Config> configs = configs_of(request);
+  for (const Config& config : configs) require_servable(config);
   require_appendable(request.table);
   std::vector<Measured> results;
   try {

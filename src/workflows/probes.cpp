@@ -49,7 +49,8 @@ std::vector<Config> probe_configs(const models::Device& device) {
         .m = m, .n = n, .k = k, .type = type, .out_type = type, .trans_a = trans_a, .trans_b = trans_b});
   }
   std::vector<Config> configs;
-  for (const traces::Problem& problem : problems) configs.push_back({device, problem});
+  for (const traces::Problem& problem : problems)
+    configs.push_back({.device = device, .problem = problem, .file = "--probes"});
   return configs;
 }
 

@@ -140,6 +140,9 @@ TEST_F(Measure, SaysHowToRunElsewhereWithoutTheRightGpu) {
 TEST_F(Measure, RefusesBadRequestsBeforeItTimesAnything) {
   EXPECT_INPUT_ERROR(workflows::measure(request({config(kMemset), config(kGemm, R"({"tiles": 1})")})),
                      "tile");
+  const fs::path overlapping = config(R"({"m": 9, "n": 9, "k": 9, "lda": 8})");
+  EXPECT_INPUT_ERROR(workflows::measure(request({config(kMemset), overlapping})),
+                     overlapping.string() + ": this kernel requires that lda");
   EXPECT_INPUT_ERROR(workflows::measure(request({})), "nothing to measure");
   auto probes = request({});
   probes.probes = true;
@@ -191,6 +194,16 @@ TEST_F(Measure, TheKitDoesTheSameWithoutWavesim) {
   EXPECT_EQ(run(), 1);
   stand_in().gpus = 0;
   EXPECT_EQ(run(), 3);
+}
+
+TEST_F(Measure, ADeviceNameStaysTextInTheKernelAndTheKit) {
+  const std::string name = "my \"gpu\", @name@ */\n#error out\\";
+  const fs::path device = folder_.write("device.json", Json{{"base", "mi300x"}, {"name", name}}.dump());
+  const fs::path out = folder_.path() / "a $(folder); 'here'";
+  workflows::emit(
+      {.config = config(kMemset), .overrides = {device.string()}, .folder = out, .compile = true});
+  EXPECT_THAT(read_text(out / "kernel.hip"), HasSubstr("my \"gpu\", @name@ */ #error out\\ (gfx942)"));
+  EXPECT_NE(load<int(int, char**)>(out / "measure/measure.cpp", {"-std=c++17"}, "main"), nullptr);
 }
 
 /// Calls the host functions of a kernel.hip, as a user's program would.
