@@ -12,7 +12,7 @@ namespace wavesim::kernels::attention {
 
 /// The config's `kernel` object. Each backend takes its own options, and ignores the other's.
 struct Options {
-  std::vector<std::string> backends;
+  std::vector<std::string> backends;  ///< empty if the order is left open
   // flash
   std::optional<int> queries, keys, waves, lds_buffers;
   // math
@@ -38,6 +38,9 @@ Choice choose_flash(const Request& request);
 
 std::string math_refusal(const Request& request);
 Choice choose_math(const Request& request);
+
+/// Whether there are so few queries, each with so many keys, that a backend which splits the keys is faster.
+bool flash_leaves_chip_idle(const Request& request);
 
 /// A few heads, and sequences of at most two `unit`s that end as the problem's do. Single queries keep their
 /// group, which takes the place of their sequence.

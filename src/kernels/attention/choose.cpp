@@ -17,9 +17,15 @@ struct Backend {
   Choice (*choose)(const Request&);
 };
 
-/// In the default order of preference. The last is the fallback.
+/// In the usual order of preference. The last is the fallback.
 constexpr std::array<Backend, 2> kBackends = {
     {{"flash", flash_refusal, choose_flash}, {"math", math_refusal, choose_math}}};
+
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names;
+  for (const Backend& backend : kBackends) names.emplace_back(backend.name);
+  return names;
+}
 
 int power_of_two(const JsonReader& reader, int least, int most) {
   const auto value = static_cast<unsigned>(reader.integer(least, most));
@@ -30,12 +36,11 @@ int power_of_two(const JsonReader& reader, int least, int most) {
 
 Options read_options(const Json& kernel) {
   Options options;
-  for (const Backend& backend : kBackends) options.backends.emplace_back(backend.name);
   if (kernel.is_null()) return options;
   JsonReader reader(kernel, "kernel");
   if (!reader.is_object()) reader.reject("attention takes an object, such as {\"backends\": [\"flash\"]}");
   if (const auto list = reader.find("backends")) {
-    const std::vector<std::string> names = std::exchange(options.backends, {});
+    const std::vector<std::string> names = backend_names();
     for (const JsonReader& name : list->array(1, names.size()))
       options.backends.push_back(names[name.choice(names)]);
   }
@@ -50,6 +55,23 @@ Options read_options(const Json& kernel) {
   if (const auto gemm = reader.find("output_gemm")) options.output_gemm = &gemm->value();
   reader.finish();
   return options;
+}
+
+/// The backends to try in turn, which include the fallback.
+std::vector<std::string> candidates_for(const Request& request) {
+  constexpr double kAffordableScores = 1 << 30;
+  const Options& options = request.options;
+  std::vector<std::string> names = options.backends;
+  if (!names.empty()) {
+    if (std::ranges::count(names, kBackends.back().name) == 0) names.emplace_back(kBackends.back().name);
+    return names;
+  }
+  const traces::AttentionProblem& p = request.problem;
+  const bool wants_flash =
+      options.queries || options.waves || options.lds_buffers || request.waves_per_simd > 1;
+  const bool math_is_better = flash_refusal(request).empty() && flash_leaves_chip_idle(request) &&
+                              1.0 * p.batch * p.heads * p.seq_q * p.seq_kv <= kAffordableScores;
+  return math_is_better && !wants_flash ? std::vector<std::string>{"math"} : backend_names();
 }
 
 Choice choose_backend(const Backend& backend, const Request& request) {
@@ -80,10 +102,8 @@ traces::AttentionProblem reduced_problem(traces::AttentionProblem p, std::int64_
 Choice choose(const traces::AttentionProblem& problem, const Json& kernel, const models::Device& device,
               int waves_per_simd) {
   const Request request{problem, device, read_options(kernel), waves_per_simd};
-  std::vector<std::string> candidates = request.options.backends, reasons;
-  if (std::ranges::count(candidates, kBackends.back().name) == 0)
-    candidates.emplace_back(kBackends.back().name);
-  for (const std::string& candidate : candidates) {
+  std::vector<std::string> reasons;
+  for (const std::string& candidate : candidates_for(request)) {
     const Backend& backend = *std::ranges::find(kBackends, candidate, &Backend::name);
     if (const std::string reason = backend.refusal(request); !reason.empty()) {
       reasons.push_back(fmt::format("{} {}", candidate, reason));

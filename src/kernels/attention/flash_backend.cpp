@@ -17,16 +17,29 @@ int lds_bytes(const Request& request, const FlashTiling& tiling, int pad) {
   return tiling.lds_buffers * 2 * tiling.keys * (bytes_of(variant.head_dim, variant.type) + pad);
 }
 
-/// Eight waves halve the traffic of K and V, but need enough work to fill the chip, and gfx908 lacks the
-/// VGPRs.
-int default_waves(const Request& request) {
-  constexpr int kTwoPerSimd = 2 * isa::kSimds;
-  const int most = request.device.target() == isa::Target::gfx908 ? isa::kSimds : kTwoPerSimd;
-  if (request.options.queries) return std::min(*request.options.queries / kBlock, most);
+/// The workgroups for each compute unit, if each takes this many queries.
+double rounds(const Request& request, int queries) {
   const traces::AttentionProblem& p = request.problem;
-  const double workgroups = static_cast<double>(p.batch) * p.heads * ceil_div(p.seq_q, kTwoPerSimd * kBlock);
-  const bool fills = p.seq_q > isa::kSimds * kBlock && workgroups >= request.device.resources().compute_units;
-  return fills || request.waves_per_simd > 1 ? most : isa::kSimds;
+  const double tiles = p.seq_q == 1 ? 1.0 * p.kv_heads * ceil_div(p.heads / p.kv_heads, queries)
+                                    : 1.0 * p.heads * ceil_div(p.seq_q, queries);
+  return p.batch * tiles / request.device.resources().compute_units;
+}
+
+/// More waves share the traffic of K and V, but need queries enough to fill the chip. A short walk over the
+/// keys is mostly fill and drain, which small workgroups hide for each other. gfx908 lacks the VGPRs for
+/// eight.
+int default_waves(const Request& request) {
+  constexpr int kShortWalk = 1024;
+  const int most = request.device.target() == isa::Target::gfx908 ? isa::kSimds : 2 * isa::kSimds;
+  if (request.options.queries) return std::min(*request.options.queries / kBlock, most);
+  if (request.waves_per_simd > 1) return most;
+  const traces::AttentionProblem& p = request.problem;
+  const std::int64_t rows = p.seq_q == 1 ? p.heads / p.kv_heads : p.seq_q;
+  const std::int64_t mean_keys = p.seq_kv - (p.causal ? std::min(p.seq_q, p.seq_kv) / 2 : 0);
+  if (rounds(request, isa::kSimds * kBlock) <= 1) return isa::kSimds;
+  if (rows <= kBlock) return 1;
+  if (rows <= 2 * kBlock || mean_keys <= kShortWalk) return 2;
+  return rows > isa::kSimds * kBlock && rounds(request, most * kBlock) >= 1 ? most : isa::kSimds;
 }
 
 FlashTiling tiling_of(const Request& request) {
@@ -38,7 +51,9 @@ FlashTiling tiling_of(const Request& request) {
                      .xcds = request.device.resources().xcds};
   tiling.queries = options.queries.value_or(tiling.waves * kBlock);
   tiling.keys = options.keys.value_or(tiling.waves < isa::kSimds ? kBlock : 2 * kBlock);
-  if (!options.lds_buffers && lds_bytes(request, tiling, 0) > room) tiling.lds_buffers = 1;
+  // Small workgroups fill a compute unit only if several fit its LDS.
+  if (!options.lds_buffers && (tiling.waves < isa::kSimds || lds_bytes(request, tiling, 0) > room))
+    tiling.lds_buffers = 1;
   tiling.pads_lds = lds_bytes(request, tiling, kLargestPad) <= room;
 
   if (tiling.query_blocks() < 1 || tiling.query_blocks() > 2) {
@@ -62,6 +77,12 @@ std::string flash_refusal(const Request& request) {
   if (p.head_dim != 64 && p.head_dim != 128)
     return fmt::format("serves head sizes 64 and 128, not {}", p.head_dim);
   return "";
+}
+
+bool flash_leaves_chip_idle(const Request& request) {
+  constexpr int kLongWalk = 384;  // A shorter one takes less than the launches of another backend.
+  constexpr int kFewQueries = 16;
+  return request.problem.seq_kv >= kLongWalk && rounds(request, kFewQueries) <= 1;
 }
 
 Choice choose_flash(const Request& request) {

@@ -187,6 +187,28 @@ TEST(Backends, MathIsTheAnnouncedFallbackEvenWhenUnlisted) {
               ElementsAre("flash serves head sizes 64 and 128, not 80; falling back to math"));
 }
 
+TEST(Backends, FewQueriesWithManyKeysTakeMathUnlessFlashIsAskedFor) {
+  const AttentionProblem decoding{1, 32, 8, 1, 32768, 128};
+  EXPECT_THAT(choose(decoding, "null").pinned, HasSubstr(R"("backends":["math"])"));
+  EXPECT_THAT(choose(decoding, "null").warnings, IsEmpty());
+  for (const char* kernel : {R"({"backends": ["flash"]})", R"({"waves": 4})"})
+    EXPECT_THAT(choose(decoding, kernel).pinned, HasSubstr(R"("backends":["flash"])"));
+}
+
+TEST(AttentionDefaults, AreNearTheFastestBackendAndTiling) {
+  const std::vector<std::pair<const char*, AttentionProblem>> cases = {
+      {"mi300x", {1, 32, 8, 1, 32768, 128}},         {"mi300x", {64, 64, 8, 1, 8191, 128}},
+      {"mi300x", {512, 12, 12, 32, 32, 64}},         {"mi300x", {8, 16, 16, 4096, 77, 64}},
+      {"mi250x", {8, 16, 16, 1024, 1024, 64, true}}, {"mi355x", {4, 16, 16, 4096, 4096, 128}}};
+  for (const auto& [device, problem] : cases) {
+    const double time = simulated_us(config_of(device, problem));
+    for (const char* kernel : {R"({"backends": ["math"]})", R"({"waves": 1})", R"({"waves": 2})",
+                               R"({"waves": 4})", R"({"waves": 8})"})
+      EXPECT_LT(time, 1.15 * simulated_us(config_of(device, problem, kernel)))
+          << traces::describe(problem) << kernel;
+  }
+}
+
 TEST(Backends, MathWarnsOfAHugeWorkspace) {
   EXPECT_THAT(choose({16, 64, 64, 8192, 8192, 128}, R"({"backends": ["math"]})").warnings,
               ElementsAre(HasSubstr("412 GB of workspace")));

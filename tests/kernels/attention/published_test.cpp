@@ -3,16 +3,11 @@
 
 #include <fmt/core.h>
 
-#include "sim/gpu/gpu.h"
 #include "support/parallel.h"
 #include "tests/kernels/attention/runner.h"
 
 namespace wavesim::tests {
 namespace {
-
-double simulated_us(const workflows::Config& config) {
-  return sim::simulate_job(workflows::build(config).job, config.device, config.conditions).time_us;
-}
 
 workflows::Config same_tiling(const isa::Row& row) {
   const auto count = [&](const char* column) { return std::stoll(row.at(column)); };

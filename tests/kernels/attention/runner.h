@@ -6,6 +6,7 @@
 
 #include "kernels/reference.h"
 #include "sim/exec/numeric.h"
+#include "sim/gpu/gpu.h"
 #include "workflows/build.h"
 
 namespace wavesim::tests {
@@ -20,6 +21,10 @@ inline workflows::Config config_of(const std::string& device, const traces::Prob
           .problem = problem,
           .kernel = std::make_shared<const Json>(parse_json(kernel)),
           .schedule = scheduler::Options{policy}};
+}
+
+inline double simulated_us(const workflows::Config& config) {
+  return sim::simulate_job(workflows::build(config).job, config.device, config.conditions).time_us;
 }
 
 /// Runs the config's job on seeded inputs, which `edit` may change, with every load landing late.
