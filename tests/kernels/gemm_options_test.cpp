@@ -6,6 +6,7 @@
 
 #include "kernels/gemm/fit.h"
 #include "kernels/tensile_name.h"
+#include "sim/gpu/gpu.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/kernels/run_gemm.h"
@@ -105,6 +106,31 @@ TEST(GemmDefaults, TheTileSuitsTheProblem) {
   EXPECT_EQ(pinned({"mi300x", {.m = 16384, .n = 1, .k = 4096, .trans_a = true}})["tile"][1], 16);
   EXPECT_GT(pinned({"mi300x", {.m = 64, .n = 64, .k = 1 << 20}})["split_k"], 8);
   EXPECT_LE(pinned({"mi300x", {.m = 512, .n = 512, .k = 512}})["tile"][0], 64);
+}
+
+double simulated_us(const GemmCase& gemm) {
+  return sim::simulate_job(build_job(gemm, scheduler::Policy::list), device_named(gemm.device), {}).time_us;
+}
+
+TEST(GemmDefaults, AreNearKernelsThatASearchFound) {
+  const std::vector<GemmCase> found = {
+      {"mi300x", {.m = 4096, .n = 16, .k = 4096, .trans_a = true}, R"({"tile": [32, 16, 512]})"},
+      {"mi300x", {.m = 7168, .n = 64, .k = 2048, .trans_a = true}, R"({"tile": [64, 32, 256]})"},
+      {"mi300x", {.m = 3000, .n = 5000, .k = 1000}, R"({"tile": [256, 224, 16]})"},
+      {"mi355x", {.m = 6144, .n = 32, .k = 4096, .trans_a = true}, R"({"tile": [32, 32, 256]})"},
+      {"mi355x", {.m = 187, .n = 768, .k = 56, .batch = 311, .trans_a = true}, R"({"tile": [64, 192, 32]})"},
+      {"mi355x", {.m = 2304, .n = 2304, .k = 4096}, R"({"tile": [128, 192, 128]})"}};
+  for (const GemmCase& gemm : found)
+    EXPECT_LT(simulated_us({gemm.device, gemm.problem}), 1.15 * simulated_us(gemm)) << gemm.describe();
+}
+
+TEST(GemmDefaults, StreamKSplitsFewTilesEvenlyAndAmongFewPeers) {
+  const GemmProblem square = {.m = 2048, .n = 2048, .k = 8192, .trans_a = true};
+  const std::string kernel = R"({"tile": [256, 256, 64], "stream_k": true})";
+  EXPECT_EQ(pinned({"mi300x", square, kernel})["stream_k_grid"], 4 * 64);
+  EXPECT_EQ(pinned({"mi300x", kLarge, kernel})["stream_k_grid"], 304);
+  const GemmProblem deep = {.m = 256, .n = 256, .k = 65536, .trans_a = true};
+  EXPECT_LT(simulated_us({"mi300x", deep, R"({"stream_k": true})"}), 1.5 * simulated_us({"mi300x", deep}));
 }
 
 TEST(GemmDefaults, OpenOptionsGiveWayToThoseStated) {

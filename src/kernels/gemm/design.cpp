@@ -182,7 +182,7 @@ void check_shape(const Kind& kind, const Options& options) {
   const isa::Mfma& mfma = kind.mfma(*options.mfma);
   const auto& tile = *options.tile;
   const auto& waves = *options.waves;
-  if (const int count = waves[0] * waves[1] * *options.local_split_k; count > kMostWaves)
+  if (const int count = wave_count(options); count > kMostWaves)
     fail("a workgroup has at most {} waves, and waves and local_split_k make {}", kMostWaves, count);
   for (const int side : {0, 1}) {
     if (const int unit = mfma.m * waves[side]; tile[side] % unit != 0) {

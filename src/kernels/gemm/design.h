@@ -47,7 +47,7 @@ struct Design {
   std::array<int, 2> size() const { return {m().extent(), n().extent()}; }
   int depth() const { return tiles[0].shape.depth; }
   int steps() const { return tiles[0].shape.steps(); }
-  int waves() const { return m().waves * n().waves * *options.local_split_k; }
+  int waves() const { return wave_count(options); }
   int threads() const { return waves() * isa::kLanes; }
   /// Bytes between columns, and in all, of the LDS through which `store_remap` passes results.
   int remap_pitch() const { return bytes_of(m().extent(), stored_type()) + kWidestAccess; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/defaults.h"
 #include "kernels/gemm/main_loop.h"
 #include "kernels/gemm/output.h"
 #include "support/error.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/gemm/defaults.h"
+#include "kernels/gemm/shape.h"
 
 namespace wavesim::kernels::gemm {
 

@@ -13,7 +13,6 @@ struct IntegerKey {
   int least, most;
 };
 
-constexpr int kLargestSide = 1024;
 constexpr int kMostSwizzleTerms = 4;
 
 constexpr std::array<IntegerKey<Options>, 18> kIntegers = {{

@@ -9,6 +9,8 @@
 
 namespace wavesim::kernels::gemm {
 
+inline constexpr int kLargestSide = 1024;  ///< of a tile
+
 /// How A or B reaches the MFMAs. Widths count elements.
 struct OperandOptions {
   std::optional<Path> path;
@@ -39,6 +41,11 @@ struct Options {
 Options read_options(JsonReader reader);
 /// Compact JSON text, without the options that are absent.
 std::string to_json(const Options& options);
+
+/// Of a workgroup, for options with `waves`.
+inline int wave_count(const Options& options) {
+  return (*options.waves)[0] * (*options.waves)[1] * options.local_split_k.value_or(1);
+}
 
 inline bool loads_to_lds(const Options& options) {
   return options.operands[0].path == Path::direct_to_lds || options.operands[1].path == Path::direct_to_lds;

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/gemm/defaults.h"
 #include "kernels/gemm/fit.h"
 #include "support/error.h"
 #include "support/integers.h"
@@ -77,8 +78,8 @@ class Translation {
   std::vector<int> list(std::string_view key, std::size_t count) const {
     const auto found = name_.parameters.find(key);
     if (found == name_.parameters.end() || found->second.size() < count) return {};
-    if (std::ranges::any_of(found->second, [](double size) { return size < 1 || size > 1024; }))
-      fail("the name's {} must hold sizes from 1 to 1024", key);
+    if (std::ranges::any_of(found->second, [](double size) { return size < 1 || size > kLargestSide; }))
+      fail("the name's {} must hold sizes from 1 to {}", key, kLargestSide);
     return {found->second.begin(), found->second.end()};
   }
 
@@ -189,12 +190,12 @@ class Translation {
   }
 
   void read_distribution(const Sizes& sizes) {
-    const auto [rows, columns, depth] = *options_.tile;
+    const int depth = (*options_.tile)[2];
     const int units = device_.resources().compute_units, mode = get({"SK"}, 0, 5);
     options_.stream_k = mode != 0;
     options_.split_k = mode != 0 ? 1 : std::max(get({"GSU"}, 1, 1024), 1);
     if (mode != 0) {
-      const double tiles = 1.0 * ceil_div(sizes.m, rows) * ceil_div(sizes.n, columns) * sizes.batch;
+      const double tiles = sizes.tiles(*options_.tile);
       options_.stream_k_grid = stream_k_grid(std::llround(std::clamp(tiles, 1.0, 1.0 * (1 << 24))),
                                              ceil_div(sizes.k, depth), units);
       if (mode != 3) approximations_.push_back(fmt::format("stream-K mode {} is generated as mode 3", mode));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/gemm/defaults.h"
+#include "kernels/gemm/shape.h"
 #include "kernels/tensile_name.h"
 #include "scheduler/options.h"
 
