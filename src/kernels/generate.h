@@ -13,14 +13,6 @@
 
 namespace wavesim::kernels {
 
-/// Choice::named_schedule, with the policy as text.
-struct ImpliedSchedule {
-  std::string policy;  ///< "sia0" to "sia3"; empty for the best policy that needs no search
-  std::optional<double> global_reads_per_mfma, local_writes_per_mfma;
-
-  bool operator==(const ImpliedSchedule&) const = default;
-};
-
 /// A kernel with every option decided, for one problem on one device.
 struct Choice {
   /// The config's `kernel` object with nothing left to a default, as JSON text.
@@ -30,7 +22,6 @@ struct Choice {
   Values values;  ///< the plan's parameters, for this problem
   /// What a Tensile name says about its schedule. A config's own `schedule` overrides it.
   std::optional<scheduler::Options> named_schedule;
-  ImpliedSchedule schedule;
   std::vector<std::string> approximations;  ///< where the kernel differs from the one that was named
   std::vector<std::string> warnings;
   /// A problem small enough to run with numbers, with the same edges and tails; the problem itself if that

@@ -56,9 +56,6 @@ Choice choose(const traces::GemmProblem& problem, const Json& kernel, const mode
                 .approximations = std::move(resolved.approximations),
                 .reduced = reduce(problem, *stated.tile, trips_to_check(stated)),
                 .plan = [design, uncached = problem.uncached] { return gemm_plan(design, uncached); }};
-  if (const auto& named = resolved.schedule)
-    choice.schedule = {std::string(name(named->policy)), named->global_reads_per_mfma,
-                       named->local_writes_per_mfma};
   choice.key = fmt::format("gemm {} {} {:d}{:d}{:d}{:d}{:d} {}", isa::name(kind.type),
                            isa::name(kind.out_type), kind.k_contiguous[0], kind.k_contiguous[1],
                            kind.row_major, kind.block_scaled, kind.bias, join(problem.uncached, ""));
