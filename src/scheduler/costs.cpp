@@ -29,6 +29,10 @@ int valu_cycles(const isa::Opcode& opcode, const models::ValuTiming& valu) {
 
 }  // namespace
 
+int dwords_of(const isa::Instruction& instruction) {
+  return std::max(ceil_div<int>(instruction.opcode->lane_bytes, 4), 1);
+}
+
 Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves) {
   const models::CoreTiming& core = device.core();
   const int on_simd = ceil_div(waves, isa::kSimds);
@@ -36,7 +40,7 @@ Cost cost_of(const Operation& operation, int pieces, const models::Device& devic
   Cost cost;
   for (const Statement& statement : operation.copies[0]) {
     const isa::Instruction& instruction = statement.instruction;
-    const int dwords = std::max(ceil_div<int>(instruction.opcode->lane_bytes, 4), 1);
+    const int dwords = dwords_of(instruction);
     int issue = kIssueCycles;
     switch (instruction.unit()) {
       case isa::Unit::mfma: {

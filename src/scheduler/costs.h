@@ -16,8 +16,8 @@ inline constexpr int kResources = 4;
 /// choosing an order; only the simulator times a kernel.
 struct Cost {
   int issue = 0;  ///< for which it holds its wave
-  std::array<int, kResources>
-      busy{};  ///< one SIMD's matrix core and VALU; the compute unit's LDS and address unit
+  /// One SIMD's matrix core and VALU; the compute unit's LDS and address unit.
+  std::array<int, kResources> busy{};
 
   int on(Resource resource) const { return busy[static_cast<int>(resource)]; }
   int& on(Resource resource) { return busy[static_cast<int>(resource)]; }
@@ -28,6 +28,9 @@ struct Cost {
 };
 
 inline constexpr int kIssueCycles = 4;
+
+/// What a memory instruction moves for each lane, rounded up.
+int dwords_of(const isa::Instruction& instruction);
 
 /// The cost of one piece, for a write that is split.
 Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves);

@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "isa/text.h"
+
 namespace wavesim::scheduler {
 
 namespace {
@@ -22,9 +24,8 @@ const std::vector<Statement>& copy_for(const Operation& operation, int trip) {
   return operation.copies[trip % operation.copies.size()];
 }
 
-void require_forward(std::span<const Operation> operations, Instance from, Instance to,
-                     std::string_view what) {
-  if (to.pass >= from.pass) return;
+[[noreturn]] void reject_stages(std::span<const Operation> operations, Instance from, Instance to,
+                                std::string_view what) {
   throw std::logic_error(fmt::format("{} (stage {}) would run before {} (stage {}), with which it shares {}",
                                      operations[to.operation].name, operations[to.operation].stage,
                                      operations[from.operation].name, operations[from.operation].stage,
@@ -143,7 +144,7 @@ class RegisterTracker {
     const std::pair stamp(visit_, from.pass);
     if (linked_[from.operation] == stamp) return;
     linked_[from.operation] = stamp;
-    if (to.pass < from.pass) require_forward(operations_, from, to, fmt::format("register number {}", reg));
+    if (to.pass < from.pass) reject_stages(operations_, from, to, isa::to_text(isa::RegRange{reg, 1}));
     if (to.pass - from.pass <= 1)
       edges_.push_back({from.operation, to.operation, to.pass - from.pass, kind, reg});
   }
@@ -180,7 +181,7 @@ std::vector<int> operations_in_pass(const Phase& phase, int pass) {
 Handover hand_over(std::span<const Operation> operations, const Phase& before, const Phase& after) {
   const Instance last = std::ranges::max(before.members, {}, &Instance::pass);
   const Instance first = std::ranges::min(after.members, {}, &Instance::pass);
-  require_forward(operations, last, first, "an LDS region");
+  if (first.pass < last.pass) reject_stages(operations, last, first, "an LDS region");
   return {operations_in_pass(before, last.pass), operations_in_pass(after, first.pass),
           first.pass - last.pass, before.writes};
 }

@@ -30,6 +30,12 @@ std::span<const Edge> row(const Rows& rows, std::size_t vertex) {
   return {&rows[*boost::out_edges(vertex, rows).first], count};
 }
 
+/// A row starts with its edges of distance 0.
+std::span<const Edge> in_pass(std::span<const Edge> edges) {
+  while (!edges.empty() && edges.back().distance > 0) edges = edges.first(edges.size() - 1);
+  return edges;
+}
+
 struct WithinPass {
   const Rows* rows = nullptr;
   bool operator()(Rows::edge_descriptor edge) const { return (*rows)[edge].distance == 0; }
@@ -87,7 +93,7 @@ Graph::Graph(std::span<const Operation> operations, const Constraints& constrain
   const auto unfenced = std::ranges::stable_partition(
       handovers_, [](const Handover& handover) { return handover.fills || handover.distance == 0; });
   fences_ = static_cast<int>(unfenced.begin() - handovers_.begin());
-  for (int fence = this->operations(); fence < vertices(); ++fence) {
+  for (const int fence : fences()) {
     const Handover& handover = handover_of(fence);
     if (handover.distance <= 1) {
       for (const int operation : handover.before) edges.push_back({operation, fence, handover.distance});
@@ -95,6 +101,7 @@ Graph::Graph(std::span<const Operation> operations, const Constraints& constrain
     for (const int operation : handover.after) edges.push_back({fence, operation});
   }
 
+  std::ranges::stable_sort(edges, {}, &Edge::distance);
   adjacency_ = std::make_unique<Adjacency>(Adjacency{make_rows(edges, vertices(), &Edge::from, &Edge::to),
                                                      make_rows(edges, vertices(), &Edge::to, &Edge::from)});
   sequence_ = legal_sequence(adjacency_->backward, operations);
@@ -105,10 +112,11 @@ Graph::Graph(std::span<const Operation> operations, const Constraints& constrain
                        [&](int vertex) { return is(vertex, Role::mfma); });
 }
 
-Graph::Graph(Graph&&) noexcept = default;
 Graph::~Graph() = default;
 
 std::span<const Edge> Graph::successors(int vertex) const { return row(adjacency_->forward, vertex); }
 std::span<const Edge> Graph::predecessors(int vertex) const { return row(adjacency_->backward, vertex); }
+std::span<const Edge> Graph::successors_in_pass(int vertex) const { return in_pass(successors(vertex)); }
+std::span<const Edge> Graph::predecessors_in_pass(int vertex) const { return in_pass(predecessors(vertex)); }
 
 }  // namespace wavesim::scheduler

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -47,7 +48,6 @@ class Graph {
  public:
   /// The operations must outlive the graph. Throws std::logic_error if their stages cannot be pipelined.
   explicit Graph(std::span<const Operation> operations, const Constraints& constraints = {});
-  Graph(Graph&&) noexcept;
   ~Graph();
 
   int operations() const { return static_cast<int>(operations_.size()); }
@@ -56,11 +56,16 @@ class Graph {
   bool is_fence(int vertex) const { return vertex >= operations(); }
   bool is(int vertex, Role role) const { return !is_fence(vertex) && operation(vertex).role == role; }
   const Handover& handover_of(int fence) const { return handovers_[fence - operations()]; }
+  /// The fences, as vertices.
+  auto fences() const { return std::views::iota(operations(), vertices()); }
   /// Also those without a fence: reads that the writes of a later pass overwrite.
   std::span<const Handover> handovers() const { return handovers_; }
 
   std::span<const Edge> successors(int vertex) const;
   std::span<const Edge> predecessors(int vertex) const;
+  /// Only those of distance 0, which are what an order must respect.
+  std::span<const Edge> successors_in_pass(int vertex) const;
+  std::span<const Edge> predecessors_in_pass(int vertex) const;
   /// Every vertex in a legal order, which keeps the MFMAs in the trip's order where it can.
   std::span<const int> sequence() const { return sequence_; }
   /// MFMAs as in `sequence`, other roles as in the trip.

@@ -24,25 +24,19 @@ double read_rate(const JsonReader& reader) {
   return rate;
 }
 
-/// Refuses a key that would otherwise be ignored.
-std::optional<JsonReader> find_if_used(JsonReader& reader, std::string_view key, bool used,
-                                       std::string_view user) {
-  std::optional<JsonReader> found = reader.find(key);
-  if (found && !used) found->reject("applies only with " + std::string(user));
-  return found;
-}
-
 void read_order(JsonReader& reader, Options& options) {
   if (const auto order = reader.find("order")) {
     for (const JsonReader& step : order->array(1, kMostSteps))
-      options.order.push_back(to_lower(step.string()));
+      options.order.push_back(to_lower(trim(step.string())));
   }
-  const bool has_order = !options.order.empty();
-  if (const auto value = find_if_used(reader, "staggered", has_order, "an order"))
-    options.staggered = value->boolean();
-  if (const auto value = find_if_used(reader, "early_waits", has_order, "an order"))
-    options.early_waits = value->boolean();
-  if (const auto value = find_if_used(reader, "alignment", has_order, "an order")) {
+  const auto find = [&](std::string_view key) {
+    std::optional<JsonReader> found = reader.find(key);
+    if (found && options.order.empty()) found->reject("applies only with an order");
+    return found;
+  };
+  if (const auto value = find("staggered")) options.staggered = value->boolean();
+  if (const auto value = find("early_waits")) options.early_waits = value->boolean();
+  if (const auto value = find("alignment")) {
     options.alignment = static_cast<int>(value->integer(0, kFetchBlockBytes - 4));
     if (options.alignment % 4 != 0) value->reject("must be a multiple of 4");
   }

@@ -34,7 +34,8 @@ class Positions {
     const int between =
         handover.distance * barriers_ + barriers_before_[first(to)] - barriers_before_[last(from)];
     if (between >= needed_) return std::nullopt;
-    return Violation{from, to};
+    return Violation{
+        .first = from, .second = to, .reversed = handover.distance == 0 && last(from) > first(to)};
   }
 
  private:
@@ -56,10 +57,9 @@ std::string name(const Graph& graph, Step step) {
 std::optional<Violation> find_violation(const Graph& graph, const Order& order) {
   const Positions positions(graph, order);
   for (int operation = 0; operation < graph.operations(); ++operation) {
-    for (const Edge& edge : graph.predecessors(operation)) {
-      if (edge.distance > 0 || graph.is_fence(edge.from)) continue;
-      if (positions.last(edge.from) > positions.first(operation))
-        return Violation{edge.from, operation, &edge};
+    for (const Edge& edge : graph.predecessors_in_pass(operation)) {
+      if (!graph.is_fence(edge.from) && positions.last(edge.from) > positions.first(operation))
+        return Violation{.first = edge.from, .second = operation, .edge = &edge, .reversed = true};
     }
   }
   for (const Handover& handover : graph.handovers()) {
@@ -76,8 +76,7 @@ bool add_missing_barriers(const Graph& graph, Order& order) {
     for (const Handover& handover : graph.handovers()) {
       const auto violation = positions.lacks_barrier(handover);
       if (!violation) continue;
-      if (handover.distance == 0 && positions.last(violation->first) > positions.first(violation->second))
-        return false;
+      if (violation->reversed) return false;
       const std::pair place(handover.distance, positions.first(violation->second));
       nearest = std::min(nearest.value_or(place), place);
     }

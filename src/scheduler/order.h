@@ -46,14 +46,14 @@ std::string name(const Graph& graph, Step step);
 /// Two operations in an order that would change the result.
 struct Violation {
   int first = 0, second = 0;   ///< `first` must come before `second`
-  const Edge* edge = nullptr;  ///< null if it is barriers that are missing between them
+  const Edge* edge = nullptr;  ///< null if they share an LDS region, so that barriers must part them
+  bool reversed = false;       ///< they are the wrong way round, which no barrier mends
 };
 
 /// The order must hold each operation, or each piece of it, exactly once.
 std::optional<Violation> find_violation(const Graph& graph, const Order& order);
 
-/// Adds the barriers that handovers still lack, each as late as it may be. False if a handover is
-/// the wrong way round, which no barrier mends.
+/// Adds the barriers that handovers still lack, each as late as it may be. False if one is reversed.
 bool add_missing_barriers(const Graph& graph, Order& order);
 
 }  // namespace wavesim::scheduler

@@ -2,6 +2,7 @@
 
 #include "scheduler/lower.h"
 #include "scheduler/policies/policies.h"
+#include "support/error.h"
 
 namespace wavesim::scheduler {
 
@@ -10,7 +11,10 @@ bool can_stagger(const Source& source) {
 }
 
 Scheduled schedule(const Source& source, const models::Device& device, const Options& options) {
-  if (!source.loop) return {lower(source)};
+  if (!source.loop) {
+    if (!options.order.empty()) fail("schedule.order: this kernel has no pipelined loop; remove the order");
+    return {lower(source)};
+  }
   const Graph graph(source.loop->operations);
   Scheduled result;
   const Order order = order_by_policy(task_of(source, graph, device), options, result.warnings);

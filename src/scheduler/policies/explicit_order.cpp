@@ -4,6 +4,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "isa/text.h"
 #include "scheduler/policies/policies.h"
 #include "scheduler/split_writes.h"
 #include "support/error.h"
@@ -29,13 +30,23 @@ std::unordered_map<std::string, Step> vocabulary(const Graph& graph) {
   return steps;
 }
 
-[[noreturn]] void reject_unknown(const Graph& graph, const std::string& word) {
+std::string remedy_for_unknown(const Graph& graph, const std::string& word) {
+  if (word.starts_with("priority")) return fmt::format("write priority.0 to priority.{}", kPriorities - 1);
+  if (word.starts_with("s_waitcnt") || word.starts_with("s_nop") || word.starts_with("loop."))
+    return "waits, nops and the loop's control are derived, so remove it";
   std::vector<std::string> names = {"barrier"};
-  for (int operation = 0; operation < graph.operations(); ++operation)
-    names.push_back(graph.operation(operation).name);
+  for (int operation = 0; operation < graph.operations(); ++operation) {
+    const std::string& whole = graph.operation(operation).name;
+    if (word.starts_with(whole + '[')) {
+      const int most = most_pieces(graph.operation(operation));
+      if (most == 1) return fmt::format("'{}' cannot be split", whole);
+      return fmt::format("give it as {} pieces, such as '{}[1/2]'", most == 2 ? "2" : "2 or 4", whole);
+    }
+    names.push_back(whole);
+  }
   const std::string hint = suggest(word, names);
-  fail("schedule.order: this kernel has no operation '{}'; {}", word,
-       hint.starts_with("did you mean") ? hint : "`wavesim schedule -o` saves an order with every name");
+  return (hint.starts_with("did you mean") ? hint + " If not, " : "") +
+         "take the names from `wavesim schedule -o`, with a policy and the same kernel options";
 }
 
 void require_each_once(const Graph& graph, const Order& order) {
@@ -60,20 +71,19 @@ void require_each_once(const Graph& graph, const Order& order) {
   }
 }
 
-std::string register_name(isa::Reg reg) {
-  if (reg >= isa::kFirstAgpr) return fmt::format("a{}", reg - isa::kFirstAgpr);
-  if (reg >= isa::kFirstVgpr) return fmt::format("v{}", reg - isa::kFirstVgpr);
-  return reg < isa::kVcc ? fmt::format("s{}", reg) : "a special register";
-}
-
 [[noreturn]] void reject_violation(const Graph& graph, const Order& order, const Violation& violation) {
   const std::string& first = graph.operation(violation.first).name;
   const std::string& second = graph.operation(violation.second).name;
   if (violation.edge == nullptr) {
+    const std::string_view barriers = order.staggered ? "two barriers" : "a barrier";
+    if (violation.reversed) {
+      fail("schedule.order: '{}' uses LDS before '{}' is done with it; move it later, with {} between them",
+           second, first, barriers);
+    }
     fail("schedule.order: '{}' needs {} after '{}', since other waves use the same LDS; add or move one",
-         second, order.staggered ? "two barriers" : "a barrier", first);
+         second, barriers, first);
   }
-  const std::string reg = register_name(violation.edge->reg);
+  const std::string reg = isa::to_text(isa::RegRange{violation.edge->reg, 1});
   if (violation.edge->kind == Edge::Kind::value) {
     fail("schedule.order: '{}' reads {} before '{}' writes it; move it later", second, reg, first);
   }
@@ -85,14 +95,17 @@ std::string register_name(isa::Reg reg) {
 Order explicit_order(const Task& task, const Options& options) {
   const Graph& graph = task.graph;
   if (options.staggered && !task.can_stagger) {
-    fail("schedule.staggered needs two waves on each SIMD, but the workgroup has {}", task.waves);
+    fail("schedule.staggered needs two waves on each SIMD, but the workgroup has {} in all; use 8 waves",
+         task.waves);
   }
   const auto known = vocabulary(graph);
   Order order{
       .staggered = options.staggered, .alignment = options.alignment, .early_waits = options.early_waits};
   for (const std::string& word : options.order) {
     const auto found = known.find(word);
-    if (found == known.end()) reject_unknown(graph, word);
+    if (found == known.end()) {
+      fail("schedule.order: this kernel has no operation '{}'; {}", word, remedy_for_unknown(graph, word));
+    }
     order.steps.push_back(found->second);
   }
   require_each_once(graph, order);

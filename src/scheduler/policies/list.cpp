@@ -33,8 +33,7 @@ class ListScheduler {
         state_(graph_.vertices()),
         order_{.early_waits = !task.only_reorders} {
     for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
-      state_[vertex].missing =
-          static_cast<int>(std::ranges::count(graph_.predecessors(vertex), 0, &Edge::distance));
+      state_[vertex].missing = static_cast<int>(graph_.predecessors_in_pass(vertex).size());
       if (state_[vertex].missing == 0) offer(vertex);
     }
   }
@@ -54,8 +53,8 @@ class ListScheduler {
   struct State {
     int missing = 0;   ///< predecessors yet to issue
     double ready = 0;  ///< when its inputs arrive
-    int piece = 0;
-    int ticket = 0;  ///< its place on its counter
+    int piece = 0;     ///< how many have issued; 1 for a fence that a barrier has served
+    int ticket = 0;    ///< its place on its counter
   };
 
   void offer(int vertex) {
@@ -75,10 +74,10 @@ class ListScheduler {
     for (const Edge& edge : graph_.predecessors(vertex)) {
       Counter* counter = counter_of(edge.from);
       if (counter == nullptr || (edge.kind != Edge::Kind::value && !graph_.is_fence(vertex))) continue;
-      if (edge.distance > 0 ? state_[vertex].piece > 0 || counter == &lds_
-                            : state_[edge.from].ticket <= counter->awaited) {
-        continue;
-      }
+      // Of the last pass only global reads are still in flight, and a write's first piece waits for them.
+      const bool arrived = edge.distance > 0 ? state_[vertex].piece > 0 || counter == &lds_
+                                             : state_[edge.from].ticket <= counter->awaited;
+      if (arrived) continue;
       cycles = kIssueCycles;
       if (commit && edge.distance == 0) counter->awaited = state_[edge.from].ticket;
     }
@@ -106,7 +105,7 @@ class ListScheduler {
   /// When the fences that hand over in the same direction can share this one's barrier.
   double twins_ready(int fence) const {
     double time = 0;
-    for (int twin = graph_.operations(); twin < graph_.vertices(); ++twin) {
+    for (const int twin : graph_.fences()) {
       if (state_[twin].piece > 0 || graph_.handover_of(twin).fills != graph_.handover_of(fence).fills)
         continue;
       time = std::max(time, state_[twin].missing > 0 ? table_[fence].deadline + delay_ : state_[twin].ready);
@@ -190,8 +189,7 @@ class ListScheduler {
   }
 
   void finish(int vertex) {
-    for (const Edge& edge : graph_.successors(vertex)) {
-      if (edge.distance > 0) continue;
+    for (const Edge& edge : graph_.successors_in_pass(vertex)) {
       State& next = state_[edge.to];
       next.ready = std::max(next.ready, now_ + table_.latency(edge));
       if (--next.missing == 0) offer(edge.to);
@@ -218,8 +216,7 @@ class ListScheduler {
 }  // namespace
 
 ListTuning usual_tuning(const Graph& graph) {
-  // A load direct to LDS cannot start until its buffer has been read, so each operand is freed as soon as it
-  // can be.
+  // A load direct to LDS cannot start until its buffer has been read, so each operand is freed on its own.
   const auto is_direct = [&](int load) { return loads_to_lds(graph.operation(load)); };
   if (std::ranges::any_of(graph.of(Role::global_read), is_direct))
     return {.lds_pace = 1.2, .share_barriers = false};

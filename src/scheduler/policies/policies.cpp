@@ -6,15 +6,25 @@
 
 namespace wavesim::scheduler {
 
+namespace {
+
+void warn_of_ignored_keys(const Options& options, std::vector<std::string>& warnings) {
+  const auto runs = [&](Policy policy) { return options.order.empty() && options.policy == policy; };
+  if ((options.global_reads_per_mfma || options.local_writes_per_mfma) && !runs(Policy::sia3))
+    warnings.emplace_back("schedule: rates apply only to policy sia3, so they are ignored");
+  if (options.split_local_writes && !runs(Policy::sia3) && !runs(Policy::list))
+    warnings.emplace_back("schedule.split_local_writes applies only to sia3 and list, so it is ignored");
+}
+
+}  // namespace
+
 Task task_of(const Source& source, const Graph& graph, const models::Device& device) {
   return {graph, device, source.waves, can_stagger(source)};
 }
 
 Order order_by_policy(const Task& task, const Options& options, std::vector<std::string>& warnings) {
+  warn_of_ignored_keys(options, warnings);
   if (!options.order.empty()) return explicit_order(task, options);
-  if (options.policy != Policy::sia3 && (options.global_reads_per_mfma || options.local_writes_per_mfma)) {
-    warnings.emplace_back("schedule: rates apply only to policy sia3, so they are ignored");
-  }
   switch (options.policy) {
     case Policy::sia0:
       return sia0(task);

@@ -11,12 +11,14 @@
 namespace wavesim::scheduler {
 
 Order sia0(const Task& task) {
+  // The order within the slot before a sub-iteration.
+  constexpr double kLoads = -0.9, kReads = -0.6, kWrites = -0.3;
   const Graph& graph = task.graph;
   const SubIterations steps(graph);
   Wishes wishes(graph);
-  wishes.set(graph.of(Role::global_read), -0.9);
-  for (int k = 0; k < steps.count(); ++k) wishes.set(steps.reads_in(k), steps.start(k) - 0.6);
-  wishes.set(graph.of(Role::lds_write), steps.start(std::max(steps.turn() - 1, 0)) - 0.3);
+  wishes.set(graph.of(Role::global_read), kLoads);
+  for (int k = 0; k < steps.count(); ++k) wishes.set(steps.reads_in(k), steps.start(k) + kReads);
+  wishes.set(graph.of(Role::lds_write), steps.start(std::max(steps.turn() - 1, 0)) + kWrites);
   return std::move(wishes).arrange();
 }
 

@@ -11,6 +11,7 @@
 #include <deque>
 
 #include "isa/mfma.h"
+#include "scheduler/costs.h"
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
 #include "scheduler/policies/wishes.h"
@@ -26,6 +27,7 @@ constexpr int kWhole = 100;
 constexpr int kReturnQuadsPerDword = 10;
 constexpr int kLdsQueueEntries = 16;
 constexpr int kIncrementInstructions = 18;
+constexpr int kWrite128Quads = 5, kWrite64Quads = 3, kWrite32Quads = 2;  ///< to issue
 constexpr int kSplitWriteQuads = 27;  ///< what a dword write with its bank conflicts takes
 
 /// The order within a slot. Tensile's slot n ends with the MFMA of index n, so it follows the n-th.
@@ -44,8 +46,7 @@ MfmaQuads mfma_quads(const Graph& graph, isa::Target target) {
   const auto statement =
       std::ranges::find(first, isa::Unit::mfma, [](const Statement& s) { return s.instruction.unit(); });
   const isa::Mfma& mfma = isa::mfma_of(statement->instruction, target);
-  // On gfx950 TensileLite plans 16-bit MFMAs as if they took twice as long (rocm-libraries pull request
-  // 2997).
+  // On gfx950 TensileLite plans 16-bit MFMAs as if they took twice as long (rocm-libraries PR 2997).
   const int widest_fast = target >= isa::Target::gfx950 ? 8 : 16;
   if (target >= isa::Target::gfx942 && mfma.blocks == 1 && isa::bits(mfma.a_type) <= widest_fast) {
     return {mfma.m / 4, mfma.m / 4 - 2, mfma.m};
@@ -53,9 +54,7 @@ MfmaQuads mfma_quads(const Graph& graph, isa::Target target) {
   return {mfma.m / 2, std::max(mfma.m / 2 - 3, 0), mfma.m};
 }
 
-int dwords_of(const Operation& operation) {
-  return std::max(ceil_div<int>(operation.copies[0].back().instruction.opcode->lane_bytes, 4), 1);
-}
+int read_dwords(const Operation& read) { return dwords_of(read.copies[0].back().instruction); }
 
 /// Deals LDS reads into slots as their issue cost and the wave's share of the LDS queue allow.
 class ReadDealer {
@@ -64,7 +63,7 @@ class ReadDealer {
       : mfma_(mfma), depth_(ceil_div(kLdsQueueEntries, waves)), room_(mfma.room) {}
 
   int deal(const Operation& read, int earliest) {
-    const bool wide = dwords_of(read) >= 4;
+    const bool wide = read_dwords(read) >= 4;
     const int cost = static_cast<int>(read.copies[0].size()) * (wide ? 4 : 2);
     if (room_ < cost && room_ < mfma_.room) earliest = std::max(earliest, slot_ + 1);
     if (wide && std::ssize(queue_) == depth_) {
@@ -163,7 +162,7 @@ class Planner {
       place_reads(reads, slots, steps_.start(k + 1) - 1, kRead);
       reads_possible_ = std::max(reads_possible_, steps_.start(free));
       if (steps_.lead() == 0) place_reads_a_row_ahead(k);
-      const int returned = dwords_of(graph_.operation(reads.back())) * kReturnQuadsPerDword - dealer.room();
+      const int returned = read_dwords(graph_.operation(reads.back())) * kReturnQuadsPerDword - dealer.room();
       reads_done_ = std::min(dealer.end(), steps_.start(k + 1)) + slots_for(returned);
     }
   }
@@ -193,7 +192,7 @@ class Planner {
       awaited_end = dealer.end();
       awaited_room = dealer.room();
     }
-    int quads = dwords_of(graph_.operation(reads.back())) * kReturnQuadsPerDword;
+    int quads = read_dwords(graph_.operation(reads.back())) * kReturnQuadsPerDword;
     if (trailing > 0) quads = std::min(quads, (dealer.end() - awaited_end) * mfma_.length);
     return dealer.end() + slots_for(quads - awaited_room - mfma_.length);
   }
@@ -274,11 +273,10 @@ class Planner {
 
   /// Whether a global read lands in registers that only an LDS write, or its preparation, reads.
   bool is_staged(int load) const {
-    return std::ranges::any_of(graph_.successors(load),
-                               [&](const Edge& edge) {
-                                 return edge.kind == Edge::Kind::value && !graph_.is(edge.to, Role::mfma);
-                               }) &&
-           steps_.first_use(load) == std::max(2 * steps_.mfmas() - 1, 0);
+    const auto feeds_other = [&](const Edge& edge) {
+      return edge.kind == Edge::Kind::value && !graph_.is(edge.to, Role::mfma);
+    };
+    return std::ranges::any_of(graph_.successors(load), feeds_other) && !steps_.feeds_mfma(load);
   }
 
   /// With one buffer, the reads that have not issued by the barrier's slot are forced into it.
@@ -325,13 +323,15 @@ class Planner {
     }
   }
 
-  /// A 128-bit write issues in 5 quads, a 64-bit one in 3 and a 32-bit one in 2.
+  /// Unless the options decide, a write is split if only its pieces fit under an MFMA.
   int pieces_for(int write, int slot, int rate) const {
     const bool asked = options_.split_local_writes.has_value();
     if (!options_.split_local_writes.value_or(true) || most_pieces(graph_.operation(write)) < 4) return 1;
     const int spare = mfma_.length - 1;
-    if (!asked && (spare > 5 || spare <= 2 || kWhole / rate * mfma_.length <= kSplitWriteQuads)) return 1;
-    const int pieces = spare > 3 || (asked && 4 * rate >= kWhole) ? 2 : 4;
+    if (!asked && (spare > kWrite128Quads || spare <= kWrite32Quads ||
+                   kWhole / rate * mfma_.length <= kSplitWriteQuads))
+      return 1;
+    const int pieces = spare > kWrite64Quads || (asked && 4 * rate >= kWhole) ? 2 : 4;
     const int settle = asked ? 0 : slots_for(kSplitWriteQuads);
     return rate * pieces < kWhole && slot + pieces - 1 + settle < barrier_ ? pieces : 1;
   }
@@ -356,7 +356,7 @@ class Planner {
   void place_packs() {
     std::vector<std::vector<int>> packs(steps_.count() + 1);
     for (const int pack : graph_.of(Role::vector)) {
-      if (steps_.first_use(pack) >= 2 * steps_.mfmas() - 1) continue;
+      if (!steps_.feeds_mfma(pack)) continue;
       packs[std::min(steps_.containing(steps_.first_use(pack)), steps_.count())].push_back(pack);
     }
     for (int k = 0; k <= steps_.count(); ++k) {
@@ -364,7 +364,8 @@ class Planner {
       std::ranges::stable_sort(packs[k], {}, [&](int pack) { return steps_.first_use(pack); });
       const auto first_fragments = std::ranges::count(packs[k], steps_.first_use(packs[k][0]),
                                                       [&](int pack) { return steps_.first_use(pack); });
-      const int per_slot = static_cast<int>(first_fragments), count = static_cast<int>(packs[k].size());
+      const int per_slot = static_cast<int>(first_fragments);
+      const int count = static_cast<int>(packs[k].size());
       const int first = steps_.start(k) - (k < steps_.count() ? 0 : ceil_div(count, per_slot) - 1);
       for (int i = 0; i < count; ++i) {
         const int later = std::max(i - 2, 0) / per_slot;

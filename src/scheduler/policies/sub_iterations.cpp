@@ -8,7 +8,8 @@ namespace wavesim::scheduler {
 SubIterations::SubIterations(const Graph& graph) : starts_{0} {
   const std::span<const int> mfmas = graph.of(Role::mfma);
   const int total = static_cast<int>(mfmas.size());
-  first_use_.assign(graph.vertices(), std::max(2 * total - 1, 0));
+  no_use_ = std::max(2 * total - 1, 0);
+  first_use_.assign(graph.vertices(), no_use_);
   for (int i = 0; i < total; ++i) {
     first_use_[mfmas[i]] = i;
     if (i > 0 && graph.operation(mfmas[i]).sub_iteration != graph.operation(mfmas[i - 1]).sub_iteration) {

@@ -21,6 +21,8 @@ class SubIterations {
   int containing(int mfma) const;
   /// The index of the first MFMA that takes the operation's result; from `mfmas()` on, in the next pass.
   int first_use(int operation) const { return first_use_[operation]; }
+  /// False also if the result reaches an MFMA only through the LDS.
+  bool feeds_mfma(int operation) const { return first_use(operation) < no_use_; }
 
   /// How many sub-iterations the reads run ahead of their MFMAs, which is Tensile's PrefetchLocalRead.
   int lead() const { return lead_; }
@@ -33,6 +35,7 @@ class SubIterations {
   std::vector<int> starts_;
   std::vector<int> first_use_;
   std::vector<std::vector<int>> reads_;
+  int no_use_ = 0;  ///< the first use of what no MFMA takes: the last of the next pass
   int lead_ = 0;
 };
 

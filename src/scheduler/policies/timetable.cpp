@@ -18,6 +18,22 @@ constexpr int kLoadLatency = 300;  ///< about that of an L2 hit
 constexpr int kValuToMfma = 8;
 constexpr int kMfmaToOthers = 12;
 
+/// A resource whose users take turns, from the start of the pass, or in negated time from its end.
+class Turns {
+ public:
+  Turns(bool forward, double period) : forward_(forward), free_(forward ? 0 : -period) {}
+
+  /// When a turn of this length can start.
+  double next(double cycles) const { return cycles == 0 ? -HUGE_VAL : free_ + (forward_ ? 0 : cycles); }
+  void take(double start, double cycles) {
+    if (cycles > 0) free_ = std::max(free_, start - (forward_ ? 0 : cycles)) + cycles;
+  }
+
+ private:
+  bool forward_;
+  double free_;
+};
+
 }  // namespace
 
 Timetable::Timetable(const Task& task, const ListTuning& tuning)
@@ -111,50 +127,49 @@ void Timetable::set_period() {
   }
 }
 
+/// For which one piece keeps other work out of the MFMAs' shadows.
+double Timetable::issue_cycles(const Entry& entry) const {
+  return std::max(entry.cost.issue * filler_stretch_, entry.cost.on(Resource::valu) * valu_stretch_);
+}
+
 /// The earliest start of each vertex, or backwards the latest, no better than its `bound`, when those that
 /// share a resource take turns. MFMAs stay at their bounds.
 std::vector<double> Timetable::sweep(bool forward, const std::vector<double>& bound) const {
   // Backwards, times are negated, so one rule serves both ways.
   const double sign = forward ? 1 : -1;
+  const auto edges_of = [&](int vertex, bool onward) {
+    return onward == forward ? graph_.successors_in_pass(vertex) : graph_.predecessors_in_pass(vertex);
+  };
   std::vector<double> time(bound.size());
-  std::vector<int> missing(bound.size());
+  std::vector<std::size_t> missing(bound.size());
   std::priority_queue<std::pair<double, int>, std::vector<std::pair<double, int>>, std::greater<>> ready;
   const auto offer = [&](int vertex) { ready.emplace(time[vertex], forward ? vertex : -vertex); };
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
     time[vertex] = sign * bound[vertex];
-    missing[vertex] = static_cast<int>(std::ranges::count(
-        forward ? graph_.predecessors(vertex) : graph_.successors(vertex), 0, &Edge::distance));
+    missing[vertex] = edges_of(vertex, false).size();
     if (missing[vertex] == 0) offer(vertex);
   }
 
-  std::array<double, 3> free;
-  free.fill(forward ? 0 : -period_);
+  Turns wave(forward, period_), lds(forward, period_), memory(forward, period_);
   while (!ready.empty()) {
     const int vertex = std::abs(ready.top().second);
     ready.pop();
-    const Entry& entry = entries_[vertex];
     double length = 0;
     if (!graph_.is(vertex, Role::mfma)) {
-      const double issue =
-          std::max(entry.cost.issue * filler_stretch_, entry.cost.on(Resource::valu) * valu_stretch_);
-      const std::array<double, 3> needs = {issue, entry.lds_gap, entry.memory_gap};
+      const Entry& entry = entries_[vertex];
+      const double issue = issue_cycles(entry);
+      const double in_wave = issue * entry.pieces;
+      const double in_lds = entry.lds_gap * entry.pieces;
+      const double in_memory = entry.memory_gap * entry.pieces;
       length = (entry.pieces - 1) * std::max(issue, entry.lds_gap) + issue;
-      if (!forward) time[vertex] += length;
-      const double unhindered = time[vertex];
-      for (int r = 0; r < 3; ++r) {
-        if (needs[r] > 0)
-          time[vertex] = std::max(time[vertex], free[r] + (forward ? 0 : needs[r] * entry.pieces));
-      }
+      const double unhindered = time[vertex] + (forward ? 0 : length);
+      time[vertex] = std::max({unhindered, wave.next(in_wave), lds.next(in_lds), memory.next(in_memory)});
       // Issue slots are shared with whatever is ready, so one that waits for the LDS holds up nothing else.
-      for (int r = 0; r < 3; ++r) {
-        if (needs[r] == 0) continue;
-        const double taken = needs[r] * entry.pieces;
-        const double start = r == 0 ? unhindered : time[vertex];
-        free[r] = std::max(free[r], start - (forward ? 0 : taken)) + taken;
-      }
+      wave.take(unhindered, in_wave);
+      lds.take(time[vertex], in_lds);
+      memory.take(time[vertex], in_memory);
     }
-    for (const Edge& edge : forward ? graph_.successors(vertex) : graph_.predecessors(vertex)) {
-      if (edge.distance > 0) continue;
+    for (const Edge& edge : edges_of(vertex, true)) {
       const int next = forward ? edge.to : edge.from;
       if (!graph_.is(next, Role::mfma)) {
         time[next] = std::max(time[next], time[vertex] + (forward ? length : 0) + latency(edge));

@@ -31,6 +31,7 @@ class Timetable {
  private:
   void set_costs(const Task& task);
   void set_period();
+  double issue_cycles(const Entry& entry) const;
   std::vector<double> sweep(bool forward, const std::vector<double>& bound) const;
   void set_releases(const std::vector<double>& earliest);
   int load_distance(int vertex) const;

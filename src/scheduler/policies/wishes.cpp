@@ -36,16 +36,15 @@ void Wishes::set(std::span<const int> vertices, double time) {
 }
 
 void Wishes::set_fences(bool fills, double time) {
-  for (int fence = graph_.operations(); fence < graph_.vertices(); ++fence) {
+  for (const int fence : graph_.fences()) {
     if (graph_.handover_of(fence).fills == fills) set(fence, time);
   }
 }
 
 double Wishes::earliest(int vertex) const {
   double time = -1;
-  for (const Edge& edge : graph_.predecessors(vertex)) {
-    if (edge.distance == 0 && time_[edge.from])
-      time = std::max(time, *time_[edge.from] + pieces_[edge.from] - 1);
+  for (const Edge& edge : graph_.predecessors_in_pass(vertex)) {
+    if (time_[edge.from]) time = std::max(time, *time_[edge.from] + pieces_[edge.from] - 1);
   }
   return time;
 }
@@ -55,8 +54,8 @@ void Wishes::complete() {
     if (time_[vertex]) continue;
     double first = kNever;
     bool feeds = false;
-    for (const Edge& edge : graph_.successors(vertex)) {
-      if (edge.distance > 0 || !time_[edge.to]) continue;
+    for (const Edge& edge : graph_.successors_in_pass(vertex)) {
+      if (!time_[edge.to]) continue;
       first = std::min(first, *time_[edge.to]);
       feeds |= edge.kind != Edge::Kind::reuse;
     }
@@ -72,8 +71,8 @@ std::vector<double> Wishes::limits() const {
   std::vector<double> limit(graph_.vertices(), kNever);
   for (const int vertex : graph_.sequence() | std::views::reverse) {
     if (graph_.is(vertex, Role::mfma)) limit[vertex] = *time_[vertex];
-    for (const Edge& edge : graph_.successors(vertex)) {
-      if (edge.distance == 0) limit[vertex] = std::min(limit[vertex], limit[edge.to] - kJustBefore);
+    for (const Edge& edge : graph_.successors_in_pass(vertex)) {
+      limit[vertex] = std::min(limit[vertex], limit[edge.to] - kJustBefore);
     }
   }
   return limit;
@@ -91,7 +90,7 @@ Order Wishes::arrange(bool staggered) && {
 
   std::vector<int> missing(graph_.vertices());
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
-    missing[vertex] = static_cast<int>(std::ranges::count(graph_.predecessors(vertex), 0, &Edge::distance));
+    missing[vertex] = static_cast<int>(graph_.predecessors_in_pass(vertex).size());
     if (missing[vertex] == 0) offer(vertex, 0);
   }
   for (const auto& [time, step] : extras_) ready.push({time, -1, step});
@@ -107,8 +106,8 @@ Order Wishes::arrange(bool staggered) && {
       offer(vertex, step.piece + 1);
       continue;
     }
-    for (const Edge& edge : graph_.successors(vertex)) {
-      if (edge.distance == 0 && --missing[edge.to] == 0) offer(edge.to, 0);
+    for (const Edge& edge : graph_.successors_in_pass(vertex)) {
+      if (--missing[edge.to] == 0) offer(edge.to, 0);
     }
   }
   add_missing_barriers(graph_, order);

@@ -1,7 +1,9 @@
 #include "scheduler/search/moves.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <utility>
 
 #include "scheduler/split_writes.h"
 
@@ -31,7 +33,7 @@ class Convoy {
     steps_.push_back(step);
     if (step.is_operation()) tie_neighbours(step.value);
     if (!step.is_barrier()) return;
-    for (int fence = graph_.operations(); fence < graph_.vertices(); ++fence) {
+    for (const int fence : graph_.fences()) {
       if (tied_[fence] || steps_.size() == 1) tie_neighbours(fence);
     }
   }
@@ -39,7 +41,7 @@ class Convoy {
   bool blocks(Step step) const {
     if (step.is_operation()) return tied_[step.value];
     return step.is_barrier() && takes_barriers_ &&
-           std::find(tied_.begin() + graph_.operations(), tied_.end(), true) != tied_.end();
+           std::ranges::any_of(graph_.fences(), [&](int fence) { return tied_[fence]; });
   }
 
   const Steps& steps() const { return steps_; }
@@ -47,8 +49,9 @@ class Convoy {
  private:
   void tie_neighbours(int vertex) {
     tied_[vertex] = true;
-    for (const Edge& edge : forward_ ? graph_.successors(vertex) : graph_.predecessors(vertex)) {
-      if (edge.distance == 0) tied_[forward_ ? edge.to : edge.from] = true;
+    for (const Edge& edge :
+         forward_ ? graph_.successors_in_pass(vertex) : graph_.predecessors_in_pass(vertex)) {
+      tied_[forward_ ? edge.to : edge.from] = true;
     }
   }
 
@@ -59,7 +62,7 @@ class Convoy {
 };
 
 /// Moves a step past `amount` others that do not depend on it.
-void shift(const Graph& graph, Steps& steps, int place, int amount, bool takes_barriers) {
+void shift_step(const Graph& graph, Steps& steps, int place, int amount, bool takes_barriers) {
   const int direction = amount > 0 ? 1 : -1;
   Convoy convoy(graph, amount > 0, takes_barriers);
   convoy.join(steps[place]);
@@ -86,13 +89,12 @@ int past_next_mfma(const Graph& graph, const Steps& steps, int place, int direct
   return i - place;
 }
 
-void slide(const Graph& graph, Steps& steps, int place, const Move& move) {
+void slide_run(const Graph& graph, Steps& steps, int place, const Move& move) {
   const auto goes = [&](Step step) {
     if (move.kind == Move::Kind::slide) return !is_mfma(graph, step);
     return step.is_operation() && graph.operation(step.value).role == graph.operation(move.step.value).role;
   };
-  // Half of the moves take the steps before `place` and half those after it.
-  const int reach = std::abs(move.amount) == 1 ? 1 : -1;
+  const int reach = move.takes_later ? 1 : -1;
   std::vector<int> places;
   for (int i = place; i >= 0 && i < std::ssize(steps) && std::ssize(places) < move.count; i += reach) {
     if (goes(steps[i])) places.push_back(i);
@@ -100,17 +102,17 @@ void slide(const Graph& graph, Steps& steps, int place, const Move& move) {
   // The foremost goes first, which leaves the places of the others as they are.
   const int direction = move.amount > 0 ? 1 : -1;
   if (reach == direction) std::ranges::reverse(places);
-  for (const int i : places) shift(graph, steps, i, past_next_mfma(graph, steps, i, direction), true);
+  for (const int i : places) shift_step(graph, steps, i, past_next_mfma(graph, steps, i, direction), true);
 }
 
-void split(const Graph& graph, Steps& steps, int operation, int pieces) {
+void split_write(const Graph& graph, Steps& steps, int operation, int pieces) {
   const auto is_piece = [&](Step step) { return step.is_operation() && step.value == operation; };
   const auto first = static_cast<int>(std::ranges::find_if(steps, is_piece) - steps.begin());
   std::erase_if(steps, is_piece);
   for (int piece = 0; piece < pieces; ++piece) {
     steps.insert(steps.begin() + first + piece, Step::piece_of(operation, piece, pieces));
   }
-  for (int piece = pieces - 1; piece > 0; --piece) shift(graph, steps, first + piece, 2 * piece, true);
+  for (int piece = pieces - 1; piece > 0; --piece) shift_step(graph, steps, first + piece, 2 * piece, true);
 }
 
 /// The place of the step, or of its equal, that is nearest to where it was; -1 if it is gone.
@@ -134,46 +136,67 @@ int place_of_input(const Graph& graph, const Steps& steps, int place, Random& ra
   return found == steps.end() ? place : static_cast<int>(found - steps.begin());
 }
 
+int draw_sign(Random& random) { return draw(random, 2) == 0 ? 1 : -1; }
+
+/// The place of the step to move: one near `place`, or now and then what that waits for.
+int draw_mover(const Graph& graph, const Steps& steps, int place, Random& random) {
+  constexpr int kOneInputIn = 5, kOneMfmaIn = 8, kNear = 16;
+  const int size = static_cast<int>(steps.size());
+  const auto wrapped = [&](int i) { return (i % size + size) % size; };
+  if (draw(random, kOneInputIn) == 0) {
+    place = place_of_input(graph, steps, place, random);
+  } else {
+    const int distance = draw_size(random, kNear) - 1;
+    place = wrapped(place + draw_sign(random) * distance);
+  }
+  // MFMAs are the frame that the rest moves in, so they are seldom the ones to move.
+  if (draw(random, kOneMfmaIn) == 0) return place;
+  const int direction = draw_sign(random);
+  for (int tries = 0; tries < size && is_mfma(graph, steps[place]); ++tries)
+    place = wrapped(place + direction);
+  return place;
+}
+
+/// A kind of move that can be made with this step.
+Move::Kind draw_kind(const Task& task, Step step, Random& random) {
+  using enum Move::Kind;
+  constexpr std::array kPercents = {std::pair(waits, 1),  std::pair(align, 2),   std::pair(split, 11),
+                                    std::pair(slide, 14), std::pair(stream, 17), std::pair(shift, 52),
+                                    std::pair(cross, 3)};
+  auto entry = kPercents.begin();
+  for (int roll = draw(random, 100); roll >= entry->second; ++entry) roll -= entry->second;
+  const Move::Kind kind = entry->first;
+  if (task.only_reorders && (kind == waits || kind == align || kind == split)) return slide;
+  if (!step.is_operation()) return kind == split ? drop : kind == stream ? slide : kind;
+  return kind == split && most_pieces(task.graph.operation(step.value)) == 1 ? slide : kind;
+}
+
 }  // namespace
 
 Move propose(const Task& task, const Order& order, int place, Random& random) {
-  const Graph& graph = task.graph;
-  const Steps& steps = order.steps;
-  const int size = static_cast<int>(steps.size());
-  const auto sign = [&] { return draw(random, 2) == 0 ? 1 : -1; };
-  const int roll = draw(random, 100);
-  if (roll == 0 && !task.only_reorders) return {Move::Kind::waits, steps[0]};
-  if (roll < 3 && !task.only_reorders)
-    return {Move::Kind::align, steps[0], 0, 4 * draw(random, kFetchBlockBytes / 4)};
-
-  if (draw(random, 5) == 0) {
-    place = place_of_input(graph, steps, place, random);
-  } else {
-    const int distance = draw_size(random, 16) - 1;
-    place = ((place + sign() * distance) % size + size) % size;
-  }
-  // MFMAs are the frame that the rest moves in, so they are seldom the ones to move.
-  const int towards = sign();
-  if (draw(random, 8) != 0) {
-    for (int tries = 0; tries < size && is_mfma(graph, steps[place]); ++tries)
-      place = (place + towards + size) % size;
-  }
-
-  const Step step = steps[place];
-  Move move{Move::Kind::shift, step, place, sign()};
-  if (roll < 14 && step.is_operation() && !task.only_reorders &&
-      most_pieces(graph.operation(step.value)) > 1) {
-    move.kind = Move::Kind::split;
-    move.count = std::min(1 << draw(random, 3), most_pieces(graph.operation(step.value)));
-  } else if (roll < 14 && !step.is_operation()) {
-    move.kind = Move::Kind::drop;
-  } else if (roll < 45) {
-    move.kind = roll < 28 || !step.is_operation() ? Move::Kind::slide : Move::Kind::stream;
-    move.amount *= 1 + draw(random, 2);
-    move.count = 1 + draw_size(random, 32);
-  } else {
-    if (roll >= 97) move.kind = Move::Kind::cross;
-    move.amount *= draw_size(random, 64);
+  constexpr int kLongestRun = 32, kFarthest = 64;
+  place = draw_mover(task.graph, order.steps, place, random);
+  const Step step = order.steps[place];
+  Move move{.kind = draw_kind(task, step, random), .step = step, .place = place, .amount = draw_sign(random)};
+  switch (move.kind) {
+    case Move::Kind::shift:
+    case Move::Kind::cross:
+      move.amount *= draw_size(random, kFarthest);
+      break;
+    case Move::Kind::slide:
+    case Move::Kind::stream:
+      move.count = 1 + draw_size(random, kLongestRun);
+      move.takes_later = draw(random, 2) == 0;
+      break;
+    case Move::Kind::split:
+      move.count = std::min(1 << draw(random, 3), most_pieces(task.graph.operation(step.value)));
+      break;
+    case Move::Kind::align:
+      move.amount = 4 * draw(random, kFetchBlockBytes / 4);
+      break;
+    case Move::Kind::drop:
+    case Move::Kind::waits:
+      break;
   }
   return move;
 }
@@ -184,17 +207,17 @@ bool apply(const Graph& graph, const Move& move, Order& order) {
   Order changed = order;
   switch (move.kind) {
     case Move::Kind::shift:
-      shift(graph, changed.steps, place, move.amount, true);
+      shift_step(graph, changed.steps, place, move.amount, true);
       break;
     case Move::Kind::slide:
     case Move::Kind::stream:
-      slide(graph, changed.steps, place, move);
+      slide_run(graph, changed.steps, place, move);
       break;
     case Move::Kind::cross:
-      shift(graph, changed.steps, place, move.amount, false);
+      shift_step(graph, changed.steps, place, move.amount, false);
       break;
     case Move::Kind::split:
-      split(graph, changed.steps, move.step.value, move.count);
+      split_write(graph, changed.steps, move.step.value, move.count);
       break;
     case Move::Kind::drop:
       changed.steps.erase(changed.steps.begin() + place);
@@ -208,7 +231,7 @@ bool apply(const Graph& graph, const Move& move, Order& order) {
   }
   if (changed == order) return false;
   if (const auto violation = find_violation(graph, changed)) {
-    if (move.kind != Move::Kind::cross || violation->edge != nullptr) return false;
+    if (move.kind != Move::Kind::cross || violation->reversed) return false;
     if (!add_missing_barriers(graph, changed)) return false;
   }
   order = std::move(changed);

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <random>
-#include <span>
 
 #include "scheduler/policies/policies.h"
 
@@ -18,8 +17,8 @@ struct Move {
     cross,   ///< as shift, but past barriers, which are then added where they are missing
     split,   ///< a write becomes `count` pieces
     drop,    ///< a barrier or a change of priority goes
-    align,
-    waits,  ///< early waits are switched on or off
+    align,   ///< the loop starts `amount` bytes into a fetch block
+    waits,   ///< early waits are switched on or off
   };
 
   Kind kind = Kind::shift;
@@ -27,6 +26,7 @@ struct Move {
   int place = 0;
   int amount = 0;  ///< negative is earlier
   int count = 1;
+  bool takes_later = false;  ///< a slide or stream takes the steps from `place` on, and not those up to it
 };
 
 /// The standard fixes this engine's output but not that of its distributions, so draws are made from it

@@ -1,6 +1,7 @@
 #include "workflows/schedule/slots.h"
 
 #include <algorithm>
+#include <span>
 
 #include "isa/text.h"
 #include "scheduler/lower.h"
@@ -11,14 +12,11 @@ namespace wavesim::workflows {
 namespace {
 
 /// The first steady pass: from the loop's header to its first branch.
-std::vector<Slot> slots_of(const isa::Program& program, const traces::MainLoop* loop) {
+std::vector<Slot> slots_of(const isa::Program& program, std::span<const traces::InstructionCost> costs) {
   const int header = scheduler::steady_header(program);
   if (header < 0) return {};
   std::vector<traces::Breakdown> idle_at(program.instructions.size());
-  for (const traces::InstructionCost& cost : loop != nullptr ? std::span(loop->mfma_idle_by_instruction)
-                                                             : std::span<const traces::InstructionCost>()) {
-    idle_at[cost.instruction] = cost.cycles;
-  }
+  for (const traces::InstructionCost& cost : costs) idle_at[cost.instruction] = cost.cycles;
 
   std::vector<Slot> slots = {{.number = -1}};
   std::vector<traces::Breakdown> idle(1);
@@ -66,7 +64,9 @@ ScheduleView show_schedule(const InputRequest& request) {
 
   const auto& program = built.kernels->programs[built.kernels->main];
   const auto& loop = simulation.profile.loop;
-  view.slots = slots_of(*program, loop && simulation.run.program == program ? &*loop : nullptr);
+  std::span<const traces::InstructionCost> idle;
+  if (loop && simulation.run.program == program) idle = loop->mfma_idle_by_instruction;
+  view.slots = slots_of(*program, idle);
   return view;
 }
 
