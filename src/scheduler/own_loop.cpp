@@ -35,8 +35,8 @@ void require_plain_registers(const isa::Program& program, int index) {
   const std::string& mnemonic = instruction.opcode->name;
   if (instruction.has(Trait::indirect) || mnemonic.starts_with("s_call") ||
       mnemonic.find("gpr_idx") != std::string::npos || mnemonic.find("movrel") != std::string::npos) {
-    fail("line {}: the loop holds {}, which hides the registers that it uses, so it cannot be reordered",
-         program.origins[index].line, mnemonic);
+    fail("{}:{}: the loop holds {}, which hides the registers that it uses, so it cannot be reordered",
+         program.file, program.origins[index].line, mnemonic);
   }
 }
 
@@ -134,8 +134,7 @@ std::vector<OwnLoop::Edit> OwnLoop::edits(const Order& order) const {
   std::erase_if(moves, [](const Edit& move) { return move.instructions.empty(); });
   std::ranges::sort(moves, {}, &Edit::begin);
 
-  // The rules are stricter than some authors; what they would add to the untouched kernel is not this order's
-  // need.
+  // The rules are stricter than some authors. What they would add to the untouched kernel is left out.
   std::vector<Edit> result = derive(moves);
   const std::vector<Edit> anyway = derive({});
   std::erase_if(result, [&](const Edit& edit) {

@@ -153,10 +153,9 @@ class AssemblyText::Writer {
                                  source_.program_.instructions[edit.end - 1].unit() == isa::Unit::branch;
     if (!alone || branch_in_macro) {
       fail(
-          "line {}: the loop's labels or branches lie within a macro, a repeated block or an included file, "
-          "so its "
-          "lines cannot be moved; expand it first, with llvm-mc",
-          first + 1);
+          "{}:{}: the loop's labels or branches lie within a macro, a repeated block or an included file, "
+          "so its lines cannot be moved; expand it first, with llvm-mc",
+          source_.program_.file, first + 1);
     }
   }
 

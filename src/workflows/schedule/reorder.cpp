@@ -25,6 +25,7 @@ using scheduler::OwnLoop;
 constexpr double kLeastGain = 0.002;
 constexpr std::size_t kMostAssembled = 6;
 constexpr int kProbedTrips = 6;
+constexpr double kUsualShare = 0.5;  ///< of the iterations, below which an instruction is on a side path
 
 const isa::Launch& launch_of(const Input& input) { return input.job.launches.front(); }
 
@@ -41,7 +42,7 @@ std::vector<std::string> listing(const Simulation& simulation) {
 std::vector<OwnLoop::Visit> path_of(const Simulation& simulation, const AssemblyText& text) {
   std::vector<OwnLoop::Visit> path;
   for (const traces::Step& step : simulation.profile.loop->steps) {
-    if (step.executions < 0.5) continue;
+    if (step.executions < kUsualShare) continue;
     path.push_back({step.instruction, text.follows_directive(step.instruction), step.lds_access >= 0});
   }
   return path;
@@ -148,20 +149,26 @@ class Reorderer {
 
   /// The edited text as the assembler reads it, in the original's launch.
   Input reloaded(const std::string& text) const {
-    const TempDir folder;
     Input input = original_.input;
-    input.job.launches.front().program = std::make_shared<const isa::Program>(isa::load_kernel(
-        folder.write(request_.path.filename().string(), text), {program().target, request_.kernel}));
+    input.job.launches.front().program = std::make_shared<const isa::Program>(
+        isa::load_assembly(text, request_.path, {program().target, request_.kernel}));
     return input;
   }
 
   /// A fault that the original does not have, or a result that differs; empty if there is neither.
   std::string objection(const Input& changed, const sim::Verdict& verdict) const {
-    if (!verdict.findings.empty() && verdict.findings.size() > check(original_.input).findings.size()) {
-      return verdict.findings.front().message;
+    const std::vector<sim::Finding> known = check(original_.input).findings;
+    for (const sim::Finding& finding : verdict.findings) {
+      const auto of_its_kind = [&](const auto& all) {
+        return std::ranges::count(all, finding.kind, &sim::Finding::kind);
+      };
+      if (of_its_kind(verdict.findings) > of_its_kind(known)) return finding.message;
     }
-    return sim::check_equivalence(original_.input.job, changed.job, {.path = path(), .whole_state = true})
-        .difference.value_or("");
+    const std::optional<std::string> difference =
+        sim::check_equivalence(original_.input.job, changed.job, {.path = path(), .whole_state = true})
+            .difference;
+    if (!difference || known.empty()) return difference.value_or("");
+    return *difference + "; `wavesim check` finds faults in the original, so mend those first";
   }
 
   sim::Verdict check(const Input& input) const {
@@ -189,8 +196,7 @@ Reordering reorder(const InputRequest& request, const SimulateOptions& options) 
       original.run.program->origins[original.profile.loop->header].line == 0) {
     fail("{}: is not assembly, so it has no lines to move; compile it with -S and give that file", path);
   }
-  return at_place(path,
-                  [&] { return Reorderer(request, options, std::move(text), std::move(original)).run(); });
+  return Reorderer(request, options, std::move(text), std::move(original)).run();
 }
 
 }  // namespace wavesim::workflows
