@@ -245,6 +245,16 @@ TEST(Pingpong, KeepsMemoryWorkOutOfItsComputePhases) {
   EXPECT_INPUT_ERROR(schedule_toy({}, {.policy = Policy::pingpong}), "needs two waves on each SIMD");
 }
 
+TEST(Pingpong, EveryVariantIsLegal) {
+  for (const ToyGemm& toy : pipelines()) {
+    const Source source = toy_source(toy);
+    const Graph graph(source.loop->operations);
+    const std::vector<Order> variants = pingpong_variants(task_of(source, graph, device()));
+    EXPECT_GT(variants.size(), 3U);
+    for (const Order& order : variants) EXPECT_FALSE(find_violation(graph, order));
+  }
+}
+
 class ExplicitOrder : public testing::Test {
  protected:
   auto find(std::string_view step) { return std::ranges::find(options_.order, step); }
@@ -269,9 +279,36 @@ TEST_F(ExplicitOrder, RefusesAMissingBarrier) {
   EXPECT_INPUT_ERROR(run(), "'lds_write.a.0' needs a barrier after 'lds_read.a.k3.3'");
 }
 
+TEST_F(ExplicitOrder, SaysWhenNoBarrierWouldHelp) {
+  move_to_end("lds_write.b.3");
+  move_to_end("global_read.b.3");
+  move_to_end("advance.b");
+  EXPECT_INPUT_ERROR(run(),
+                     "'lds_read.b.k0.0' uses LDS before 'lds_write.b.3' is done with it; move it later");
+}
+
+TEST_F(ExplicitOrder, NeedsALoop) {
+  Source source;
+  source.code.emit("s_endpgm");
+  EXPECT_INPUT_ERROR(schedule(source, device(), options_), "has no pipelined loop");
+}
+
+TEST_F(ExplicitOrder, WarnsOfKeysThatItIgnores) {
+  options_.local_writes_per_mfma = 1;
+  options_.split_local_writes = true;
+  EXPECT_THAT(run().warnings, ElementsAre(HasSubstr("rates apply only"), HasSubstr("split_local_writes")));
+}
+
 TEST_F(ExplicitOrder, RefusesUnknownRepeatedAndMissingNames) {
   options_.order.emplace_back("lds_wrte.a.0");
   EXPECT_INPUT_ERROR(run(), "did you mean 'lds_write.a.0'");
+  for (const auto& [word, remedy] : {std::pair("priority.7", "priority.0 to priority.3"),
+                                     {"s_waitcnt vmcnt(0)", "are derived"},
+                                     {"lds_write.a.0[1/3]", "2 or 4 pieces"},
+                                     {"lds_read.a.k0.0[1/2]", "cannot be split"}}) {
+    options_.order.back() = word;
+    EXPECT_INPUT_ERROR(run(), remedy);
+  }
   options_.order.back() = "lds_write.a.0[1/2]";
   EXPECT_INPUT_ERROR(run(), "repeats");
   options_.order.erase(find("lds_write.a.0"));
@@ -328,13 +365,14 @@ class EagerJudge final : public Judge {
  public:
   explicit EagerJudge(const Graph& graph) : graph_(graph) {}
 
-  Score score(const Order& order, const Score& /*rival*/) const override {
+  double estimate(const Order& order) const override { return score(order); }
+  double score(const Order& order) const override {
     double total = 0;
     for (std::size_t i = 0; i < order.steps.size(); ++i) {
       if (order.steps[i].is_operation() && graph_.is(order.steps[i].value, Role::lds_read))
         total += static_cast<double>(i);
     }
-    return {total};
+    return total;
   }
   std::vector<double> blame(const Order& order) const override {
     return std::vector<double>(order.steps.size());
@@ -353,10 +391,17 @@ TEST(Search, ImprovesItsScoreWithinItsBudgetOnAnyNumberOfThreads) {
 
   const SearchResult result = run(1);
   EXPECT_LE(result.evaluations, 600);
-  EXPECT_LT(judge.score(result.finalists[0], {}).mean, 0.9 * judge.score(list(task, {}), {}).mean);
+  EXPECT_LT(judge.score(result.finalists[0]), 0.9 * judge.score(list(task, {})));
   EXPECT_NE(run(2).finalists, result.finalists);
   limit_threads(1);
   EXPECT_EQ(run(1).finalists, result.finalists);
+}
+
+TEST(Search, StopsOnceItNoLongerGains) {
+  const Source source = toy_source({.rows = 2, .columns = 2, .sub_iterations = 2});
+  const Graph graph(source.loop->operations);
+  const Task task = task_of(source, graph, device());
+  EXPECT_LT(search(task, {list(task, {})}, EagerJudge(graph), {1, 12'000}).evaluations, 6000);
 }
 
 }  // namespace

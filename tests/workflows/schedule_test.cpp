@@ -9,7 +9,6 @@
 #include "workflows/check.h"
 #include "workflows/schedule/reorder.h"
 #include "workflows/schedule/slots.h"
-#include "workflows/tune/tune.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -53,6 +52,19 @@ TEST(Search, BeatsEveryPolicyAndChecksClean) {
               std::ranges::find(gain.rivals, "sia3", &LoopTiming::schedule)->mfma_utilization);
     EXPECT_EQ(load_input(request).built->kernels->pinned, input.built->kernels->pinned);
     EXPECT_THAT(check(input).verdict.findings, IsEmpty());
+  }
+}
+
+TEST(Pingpong, HidesDirectLoadsAndPacking) {
+  for (const auto& settings : std::vector<std::vector<std::string>>{
+           {"device=mi355x", "kernel.mfma=[16,16,32]", R"(kernel.direct_to_lds=["a","b"])"},
+           {"problem.trans=NT"}}) {
+    InputRequest request = request_for(kExample, settings);
+    request.overrides.settings.insert(request.overrides.settings.end(),
+                                      {"kernel.waves=[2,4]", "schedule.policy=pingpong"});
+    const Simulation simulation = simulate(request);
+    EXPECT_GT(simulation.profile.loop->mfma_utilization, 0.9) << settings.back();
+    EXPECT_THAT(check(simulation.input).verdict.findings, IsEmpty());
   }
 }
 
@@ -108,6 +120,18 @@ TEST(Reorder, MovesLinesWithTheirSymbolsAndComments) {
   EXPECT_EQ(again.text, result.text);
 
   EXPECT_EQ(reorder_text(replaced(kSlowLoop, "\n", "\r\n")).text, replaced(result.text, "\n", "\r\n"));
+}
+
+TEST(Reorder, FindsIncludesBesideTheFile) {
+  const std::string_view whole = kSlowLoop;
+  const std::size_t body = whole.find("  v_lshlrev_b32");
+  const TempDir folder;
+  folder.write("macros.inc", whole.substr(0, body));
+  const std::string text = ".include \"macros.inc\"\n" + std::string(whole.substr(body));
+  const Reordering result = reorder(request_for(folder.write("kernel.s", text)), {});
+  EXPECT_TRUE(result.improved);
+  EXPECT_THAT(result.text, testing::StartsWith(".include \"macros.inc\"\n"));
+  EXPECT_THAT(result.text, HasSubstr("; multiply 4, 4\n"));
 }
 
 TEST(Reorder, NothingCrossesTheRedefinitionOfASymbol) {
@@ -187,73 +211,33 @@ TEST(Reorder, GainsOnANaiveCompiledGemm) {
   EXPECT_TRUE(other_lines(result.text) == other_lines(compiled.out));
 }
 
+TEST(Reorder, PointsToTheOriginalsFaultsWhenItsValuesChange) {
+  // The sum reads v2 before it has arrived, which derived waits would change.
+  const Reordering result = reorder_text(R"(
+  v_lshlrev_b32 v1, 2, v0
+  ds_write_b32 v1, v0
+  v_mov_b32 v2, 7
+  v_mov_b32 v4, 0
+loop:
+  ds_read_b32 v2, v1
+  v_add_u32 v4, v2, v4
+  s_nop 15
+  s_nop 15
+  s_nop 15
+  s_nop 15
+  s_waitcnt lgkmcnt(0)
+  s_sub_u32 s0, s0, 1
+  s_cbranch_scc0 loop
+  s_endpgm
+)");
+  EXPECT_FALSE(result.improved);
+  EXPECT_THAT(result.refusal, HasSubstr("finds faults in the original"));
+}
+
 TEST(Reorder, RefusesWhatItCannotMove) {
   EXPECT_INPUT_ERROR(reorder_text("v_mov_b32 v0, 0\ns_endpgm\n"), "has no loop");
   EXPECT_INPUT_ERROR(reorder_text(replaced(kSlowLoop, "  multiply 4, 4", "  s_movrels_b32 s2, s4")),
-                     "hides the registers");
-}
-
-class TuneTest : public testing::Test {
- protected:
-  std::vector<Tuning> run(Cluster* cluster = nullptr) const {
-    std::vector<Tuning> results;
-    tune(request_, [&](const Tuning& tuning) { results.push_back(tuning); }, cluster);
-    return results;
-  }
-
-  TempDir folder_;
-  TuneRequest request_{.overrides = {.settings = {"schedule.evaluations=50"}}, .kernels = 3};
-};
-
-TEST_F(TuneTest, RanksKernelsWhoseConfigsGiveTheirTimes) {
-  request_.path = folder_.write("config.json", R"({"device": "mi300x", "kernel": {"tile": [32, 32, 64]},
-      "problem": {"op": "gemm", "m": 3040, "n": 1000, "k": 512, "type": "bf16", "trans": "TN"}})");
-  const Ranking ranking = run().at(0).ranking;
-  ASSERT_EQ(ranking.kernels.size(), 3U);
-  EXPECT_GT(ranking.simulated, 100);
-  EXPECT_TRUE(std::ranges::is_sorted(ranking.kernels, {}, &Ranked::time_us));
-  EXPECT_LT(ranking.kernels[0].time_us, 0.8 * ranking.own_time_us);
-  const Simulation best = simulate(request_for(folder_.write("best.json", ranking.kernels[0].config)));
-  EXPECT_DOUBLE_EQ(best.gpu->time_us, ranking.kernels[0].time_us);
-  EXPECT_THAT(check(best.input).verdict.findings, IsEmpty());
-}
-
-/// Two processes of a cluster, run one after the other.
-class Mailbox final : public Cluster {
- public:
-  int rank() const override { return rank_; }
-  int size() const override { return 2; }
-  void send(std::string message) override { messages_.push_back(std::move(message)); }
-  std::string receive(int /*from*/) override { return messages_.at(read_++); }
-
-  int rank_ = 1;
-  std::vector<std::string> messages_;
-  std::size_t read_ = 0;
-};
-
-TEST_F(TuneTest, JudgesATableAgainstItsBaselineAloneOrInACluster) {
-  request_.path = folder_.write("log.csv",
-                                "device,m,n,k,batch,type,out_type,trans,time_us\n"
-                                "mi210,16,32,64,1,f16,f16,TN,1000\n"
-                                "mi210,32,16,64,1,f16,f16,TN,0.01\n"
-                                "mi210,x,16,64,1,f16,f16,TN,1\n"
-                                "mi210,16,32,64,1,f16,f16,TN,2000\n");
-  request_.baseline = request_.path;
-  const std::vector<Tuning> alone = run();
-  ASSERT_EQ(alone.size(), 4U);
-  EXPECT_EQ(alone[0].verdict, Tuning::Verdict::faster) << alone[0].fault;
-  EXPECT_EQ(alone[1].verdict, Tuning::Verdict::slower);
-  EXPECT_NE(alone[2].fault, "");
-  EXPECT_EQ(alone[3].baseline_us, 1000);
-
-  Mailbox mailbox;
-  EXPECT_THAT(run(&mailbox), IsEmpty());
-  EXPECT_EQ(mailbox.messages_.size(), 1U);
-  mailbox.rank_ = 0;
-  const std::vector<Tuning> shared = run(&mailbox);
-  EXPECT_EQ(shared.at(1).line, 3);
-  EXPECT_EQ(shared[1].ranking.kernels.at(0).config, alone[1].ranking.kernels.at(0).config);
-  EXPECT_EQ(shared[1].ranking.kernels[0].time_us, alone[1].ranking.kernels[0].time_us);
+                     "kernel.s:13: the loop holds s_movrels_b32, which hides the registers");
 }
 
 }  // namespace

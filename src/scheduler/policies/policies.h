@@ -16,7 +16,7 @@ struct Task {
   const Graph& graph;
   const models::Device& device;
   int waves = 1;               ///< in a workgroup
-  bool can_stagger = false;    ///< there are at least two waves on each SIMD, and each knows its index
+  bool can_stagger = false;    ///< see scheduler::can_stagger
   bool only_reorders = false;  ///< someone else's loop: no write is split, and no barrier or nop added
 };
 
@@ -46,9 +46,10 @@ struct ListTuning {
 ListTuning usual_tuning(const Graph& graph);
 Order list(const Task& task, const ListTuning& tuning);
 
-/// `clusters` is the number of compute phases in a pass; 0 chooses.
 /// Throws InputError unless the waves can be staggered.
-Order pingpong(const Task& task, int clusters = 0);
+Order pingpong(const Task& task);
+/// The same with each number of phases that it chooses from; none unless the waves can be staggered.
+std::vector<Order> pingpong_variants(const Task& task);
 
 /// Throws InputError for an order that is incomplete or would change the result.
 Order explicit_order(const Task& task, const Options& options);

@@ -1,14 +1,16 @@
 // The search has two phases. The first times the policies under many settings, which finds the shape of a
-// good order. The second mends details, in rounds: each round times a batch of moves near the stalls, in
-// parallel, and keeps the best. Moves in different places seldom interfere, so the other good ones are tried
-// again on top of it, together and singly. Moves that change nothing are kept too, which carries the search
-// across plateaus.
+// good order. The second mends details, in rounds: each round estimates a batch of moves near the stalls, in
+// parallel, and keeps the best if its score agrees. Moves in different places seldom interfere,
+// so the other good ones are tried again on top of it, together and singly. Moves that change nothing are
+// kept too, which carries the search across plateaus.
 
 #include "scheduler/search/search.h"
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "scheduler/search/moves.h"
 #include "support/parallel.h"
@@ -17,20 +19,32 @@ namespace wavesim::scheduler {
 
 namespace {
 
-constexpr std::size_t kBatch = 24;
-constexpr int kRoundsPerBlame = 4;
-constexpr int kPatience = 16;  ///< rounds without a gain
+constexpr std::size_t kBatch = 12;
+constexpr int kRoundsPerBlame = 8;
+constexpr int kRoundsBeforeKick = 32;  ///< without a gain
 constexpr int kKickMoves = 6;
-constexpr std::size_t kFinalists = 8;
-/// The share of the budget for the first phase, and the most that it takes.
+/// Of the orders that led the search, and as many of the first phase.
+constexpr std::size_t kFinalists = 4;
+/// The first phase takes one part in so many of the budget, up to a limit.
 constexpr int kVariantsShare = 6;
-constexpr std::int64_t kMostVariants = 400;
+constexpr std::int64_t kMostVariants = 200;
+constexpr std::size_t kScoredVariants = 12;
+/// The search goes on for at least one part in so many of the budget after a gain of `kLeastProgress`.
+constexpr int kPatienceShare = 8;
+constexpr double kLeastProgress = 0.002;
 
 struct Candidate {
   Order order;
   std::vector<Move> moves;  ///< that made it from the round's leader
-  Score score;
+  double estimate = HUGE_VAL;
+  std::optional<double> score;
+
+  double cycles() const { return score.value_or(HUGE_VAL); }
 };
+
+bool holds(const std::vector<Candidate>& batch, const Order& order) {
+  return std::ranges::find(batch, order, &Candidate::order) != batch.end();
+}
 
 template <typename T, std::size_t N>
 T pick(Random& random, const std::array<T, N>& choices) {
@@ -54,38 +68,47 @@ class Search {
 
   SearchResult run(std::vector<Order> starts) && {
     try_variants(std::move(starts));
-    // Half of the budget without a gain is taken for the end.
-    for (int round = 0; spent_ < budget_.evaluations && spent_ - last_gain_ < budget_.evaluations / 2;
-         ++round) {
-      if (stuck_rounds_ >= kPatience) kick();
+    for (int round = 0; spent_ < budget_.evaluations && !has_stalled(); ++round) {
+      if (stuck_rounds_ >= kRoundsBeforeKick) kick();
       if (round % kRoundsPerBlame == 0) weigh_places();
       std::vector<Candidate> batch = next_batch();
       if (batch.empty()) break;
-      evaluate(batch);
+      evaluate(batch, 1);
       learn(batch);
     }
     return {finalists(), spent_};
   }
 
  private:
-  void evaluate(std::vector<Candidate>& batch) {
-    parallel_for(batch.size(),
-                 [&](std::size_t i) { batch[i].score = judge_.score(batch[i].order, leader_.score); });
+  /// The longer a search has kept gaining, the likelier it is to gain again after a pause.
+  bool has_stalled() const {
+    const auto least =
+        std::max<std::int64_t>(budget_.evaluations / kPatienceShare, kRoundsBeforeKick * kBatch);
+    return spent_ - last_progress_ >= least + 2 * last_progress_;
+  }
+
+  /// Scores those that promise to match the leader, `shortlist` at most, and sorts the batch, best first.
+  void evaluate(std::vector<Candidate>& batch, std::size_t shortlist) {
+    parallel_for(batch.size(), [&](std::size_t i) { batch[i].estimate = judge_.estimate(batch[i].order); });
     spent_ += std::ssize(batch);
-    std::ranges::stable_sort(batch, [](const Candidate& a, const Candidate& b) {
-      return std::pair(a.score.mean, b.moves.size()) < std::pair(b.score.mean, a.moves.size());
+    std::ranges::stable_sort(batch, {},
+                             [](const Candidate& c) { return std::pair(c.estimate, -std::ssize(c.moves)); });
+    parallel_for(std::min(shortlist, batch.size()), [&](std::size_t i) {
+      if (batch[i].estimate <= leader_.estimate) batch[i].score = judge_.score(batch[i].order);
     });
+    std::ranges::stable_sort(batch, {}, &Candidate::cycles);
   }
 
   void promote(const Candidate& candidate) {
-    stuck_rounds_ = candidate.score.mean < leader_.score.mean ? 0 : stuck_rounds_ + 1;
-    if (candidate.score.mean <= leader_.score.mean) leader_ = candidate;
-    if (leader_.score.mean < best_.score.mean) {
-      last_gain_ = spent_;
-      history_.push_back(leader_.order);
+    stuck_rounds_ = candidate.cycles() < leader_.cycles() ? 0 : stuck_rounds_ + 1;
+    if (candidate.cycles() <= leader_.cycles()) leader_ = candidate;
+    if (leader_.cycles() < best_.cycles()) history_.push_back(leader_.order);
+    if (leader_.cycles() <= best_.cycles()) best_ = leader_;
+    if (best_.cycles() < next_goal_) {
+      next_goal_ = best_.cycles() * (1 - kLeastProgress);
+      last_progress_ = spent_;
     }
-    if (leader_.score.mean <= best_.score.mean) best_ = leader_;
-    if (budget_.progress) budget_.progress(spent_, best_.score.mean);
+    if (budget_.progress) budget_.progress(spent_, best_.cycles());
   }
 
   /// Leaves a local optimum: the search goes on from the best order with a few moves made, good or bad.
@@ -93,30 +116,28 @@ class Search {
     leader_ = {best_.order};
     for (int i = 0; i < kKickMoves; ++i)
       apply(task_.graph, propose(task_, leader_.order, draw_place(), random_), leader_.order);
-    leader_.score = judge_.score(leader_.order, {});
+    leader_.estimate = judge_.estimate(leader_.order);
+    leader_.score = judge_.score(leader_.order);
     ++spent_;
     stuck_rounds_ = 0;
   }
 
-  void try_variants(std::vector<Order> starts) {
-    if (task_.can_stagger) {
-      for (const int clusters : {1, 2, 3, 4, 6, 8}) starts.push_back(pingpong(task_, clusters));
-    }
-    std::vector<Candidate> batch;
-    for (Order& order : starts) batch.push_back({std::move(order)});
-    evaluate(batch);
-    promote(batch.front());
-
+  void try_variants(std::vector<Order> orders) {
+    std::ranges::move(pingpong_variants(task_), std::back_inserter(orders));
     std::vector<ListTuning> tunings(std::min(budget_.evaluations / kVariantsShare, kMostVariants));
-    if (tunings.empty()) return;
     for (ListTuning& tuning : tunings) tuning = random_tuning(random_);
-    batch.assign(tunings.size(), {});
-    parallel_for(batch.size(), [&](std::size_t i) { batch[i].order = list(task_, tunings[i]); });
-    evaluate(batch);
+    const std::size_t first = orders.size();
+    orders.resize(first + tunings.size());
+    parallel_for(tunings.size(), [&](std::size_t i) { orders[first + i] = list(task_, tunings[i]); });
+
+    std::vector<Candidate> batch;
+    for (Order& order : orders) {
+      if (!holds(batch, order)) batch.push_back({std::move(order)});
+    }
+    evaluate(batch, kScoredVariants);
     promote(batch.front());
-    last_gain_ = spent_;
     for (std::size_t i = 0; i < batch.size() && variants_.size() < kFinalists; ++i) {
-      if (i == 0 || batch[i].score.mean > batch[i - 1].score.mean) variants_.push_back(batch[i].order);
+      if (i == 0 || batch[i].cycles() > batch[i - 1].cycles()) variants_.push_back(batch[i].order);
     }
   }
 
@@ -141,8 +162,7 @@ class Search {
     for (const Move& move : moves) {
       if (apply(task_.graph, move, candidate.order)) candidate.moves.push_back(move);
     }
-    const auto same = [&](const Candidate& other) { return other.order == candidate.order; };
-    if (!candidate.moves.empty() && std::ranges::none_of(batch, same)) batch.push_back(std::move(candidate));
+    if (!candidate.moves.empty() && !holds(batch, candidate.order)) batch.push_back(std::move(candidate));
   }
 
   std::vector<Candidate> next_batch() {
@@ -163,8 +183,9 @@ class Search {
     gains_.clear();
     neutrals_.clear();
     for (const Candidate& candidate : std::span(batch).subspan(1)) {
-      if (candidate.moves.size() > 1 || candidate.score.mean > leader_.score.mean) continue;
-      (candidate.score.mean < leader_.score.mean ? gains_ : neutrals_).push_back(candidate.moves[0]);
+      if (candidate.moves.size() > 1 || candidate.estimate > leader_.estimate) continue;
+      if (candidate.score && candidate.cycles() > leader_.cycles()) continue;
+      (candidate.estimate < leader_.estimate ? gains_ : neutrals_).push_back(candidate.moves[0]);
     }
     promote(batch.front());
   }
@@ -193,7 +214,8 @@ class Search {
   std::vector<Order> variants_;         ///< the best of the first phase
   std::vector<double> weights_;         ///< by place, cumulative
   std::vector<Move> gains_, neutrals_;  ///< of the last round, other than its winner
-  std::int64_t spent_ = 0, last_gain_ = 0;
+  std::int64_t spent_ = 0, last_progress_ = 0;
+  double next_goal_ = HUGE_VAL;  ///< the score that would count as progress
 };
 
 }  // namespace

@@ -2,26 +2,20 @@
 
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <vector>
 
 #include "scheduler/policies/policies.h"
 
 namespace wavesim::scheduler {
 
-/// Cycles for each trip of the loop.
-struct Score {
-  double mean = std::numeric_limits<double>::infinity();  ///< over several memory latencies
-  double first = mean;                                    ///< under the first of them
-};
-
-/// Times orders. Its functions are called from many threads at once.
+/// Times orders, in cycles for each trip of the loop. Its functions are called from many threads at once.
 class Judge {
  public:
   virtual ~Judge() = default;
 
-  /// May give up, with an infinite mean, once it is plain that the order loses to `rival`.
-  virtual Score score(const Order& order, const Score& rival) const = 0;
+  /// Quick, and good enough to tell which orders deserve a score.
+  virtual double estimate(const Order& order) const = 0;
+  virtual double score(const Order& order) const = 0;
   /// By step, the cycles for which it leaves the matrix core idle.
   virtual std::vector<double> blame(const Order& order) const = 0;
 };
@@ -29,7 +23,7 @@ class Judge {
 struct SearchBudget {
   std::int64_t seed = 1;
   std::int64_t evaluations = 0;
-  /// Hears the evaluations so far and the best mean, between rounds. May be empty.
+  /// Hears the evaluations so far and the best score, between rounds. May be empty.
   std::function<void(std::int64_t, double)> progress;
 };
 

@@ -20,13 +20,18 @@ namespace wavesim::workflows {
 namespace {
 
 using scheduler::Order;
-using scheduler::Score;
 using scheduler::Step;
 
 constexpr std::size_t kWaysToSplit = 3;  ///< whole, in two, in four
 constexpr int kWarmTrips = 2;            ///< until loads are in flight as they are in a long run
-constexpr int kTimedTrips = 4;
+constexpr int kEstimatedTrips = 2, kScoredTrips = 4;
 constexpr int kMostGroups = 4;
+
+/// Whether its cost or its outcome depends on the values in its registers.
+bool has_stream_cost(const isa::Instruction& instruction) {
+  const isa::Unit unit = instruction.unit();
+  return unit == isa::Unit::lds || unit == isa::Unit::vmem || unit == isa::Unit::branch;
+}
 
 /// A compute unit's share of the L2's bandwidth, and one latency for all that lies behind.
 class SteadyMemory final : public sim::BeyondL1 {
@@ -46,7 +51,8 @@ class SteadyMemory final : public sim::BeyondL1 {
   double latency_;
 };
 
-/// One wave of a trial: a lead-in, and then the loop over and over.
+/// One wave of a trial: a lead-in, the loop `repeats` times, and its first piece again, which stamps their
+/// end.
 class RepeatingSource final : public sim::StreamSource {
  public:
   RepeatingSource(const std::vector<sim::Stream>& pieces, std::size_t first_of_loop, int repeats)
@@ -54,9 +60,10 @@ class RepeatingSource final : public sim::StreamSource {
 
   void refill(sim::Stream& stream, sim::Cycle /*now*/) override {
     stream = pieces_[next_];
+    stream.last = repeats_ == 0;
     if (++next_ < pieces_.size()) return;
     next_ = first_of_loop_;
-    stream.last = --repeats_ == 0;
+    --repeats_;
   }
 
  private:
@@ -80,8 +87,7 @@ void CachedStreams::record(const sim::Dispatch& dispatch,
   const std::vector<isa::Instruction>& instructions = dispatch.launch().program->instructions;
   std::vector<std::optional<Step>> steps(instructions.size());
   for (int i = 0; i < std::ssize(instructions); ++i) {
-    const isa::Unit unit = instructions[i].unit();
-    if (unit == isa::Unit::lds || unit == isa::Unit::vmem || unit == isa::Unit::branch) steps[i] = step_of(i);
+    if (has_stream_cost(instructions[i])) steps[i] = step_of(i);
   }
   sim::Workgroup workgroup(dispatch, 0);
   for (int wave = 0; wave < waves(); ++wave) {
@@ -118,9 +124,9 @@ class LoopJudge::Trial {
   }
 
   /// Cycles for each trip. With `run`, also records it.
-  double time(double latency, traces::Run* run = nullptr) const {
+  double time(double latency, int trips, traces::Run* run = nullptr) const {
     const int warm = ceil_div(kWarmTrips, judge_.unroll_);
-    const int timed = ceil_div(kTimedTrips, judge_.unroll_);
+    const int timed = ceil_div(trips, judge_.unroll_);
     const int waves = static_cast<int>(pieces_.size());
     SteadyMemory beyond(judge_.device_, latency);
     sim::L1Port memory(judge_.device_.chip().l1, program_->target, beyond, 0);
@@ -132,7 +138,7 @@ class LoopJudge::Trial {
       for (int wave = 0; wave < waves; ++wave) {
         const std::size_t lead_in =
             pieces_[wave][0].ops[0].instruction < static_cast<unsigned>(header_) ? 1 : 0;
-        starts.push_back({&sources.emplace_back(pieces_[wave], lead_in, warm + timed + 1)});
+        starts.push_back({&sources.emplace_back(pieces_[wave], lead_in, warm + timed)});
       }
       // Workgroups that share a unit are seldom in step.
       unit.add_workgroup(group, starts, group * mfma_cycles_ / judge_.unroll_ / judge_.groups_);
@@ -156,7 +162,7 @@ class LoopJudge::Trial {
 
   double mfma_use(double latency) const {
     const int on_simd = ceil_div(judge_.groups_ * static_cast<int>(pieces_.size()), isa::kSimds);
-    return static_cast<double>(mfma_cycles_ * on_simd) / judge_.unroll_ / time(latency);
+    return static_cast<double>(mfma_cycles_ * on_simd) / judge_.unroll_ / time(latency, kScoredTrips);
   }
 
   int step_of(int instruction) const { return program_->origins[instruction].line - 1; }
@@ -173,14 +179,14 @@ class LoopJudge::Trial {
     }
     pieces.emplace_back();
     for (int i = header_; i <= back_edge_; ++i) {
-      const isa::Unit unit = instructions[i].unit();
-      const bool costed = unit == isa::Unit::lds || unit == isa::Unit::vmem || unit == isa::Unit::branch;
-      sim::StreamOp op =
-          costed && step_of(i) >= 0 ? judge_.streams_.cost(wave, order.steps[step_of(i)]) : sim::StreamOp{};
+      const bool costed = has_stream_cost(instructions[i]) && step_of(i) >= 0;
+      sim::StreamOp op = costed ? judge_.streams_.cost(wave, order.steps[step_of(i)]) : sim::StreamOp{};
       op.instruction = i;
       if (i == back_edge_) op.flags = sim::StreamOp::kTaken;
       pieces.back().ops.push_back(op);
-      if (unit == isa::Unit::vmem) pieces.back().footprints.push_back({.known = false});
+      // Every line is new, so the L1 need not look it up.
+      if (instructions[i].unit() == isa::Unit::vmem)
+        pieces.back().footprints.push_back({.known = false, .uncached = true});
       if (instructions[i].has(isa::Trait::barrier)) pieces.emplace_back();
     }
   }
@@ -211,10 +217,12 @@ void LoopJudge::match(std::span<const Order> orders, std::span<const double> mfm
   const auto latency_at = [&](std::size_t step) {
     return device_.chip().l2.latency * std::pow(kStepRatio, step);
   };
+  std::vector<Trial> trials;
+  for (const Order& order : orders) trials.emplace_back(*this, order);
   std::array<double, kSteps> errors{};
   parallel_for(kSteps, [&](std::size_t step) {
-    for (std::size_t i = 0; i < orders.size(); ++i)
-      errors[step] += std::abs(Trial(*this, orders[i]).mfma_use(latency_at(step)) - mfma_use[i]);
+    for (std::size_t i = 0; i < trials.size(); ++i)
+      errors[step] += std::abs(trials[i].mfma_use(latency_at(step)) - mfma_use[i]);
   });
   // Where several fit, the longest is the most demanding, up to that of the HBM.
   const double bar = std::ranges::min(errors) + kAsGood * static_cast<double>(orders.size());
@@ -224,22 +232,21 @@ void LoopJudge::match(std::span<const Order> orders, std::span<const double> mfm
   latencies_ = {latency_at(best), kShorter * latency_at(best), kLonger * latency_at(best)};
 }
 
-Score LoopJudge::score(const Order& order, const Score& rival) const {
-  // An order that loses this much under one latency seldom wins it back under the others.
-  constexpr double kHopeless = 1.0005;
+double LoopJudge::estimate(const Order& order) const {
+  return Trial(*this, order).time(latencies_[0], kEstimatedTrips);
+}
+
+double LoopJudge::score(const Order& order) const {
   const Trial trial(*this, order);
-  Score score{.first = trial.time(latencies_[0])};
-  if (score.first > rival.first * kHopeless + traces::kSlot / 2.0) return score;
-  double total = score.first;
-  for (const double latency : std::span(latencies_).subspan(1)) total += trial.time(latency);
-  score.mean = total / static_cast<double>(latencies_.size());
-  return score;
+  double total = 0;
+  for (const double latency : latencies_) total += trial.time(latency, kScoredTrips);
+  return total / static_cast<double>(latencies_.size());
 }
 
 std::vector<double> LoopJudge::blame(const Order& order) const {
   const Trial trial(*this, order);
   traces::Run run;
-  trial.time(latencies_[0], &run);
+  trial.time(latencies_[0], kScoredTrips, &run);
   std::vector<double> cycles(order.steps.size());
   if (const auto loop = traces::profile(run).loop) {
     for (const traces::InstructionCost& cost : loop->mfma_idle_by_instruction) {
@@ -254,13 +261,17 @@ scheduler::SearchBudget LoopJudge::budget(const scheduler::Options& options, con
                                           const Progress& progress) const {
   constexpr std::int64_t kWork = 20'000'000;  // steps of one wave, over all evaluations
   constexpr std::int64_t kOverhead = 400;     // of one evaluation, in the same unit
-  const std::int64_t most = options.evaluations.value_or(
-      kWork / (std::ssize(order.steps) * streams_.waves() * groups_ + kOverhead));
-  return {options.seed, most, [progress, most](std::int64_t spent, double cycles) {
-            if (progress)
-              progress(fmt::format("search: {} of {} orders timed; the best takes {:.0f} cycles a trip",
-                                   spent, most, cycles));
-          }};
+  constexpr std::int64_t kEnough = 8000;      // A short loop has few moves to try.
+  const std::int64_t work = std::ssize(order.steps) * streams_.waves() * groups_ + kOverhead;
+  const std::int64_t most = options.evaluations.value_or(std::min(kWork / work, kEnough));
+  scheduler::SearchBudget budget{.seed = options.seed, .evaluations = most};
+  if (progress) {
+    budget.progress = [progress, most](std::int64_t spent, double cycles) {
+      progress(fmt::format("search: {} of {} orders timed; the best takes {:.0f} cycles a trip", spent, most,
+                           cycles));
+    };
+  }
+  return budget;
 }
 
 }  // namespace wavesim::workflows

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -45,10 +46,13 @@ class LoopJudge final : public scheduler::Judge {
   /// the whole GPU. Without this they lie from the L2's to the HBM's.
   void match(std::span<const scheduler::Order> orders, std::span<const double> mfma_use);
 
-  scheduler::Score score(const scheduler::Order& order, const scheduler::Score& rival) const override;
+  /// Under the likeliest latency.
+  double estimate(const scheduler::Order& order) const override;
+  /// The mean over all the latencies.
+  double score(const scheduler::Order& order) const override;
   std::vector<double> blame(const scheduler::Order& order) const override;
 
-  /// By default, the evaluations that take a few seconds of one core, for an order of this length.
+  /// By default, the evaluations that take about a second of one core, for an order of this length.
   scheduler::SearchBudget budget(const scheduler::Options& options, const scheduler::Order& order,
                                  const Progress& progress) const;
 

@@ -1,6 +1,7 @@
 #include "workflows/schedule/search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "models/occupancy.h"
@@ -18,6 +19,27 @@ using scheduler::Order;
 using scheduler::Policy;
 using scheduler::Step;
 
+/// An order that is timed on the whole GPU.
+struct Entrant {
+  Order order;
+  std::shared_ptr<const isa::Program> program;
+  LoopTiming timing;
+};
+
+/// The least time, among those whose loop no rival beats either if there are such.
+const Entrant& fastest(std::span<const Entrant> entrants, std::span<const Entrant> rivals) {
+  double least_time = HUGE_VAL;
+  double least_loop = HUGE_VAL;
+  for (const Entrant& rival : rivals) {
+    least_time = std::min(least_time, rival.timing.time_us);
+    least_loop = std::min(least_loop, rival.timing.cycles_per_iteration);
+  }
+  return *std::ranges::min_element(entrants, {}, [&](const Entrant& entrant) {
+    const LoopTiming& timing = entrant.timing;
+    return std::tuple(timing.time_us > least_time, timing.cycles_per_iteration > least_loop, timing.time_us);
+  });
+}
+
 class KernelSearch {
  public:
   KernelSearch(const Config& config, const scheduler::Source& source, isa::Job job, std::size_t launch)
@@ -29,65 +51,64 @@ class KernelSearch {
         task_(scheduler::task_of(source, graph_, config.device)) {}
 
   FoundSchedule run(const scheduler::Options& options, const Progress& progress) const {
-    std::vector<Order> orders;
-    std::vector<std::string> names;
+    std::vector<Entrant> rivals = policies();
+    time_on_gpu(rivals);
+
+    std::vector<Order> starts;
+    std::vector<double> mfma_use;
+    for (const Entrant& rival : rivals) {
+      starts.push_back(rival.order);
+      mfma_use.push_back(rival.timing.mfma_utilization);
+    }
+    LoopJudge judge(
+        config_.device, [&](const Order& order) { return scheduler::lower_trial(source_, graph_, order); },
+        cached_streams(), groups_on_a_unit(), graph_.unroll());
+    judge.match(starts, mfma_use);
+    const scheduler::SearchResult result =
+        scheduler::search(task_, starts, judge, judge.budget(options, starts[0], progress));
+
+    std::vector<Entrant> entrants;
+    for (const Order& order : result.finalists) {
+      if (std::ranges::find(starts, order) == starts.end()) entrants.push_back({.order = order});
+    }
+    time_on_gpu(entrants);
+    entrants.insert(entrants.begin(), rivals.begin(), rivals.end());
+
+    const Entrant& winner = fastest(entrants, rivals);
+    SearchGain gain{.found = winner.timing, .evaluations = result.evaluations};
+    gain.found.schedule = name(Policy::search);
+    for (const Entrant& rival : rivals) gain.rivals.push_back(rival.timing);
+    std::ranges::stable_sort(gain.rivals, {}, &LoopTiming::time_us);
+    return {winner.program, scheduler::pin(graph_, winner.order), std::move(gain)};
+  }
+
+ private:
+  std::vector<Entrant> policies() const {
+    std::vector<Entrant> entrants;
     for (const Policy policy :
          {Policy::list, Policy::sia3, Policy::sia2, Policy::sia1, Policy::sia0, Policy::pingpong}) {
       if (policy == Policy::pingpong && !task_.can_stagger) continue;
       std::vector<std::string> warnings;
-      orders.push_back(scheduler::order_by_policy(task_, {.policy = policy}, warnings));
-      names.emplace_back(name(policy));
+      entrants.push_back({.order = scheduler::order_by_policy(task_, {.policy = policy}, warnings),
+                          .timing = {.schedule = std::string(name(policy))}});
     }
-    const std::size_t policies = orders.size();
-
-    std::vector<LoopTiming> timings(policies);
-    parallel_for(policies, [&](std::size_t i) { timings[i] = time_on_gpu(names[i], orders[i]); });
-    std::vector<double> mfma_use;
-    for (const LoopTiming& timing : timings) mfma_use.push_back(timing.mfma_utilization);
-
-    LoopJudge judge(
-        config_.device, [&](const Order& order) { return scheduler::lower_trial(source_, graph_, order); },
-        cached_streams(), groups_on_a_unit(), graph_.unroll());
-    judge.match(orders, mfma_use);
-    const scheduler::SearchResult result =
-        scheduler::search(task_, orders, judge, judge.budget(options, orders[0], progress));
-    orders.insert(orders.end(), result.finalists.begin(), result.finalists.end());
-    timings.resize(orders.size());
-    parallel_for(result.finalists.size(),
-                 [&](std::size_t i) { timings[policies + i] = time_on_gpu("search", result.finalists[i]); });
-    const std::size_t best = fastest(timings, policies);
-    SearchGain gain{{timings.begin(), timings.begin() + static_cast<std::ptrdiff_t>(policies)},
-                    timings[best],
-                    result.evaluations};
-    gain.found.schedule = "search";
-    std::ranges::stable_sort(gain.rivals, {}, &LoopTiming::time_us);
-    return {lowered(orders[best]), scheduler::pin(graph_, orders[best]), std::move(gain)};
-  }
-
- private:
-  /// The least time, among those whose loop no policy beats either if there are such.
-  static std::size_t fastest(const std::vector<LoopTiming>& timings, std::size_t policies) {
-    const std::span rivals(timings.data(), policies);
-    const double least_time = std::ranges::min(rivals, {}, &LoopTiming::time_us).time_us;
-    const double least_loop =
-        std::ranges::min(rivals, {}, &LoopTiming::cycles_per_iteration).cycles_per_iteration;
-    const auto rank = [&](const LoopTiming& timing) {
-      return std::tuple(timing.time_us > least_time, timing.cycles_per_iteration > least_loop,
-                        timing.time_us);
-    };
-    return std::ranges::min_element(timings, {}, rank) - timings.begin();
+    return entrants;
   }
 
   std::shared_ptr<const isa::Program> lowered(const Order& order) const {
     return std::make_shared<const isa::Program>(scheduler::lower(source_, graph_, order));
   }
 
-  LoopTiming time_on_gpu(std::string name, const Order& order) const {
-    isa::Job job = job_;
-    job.launches[launch_].program = lowered(order);
-    const sim::GpuResult result =
-        sim::simulate_job(job, config_.device, config_.conditions, {.record = true});
-    return loop_timing(std::move(name), traces::profile(result.launches[launch_].run), result.time_us);
+  void time_on_gpu(std::span<Entrant> entrants) const {
+    parallel_for(entrants.size(), [&](std::size_t i) {
+      Entrant& entrant = entrants[i];
+      isa::Job job = job_;
+      job.launches[launch_].program = entrant.program = lowered(entrant.order);
+      const sim::GpuResult result =
+          sim::simulate_job(job, config_.device, config_.conditions, {.record = true});
+      entrant.timing =
+          loop_timing(entrant.timing.schedule, traces::profile(result.launches[launch_].run), result.time_us);
+    });
   }
 
   int groups_on_a_unit() const {
@@ -104,6 +125,7 @@ class KernelSearch {
     CachedStreams streams(graph_.operations(), source_.waves);
     for (const int pieces : {1, 2, 4}) {
       const Order order = scheduler::list(task_, {.pieces = pieces});
+      if (std::ranges::count(order.steps, pieces, &Step::pieces) == 0) break;
       std::unordered_map<std::string, Step> steps;
       for (const Step step : order.steps) {
         if (step.is_operation()) steps.emplace(name(graph_, step), step);
