@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <map>
 
 #include "isa/mfma.h"
 #include "support/integers.h"
@@ -21,7 +21,7 @@ using Grid = std::array<int, 2>;
 constexpr std::array<Grid, 8> kWaveGrids = {{{2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {2, 1}, {1, 2}, {1, 1}}};
 constexpr int kLongestEdge = 512;
 constexpr int kBlockEdge = 16;
-constexpr int kUsualDepthBits = 1024;  ///< one cache line along K
+constexpr std::size_t kMostBatches = 2;  ///< of a shortlist
 
 std::vector<const isa::Mfma*> shapes_for(const GemmProblem& problem, isa::Target target) {
   std::vector<const isa::Mfma*> shapes;
@@ -40,93 +40,112 @@ struct Tiling {
   double cost = 0;  ///< of one tile for each step along K
 };
 
-/// Every tiling whose accumulators fit. The cost only decides which are simulated first: it is the time of
-/// the busiest of the matrix cores, the L2 and the LDS, and a little for the others.
+/// Decides only which tilings are simulated first: the time of the busiest of the matrix cores, the L2 and
+/// the LDS, and a little for each.
+double rough_cost(int m, int n, Grid waves, double element_bytes, double products_per_cycle) {
+  constexpr double kL2BytesPerCycle = 32, kLdsBytesPerCycle = 128, kShareOfAll = 0.125, kFixedCycles = 1;
+  const double matrix = m * n / products_per_cycle / std::min(waves[0] * waves[1], isa::kSimds);
+  const double memory = (m + n) * element_bytes / kL2BytesPerCycle;
+  const double lds = (m * (waves[1] + 1) + n * (waves[0] + 1)) * element_bytes / kLdsBytesPerCycle;
+  return std::max({matrix, memory, lds}) + kShareOfAll * (matrix + memory + lds) + kFixedCycles;
+}
+
+/// Every tiling whose accumulators fit, and that overhangs the problem by less than a block for each wave.
 std::vector<Tiling> tilings(const GemmProblem& problem, const models::Device& device) {
-  constexpr double kL2BytesPerCycle = 32, kLdsBytesPerCycle = 128, kFixedCycles = 1;
+  constexpr int kAccumulators = 256;  // registers of a lane
   double products_per_cycle = 1;
   for (const isa::Mfma* mfma : shapes_for(problem, device.target())) {
     products_per_cycle = std::max(products_per_cycle, 1.0 * mfma->m * mfma->n * mfma->k / mfma->cycles);
   }
   const double bytes = isa::bits(problem.type) / 8.0;
-  const auto [rows, columns] =
-      problem.row_major ? std::pair(problem.n, problem.m) : std::pair(problem.m, problem.n);
+  const auto edges = [](std::int64_t size, int waves) {
+    std::vector<int> all = {kBlockEdge * waves};
+    while (all.back() < std::min<std::int64_t>(size, kLongestEdge)) all.push_back(all.back() + all.front());
+    return all;
+  };
   std::vector<Tiling> result;
   for (const Grid waves : kWaveGrids) {
-    const int count = waves[0] * waves[1];
-    const int most_sums =
-        isa::kLanes * 256 * std::min(count, isa::kSimds) / (problem.type == isa::DataType::f64 ? 2 : 1);
-    const Grid step = {kBlockEdge * waves[0], kBlockEdge * waves[1]};
-    for (int m = step[0]; m <= kLongestEdge && m - step[0] < std::max<std::int64_t>(rows, 1); m += step[0]) {
-      for (int n = step[1];
-           n <= kLongestEdge && m * n <= most_sums && n - step[1] < std::max<std::int64_t>(columns, 1);
-           n += step[1]) {
-        const double matrix = m * n / products_per_cycle / std::min(count, isa::kSimds);
-        const double memory = (m + n) * bytes / kL2BytesPerCycle;
-        const double lds = (m * (waves[1] + 1) + n * (waves[0] + 1)) * bytes / kLdsBytesPerCycle;
-        const double tiles = static_cast<double>(problem.batch) * static_cast<double>(ceil_div(rows, m)) *
-                             static_cast<double>(ceil_div(columns, n));
-        result.push_back(
-            {m, n, waves, tiles, std::max({matrix, memory, lds}) + (memory + lds) / 8 + kFixedCycles});
+    const int most_sums = isa::kLanes * kAccumulators * std::min(waves[0] * waves[1], isa::kSimds) /
+                          (problem.type == isa::DataType::f64 ? 2 : 1);
+    for (const int m : edges(problem.m, waves[0])) {
+      for (const int n : edges(problem.n, waves[1])) {
+        if (m * n > most_sums) break;
+        const double tiles = static_cast<double>(problem.batch) *
+                             static_cast<double>(ceil_div(problem.m, m)) *
+                             static_cast<double>(ceil_div(problem.n, n));
+        result.push_back({m, n, waves, tiles, rough_cost(m, n, waves, bytes, products_per_cycle)});
       }
     }
   }
   return result;
 }
 
-template <typename Rounds, typename Finish>
-Proposals propose(std::vector<Tiling> all, const GemmProblem& problem, std::size_t wanted, Rounds rounds,
-                  Finish finish) {
-  std::ranges::stable_sort(all, {}, [&](const Tiling& tiling) { return tiling.cost * rounds(tiling); });
-  all.resize(std::min(all.size(), 4 * wanted));
-  Proposals proposals{.wanted = wanted};
-  const int depth = kUsualDepthBits / isa::bits(problem.type);
-  for (const Tiling& tiling : all) {
-    for (const int k : {depth, depth / 2}) {
-      Json kernel = {{"tile", {tiling.m, tiling.n, k}}, {"waves", tiling.waves}};
-      finish(kernel, tiling);
-      proposals.kernels.push_back(kernel.dump());
-    }
-  }
-  return proposals;
+/// One cache line along K, or half of one where K is too short to fill the pipeline.
+int usual_depth(const GemmProblem& problem) {
+  constexpr int kLineBits = 1024, kFewestTrips = 4;
+  const int depth = kLineBits / isa::bits(problem.type);
+  return problem.k < kFewestTrips * depth ? depth / 2 : depth;
 }
 
-std::vector<Proposals> gemm_proposals(const GemmProblem& problem, const models::Device& device) {
+/// The tiles in order of cost, each with its cheapest wave grid that fits. `rounds` gives the tiles that a
+/// compute unit works through, and `distribution` the options that share them out.
+Shortlist shortlist(std::vector<Tiling> all, const GemmProblem& problem, std::size_t batch,
+                    const auto& rounds, const auto& distribution) {
+  std::ranges::stable_sort(all, {}, [&](const Tiling& tiling) { return tiling.cost * rounds(tiling); });
+  Shortlist list{.batch = batch};
+  std::map<std::pair<int, int>, std::size_t> places;
+  const int depth = usual_depth(problem);
+  for (const Tiling& tiling : all) {
+    const std::size_t place = places.try_emplace({tiling.m, tiling.n}, places.size()).first->second;
+    if (place >= kMostBatches * batch) continue;
+    list.proposals.resize(std::max(list.proposals.size(), place + 1));
+    for (const int k : {depth, depth / 2, 2 * depth}) {
+      Json kernel = {{"tile", {tiling.m, tiling.n, k}}, {"waves", tiling.waves}};
+      kernel.update(distribution(tiling));
+      list.proposals[place].push_back(std::move(kernel));
+    }
+  }
+  return list;
+}
+
+std::vector<Shortlist> gemm_shortlists(const GemmProblem& problem, const models::Device& device) {
+  constexpr std::size_t kWholeBatch = 16, kStreamedBatch = 3, kSplitBatch = 6;
   const double units = device.resources().compute_units;
   const std::vector<Tiling> all = tilings(problem, device);
   const auto splits = [&](const Tiling& tiling) {
     constexpr double kLeastDepth = 256, kMostSplits = 32;
-    return std::max(std::floor(std::min({units / std::max(tiling.tiles, 1.0),
-                                         static_cast<double>(problem.k) / kLeastDepth, kMostSplits})),
-                    1.0);
+    const double most = std::min(
+        {units / std::max(tiling.tiles, 1.0), static_cast<double>(problem.k) / kLeastDepth, kMostSplits});
+    return std::max(static_cast<int>(most), 1);
   };
   std::vector<Tiling> few_tiles;
   std::ranges::copy_if(all, std::back_inserter(few_tiles),
                        [&](const Tiling& tiling) { return splits(tiling) > 1; });
-  return {propose(
-              all, problem, 80, [&](const Tiling& t) { return std::ceil(t.tiles / units); },
-              [](Json& kernel, const Tiling&) { kernel.update({{"split_k", 1}, {"stream_k", false}}); }),
-          propose(
-              all, problem, 24, [&](const Tiling& t) { return t.tiles; },
-              [](Json& kernel, const Tiling&) { kernel["stream_k"] = true; }),
-          propose(
-              few_tiles, problem, 32, [&](const Tiling& t) { return 1 / splits(t); },
-              [&](Json& kernel, const Tiling& t) { kernel["split_k"] = static_cast<int>(splits(t)); })};
+  return {shortlist(
+              all, problem, kWholeBatch, [&](const Tiling& t) { return std::ceil(t.tiles / units); },
+              [](const Tiling&) { return Json{{"split_k", 1}}; }),
+          shortlist(
+              all, problem, kStreamedBatch, [](const Tiling& t) { return t.tiles; },
+              [](const Tiling&) { return Json{{"stream_k", true}}; }),
+          shortlist(
+              few_tiles, problem, kSplitBatch, [&](const Tiling& t) { return 1.0 / splits(t); },
+              [&](const Tiling& t) { return Json{{"split_k", splits(t)}}; })};
 }
 
-Proposals attention_proposals() {
-  Proposals proposals{.wanted = SIZE_MAX};
-  for (const int waves : {2, 4, 8}) {
+Shortlist attention_shortlist() {
+  Shortlist list;
+  for (const int waves : {1, 2, 4, 8}) {
     for (const int queries : {32, 64}) {
       for (const int keys : {32, 64, 128}) {
         for (const int buffers : {1, 2}) {
-          proposals.kernels.push_back(
-              Json{{"tile", {waves * queries, keys}}, {"waves", waves}, {"lds_buffers", buffers}}.dump());
+          list.proposals.emplace_back().push_back(
+              {{"tile", {waves * queries, keys}}, {"waves", waves}, {"lds_buffers", buffers}});
         }
       }
     }
   }
-  return proposals;
+  list.batch = list.proposals.size();
+  return list;
 }
 
 /// Options whose values do not depend on the kernel that they change.
@@ -151,20 +170,19 @@ std::string joined(const Json& numbers) {
 
 }  // namespace
 
-std::vector<Proposals> first_proposals(const traces::Problem& problem, const models::Device& device) {
-  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return gemm_proposals(*gemm, device);
-  if (std::holds_alternative<traces::AttentionProblem>(problem)) return {attention_proposals()};
+std::vector<Shortlist> shortlists(const traces::Problem& problem, const models::Device& device) {
+  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return gemm_shortlists(*gemm, device);
+  if (std::holds_alternative<traces::AttentionProblem>(problem)) return {attention_shortlist()};
   return {};
 }
 
-std::vector<std::string> neighbours(const std::string& kernel, const std::string& pinned,
-                                    const traces::Problem& problem, const models::Device& device) {
+std::vector<Proposal> neighbours(const Json& kernel, const std::string& pinned,
+                                 const traces::Problem& problem, const models::Device& device) {
   const auto* gemm = std::get_if<GemmProblem>(&problem);
   if (gemm == nullptr) return {};
   const Json full = parse_json(pinned);
-  Json base = parse_json(kernel);
-  if (!base.is_object()) base = Json::object();
-  base.update({{"tile", full.at("tile")}, {"waves", full.at("waves")}});
+  Json base = kernel.is_object() ? kernel : Json::object();
+  for (const char* key : {"tile", "waves", "split_k", "stream_k"}) base[key] = full.at(key);
 
   Json changes = fixed_changes();
   const auto [m, n, k] = full.at("tile").get<std::array<int, 3>>();
@@ -173,15 +191,16 @@ std::vector<std::string> neighbours(const std::string& kernel, const std::string
   for (const Grid waves : kWaveGrids) changes.push_back({{"waves", waves}});
   for (const isa::Mfma* mfma : shapes_for(*gemm, device.target()))
     changes.push_back({{"mfma", {mfma->m, mfma->n, mfma->k}}});
-  const int splits = full.value("split_k", 1);
+  const int splits = full.at("split_k");
   for (const int other : {splits - 1, splits + 1, 2 * splits})
     changes.push_back({{"stream_k", false}, {"split_k", other}});
 
-  std::vector<std::string> result;
+  std::vector<Proposal> result;
   for (const Json& change : changes) {
-    Json changed = base;
+    Proposal& proposal = result.emplace_back();
+    Json changed = full;
     changed.update(change);
-    result.push_back(changed.dump());
+    if (changed != full) proposal.emplace_back(base).update(change);
   }
   return result;
 }

@@ -4,26 +4,32 @@
 // it refuses those that do not fit.
 
 #include <cstddef>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "models/device.h"
+#include "support/json.h"
 #include "traces/problem.h"
 
 namespace wavesim::workflows {
 
-/// Kernels in order of promise, as JSON text, of which the first `wanted` that fit are worth timing.
-struct Proposals {
-  std::vector<std::string> kernels;
-  std::size_t wanted = 0;
+/// Ways to build one kernel, of which the first that fits is tried.
+using Proposal = std::vector<Json>;
+
+/// Kernels that share out the problem in one way, in order of promise.
+struct Shortlist {
+  std::vector<Proposal> proposals;
+  std::size_t batch = 0;  ///< how many to try at a time
 };
 
-/// Where to start: tiles and wave grids that cover the problem well, with and without splitting K.
-std::vector<Proposals> first_proposals(const traces::Problem& problem, const models::Device& device);
+/// Where to start: tiles that cover the problem well, with and without splitting K.
+std::vector<Shortlist> shortlists(const traces::Problem& problem, const models::Device& device);
 
 /// Kernels that differ from `kernel` in one respect. `pinned` is that kernel with its defaults filled in.
-std::vector<std::string> neighbours(const std::string& kernel, const std::string& pinned,
-                                    const traces::Problem& problem, const models::Device& device);
+/// For one problem, the n-th always makes the same change, and is empty where that would change nothing.
+std::vector<Proposal> neighbours(const Json& kernel, const std::string& pinned,
+                                 const traces::Problem& problem, const models::Device& device);
 
 /// A kernel's tile, waves and way of splitting K in a few words, and its other main options in a few more.
 struct KernelLabel {

@@ -129,9 +129,12 @@ void tune(const TuneRequest& request, const std::function<void(const Tuning&)>& 
       const int owner = static_cast<int>(tuned.size()) % processes;
       const auto [place, is_new] = tuned.try_emplace(to_json(*entry.config).dump());
       Tuning& result = place->second;
-      if (is_new && owner == rank) result = tune_row(*entry.config, measured, request);
-      if (is_new && owner != 0 && owner == rank) cluster->send(nlohmann::json(result).dump());
-      if (is_new && owner != 0 && rank == 0) nlohmann::json::parse(cluster->receive(owner)).get_to(result);
+      if (is_new && owner == rank) {
+        result = tune_row(*entry.config, measured, request);
+        if (rank != 0) cluster->send(nlohmann::json(result).dump());
+      } else if (is_new && rank == 0) {
+        nlohmann::json::parse(cluster->receive(owner)).get_to(result);
+      }
       tuning = result;
     }
     tuning.line = entry.row.line;
