@@ -64,8 +64,10 @@ traces::Run run_standalone(std::shared_ptr<const isa::Program> program, const mo
   traces::Run run = {.program = std::move(program)};
   unit.take_record(run);
   add_notes(groups, run);
-  run.assumptions.push_back(fmt::format("Every global access is served by {} in {} cycles.",
-                                        from_l2 ? "the L2" : "the HBM", latency));
+  if (std::ranges::count(run.program->instructions, isa::Unit::vmem, &isa::Instruction::unit) > 0) {
+    run.assumptions.push_back(fmt::format("Every global access is served by {} in {} cycles.",
+                                          from_l2 ? "the L2" : "the HBM", latency));
+  }
   return run;
 }
 

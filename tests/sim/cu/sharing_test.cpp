@@ -266,6 +266,12 @@ TEST(Standalone, LongLoopsSkipTripsButCountTheirCycles) {
   EXPECT_ABOUT(nested_cycles(1000, 1000), 1'000'000 * trip);
 }
 
+TEST(Standalone, StatesTheMemoryLatencyOnlyIfItMatters) {
+  const auto states_latency = testing::Contains(testing::HasSubstr("served by the L2"));
+  EXPECT_THAT(run(gfx942(), kLoad).assumptions, states_latency);
+  EXPECT_THAT(run(gfx942(), kValu).assumptions, testing::Not(states_latency));
+}
+
 TEST(Standalone, RefusesMoreWavesThanSlots) { EXPECT_INPUT_ERROR(run(gfx942(), kValu, 16, 3), "wave slots"); }
 
 }  // namespace
