@@ -90,11 +90,6 @@ void ComputeUnit::Core::stamp(Wave& wave) {
   groups_[wave.group]->waves[wave.index].trips.push_back({wave.attempt, wave.units->mfma_cycles()});
 }
 
-void ComputeUnit::Core::set_priority(Wave& wave, std::uint8_t priority) {
-  wave.priority = priority;
-  if (wave.neighbours != 0) wave.units->rank();
-}
-
 void ComputeUnit::Core::arrive(Wave& wave) {
   at_barrier_ |= wave.bit;
   open_barrier(wave.siblings);

@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "sim/cu/compute_unit.h"
@@ -39,7 +41,6 @@ class ComputeUnit::Core {
   void finish(Wave& wave);
   void arrive(Wave& wave);
   void open_barrier(WaveMask waves);
-  static void set_priority(Wave& wave, std::uint8_t priority);
 
   Wave& wave_at(WaveMask waves) const { return *waves_[static_cast<unsigned>(std::countr_zero(waves))]; }
   WaveMask& bound_for(Goal goal) { return bound_for_[static_cast<int>(goal)]; }

@@ -256,7 +256,7 @@ class IssueStage final : public ComputeUnit::Core {
         arrive(wave);
         return false;
       case OpKind::priority:
-        set_priority(wave, op.priority);
+        wave.units->set_priority(wave, op.priority);
         break;
       default:
         break;

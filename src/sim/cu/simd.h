@@ -12,21 +12,21 @@ namespace wavesim::sim {
 /// Each `..._ready` says when an instruction could issue, and each `issue_...` commits it.
 class Simd {
  public:
+  /// A new wave has the lowest priority and is the youngest.
   void add(Wave& wave) {
     ranked_.push_back(&wave);
-    rank();
+    tell_ranks();
   }
   void remove(Wave& wave) {
     std::erase(ranked_, &wave);
-    rank();
+    tell_ranks();
   }
 
-  /// Orders the waves after a change of priority, and tells each how it stands to the others.
-  void rank() {
+  [[gnu::noinline]] void set_priority(Wave& wave, std::uint8_t priority) {
+    wave.priority = priority;
+    if (wave.neighbours == 0) return;
     std::ranges::sort(ranked_, [](const Wave* first, const Wave* second) { return first->beats(*second); });
-    WaveMask all = 0;
-    for (Wave* wave : ranked_) wave->betters = std::exchange(all, all | wave->bit);
-    for (Wave* wave : ranked_) wave->neighbours = all ^ wave->bit;
+    tell_ranks();
   }
 
   /// The winner of a contest. `waves` holds at least one of this SIMD's.
@@ -101,6 +101,12 @@ class Simd {
 
  private:
   static constexpr TimedOp kNothing{};
+
+  void tell_ranks() {
+    WaveMask all = 0;
+    for (Wave* wave : ranked_) wave->betters = std::exchange(all, all | wave->bit);
+    for (Wave* wave : ranked_) wave->neighbours = all ^ wave->bit;
+  }
 
   /// Until when the last MFMA keeps the instruction out of the VALU.
   Cycle shadow_end(const TimedOp& op) const {

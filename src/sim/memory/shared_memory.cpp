@@ -66,7 +66,7 @@ double XcdMemory::look_up(const L2Request& request) {
       ready = std::max(ready, filled_at_[slot]);
     } else {
       mall_->prefetch(line);
-      misses_.push_back({&line, slot});
+      misses_.emplace_back() = {&line, slot};
     }
   }
   for (const auto [line, slot] : misses_) {
@@ -80,7 +80,8 @@ double XcdMemory::fetch(const Line& line, double cycle, CachePolicy policy) {
   const int bytes = chip_->l1.line_bytes;
   const bool uncached = policy.skips_mall();
   const bool held = warm_ != Warm::none && !uncached;
-  if (!held) crossings_.push_back({line, 0, policy.streams, uncached});
+  // Filled in place: copying a temporary's narrow members stalls the host.
+  if (!held) crossings_.emplace_back() = {line, 0, policy.streams, uncached};
   traffic_[Level::fabric].read += bytes;
   const bool in_mall = held || (!uncached && chip_->mall_mib > 0 && mall_->contains(line));
   return outer_.read(cycle, bytes, 1, in_mall ? 0 : 1);
@@ -105,6 +106,7 @@ double XcdMemory::write(const L2Request& request) {
   const CachePolicy policy = request.policy;
   const auto lines = static_cast<double>(request.lines.size());
   const double cycles_per_line = request.bytes / lines / chip_->l2.write_bytes_per_cycle;
+  const auto bytes_per_line = static_cast<float>(request.touched_bytes / lines);
   const bool leaves = leaves_l2(policy, warm_, *chip_);
   traffic_[Level::l1].written += request.touched_bytes;
   traffic_[Level::l2].written += request.bytes;
@@ -112,9 +114,7 @@ double XcdMemory::write(const L2Request& request) {
   double taken = std::max(request.cycle, occupy_channels(request.lines, cycles_per_line));
   for (const Line& line : request.lines) {
     if (leaves && !policy.skips_l2) filled_at_[tags_.touch(line, policy.streams).slot] = 0;
-    if (reaches_hbm(policy, warm_)) {
-      crossings_.push_back({line, static_cast<float>(request.touched_bytes / lines), policy.streams, false});
-    }
+    if (reaches_hbm(policy, warm_)) crossings_.emplace_back() = {line, bytes_per_line, policy.streams};
   }
   if (leaves) {
     traffic_[Level::fabric].written += request.touched_bytes;
