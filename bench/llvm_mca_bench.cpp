@@ -84,7 +84,7 @@ void exact_beside_llvm_mca(benchmark::State& state) {
 
   double instructions = 0;
   const double before = cpu_seconds(RUSAGE_SELF);
-  for ([[maybe_unused]] const auto run : state) {
+  for ([[maybe_unused]] auto _ : state) {
     const sim::GpuResult result = sim::simulate_job(job, config.device, config.conditions, {.exact = true});
     instructions += static_cast<double>(result.simulated_instructions);
   }

@@ -3,8 +3,11 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
 
 #include "sim/gpu/gpu.h"
 #include "workflows/build.h"
@@ -87,7 +90,7 @@ struct Prepared {
 void default_against_exact(benchmark::State& state) {
   const std::vector<Case> cases = varied_cases();
   double sum = 0, worst = 0;
-  while (state.KeepRunning()) {
+  for ([[maybe_unused]] auto _ : state) {
     for (const Case& entry : cases) {
       const Prepared prepared(entry);
       const double sampled = prepared.simulate(false).time_us, exact = prepared.simulate(true).time_us;
@@ -107,7 +110,7 @@ BENCHMARK(default_against_exact)->Iterations(1)->Unit(benchmark::kSecond);
 void gemm_4096_cubed(benchmark::State& state) {
   const Prepared prepared(varied_cases().front());
   double instructions = 0;
-  while (state.KeepRunning())
+  for ([[maybe_unused]] auto _ : state)
     instructions += static_cast<double>(prepared.simulate(state.range(0) != 0).simulated_instructions);
   state.counters["instructions"] = {instructions, benchmark::Counter::kIsRate};
 }

@@ -13,7 +13,7 @@ void schedule_example(benchmark::State& state, scheduler::Policy policy) {
   const workflows::Config config = workflows::load_config("examples/gemm_mi300x.json");
   const kernels::Plan plan = workflows::recipe_of(config).choice.plan();
   std::size_t instructions = 0;
-  while (state.KeepRunning()) {
+  for ([[maybe_unused]] auto _ : state) {
     instructions = scheduler::schedule(plan.kernels[0].source, config.device, {.policy = policy})
                        .program.instructions.size();
   }
