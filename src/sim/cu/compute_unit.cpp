@@ -145,7 +145,7 @@ std::optional<FinishedWorkgroup> ComputeUnit::run(Cycle until) {
 
 void ComputeUnit::prefetch() const {
   constexpr std::size_t kOftenUsedBytes = sizeof(Wave) - sizeof(Wave::vm);
-  wavesim::prefetch(std::span(core_.get(), 1));
+  wavesim::prefetch(std::span(reinterpret_cast<const std::byte*>(core_.get()), sizeof(Core)));
   for (const Wave& wave : core_->each(core_->resident_ & ~core_->at_barrier_)) {
     wavesim::prefetch(std::as_bytes(std::span(&wave, 1)).first(kOftenUsedBytes));
   }
