@@ -66,10 +66,10 @@ double XcdMemory::look_up(const L2Request& request) {
       ready = std::max(ready, filled_at_[slot]);
     } else {
       mall_->prefetch(line);
-      misses_.emplace_back() = {&line, slot};
+      misses_.emplace_back(&line, slot);
     }
   }
-  for (const auto [line, slot] : misses_) {
+  for (const auto& [line, slot] : misses_) {
     filled_at_[slot] = fetch(*line, request.cycle, request.policy);
     ready = std::max(ready, filled_at_[slot]);
   }
@@ -80,8 +80,7 @@ double XcdMemory::fetch(const Line& line, double cycle, CachePolicy policy) {
   const int bytes = chip_->l1.line_bytes;
   const bool uncached = policy.skips_mall();
   const bool held = warm_ != Warm::none && !uncached;
-  // Filled in place: copying a temporary's narrow members stalls the host.
-  if (!held) crossings_.emplace_back() = {line, 0, policy.streams, uncached};
+  if (!held) crossings_.emplace_back(line, 0, policy.streams, uncached);
   traffic_[Level::fabric].read += bytes;
   const bool in_mall = held || (!uncached && chip_->mall_mib > 0 && mall_->contains(line));
   return outer_.read(cycle, bytes, 1, in_mall ? 0 : 1);
@@ -114,7 +113,7 @@ double XcdMemory::write(const L2Request& request) {
   double taken = std::max(request.cycle, occupy_channels(request.lines, cycles_per_line));
   for (const Line& line : request.lines) {
     if (leaves && !policy.skips_l2) filled_at_[tags_.touch(line, policy.streams).slot] = 0;
-    if (reaches_hbm(policy, warm_)) crossings_.emplace_back() = {line, bytes_per_line, policy.streams};
+    if (reaches_hbm(policy, warm_)) crossings_.emplace_back(line, bytes_per_line, policy.streams, false);
   }
   if (leaves) {
     traffic_[Level::fabric].written += request.touched_bytes;

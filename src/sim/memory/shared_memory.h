@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "models/chip.h"
@@ -32,15 +34,14 @@ class XcdMemory final : public BeyondL1 {
 
   /// A line that went over the fabric since the last synchronisation.
   struct Crossing {
-    Line line;
-    float written_bytes = 0;  ///< zero for a read
-    bool streams = false;
-    bool uncached = false;
-  };
+    /// For `emplace_back`: copying a temporary's narrow members stalls the host.
+    Crossing(const Line& line, float written_bytes, bool streams, bool uncached)
+        : line(line), written_bytes(written_bytes), streams(streams), uncached(uncached) {}
 
-  struct Miss {
-    const Line* line = nullptr;
-    std::size_t slot = 0;
+    Line line;
+    float written_bytes;  ///< zero for a read
+    bool streams;
+    bool uncached;
   };
 
   double occupy_channels(std::span<const Line> lines, double cycles_each);
@@ -56,7 +57,7 @@ class XcdMemory final : public BeyondL1 {
   int interleave_shift_;
   OuterPath outer_;
   double horizon_ = 0, latency_;
-  std::vector<Miss> misses_;  ///< of one request
+  std::vector<std::pair<const Line*, std::size_t>> misses_;  ///< of one request, with their slots
   std::vector<Crossing> crossings_;
   Traffic traffic_;
 };
