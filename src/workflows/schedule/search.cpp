@@ -105,7 +105,7 @@ class KernelSearch {
       isa::Job job = job_;
       job.launches[launch_].program = entrant.program = lowered(entrant.order);
       const sim::GpuResult result =
-          sim::simulate_job(job, config_.device, config_.conditions, {.record = true});
+          sim::simulate_job(job, config_.device, config_.conditions, {.record = true, .spans = false});
       entrant.timing =
           loop_timing(entrant.timing.schedule, traces::profile(result.launches[launch_].run), result.time_us);
     });
