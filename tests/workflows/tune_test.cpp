@@ -51,7 +51,7 @@ TEST_F(TuneTest, TilesFollowTheSidesOfARowMajorProblem) {
 
 TEST_F(TuneTest, TheDefaultKernelTakesPartBesideTheConfigsOwn) {
   const std::string problem = R"("device": "mi355x", "problem":
-      {"op": "attention", "batch": 1, "heads": 8, "seq_q": 1, "seq_kv": 512, "head_dim": 64, "type": "f16"})";
+      {"op": "attention", "batch": 8, "heads": 32, "seq_q": 512, "seq_kv": 512, "head_dim": 64, "type": "f16"})";
   const Simulation usual = simulate(InputRequest{.path = folder_.write("default.json", "{" + problem + "}")});
   request_.path = folder_.write("own.json", "{" + problem + R"(, "kernel": {"backends": ["math"]}})");
   const Ranking ranking = run().at(0).ranking;
