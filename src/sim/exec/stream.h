@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "traces/run.h"
@@ -9,7 +10,8 @@ namespace wavesim::sim {
 
 using traces::Cycle;
 
-/// One executed instruction, as the timing core needs it.
+/// One executed instruction, as the timing core needs it. It has no initialisers, so that vectors copy it in
+/// bulk.
 struct StreamOp {
   enum Flags : std::uint8_t {
     kTaken = 1,     ///< a branch that jumped
@@ -17,14 +19,14 @@ struct StreamOp {
     kUnknown = 4,   ///< the addresses are unknown, so the costs are assumed
   };
 
-  std::uint32_t instruction = 0;
+  std::uint32_t instruction;
   /// LDS and loads to LDS: cycles on the banks.
-  std::uint16_t lds_cycles = 0;
+  std::uint16_t lds_cycles;
   /// Vector memory: cycles in the address unit, which coalescing decides.
-  std::uint8_t address_cycles = 0;
-  std::uint8_t flags = 0;
+  std::uint8_t address_cycles;
+  std::uint8_t flags;
 };
-static_assert(sizeof(StreamOp) == 8);
+static_assert(sizeof(StreamOp) == 8 && std::is_trivial_v<StreamOp>);
 
 inline constexpr int kSectorBytes = 64;
 
