@@ -101,6 +101,11 @@ Probe probe_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Progra
     if (visit && piece.starts_trip) visit->start_trip(piece);
     note_flag(probe, piece.flag);
     probe.work.add(piece);
+    if (loop >= 0) {
+      LoopWork& work = probe.loops[loop];
+      work.instructions += piece.weight * piece.ops;
+      if (piece.starts_trip) work.trips += piece.weight;
+    }
     probe.mfma_cycles += piece.weight * piece.mfma_cycles;
     for (const std::uint32_t index : piece.accesses()) {
       const Footprint& footprint = trace.footprints[index];

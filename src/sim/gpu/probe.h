@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -25,10 +26,18 @@ struct Visit {
   std::vector<Cursor> cursors;  ///< by buffer, at the first trip
 };
 
+/// All that a wave does in one loop, silent trips included.
+struct LoopWork {
+  double instructions = 0, trips = 0;
+
+  double per_trip() const { return trips > 0 ? instructions / trips : 0; }
+};
+
 /// What one wave shows of its workgroup.
 struct Probe {
   std::int64_t workgroup = 0;
   Work work;
+  std::map<int, LoopWork> loops;  ///< those that it enters
   double mfma_cycles = 0, bytes = 0;
   std::optional<Work> raises_flag, awaits_flag;  ///< the work done by then
   std::vector<Visit> visits;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "sim/gpu/class_traffic.h"
 #include "sim/gpu/prober.h"
@@ -110,6 +111,35 @@ int code_lines_of(const WorkgroupClass& group, const isa::Program& program) {
   return lines;
 }
 
+/// How far two probes differ other than in their numbers of trips, which cost in proportion.
+double instructions_apart(const Probe& first, const Probe& second) {
+  double apart = std::abs(first.work.elsewhere - second.work.elsewhere);
+  for (const auto& [loop, work] : first.loops) {
+    if (!second.loops.contains(loop)) apart += work.instructions;
+  }
+  for (const auto& [loop, work] : second.loops) {
+    const auto shared = first.loops.find(loop);
+    if (shared == first.loops.end()) {
+      apart += work.instructions;
+    } else {
+      const LoopWork& other = shared->second;
+      apart += std::abs(work.per_trip() - other.per_trip()) * std::min(work.trips, other.trips);
+    }
+  }
+  return apart;
+}
+
+/// Of the probes in `order`, the one that has half of their workgroups before it.
+std::size_t median_of(std::span<const std::size_t> order, std::span<const double> members) {
+  double all = 0, passed = 0;
+  for (const std::size_t probe : order) all += members[probe];
+  for (const std::size_t probe : order) {
+    passed += members[probe];
+    if (2 * passed > all) return probe;
+  }
+  return order.front();
+}
+
 Warm warmth(double footprint_bytes, const models::Chip& chip) {
   if (footprint_bytes <= chip.l2.bytes) return Warm::l2;
   return footprint_bytes <= mall_bytes(chip) ? Warm::mall : Warm::none;
@@ -211,26 +241,28 @@ void Survey::count_members() {
   }
 }
 
-/// Trips of loops cost in proportion, so only what lies outside them tells classes apart. The first class is
-/// that of the median workgroup, and each further one that of the workgroup least like any so far.
+/// The first class is that of the median workgroup, and each further one that of the workgroup least like any
+/// so far.
 void Survey::form_classes() {
+  const auto work_of = [&](std::size_t probe) { return probes[probe].work.total(); };
   std::vector<std::size_t> order(probes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t probe) {
-    return std::pair(probes[probe].work.total(), probes[probe].bytes);
-  });
-  double passed = 0;
-  std::size_t next = *std::ranges::find_if(order, [&](std::size_t probe) {
-    return (passed += members[probe]) * 2 > static_cast<double>(workgroups);
-  });
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t probe) { return std::pair(work_of(probe), probes[probe].bytes); });
+  const double most_work = work_of(order.back());
+  // One with untypical bytes for its work, as at an edge, would misstate the traffic of the others.
+  const auto typical_like = [&](std::size_t probe) {
+    const std::size_t median =
+        median_of(std::ranges::equal_range(order, work_of(probe), {}, work_of), members);
+    return probes[median].bytes == probes[probe].bytes ? probe : median;
+  };
+  std::size_t next = typical_like(median_of(order, members));
 
   class_of.assign(probes.size(), 0);
   std::vector<double> distance(probes.size(), HUGE_VAL);
   while (classes.size() < kMaxClasses && distance[next] > kSameWork) {
     for (std::size_t probe = 0; probe < probes.size(); ++probe) {
-      const Work &work = probes[probe].work, &own = probes[next].work;
-      const double apart = std::abs(work.elsewhere - own.elsewhere) /
-                           std::max(work.total(), probes[order.back()].work.total());
+      const double apart = instructions_apart(probes[probe], probes[next]) / most_work;
       if (apart >= distance[probe]) continue;
       distance[probe] = apart;
       class_of[probe] = classes.size();

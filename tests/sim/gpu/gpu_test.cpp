@@ -136,6 +136,46 @@ TEST_P(BothModes, UnevenWorkgroupsCostTheirOwnTrips) {
   EXPECT_NEAR(run(job).cycles / even, 1.17, 0.08);
 }
 
+TEST(Gpu, WorkgroupsOnDifferentPathsThroughLoopsCostTheirOwnTime) {
+  // Half of the workgroups pause often, in the loop of all or in one of their own.
+  const std::string pause = "s_sleep 8\ns_sleep 8\ns_sleep 8\ns_sleep 8\n";
+  const std::string if_odd = "s_and_b32 s6, s2, 1\ns_cbranch_scc0 done\n";
+  const std::string own_loop = fmt::format(
+      "s_mov_b32 s3, 20\nown:\n{}s_sub_u32 s3, s3, 1\ns_cmp_lg_u32 s3, 0\ns_cbranch_scc1 own\n", pause);
+  for (const isa::Job& job : {job_of("s_mov_b32 s3, 20", mfmas(16) + if_odd + pause + "done:", 16),
+                              job_of("s_mov_b32 s3, 20", mfmas(16), 16, 4096, if_odd + own_loop + "done:")}) {
+    const auto occupied = [&](bool exact) {
+      return 1 - launch_of(job, kPinned, {.exact = exact}).tail_share;
+    };
+    EXPECT_NEAR(occupied(false) / occupied(true), 1, 0.05);
+  }
+}
+
+TEST(Gpu, AnEdgeWorkgroupDoesNotStandForTheOthers) {
+  // All read the same 4 KiB in each trip, and all but workgroup 32 their own too. The upper half run a trip
+  // more.
+  const std::string setup = R"(
+      s_lshr_b32 s3, s2, 5
+      s_add_u32 s3, s3, 15
+      s_mov_b64 s[8:9], s[4:5]
+      s_add_u32 s6, s2, 1
+      s_lshl_b32 s4, s6, 16
+      s_cmp_eq_u32 s2, 32
+      s_cselect_b64 s[10:11], 0, -1)";
+  const std::string body = fmt::format(R"(
+      global_load_dwordx4 v[12:15], v1, s[8:9]
+      s_mov_b64 exec, s[10:11]
+      {}
+      s_mov_b64 exec, -1
+      s_add_u32 s4, s4, 4096)",
+                                       kLoad);
+  const isa::Job job = job_of(setup, body, 64, 65 << 16);
+  const auto l2_bytes = [&](bool exact) {
+    return launch_of(job, kFresh, {.exact = exact}).levels[1].read_bytes;
+  };
+  EXPECT_NEAR(l2_bytes(false) / l2_bytes(true), 1, 0.1);
+}
+
 /// Workgroup 1 computes and then raises a flag. Workgroup 0 waits for it, and then computes as long.
 isa::Job flag_job(std::int64_t workgroups) {
   return job_of(R"(
