@@ -178,7 +178,7 @@ Contents read_assembly(const std::string& text, const fs::path& path, std::optio
 /// Assembly, alone or as a tool printed it.
 Contents read_saved_text(std::string bytes, const fs::path& path, std::optional<Target> wanted) {
   std::optional<std::string> text = decode_text(std::move(bytes));
-  if (!text) fail("is binary, but no code object or offload bundle; save assembly as UTF-8 text");
+  if (!text) fail("is binary or UTF-16, but no code object or offload bundle; save text as UTF-8");
   require_assembly_fits(text->size(), std::ranges::count(*text, '\n'));
   boost::replace_all(*text, "\u00A0", " ");  // as web pages indent
   if (const std::vector<TextPart> parts = bundled_assembly(*text); !parts.empty()) {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
@@ -50,16 +49,6 @@ void replace_file(fs::path target, std::string_view bytes) {
   fs::rename(staged, target);
 }
 
-/// From UTF-16 that starts with its byte order mark.
-std::string to_utf8(std::string_view bytes) {
-  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
-  const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(bytes[index]); };
-  std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2)
-    units += static_cast<char16_t>(byte(i + high) << 8 | byte(i + 1 - high));
-  return boost::locale::conv::utf_to_utf<char>(units);
-}
-
 fs::path folder_for_temporaries() {
   std::error_code error;
   fs::path folder = fs::temp_directory_path(error);
@@ -103,7 +92,6 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
 }
 
 std::optional<std::string> decode_text(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = to_utf8(bytes);
   if (bytes.find('\0') != std::string::npos) return std::nullopt;
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   if (bytes.find('\r') == std::string::npos) return bytes;
@@ -116,7 +104,7 @@ std::optional<std::string> decode_text(std::string bytes) {
 
 std::string read_text(const fs::path& path, std::uintmax_t limit) {
   std::optional<std::string> text = decode_text(read_file(path, limit));
-  if (!text) fail("{}: is not text; give a text file, and save it as UTF-8", path.string());
+  if (!text) fail("{}: is binary or UTF-16; give a text file, and save it as UTF-8", path.string());
   return *std::move(text);
 }
 

@@ -27,11 +27,6 @@ TEST(Files, TextLosesItsByteOrderMarkAndCarriageReturns) {
   EXPECT_INPUT_ERROR(read_text(folder.write("binary", "o\0n\0"sv)), "save it as UTF-8");
 }
 
-TEST(Files, Utf16IsKnownByItsByteOrderMark) {
-  EXPECT_EQ(decode_text("\xFF\xFE\xB5\0s\0\r\0\n\0"s), "\xC2\xB5s\n");
-  EXPECT_EQ(decode_text("\xFE\xFF\0\xB5\0s"s), "\xC2\xB5s");
-}
-
 TEST(Files, SizeLimitIsExactAndHoldsForEndlessStreams) {
   const TempDir folder;
   EXPECT_EQ(read_file(folder.write("t", "1234"), 4), "1234");

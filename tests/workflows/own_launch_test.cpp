@@ -62,7 +62,7 @@ TEST(InputKind, IsToldFromContentInAnyEncoding) {
   using namespace std::literals;
   const TempDir folder;
   EXPECT_EQ(kind_of(folder.write("a", "\xEF\xBB\xBF\r\n{}")), InputKind::config);
-  EXPECT_EQ(kind_of(folder.write("b", "\xFF\xFE{\0}\0"sv)), InputKind::config);
+  EXPECT_EQ(kind_of(folder.write("b", "\xEF\xBB\xBF {}"sv)), InputKind::config);
   EXPECT_EQ(kind_of(folder.write("c", "s_nop 0")), InputKind::code);
   EXPECT_EQ(kind_of(folder.write("d", "\177ELF\0"sv)), InputKind::code);
 }
