@@ -9,6 +9,7 @@
 
 #include "isa/code_object.h"
 #include "isa/control_flow.h"
+#include "isa/saved_text.h"
 #include "isa/text.h"
 #include "kernels/generate.h"
 #include "kernels/tensile_name.h"
@@ -44,6 +45,15 @@ inline void run_assembly(std::string_view text) {
   traces::profile(sim::run_standalone(program, kDevice, {.workgroup = {128, 1, 1}, .iterations = 4}));
 }
 
+inline void parse_listing(std::string_view text) {
+  isa::bundled_assembly(text);
+  isa::listed_kernels(text);
+}
+
+inline void parse_occupancy(std::string_view text) {
+  traces::read_occupancy(scratch().write("occupancy.json", text).parent_path());
+}
+
 inline void parse_config(std::string_view text) {
   const workflows::Config config =
       workflows::read_config(parse_json(text), {}, scratch().path() / "config.json");
@@ -75,8 +85,10 @@ inline const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"config", parse_config},
     {"device", [](std::string_view text) { models::Device(parse_json(text)).settings(); }},
     {"kernel", run_assembly},
+    {"listing", parse_listing},
     {"name", parse_name},
     {"object", [](std::string_view bytes) { isa::read_code_object(std::string(bytes), std::nullopt); }},
+    {"occupancy", parse_occupancy},
     {"timings",
      [](std::string_view text) {
        traces::table_text(traces::read_timings(scratch().write("timings", text)).rows);
