@@ -8,6 +8,7 @@
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "isa/text.h"
+#include "sim/exec/place.h"
 
 namespace wavesim::cli {
 namespace {
@@ -74,7 +75,7 @@ void print_instructions(const isa::Program& program, const std::vector<int>& ins
   for (const int index : instructions) {
     const isa::Origin& origin = program.origins[index];
     const std::string source = origin.line > 0 && !origin.source.empty() ? "  ; " + origin.source : "";
-    fmt::print("    {}\n", clipped(fmt::format("{:<10} {}{}", workflows::place_of(program, index) + ":",
+    fmt::print("    {}\n", clipped(fmt::format("{:<10} {}{}", sim::place_of(program, index) + ":",
                                                instruction_text(program, index), source),
                                    200));
   }

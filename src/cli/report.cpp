@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/printing.h"
+#include "sim/exec/place.h"
 #include "support/text.h"
 
 namespace wavesim::cli {
@@ -142,7 +143,7 @@ void print_loop(const Simulation& simulation) {
     for (const traces::LoopSummary& each : profile.loops) {
       if (loops.size() >= kRowsShown && !each.main) continue;
       loops.push_back(fmt::format("{} at {}{}", each.number,
-                                  workflows::place_of(*simulation.run.program, each.header),
+                                  sim::place_of(*simulation.run.program, each.header),
                                   each.main ? " (main)" : ""));
     }
     print_field("loops", join(loops, ", ") + "; --loop picks one");
@@ -172,7 +173,7 @@ void print_losses(const Simulation& simulation, std::string_view title, const Br
   for (const auto& cost : std::span(instructions).first(std::min(instructions.size(), kRowsShown))) {
     if (lost(cost.cycles) < 0.5) break;
     table.add({whole(lost(cost.cycles)), cause_label(cost.cycles.worst()),
-               workflows::place_of(*simulation.run.program, cost.instruction),
+               sim::place_of(*simulation.run.program, cost.instruction),
                text_of(simulation, cost.instruction)});
   }
   table.print(2);
@@ -203,7 +204,7 @@ void print_stalls(const Simulation& simulation) {
 
 std::string remark_on(const Simulation& simulation, const traces::Step& step) {
   const isa::Program& program = *simulation.run.program;
-  if (step.waited_for >= 0) return "waits for " + workflows::place_of(program, step.waited_for);
+  if (step.waited_for >= 0) return "waits for " + sim::place_of(program, step.waited_for);
   if (step.lds_access >= 0) {
     const traces::LdsAccess& access = simulation.run.lds_accesses[step.lds_access];
     if (access.cycles <= access.ideal_cycles) return "";
@@ -251,8 +252,8 @@ void print_instructions(const Simulation& simulation) {
   Table table({"where", ">issue", ">stall", "cause", "instruction", ""});
   for (const traces::Step& step : workflows::listed_steps(simulation)) {
     const bool stalled = step.cycles.stalled() >= 0.05;
-    table.add({workflows::place_of(*simulation.run.program, step.instruction),
-               fmt::format("{:.0f}", step.issue), stalled ? fmt::format("{:.1f}", step.cycles.stalled()) : "",
+    table.add({sim::place_of(*simulation.run.program, step.instruction), fmt::format("{:.0f}", step.issue),
+               stalled ? fmt::format("{:.1f}", step.cycles.stalled()) : "",
                stalled ? cause_label(step.cycles.worst()) : "", text_of(simulation, step.instruction),
                remark_on(simulation, step)});
   }

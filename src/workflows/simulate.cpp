@@ -9,6 +9,7 @@
 #include "sim/check/polling.h"
 #include "sim/cu/replay.h"
 #include "sim/cu/standalone.h"
+#include "sim/exec/place.h"
 #include "support/error.h"
 #include "workflows/accuracy.h"
 
@@ -52,7 +53,7 @@ void refuse_deadlock(const Input& input) {
   for (const sim::Finding& finding : sim::check_execution(input.job, {.device = &input.device}).findings) {
     if (finding.kind != sim::Finding::Kind::deadlock) continue;
     fail("{}: the kernel deadlocks: {}",
-         place_of(*input.job.launches[finding.launch].program, finding.instructions.front()),
+         sim::place_of(*input.job.launches[finding.launch].program, finding.instructions.front()),
          finding.message);
   }
 }
@@ -171,13 +172,6 @@ std::vector<traces::Step> listed_steps(const Simulation& simulation) {
     if (access != first_access.end()) step.lds_access = access->second;
   }
   return steps;
-}
-
-std::string place_of(const isa::Program& program, int instruction) {
-  const isa::Origin& origin = program.origins[instruction];
-  if (origin.line > 0) return fmt::format("line {}", origin.line);
-  return origin.source.empty() ? fmt::format("offset {:#x}", program.instructions[instruction].address)
-                               : origin.source;
 }
 
 }  // namespace wavesim::workflows

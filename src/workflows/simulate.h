@@ -48,7 +48,4 @@ Simulation simulate(Input input, const SimulateOptions& options = {});
 /// The instructions of a steady iteration, or of the first wave if there is no loop.
 std::vector<traces::Step> listed_steps(const Simulation& simulation);
 
-/// What the user calls an instruction: its line, or else its operation's name, or else its offset.
-std::string place_of(const isa::Program& program, int instruction);
-
 }  // namespace wavesim::workflows

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "sim/exec/place.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 #include "workflows/advice.h"
@@ -79,7 +80,7 @@ TEST(Simulate, ALoopWithoutALaunchIsBracketedByMemoryLevel) {
   EXPECT_EQ(simulation.bracket->l2, simulation.profile.loop->cycles_per_iteration);
   EXPECT_GT(simulation.bracket->hbm, simulation.bracket->l2 + 200);
   EXPECT_THAT(simulation.assumptions, Contains(HasSubstr("--workgroup-size")));
-  EXPECT_EQ(place_of(*simulation.run.program, simulation.profile.loop->header), "line 4");
+  EXPECT_EQ(sim::place_of(*simulation.run.program, simulation.profile.loop->header), "line 4");
   EXPECT_INPUT_ERROR(run(folder.path() / "loop.s", {"problem.m=1"}), "no config");
   EXPECT_INPUT_ERROR(simulate(InputRequest{folder.path() / "loop.s"}, {.loop = 2}), "last loop is number 1");
 }
