@@ -46,13 +46,11 @@ void find_blocks(const Program& program, ControlFlow& flow) {
 class Dominators {
  public:
   Dominators(ControlFlow& flow, int entry)
-      : flow_(flow),
-        rank_(flow.blocks.size()),
-        root_(flow.blocks.size(), -1),
-        parent_(flow.blocks.size(), -1) {
+      : flow_(flow), root_(flow.blocks.size(), -1), parent_(flow.blocks.size(), -1) {
     order_from(entry);
     for (int block = 0; block < std::ssize(flow.blocks); ++block) order_from(block);
-    for (int i = 0; i < std::ssize(flow.order); ++i) rank_[flow.order[i]] = i;
+    flow.rank.resize(flow.blocks.size());
+    for (int i = 0; i < std::ssize(flow.order); ++i) flow.rank[flow.order[i]] = i;
     while (improve()) {
     }
   }
@@ -61,7 +59,7 @@ class Dominators {
 
   bool dominates(int above, int below) const {
     if (!same_tree(above, below)) return false;
-    while (rank_[below] > rank_[above]) below = parent_[below];
+    while (flow_.rank[below] > flow_.rank[above]) below = parent_[below];
     return below == above;
   }
 
@@ -91,7 +89,7 @@ class Dominators {
 
   int common_ancestor(int a, int b) const {
     while (a != b) {
-      int& lower = rank_[a] > rank_[b] ? a : b;
+      int& lower = flow_.rank[a] > flow_.rank[b] ? a : b;
       lower = parent_[lower];
     }
     return a;
@@ -113,7 +111,7 @@ class Dominators {
   }
 
   ControlFlow& flow_;
-  std::vector<int> rank_, root_, parent_;
+  std::vector<int> root_, parent_;
 };
 
 void find_loops(ControlFlow& flow, const Dominators& dominators) {
@@ -147,11 +145,11 @@ void nest_loops(const Program& program, ControlFlow& flow) {
   flow.loop_of.assign(flow.blocks.size(), -1);
   for (const int index : outer_first) {
     Loop& loop = flow.loops[index];
-    loop.parent = flow.loop_of[flow.block_of[loop.header]];
+    loop.parent = flow.loop_around(loop.header);
     for (const int block : loop.blocks) flow.loop_of[block] = index;
   }
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
-    const int index = flow.loop_of[flow.block_of[i]];
+    const int index = flow.loop_around(i);
     if (index < 0) continue;
     ++flow.loops[index].instructions;
     if (program.instructions[i].unit() == Unit::mfma) ++flow.loops[index].mfmas;
@@ -163,7 +161,7 @@ std::vector<bool> loading_loops(const Program& program, const ControlFlow& flow)
   std::vector<bool> loads(flow.loops.size());
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
     const Instruction& instruction = program.instructions[i];
-    const int loop = flow.loop_of[flow.block_of[i]];
+    const int loop = flow.loop_around(i);
     if (loop >= 0 && instruction.unit() == Unit::vmem && instruction.has(Trait::load)) loads[loop] = true;
   }
   return loads;

@@ -26,9 +26,20 @@ struct ControlFlow {
   std::vector<Block> blocks;
   std::vector<int> block_of;  ///< by instruction
   std::vector<int> order;     ///< every block, each before its successors unless a cycle forbids it
+  std::vector<int> rank;      ///< by block: its place in `order`
   std::vector<Loop> loops;    ///< in order of address
   std::vector<int> loop_of;   ///< the innermost loop of each block, or -1
   int main_loop = -1;         ///< the likeliest to hold the kernel's time, judged from the code alone
+
+  /// The innermost loop around an instruction, or -1.
+  int loop_around(int instruction) const { return loop_of[block_of[instruction]]; }
+  /// Whether `inner`, which may be -1, is the loop `outer` or lies within it.
+  bool is_within(int inner, int outer) const {
+    while (inner >= 0 && inner != outer) inner = loops[inner].parent;
+    return inner == outer;
+  }
+  bool block_in_loop(int block, int loop) const { return is_within(loop_of[block], loop); }
+  bool in_loop(int instruction, int loop) const { return is_within(loop_around(instruction), loop); }
 };
 
 ControlFlow control_flow(const Program& program);

@@ -17,8 +17,6 @@ namespace wavesim::isa {
 template <typename State, typename Run>
 void run_forward(const Program& program, const ControlFlow& flow, Run run, bool through_calls = false) {
   const int count = static_cast<int>(flow.blocks.size());
-  std::vector<int> rank(count);
-  for (int i = 0; i < count; ++i) rank[flow.order[i]] = i;
   std::vector<std::optional<State>> at_start(count);
   std::set<int> again;  // ranks of blocks that have run, and whose state has since widened
 
@@ -33,8 +31,8 @@ void run_forward(const Program& program, const ControlFlow& flow, Run run, bool 
       if (calls && !through_calls && flow.blocks[next].begin == block.end) continue;
       if (!at_start[next]) {
         at_start[next] = state;
-      } else if (at_start[next]->merge(state) && rank[next] < unseen) {
-        again.insert(rank[next]);
+      } else if (at_start[next]->merge(state) && flow.rank[next] < unseen) {
+        again.insert(flow.rank[next]);
       }
     }
   }

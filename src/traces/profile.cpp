@@ -65,7 +65,7 @@ std::vector<int> with_copies(int main, const isa::ControlFlow& flow, const std::
     const auto [shorter, longer] = std::minmax(loop.instructions, original.instructions);
     const bool alike = loops[i].mfma_cycles > 0 && loop.mfmas == original.mfmas &&
                        2 * longer <= 3 * shorter && loops[i].uses_memory == loops[main].uses_memory;
-    const auto nests = [&](int copy) { return is_within(flow, i, copy) || is_within(flow, copy, i); };
+    const auto nests = [&](int copy) { return flow.is_within(i, copy) || flow.is_within(copy, i); };
     if (alike && std::ranges::none_of(copies, nests)) copies.push_back(i);
   }
   return copies;
@@ -165,7 +165,7 @@ Profile profile(const Run& run, std::optional<int> loop_number) {
     const double mfma_cycles = costs[i].executions * matrix[i];
     result.stalls += costs[i].cycles;
     result.mfma_cycles += mfma_cycles / result.waves;
-    if (const int loop = innermost_loop(flow, i); loop >= 0) {
+    if (const int loop = flow.loop_around(i); loop >= 0) {
       loops[loop].cycles += costs[i].cycles.total();
       loops[loop].mfma_cycles += mfma_cycles;
       loops[loop].uses_memory |= program.instructions[i].unit() == isa::Unit::vmem;

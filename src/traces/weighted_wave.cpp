@@ -6,21 +6,16 @@
 
 namespace wavesim::traces {
 
-bool is_within(const isa::ControlFlow& flow, int inner, int outer) {
-  while (inner >= 0 && inner != outer) inner = flow.loops[inner].parent;
-  return inner == outer;
-}
-
 WeightedWave::WeightedWave(const WaveRun& wave, const isa::ControlFlow& flow) : wave_(&wave) {
   if (wave.skips.empty()) return;
   weights_.resize(wave.issues.size());
   std::map<int, int> previous_skip;  // by header
   for (const Skip& skip : wave.skips) {
-    const int loop = innermost_loop(flow, skip.header);
+    const int loop = flow.loop_around(skip.header);
     const int earliest = std::exchange(previous_skip[skip.header], skip.before_issue);
     std::vector<int> starts;  // of the trips since the loop was entered, latest first
     for (int i = std::min(skip.before_issue, size() - 1); i >= earliest; --i) {
-      if (i < skip.before_issue && !is_within(flow, innermost_loop(flow, instruction(i)), loop)) break;
+      if (i < skip.before_issue && !flow.in_loop(instruction(i), loop)) break;
       if (instruction(i) == skip.header) starts.push_back(i);
     }
     // The earlier half was still settling.

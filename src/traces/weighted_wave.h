@@ -8,14 +8,6 @@
 
 namespace wavesim::traces {
 
-/// The innermost loop around an instruction, or -1.
-inline int innermost_loop(const isa::ControlFlow& flow, int instruction) {
-  return flow.loop_of[flow.block_of[instruction]];
-}
-
-/// Whether `inner`, which may be -1, is the loop `outer` or lies within it.
-bool is_within(const isa::ControlFlow& flow, int inner, int outer);
-
 /// A wave with its skipped trips put back: the trips just before a Skip count several times over, and their
 /// stalls are scaled so that the cycles add up to what the Skip states.
 class WeightedWave {

@@ -53,11 +53,11 @@ class PathSplitter {
         connect(static_cast<int>(done));
       }
     }
-    std::vector<int> rank(flow_.order.size());
-    for (int i = 0; i < std::ssize(rank); ++i) rank[flow_.order[i]] = i;
     result_.order.resize(nodes_.size());
     std::iota(result_.order.begin(), result_.order.end(), 0);
-    std::ranges::stable_sort(result_.order, {}, [&](int node) { return rank[nodes_[node].first]; });
+    std::ranges::stable_sort(result_.order, {}, [&](int node) { return flow_.rank[nodes_[node].first]; });
+    result_.rank.resize(nodes_.size());
+    for (int i = 0; i < std::ssize(nodes_); ++i) result_.rank[result_.order[i]] = i;
     return result_;
   }
 

@@ -57,7 +57,7 @@ LoopFacts facts_of(const Executable& executable, const Slice& slice, int loop) {
     facts.has_loop |= flow.loop_of[number] != loop;
     facts.has_exit |=
         block.end == std::ssize(executable.sites) && isa::falls_through(last) && !executable.wraps;
-    for (const int next : block.successors) facts.has_exit |= !executable.block_in_loop(next, loop);
+    for (const int next : block.successors) facts.has_exit |= !executable.flow.block_in_loop(next, loop);
     for (int i = block.begin; i < block.end; ++i) {
       const Step& step = slice.steps[i];
       facts.has_barrier |= executable.sites[i].control == Control::barrier;
@@ -122,7 +122,7 @@ SilentCode silent_code(const Executable& executable, const Slice& slice, const s
       for (isa::RegRange range : isa::register_use(*step.instruction).writes) {
         if (range.first < isa::kFirstVgpr) continue;
         if (slice.indexes_registers) range = {isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr};
-        for (int loop = flow.loop_of[flow.block_of[index]]; loop >= 0; loop = flow.loops[loop].parent) {
+        for (int loop = flow.loop_around(index); loop >= 0; loop = flow.loops[loop].parent) {
           add_once(range, code.written[loop]);
         }
       }

@@ -78,13 +78,6 @@ struct Executable {
   bool starts_run(int instruction) const {
     return instruction == 0 || sites[instruction - 1].run_end == instruction;
   }
-  bool in_loop(int instruction, int loop) const { return block_in_loop(flow.block_of[instruction], loop); }
-  bool block_in_loop(int block, int loop) const {
-    int inner = flow.loop_of[block];
-    while (inner >= 0 && inner != loop) inner = flow.loops[inner].parent;
-    return inner == loop;
-  }
-
   std::shared_ptr<const isa::Program> program;
   Purpose purpose;
   isa::ControlFlow flow;

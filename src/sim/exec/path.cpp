@@ -11,21 +11,17 @@ namespace {
 
 constexpr int kPatientTrips = 16;
 
-std::vector<int> ranks_of(const isa::ControlFlow& flow) {
-  std::vector<int> rank(flow.blocks.size());
-  for (int i = 0; i < std::ssize(flow.order); ++i) rank[flow.order[i]] = i;
-  return rank;
-}
-
 /// The blocks that come before or after one on some way through the code, going round no loop.
-std::vector<char> in_line_with(const isa::ControlFlow& flow, const std::vector<int>& rank, int block) {
+std::vector<char> in_line_with(const isa::ControlFlow& flow, int block) {
   std::vector<char> after(flow.blocks.size()), before(flow.blocks.size());
   after[block] = before[block] = 1;
   for (const int from : flow.order) {
-    for (const int to : flow.blocks[from].successors) after[to] |= after[from] && rank[to] > rank[from];
+    for (const int to : flow.blocks[from].successors)
+      after[to] |= after[from] && flow.rank[to] > flow.rank[from];
   }
   for (const int from : std::views::reverse(flow.order)) {
-    for (const int to : flow.blocks[from].successors) before[from] |= before[to] && rank[to] > rank[from];
+    for (const int to : flow.blocks[from].successors)
+      before[from] |= before[to] && flow.rank[to] > flow.rank[from];
   }
   std::ranges::transform(after, before, after.begin(), std::bit_or{});
   return after;
@@ -46,11 +42,10 @@ Path::Path(const Executable& executable, PathChoice choice)
 
 void Path::survey() const {
   const isa::ControlFlow& flow = executable_.flow;
-  const std::vector<int> rank = ranks_of(flow);
   survey_.is_long.resize(flow.loops.size());
   if (goal_ >= 0) {
     const isa::Loop& goal = flow.loops[goal_];
-    const std::vector<char> in_line = in_line_with(flow, rank, flow.block_of[goal.header]);
+    const std::vector<char> in_line = in_line_with(flow, flow.block_of[goal.header]);
     std::ranges::transform(flow.loops, survey_.is_long.begin(), [&](const isa::Loop& loop) {
       return &loop == &goal ||
              (!in_line[flow.block_of[loop.header]] && similar(loop.instructions, goal.instructions));
@@ -66,11 +61,11 @@ void Path::survey() const {
     Merit& to_end = survey_.to_end[number] = {.ends = block.successors.empty() || last};
     Merit& to_latch = survey_.to_latch[number];
     for (const int next : block.successors) {
-      if (rank[next] <= rank[number]) continue;
+      if (flow.rank[next] <= flow.rank[number]) continue;
       const bool ends = to_end.ends || survey_.to_end[next].ends;
       to_end = to_end.brevity == 0 ? survey_.to_end[next] : std::max(to_end, survey_.to_end[next]);
       to_end.ends = ends;
-      if (loop >= 0 && executable_.block_in_loop(next, loop))
+      if (loop >= 0 && executable_.flow.block_in_loop(next, loop))
         to_latch = std::max(to_latch, survey_.to_latch[next]);
     }
 
@@ -101,7 +96,7 @@ bool Path::stays(int loop, int inside, int outside, std::int64_t trips) const {
   const bool repeats = executable_.flow.blocks[inside].begin == executable_.flow.loops[loop].header;
   const auto goal_of = [&](int block) { return block < 0 ? 0 : survey_.to_end[block].goal; };
   if (!repeats && trips == wanted + 1 && !survey_.is_long[loop] && goal_of(inside) > goal_of(outside) &&
-      !executable_.in_loop(executable_.flow.loops[goal_].header, loop)) {
+      !executable_.flow.in_loop(executable_.flow.loops[goal_].header, loop)) {
     return true;  // A later exit leads to the chosen loop.
   }
   return trips < wanted || (trips == wanted && !repeats);
@@ -116,9 +111,9 @@ Path::Choice Path::choose(int branch, std::array<int, 2> landings,
   };
   const std::array first = {block_at(executable_.program->instructions[branch].target), block_at(branch + 1)};
   const std::array landed = {block_at(landings[0]), block_at(landings[1])};
-  const int loop = flow.loop_of[flow.block_of[branch]];
+  const int loop = flow.loop_around(branch);
   const auto inside = [&](int block) {
-    return block >= 0 && loop >= 0 && executable_.block_in_loop(block, loop);
+    return block >= 0 && loop >= 0 && executable_.flow.block_in_loop(block, loop);
   };
   for (const auto& ways : {first, landed}) {
     if (inside(ways[0]) == inside(ways[1])) continue;

@@ -28,7 +28,7 @@ bool run_trip(Wave& wave, const SilentCode& code, Execute&& execute) {
       run_silent_trips(wave, code, {});
     execute(code.steps.of(position.pc, site.run_end));
     wave.leave_run(site.run_end - 1);
-    if (position.ended || !executable.in_loop(position.pc, loop)) return false;
+    if (position.ended || !executable.flow.in_loop(position.pc, loop)) return false;
   } while (position.pc != header);
   return true;
 }

@@ -37,7 +37,7 @@ int Wave::look_ahead(int from, int loop) {
   int pc = from;
   for (int runs = 0; runs < kMostRuns && pc < std::ssize(executable.sites); ++runs) {
     const Site& site = executable.sites[pc];
-    if ((site.heads >= 0 && site.heads != loop) || (loop >= 0 && !executable.in_loop(pc, loop))) break;
+    if ((site.heads >= 0 && site.heads != loop) || (loop >= 0 && !executable.flow.in_loop(pc, loop))) break;
     for (const Step& step : executable.steps.of(pc, site.run_end)) {
       if (step.instruction->unit() == isa::Unit::salu) {
         step.run(*this, step);
@@ -60,7 +60,7 @@ int Wave::look_ahead(int from, int loop) {
 bool Wave::jumps(int branch) {
   const Scalar taken = condition(executable.sites[branch]);
   if (taken.known) return taken.bits != 0;
-  const int loop = executable.flow.loop_of[executable.flow.block_of[branch]];
+  const int loop = executable.flow.loop_around(branch);
   const int target = program().instructions[branch].target;
   if (target == isa::Instruction::kNoTarget) return false;
 
@@ -127,7 +127,7 @@ void Wave::go(int from, int to) {
   const int loop = executable.sites[to].heads;
   if (loop < 0 || position.ended) return;
   std::int64_t& trips = position.trips[loop];
-  trips = from >= 0 && executable.in_loop(from, loop) ? trips + 1 : 1;
+  trips = from >= 0 && executable.flow.in_loop(from, loop) ? trips + 1 : 1;
   if (executable.loops[loop].has_exit || trips <= group.setting.path.iterations()) return;
   if (executable.has_end) throw EndlessLoop(program(), to, "this loop is endless: no branch leaves it", true);
   position.ended = true;
@@ -138,7 +138,7 @@ void Wave::fail_at(int instruction, std::string_view cause) const {
 }
 
 void Wave::give_up() const {
-  const int loop = executable.flow.loop_of[executable.flow.block_of[position.pc]];
+  const int loop = executable.flow.loop_around(position.pc);
   const int header = loop >= 0 ? executable.flow.loops[loop].header : position.pc;
   const std::string cause = fmt::format(
       "this loop seems endless: wave {} of workgroup {} is still in it after {} trips; "
