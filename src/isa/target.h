@@ -13,6 +13,7 @@ enum class Target : std::uint8_t { gfx908, gfx90a, gfx942, gfx950 };
 inline constexpr std::array kTargets = {Target::gfx908, Target::gfx90a, Target::gfx942, Target::gfx950};
 inline constexpr int kLanes = 64;
 inline constexpr int kSimds = 4;
+inline constexpr int kIssueCycles = 4;  ///< from one chance of a wave to issue to its next
 
 std::string_view name(Target target);
 /// Accepts feature suffixes, as in "gfx942:xnack-".

@@ -2,6 +2,23 @@
 
 namespace wavesim::models {
 
+int ValuTiming::cycles(isa::ValuClass valu_class) const {
+  switch (valu_class) {
+    case isa::ValuClass::transcendental:
+      return transcendental;
+    case isa::ValuClass::transcendental_f64:
+      return transcendental_f64;
+    case isa::ValuClass::f64:
+      return f64;
+    case isa::ValuClass::multiply_32:
+      return multiply_32;
+    case isa::ValuClass::two_pass:
+      return two_pass;
+    default:
+      return isa::kIssueCycles;
+  }
+}
+
 Fields fields_of(CoreTiming& core) {
   return {
       {&core.start_cycles, {"core.start_cycles", "cycles", 4, 1000}},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/opcode.h"
 #include "models/parameter.h"
 
 namespace wavesim::models {
@@ -31,6 +32,8 @@ struct ValuTiming {
   /// `ramp_cycles`: one SIMD issues in a slot, and the favoured one changes after `ramp_contests` contested
   /// slots.
   int ramp_pause = 0, ramp_cycles = 0, ramp_contests = 0;
+
+  int cycles(isa::ValuClass valu_class) const;
 };
 
 /// What may issue beside an MFMA. It is "wide" if its A operand has 16 bytes or more.

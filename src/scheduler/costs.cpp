@@ -8,27 +8,6 @@
 
 namespace wavesim::scheduler {
 
-namespace {
-
-int valu_cycles(const isa::Opcode& opcode, const models::ValuTiming& valu) {
-  switch (opcode.valu_class) {
-    case isa::ValuClass::transcendental:
-      return valu.transcendental;
-    case isa::ValuClass::transcendental_f64:
-      return valu.transcendental_f64;
-    case isa::ValuClass::f64:
-      return valu.f64;
-    case isa::ValuClass::multiply_32:
-      return valu.multiply_32;
-    case isa::ValuClass::two_pass:
-      return valu.two_pass;
-    default:
-      return kIssueCycles;
-  }
-}
-
-}  // namespace
-
 int dwords_of(const isa::Instruction& instruction) {
   return std::max(ceil_div<int>(instruction.opcode->lane_bytes, 4), 1);
 }
@@ -54,7 +33,7 @@ Cost cost_of(const Operation& operation, int pieces, const models::Device& devic
         break;
       }
       case isa::Unit::valu:
-        issue = valu_cycles(*instruction.opcode, core.valu);
+        issue = core.valu.cycles(instruction.opcode->valu_class);
         cost.on(Resource::valu) += issue * on_simd;
         break;
       case isa::Unit::lds: {

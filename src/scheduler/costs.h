@@ -27,7 +27,7 @@ struct Cost {
   }
 };
 
-inline constexpr int kIssueCycles = 4;
+using isa::kIssueCycles;
 
 /// What a memory instruction moves for each lane, rounded up.
 int dwords_of(const isa::Instruction& instruction);

@@ -12,7 +12,7 @@ namespace wavesim::traces {
 
 /// Shader clocks. A wave can issue once in each slot.
 using Cycle = std::int64_t;
-inline constexpr Cycle kSlot = 4;
+inline constexpr Cycle kSlot = isa::kIssueCycles;
 
 /// Why a wave did not issue in a slot.
 enum class Cause : std::uint8_t {

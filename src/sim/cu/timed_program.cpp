@@ -35,23 +35,6 @@ std::span<const isa::Operand> sources(const Instruction& instruction) {
   return instruction.operands().subspan(results(instruction).size());
 }
 
-int valu_cycles(ValuClass valu_class, const models::ValuTiming& timing) {
-  switch (valu_class) {
-    case ValuClass::transcendental:
-      return timing.transcendental;
-    case ValuClass::transcendental_f64:
-      return timing.transcendental_f64;
-    case ValuClass::f64:
-      return timing.f64;
-    case ValuClass::multiply_32:
-      return timing.multiply_32;
-    case ValuClass::two_pass:
-      return timing.two_pass;
-    default:
-      return kSlot;
-  }
-}
-
 /// Only one- and two-source 32-bit arithmetic in the short encoding was seen in the second half of a slot.
 bool is_simple(const Instruction& instruction) {
   const auto is_wide = [](const isa::Operand& operand) {
@@ -67,7 +50,7 @@ void time_valu(const Instruction& instruction, const CoreTiming& timing, TimedOp
   const bool writes_scalar = instruction.has(Trait::writes_exec) ||
                              std::ranges::any_of(results(instruction), &isa::Operand::is_scalar_reg);
   op.kind = OpKind::valu;
-  op.busy = slot_at(valu_cycles(valu_class, timing.valu));
+  op.busy = slot_at(timing.valu.cycles(valu_class));
   op.packed = valu_class == ValuClass::packed_f32 || valu_class == ValuClass::dot;
   if (writes_scalar) {
     op.scalar_gap = slot_at(timing.interlocks.valu_to_scalar);
