@@ -20,6 +20,7 @@ workflows::InputRequest input_request(const Arguments& arguments, const std::str
 workflows::SimulateOptions simulate_options(const Arguments& arguments) {
   return {.exact = arguments.exact,
           .loop = arguments.loop,
+          .spans = !arguments.html.empty(),
           .iterations = arguments.iterations,
           .groups_per_cu = arguments.groups_per_cu.value_or(1)};
 }

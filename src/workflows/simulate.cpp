@@ -65,7 +65,8 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
   const Input& input = simulation.input;
   if (!input.built) refuse_deadlock(input);
   sim::GpuResult& gpu = simulation.gpu.emplace(
-      sim::simulate_job(input.job, input.device, input.conditions, {.exact = options.exact, .record = true}));
+      sim::simulate_job(input.job, input.device, input.conditions,
+                        {.exact = options.exact, .record = true, .spans = options.spans}));
   simulation.cycles = gpu.cycles;
   simulation.clock_mhz = gpu.clock_mhz;
   simulation.accuracy = accuracy_note(input.device, input.config ? input.config->problem : std::nullopt);

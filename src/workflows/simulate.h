@@ -14,6 +14,7 @@ namespace wavesim::workflows {
 struct SimulateOptions {
   bool exact = false;
   std::optional<int> loop;  ///< in place of the main one; see traces::LoopSummary::number
+  bool spans = false;       ///< keeps when each workgroup ran, for `view`
   // For a kernel without a launch:
   std::optional<int> iterations;
   int groups_per_cu = 1;

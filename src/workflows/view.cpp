@@ -101,7 +101,8 @@ std::vector<ViewedRun> view(const Simulation& simulation, const fs::path& input)
   return runs;
 }
 
-std::vector<ViewedRun> view(std::span<const InputRequest> inputs, const SimulateOptions& options) {
+std::vector<ViewedRun> view(std::span<const InputRequest> inputs, SimulateOptions options) {
+  options.spans = true;
   if (inputs.size() == 1) return view(simulate(inputs[0], options), inputs[0].path);
   std::vector<ViewedRun> runs;
   for (const InputRequest& input : inputs) {
