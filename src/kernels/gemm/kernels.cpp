@@ -25,7 +25,7 @@ void require_limits(Plan& plan, const Design& design, const Formulas& formulas, 
   const auto require_span = [&](const std::string& name, const Formula& lines, const Formula& ld,
                                 isa::DataType type) {
     plan.requirements.push_back({less(lines * ld * isa::bits(type) / 8, kOutOfRange - kBufferOffsetLimit),
-                                 fmt::format("the lines of one tile of {} span less than 2 GiB", name),
+                                 fmt::format("one tile of matrix '{}' spans less than 2 GiB", name),
                                  "use a smaller tile or leading dimension"});
   };
   for (std::size_t i = 0; i < design.tiles.size(); ++i) {
