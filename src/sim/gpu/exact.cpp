@@ -169,9 +169,10 @@ LaunchTiming time_exactly(const Survey& survey, const std::vector<isa::Buffer>& 
         survey.activity.instructions, kMaxInstructions);
   }
   const models::Resources& resources = device.resources();
-  const bool has_flags = reads_flags(*survey.executable);
+  const std::shared_ptr<const Executable> executable = prepare(survey.launch.program);
+  const bool has_flags = reads_flags(*executable);
   FlagMemory flags;
-  const Dispatch dispatch(survey.launch, buffers, {.flags = has_flags ? &flags : nullptr}, survey.executable);
+  const Dispatch dispatch(survey.launch, buffers, {.flags = has_flags ? &flags : nullptr}, executable);
   const Setup setup{survey, dispatch, program, device, options, has_flags};
   SharedMemory memory(device.chip(), resources.xcds, clock_mhz, survey.warm, survey.footprint_bytes);
   std::deque<Xcd> xcds;

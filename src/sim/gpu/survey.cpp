@@ -39,8 +39,7 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
 }
 
 /// Short loops stream more trips, as queues take many of those to fill.
-int streamed_trips(const Survey& survey) {
-  const isa::ControlFlow& flow = control_flow_of(*survey.executable);
+int streamed_trips(const Survey& survey, const isa::ControlFlow& flow) {
   if (flow.main_loop < 0) return kLeastTrips;
   const double per_trip =
       static_cast<double>(survey.resident) * flow.loops[flow.main_loop].instructions * survey.launch.waves();
@@ -156,11 +155,11 @@ double Activity::mfma_cycles() const {
 Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
                const models::Device& device, bool cold, bool record)
     : launch(launch),
-      executable(prepare(launch.program)),
       occupancy(checked_occupancy(launch, device)),
       workgroups(isa::volume(launch.grid)),
       resident(static_cast<int>(std::min<std::int64_t>(
           occupancy.workgroups, ceil_div(workgroups, device.resources().compute_units)))) {
+  const std::shared_ptr<const Executable> executable = prepare(launch.program);
   Prober prober(launch, buffers, executable, probes);
   lead_wave = prober.lead_wave();
   const Generation generation = prober.probe_generation(device.resources(), occupancy.workgroups);
@@ -169,7 +168,7 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
   count_members();
   form_classes();
 
-  Tracer tracer(launch, buffers, executable, streamed_trips(*this), record);
+  Tracer tracer(launch, buffers, executable, streamed_trips(*this, control_flow_of(*executable)), record);
   std::vector<BufferUse> uses;
   for (const isa::Buffer& buffer : buffers) uses.push_back({.size = static_cast<double>(buffer.bytes)});
   std::vector<ClassTraffic> traffic;

@@ -46,7 +46,6 @@ class Survey {
   std::size_t probe_for(std::int64_t workgroup) const;
 
   isa::Launch launch;
-  std::shared_ptr<const Executable> executable;
   models::Occupancy occupancy;
   std::int64_t workgroups = 0;
   int resident = 0;   ///< workgroups at once on the fullest compute unit
