@@ -38,6 +38,7 @@ Fields fields_of(Chip& chip) {
       {&launch.workgroup_cycles, {"dispatch.workgroup_cycles", "cycles", 0, 200}},
       {&launch.wave_cycles, {"dispatch.wave_cycles", "cycles", 0, 50}},
       {&launch.relaunch_cycles, {"dispatch.relaunch_cycles", "cycles", 0, 5000}},
+      {&launch.drift_cycles, {"dispatch.drift_cycles", "cycles", 0, 100000}},
 
       {&power.limit_watts, {"power.limit_watts", "W", 50, 10000}},
       {&power.idle_watts, {"power.idle_watts", "W", 0, 600}},

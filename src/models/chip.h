@@ -39,6 +39,7 @@ struct LaunchCosts {
   double workgroup_cycles = 0;  ///< between two workgroups of one XCD
   double wave_cycles = 0;       ///< between two waves of one XCD
   double relaunch_cycles = 0;   ///< from a workgroup's end to the start of the next in its place
+  double drift_cycles = 0;      ///< by which compute units move apart in each round of workgroups
 };
 
 /// Energies are those at the peak clock. On the shader clock they fall with the voltage.

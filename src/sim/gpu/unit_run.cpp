@@ -15,6 +15,8 @@ namespace {
 /// The instructions to spend on rounds of workgroups, as far as the bounds on those allow.
 constexpr double kRoundsBudget = 20'000;
 constexpr std::int64_t kLeastRounds = 2, kMostRounds = 16;
+/// Workgroups that share a unit start in step, and take one more round to fall into their lasting pattern.
+constexpr std::int64_t kLeastSharedRounds = 3;
 /// However light the other workgroups are, they take this share of the memory traffic of the timed ones.
 constexpr double kLeastTrafficShare = 0.25;
 constexpr int kCopyShift = 44;  // of sector numbers: beyond every buffer
@@ -150,8 +152,8 @@ Schedule schedule_of(const Survey& survey, const WorkgroupClass& group, const mo
   double instructions = 0;
   for (const WaveTrace& wave : group.waves)
     instructions += static_cast<double>(wave.ops.size() * schedule.room);
-  const std::int64_t rounds =
-      std::clamp(static_cast<std::int64_t>(kRoundsBudget / instructions), kLeastRounds, kMostRounds);
+  const std::int64_t rounds = std::clamp(static_cast<std::int64_t>(kRoundsBudget / instructions),
+                                         schedule.room > 1 ? kLeastSharedRounds : kLeastRounds, kMostRounds);
   schedule.simulated = std::min(schedule.due, rounds * schedule.room + schedule.due % schedule.room);
 
   const models::LaunchCosts& costs = device.chip().launch;
@@ -167,7 +169,8 @@ Schedule schedule_of(const Survey& survey, const WorkgroupClass& group, const mo
   const double share =
       (own > 0 ? std::clamp(bytes / own, kLeastTrafficShare, 1.0) : 1) / static_cast<double>(schedule.due);
   schedule.sharers = {std::max(static_cast<double>(on_xcd) * share, 1.0),
-                      std::max(static_cast<double>(survey.workgroups) * share, 1.0)};
+                      std::max(static_cast<double>(survey.workgroups) * share, 1.0),
+                      static_cast<double>(schedule.due) / static_cast<double>(schedule.room) - 1};
   return schedule;
 }
 

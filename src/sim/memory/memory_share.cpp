@@ -7,8 +7,8 @@ namespace wavesim::sim {
 namespace {
 
 /// Compute units start together and then drift apart, so a burst can use what this one left idle before it.
-/// The drift is that which makes this model agree with runs of every unit.
-constexpr double kDriftCycles = 1200;
+/// Within one round, this drift makes the model agree with runs of every unit.
+constexpr double kFirstRoundDriftCycles = 1200;
 constexpr double kStartSpreadCycles = 64;
 
 }  // namespace
@@ -18,6 +18,7 @@ MemoryShare::MemoryShare(const models::Chip& chip, int xcds, double clock_mhz, W
     : chip_(&chip),
       warm_(warm),
       reach_(reach),
+      drift_cycles_(kFirstRoundDriftCycles + sharers.later_rounds * chip.launch.drift_cycles),
       l2_(chip.l2.read_bytes_per_cycle * chip.l2.channels / sharers.of_l2),
       outer_(chip, xcds, clock_mhz, 1 / sharers.of_l2, 1 / sharers.of_chip),
       tally_index_(reach.size(), -1) {}
@@ -33,7 +34,7 @@ MemoryShare::Tally& MemoryShare::tally_of(std::uint32_t instruction) {
 
 double MemoryShare::advance(double cycle) {
   if (!first_request_) first_request_ = cycle;
-  const double horizon = std::max(cycle - kDriftCycles, *first_request_ - kStartSpreadCycles);
+  const double horizon = std::max(cycle - drift_cycles_, *first_request_ - kStartSpreadCycles);
   l2_.measure(cycle);
   outer_.hbm.measure(cycle);
   outer_.advance(horizon, cycle);

@@ -26,6 +26,7 @@ class MemoryShare final : public BeyondL1 {
   /// How many compute units, each as busy as this one, divide an L2 and the whole chip among them.
   struct Sharers {
     double of_l2 = 1, of_chip = 1;
+    double later_rounds = 0;  ///< of workgroups that each runs after its first
   };
 
   /// `reach` is by instruction, and must outlive this.
@@ -52,6 +53,7 @@ class MemoryShare final : public BeyondL1 {
   const models::Chip* chip_;
   Warm warm_;
   std::span<const Reach> reach_;
+  double drift_cycles_;
   std::optional<double> first_request_;
   Link l2_;
   OuterPath outer_;
