@@ -9,6 +9,7 @@ not depend on earlier ones. Build again afterwards.
 
 import csv
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,8 @@ PARAMETERS = {
     "mi350x": LATENCIES + L2 + POWER + ["dispatch.gap_us", "memory.fabric", "memory.hbm.latency_ns", "power.cycle_pj"],
 }
 
+ROWS = 2000
+
 # The few measured clocks are repeated, so that the table, whose clocks are unknown, does not drown them.
 CLOCK_WEIGHT = 5
 
@@ -52,6 +55,16 @@ def write_clock_table(data: Path, device: str, path: Path) -> bool:
             config = {"problem": {"op": "gemm", "type": row["type"], "trans": "TN"} | sizes}
             table.writerow([device, *sizes.values(), row["median_clock_mhz"], time_us, json.dumps(config)])
     return bool(rows)
+
+
+def scale_unmeasured_types(fitted: dict[str, Any], published: dict[str, Any]) -> None:
+    """A fit trades the matrix cores' energy against the registers'. Types without data must follow, or seem unlike."""
+    new, old = fitted["power"]["mfma"], published["power"]["mfma"]
+    ratios = [new[key]["value"] / old[key]["value"] for key in new if new[key] != old[key]]
+    for key in new:
+        if ratios and new[key] == old[key]:
+            value = round(old[key]["value"] * statistics.geometric_mean(ratios), 1)
+            new[key] = {"value": value, "source": f"scaled as the fitted types; it was {old[key]['value']}"}
 
 
 def difference(new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
@@ -73,10 +86,11 @@ def calibrate(wavesim: str, data: Path, device: str) -> None:
         output, clocks = Path(folder) / "device.json", Path(folder) / "sustained_clocks.csv"
         tables = [data / f"gemm/{device}.csv"] + ([clocks] if write_clock_table(data, device, clocks) else [])
         # Status 1 only says that some rows could not be built; a failed fit leaves no file.
-        subprocess.run([wavesim, "calibrate", *tables, "--device", base, "-o", output,
+        subprocess.run([wavesim, "calibrate", *tables, "--device", base, "--rows", str(ROWS), "-o", output,
                         "--parameters", ",".join(PARAMETERS[device])], check=False)
         fitted = json.loads(output.read_text())
     published = json.loads(subprocess.check_output([wavesim, "devices", base]))
+    scale_unmeasured_types(fitted, published)
     document = {"version": 1, "base": base} | difference(fitted, published)
     (DEVICES / f"{device}.json").write_text(laid_out(document) + "\n")
 

@@ -16,6 +16,7 @@ namespace wavesim::workflows {
 namespace {
 
 constexpr int kHeldOutEvery = 4;
+constexpr int kMostHeldOutRows = 600;
 
 /// What is fitted by default. Data sheets give the rest, or it could only trade places with one of these.
 constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
@@ -245,8 +246,7 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
 
   const auto [fitted_rows, held_out_rows] = split_by_problem(rows);
   Evidence fitted{survey_rows(fitted_rows, request.most_rows, request.progress)};
-  Evidence held_out{
-      survey_rows(held_out_rows, std::max(request.most_rows, kDefaultCalibrationRows), request.progress)};
+  Evidence held_out{survey_rows(held_out_rows, kMostHeldOutRows, request.progress)};
   for (std::size_t index = 0; index < traced.size(); ++index) {
     (index % kHeldOutEvery == 1 ? held_out : fitted).traced.push_back(std::move(traced[index]));
   }

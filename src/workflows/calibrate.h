@@ -11,7 +11,7 @@
 
 namespace wavesim::workflows {
 
-inline constexpr int kDefaultCalibrationRows = 400;
+inline constexpr int kDefaultCalibrationRows = 1000;
 
 struct CalibrateRequest {
   /// Files of timings and thread-trace folders, all of one device.
