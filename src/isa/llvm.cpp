@@ -41,10 +41,14 @@ std::optional<fs::path> in_rocm(const fs::path& root, const std::string& tool) {
   return in_folder(root / "llvm/bin", tool);
 }
 
-/// By Debian's names, such as "llvm-mc-22".
+/// By Debian's names, such as "llvm-mc-22". Those are links, and a tool started through one does not find the
+/// others of its version.
 std::optional<fs::path> newest_on_path(const std::string& tool, int newest, int oldest) {
   for (int version = newest; version >= oldest; --version) {
-    if (auto path = find_program(fmt::format("{}-{}", tool, version))) return path;
+    const std::optional<fs::path> path = find_program(fmt::format("{}-{}", tool, version));
+    if (!path) continue;
+    return fs::is_symlink(*path) ? in_folder(fs::canonical(*path).parent_path(), tool).value_or(*path)
+                                 : *path;
   }
   return std::nullopt;
 }

@@ -364,6 +364,15 @@ TEST_F(Load, TheNewestLlvmOnThePathIsTaken) {
   EXPECT_EQ(find_llvm_tool("llvm-mc"), folder_.path() / "llvm-mc-21");
 }
 
+TEST_F(Load, AVersionedLinkLeadsToTheFolderOfItsLlvm) {
+  const TempDir real;
+  const std::filesystem::path tool = real.write("clang-offload-bundler", "");
+  std::filesystem::permissions(tool, std::filesystem::perms::owner_all);
+  std::filesystem::create_symlink(tool, folder_.path() / "clang-offload-bundler-22");
+  const Variable unset("WAVESIM_LLVM", ""), no_rocm("ROCM_PATH", ""), path("PATH", folder_.path());
+  EXPECT_EQ(find_llvm_tool("clang-offload-bundler"), std::filesystem::canonical(tool));
+}
+
 TEST_F(Load, AnOldLlvmIsBlamedInPlaceOfTheCode) {
   const Variable old("WAVESIM_LLVM", folder_.path());
   for (const std::string script :
