@@ -38,11 +38,15 @@ std::string_view last_quoted(std::string_view line) {
   return pieces.size() < 3 ? "" : pieces[pieces.size() - 2];
 }
 
-/// The assembler would take these for comments, and so assemble both sides of an #if.
+/// The assembler would take these for comments, and so assemble both sides of an #if. Real comments start
+/// with "if" and "include" too, so the one is known by its #endif and the other by its file name.
 bool is_for_preprocessor(std::string_view line) {
   line = trim(line);
-  return line.starts_with('#') && !line.starts_with("# ") &&
-         is_among(Scanner(line.substr(1)).word(), {"define", "include", "if", "ifdef", "ifndef"});
+  if (!line.starts_with('#') || line.starts_with("# ")) return false;
+  Scanner scanner(line.substr(1));
+  const std::string_view word = scanner.word();
+  if (word == "include") return scanner.take("\"") || scanner.take("<");
+  return is_among(word, {"define", "ifdef", "ifndef", "endif"});
 }
 
 /// As in: # 12 "file". The assembler would renumber the lines after it.
@@ -116,15 +120,24 @@ void AssemblyFile::read_line(std::string_view line, const Origin& place) {
       line.starts_with("custom.config:") || (in_tensile_settings_ && (line.empty() || line.starts_with(' ')));
   if (line.starts_with("amdhsa.target:") && processor_.empty()) processor_ = processor_in(line);
 
+  const bool in_metadata = metadata_begin_ > metadata_end_;
   const std::string_view word = first_word_after_labels(line);
-  if (trim(line).starts_with(".include") && read_included(last_quoted(without_comment(line)), place.line))
-    return;
+  // Labels stay even where their directive does not.
+  if (const std::string_view labels(line.begin(), word.begin());
+      word.starts_with('.') && !trim(labels).empty() && !in_metadata) {
+    read_line(labels, place);
+    return read_line(line.substr(labels.size()), place);
+  }
+  if (word == ".include" || in_block_comment_ || line.find("/*") != line.npos) {
+    const std::string code = blank_comments(line, in_block_comment_);
+    // A comment that this line leaves open would swallow the file's text.
+    if (word == ".include" && !in_block_comment_ && read_included(last_quoted(code), place.line)) return;
+  }
   const bool stays = word.starts_with('.') ? read_directive(word, line) : !is_line_marker(line);
   if (!stays || in_debug_section_ || in_tensile_settings_) return;
 
   // The assembler numbers only instructions, but hipBLASLt ships whole kernels as data.
   const bool may_be_data = is_among(word, {".long", ".int", ".byte", ".quad"}) || macros_.contains(word);
-  const bool in_metadata = metadata_begin_ > metadata_end_;
   if (may_be_data && macro_depth_ == 0 && !in_metadata)
     append(fmt::format(".loc 0 {}", origins_.size() + 1), place);
 

@@ -47,7 +47,7 @@ class AssemblyFile {
   std::string processor_;
   bool has_descriptor_ = false;
 
-  bool in_debug_section_ = false, in_tensile_settings_ = false;
+  bool in_block_comment_ = false, in_debug_section_ = false, in_tensile_settings_ = false;
   int macro_depth_ = 0;
   std::set<std::string, std::less<>> macros_;
   std::map<std::int64_t, std::string> source_files_;  ///< by the number that .file gives them

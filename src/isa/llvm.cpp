@@ -136,7 +136,7 @@ std::string run_llvm(const std::string& tool, const std::vector<std::string>& ar
                                 folder ? " in " + folder->string() : std::string(), kRemedy));
   }
   ProcessResult result = run_process(*path, arguments, limit, memory_bytes);
-  if (result.timed_out || (!result.ok() && contains(result.err, "out of memory"))) {
+  if (result.timed_out || (!result.ok() && contains(result.err, "LLVM ERROR: out of memory"))) {
     const std::string cause =
         result.timed_out ? fmt::format("did not finish within {} s", limit.count()) : "ran out of memory";
     throw TooLong(fmt::format("{} {}; look for something that repeats without end", tool, cause));

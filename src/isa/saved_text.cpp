@@ -11,18 +11,18 @@
 namespace wavesim::isa {
 namespace {
 
-/// A listing's line such as "0000000000001800 <name>:".
+/// A listing's line such as "0000000000001800 <name>:". Under --no-leading-addr the address is 0.
 struct Heading {
   std::int64_t address = 0;
   std::string_view name;
 };
 
 std::optional<Heading> heading_in(std::string_view line) {
-  const std::size_t bracket = line.find(" <");
+  const std::size_t bracket = line.find('<');
   if (!line.ends_with(">:") || bracket == line.npos) return std::nullopt;
-  const auto address = parse_integer(line.substr(0, bracket), 16);
+  const auto address = bracket == 0 ? 0 : parse_integer(trim(line.substr(0, bracket)), 16);
   if (!address) return std::nullopt;
-  return Heading{*address, line.substr(bracket + 2, line.size() - bracket - 4)};
+  return Heading{*address, line.substr(bracket + 1, line.size() - bracket - 3)};
 }
 
 bool is_title(std::string_view line) { return line.find("file format elf64-amdgpu") != line.npos; }

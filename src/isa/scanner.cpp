@@ -90,4 +90,19 @@ std::string_view without_comment(std::string_view line) {
   return trim(line.substr(0, std::min(line.find(';'), line.find("//"))));
 }
 
+std::string blank_comments(std::string_view line, bool& in_block) {
+  std::string code(line.size(), ' ');
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const std::string_view rest = line.substr(i);
+    if (rest.starts_with(in_block ? "*/" : "/*")) {
+      in_block = !in_block;
+      ++i;
+    } else if (!in_block) {
+      if (rest.starts_with(';') || rest.starts_with("//")) break;
+      code[i] = line[i];
+    }
+  }
+  return code;
+}
+
 }  // namespace wavesim::isa

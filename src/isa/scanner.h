@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace wavesim::isa {
@@ -44,5 +45,8 @@ class Scanner {
 
 /// The line up to any ";" or "//".
 std::string_view without_comment(std::string_view line);
+
+/// The line with spaces in place of its comments. `in_block` carries a block comment from line to line.
+std::string blank_comments(std::string_view line, bool& in_block);
 
 }  // namespace wavesim::isa

@@ -141,6 +141,12 @@ TEST_F(Load, SavedDisassemblyIsAssembly) {
   EXPECT_EQ(program.origins.front().line, 7);
 }
 
+TEST_F(Load, AListingNeedsNoAddresses) {
+  const std::string listing =
+      run_llvm("llvm-objdump", {"-d", "--no-leading-addr", folder_.write("k.co", code_object())});
+  EXPECT_THAT(to_text(load("listing.s", listing, {.kernel = "first"})), HasSubstr("s_swappc_b64"));
+}
+
 TEST_F(Load, AListingOfSeveralKernelsGivesTheChosenOneHoweverItWasPasted) {
   const std::string listing = R"($ llvm-objdump -d k.co
 k.co:   file format elf64-amdgpu
@@ -211,6 +217,22 @@ TEST_F(Load, TheCPreprocessorRunsWhereTheFileAsksForIt) {
   EXPECT_EQ(to_text(program), "  s_nop 1\n  s_nop 3\n");
   EXPECT_THAT(places(program), ElementsAre("2 sizes.h:2", "4 "));
   EXPECT_THAT(places(load("k.s", "# 40 \"k.S\"\n# if only a comment\ns_nop 0")), ElementsAre("3 "));
+}
+
+TEST_F(Load, CommentsAreOnlyComments) {
+  folder_.write("old.inc", "/* unused */\ns_nop 1\n");
+  for (const std::string comment :
+       {"#if the tile is small", "#include the tail here", "/*\n.include \"old.inc\"\n*/"})
+    EXPECT_EQ(to_text(load("k.s", comment + "\ns_nop 0")), "  s_nop 0\n") << comment;
+  EXPECT_INPUT_ERROR(load("k.s", "v_oops ; out of memory"), "invalid instruction");
+}
+
+TEST_F(Load, ALabelMayShareItsLineWithAnyDirective) {
+  folder_.write("body.inc", "s_nop 1\n");
+  const Program program = load("k.s",
+                               ".file 1 \"k.c\"\nouter: .loc 1 7\ninner: .include \"body.inc\"\n"
+                               "s_cbranch_scc0 inner\ns_cbranch_scc1 outer\ns_endpgm");
+  EXPECT_THAT(places(program), ElementsAre("3 body.inc:1", "4 k.c:7", "5 k.c:7", "6 k.c:7"));
 }
 
 TEST_F(Load, InstructionsWrittenAsDataHaveTheirLines) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "isa/scanner.h"
 #include "isa/text.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -12,22 +13,6 @@ namespace wavesim::workflows {
 namespace {
 
 using Edit = scheduler::OwnLoop::Edit;
-
-/// The line with its comments blanked. `in_block` carries a /* comment from line to line.
-std::string code_of(std::string_view line, bool& in_block) {
-  std::string code(line.size(), ' ');
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const std::string_view rest = line.substr(i);
-    if (rest.starts_with(in_block ? "*/" : "/*")) {
-      in_block = !in_block;
-      ++i;
-    } else if (!in_block) {
-      if (rest.starts_with(';') || rest.starts_with("//")) break;
-      code[i] = line[i];
-    }
-  }
-  return code;
-}
 
 std::string_view indentation(std::string_view line) { return line.substr(0, line.find_first_not_of(" \t")); }
 
@@ -44,7 +29,7 @@ void AssemblyText::classify() {
   for (int i = 0; i < std::ssize(lines_); ++i) {
     Line& line = lines_[i];
     const bool starts_in_block = in_block;
-    const std::string blanked = code_of(line.text, in_block);
+    const std::string blanked = isa::blank_comments(line.text, in_block);
     line.splits_comment = starts_in_block || in_block;
     const std::string_view code = trim(blanked);
     const std::string_view word = code.substr(0, code.find_first_of(" \t:"));
@@ -97,7 +82,7 @@ std::map<int, std::string> AssemblyText::renumbered_branches(std::span<const Edi
       continue;
     std::string text(lines_[line_of(i)].text);
     bool in_block = false;
-    const std::string blanked = code_of(text, in_block);
+    const std::string blanked = isa::blank_comments(text, in_block);
     const std::string_view statement = trim(blanked);
     const std::string_view operand = statement.substr(statement.find_last_of(" \t") + 1);
     if (!operand.starts_with("0x") && !parse_integer(operand)) continue;
