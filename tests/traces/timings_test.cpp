@@ -89,6 +89,12 @@ TEST(TimingTable, JoinedTablesEachKeepTheirColumns) {
   EXPECT_INPUT_ERROR(read("m,n,k\n1,2,3\nName,AverageNs\nf,5\n"), "line 3: a rocprof profile follows");
 }
 
+TEST(TimingTable, ACommentThatNamesColumnsIsNoHeader) {
+  EXPECT_THAT(outcomes("m,n,k,time_us\n1,2,3,4\n# in order of size, m, n, k\n1,2,3,5\n"
+                       "# time_us,m,n,k\n6,1,2,3\n"),
+              ElementsAre("4", "5", "6"));
+}
+
 TEST(TimingTable, WhatIsWrittenReadsBackTheSame) {
   const GemmProblem gemm = {
       .m = 1, .n = 2, .k = 3, .batch = 4, .trans_b = true, .bias = true, .alpha = 0.5, .stride_a = 0};
@@ -153,6 +159,13 @@ TEST(BenchLog, JoinedLogsKeepTheirDevices) {
   ASSERT_EQ(rows.size(), 3);
   EXPECT_EQ(rows[1].device, "mi210");
   EXPECT_EQ(rows[2].device, "gfx950");
+}
+
+TEST(BenchLog, IgnoresWhatAScriptPrintsBetweenRuns) {
+  const std::string header = "transA,transB,m,n,k,us\n";
+  EXPECT_THAT(outcomes(header + "T,N,1,2,3,7\nsize 4, 5, 6\n2\n" + header + "T,N,4,5,6,8\n"),
+              ElementsAre("7", "8"));
+  EXPECT_THAT(outcomes(header + "T,N,1\n"), ElementsAre(HasSubstr("n is empty")));
 }
 
 TEST(BenchLog, SurvivesASpreadsheet) {
@@ -277,6 +290,10 @@ TEST(ProblemLog, AloneItListsEachProblemOnce) {
   EXPECT_EQ(file.rows.size(), 1);
   EXPECT_EQ(file.rows[0].calls, 2);
   EXPECT_EQ(read(call + "transA,transB,M,N,K,us\nN,T,1,2,3,5\n").format, TimingFormat::bench_log);
+}
+
+TEST(ProblemLog, AMatmulIsAGemm) {
+  EXPECT_TRUE(read("hipblaslt-bench --function matmul -m 1 -n 2 -k 3\n").rows.at(0).problem);
 }
 
 TEST(ProblemLog, ReadsBothLibrariesCommands) {

@@ -103,9 +103,8 @@ void name_kernels(const Sheet& sheet, std::span<Timing> rows) {
 
 bool is_plain_gemm(const Cells& cells) {
   const std::string function = to_lower(cells.text({"function", "f"}));
-  const bool other =
-      !function.empty() && (function.find("gemm") == std::string::npos || function.ends_with("gemmt"));
-  return !other && !cells.flag({"grouped_gemm"});
+  const bool is_gemm = function.find("gemm") != std::string::npos && !function.ends_with("gemmt");
+  return (function.empty() || function == "matmul" || is_gemm) && !cells.flag({"grouped_gemm"});
 }
 
 void read_blas_problem(const Cells& cells, Timing& row) {
@@ -130,6 +129,8 @@ std::vector<Timing> read_bench_log(std::span<const Sheet> sheets) {
   for (const Sheet& sheet : sheets) {
     const std::size_t first = rows.size();
     for_each_record(sheet, [&](const Cells& cells) {
+      // The script that ran the program may print numbers of its own between the runs.
+      if (rows.size() > first && 2 * cells.record().cells.size() <= sheet.columns.names().size()) return;
       Timing& row = rows.emplace_back(read_record(cells, read_bench_row));
       if (row.device.empty()) row.device = sheet.device;
     });

@@ -32,6 +32,12 @@ bool is_row(std::string_view line, char separator) {
   return std::ranges::any_of(split(line, separator), is_number);
 }
 
+/// NumPy writes a header as "# m,n,k", but "# sorted by size, m, n, k" is none.
+bool is_remark(std::string_view line) {
+  if (!line.starts_with('#')) return false;
+  return trim(line.substr(1, line.find_first_of(kSeparators) - 1)).find(' ') != std::string_view::npos;
+}
+
 std::optional<Sheet> sheet_headed_by(std::string_view line, int number) {
   for (const char separator : kSeparators) {
     if (line.find(separator) == std::string_view::npos) continue;
@@ -93,7 +99,7 @@ std::vector<Sheet> find_sheets(std::string_view text) {
     if (sheets.empty() && number > kMaxPreambleLines) break;
     const std::string_view line = take_line(rest);
     if (!sheets.empty() && is_row(line, sheets.back().columns.separator())) continue;
-    auto sheet = sheet_headed_by(line, number);
+    auto sheet = !sheets.empty() && is_remark(line) ? std::nullopt : sheet_headed_by(line, number);
     if (!sheet) {
       banner += line;
       continue;
