@@ -39,12 +39,15 @@ double clock_of(const std::string& text) {
 }
 
 /// The device and the clock have options of their own, which would win over a setting.
-void apply(const std::string& key, const std::string& value, Overrides& overrides) {
+void apply(const std::string& key, const std::string& value, InputRequest& request) {
+  Overrides& overrides = request.overrides;
   const std::string lower = to_lower(key);
   if (lower == "device") {
     overrides.device = value;
   } else if (lower == "clock_mhz" || lower == "clock-mhz" || lower == "conditions.clock_mhz") {
     overrides.clock_mhz = value == "null" ? std::nullopt : std::optional(clock_of(value));
+    if (kind_of(request.path) == InputKind::config)
+      overrides.settings.push_back("conditions.clock_mhz=" + value);
   } else {
     overrides.settings.push_back(key + "=" + value);
   }
@@ -53,7 +56,7 @@ void apply(const std::string& key, const std::string& value, Overrides& override
 void run(SweepPoint& point, const std::vector<std::string>& keys, InputRequest request,
          const SimulateOptions& options) {
   request.progress = {};
-  for (std::size_t i = 0; i < keys.size(); ++i) apply(keys[i], point.values[i], request.overrides);
+  for (std::size_t i = 0; i < keys.size(); ++i) apply(keys[i], point.values[i], request);
   const Simulation simulation = simulate(request, options);
   point.warnings = simulation.input.warnings;
   point.cycles = simulation.cycles;

@@ -199,6 +199,11 @@ TEST(Sweep, TheDeviceAndTheClockWinOverTheirOptions) {
             2400);
 }
 
+TEST(Sweep, NullFreesAClockThatTheConfigFixes) {
+  const InputRequest request{"examples/memset.json", {.settings = {"conditions.clock_mhz=500"}}};
+  EXPECT_GT(sweep(request, {}, {"conditions.clock_mhz=null"}).points.at(0).clock_mhz, 1000);
+}
+
 TEST(Sweep, CoversEveryCombinationAndKeepsFailures) {
   const Sweep result = sweep({kExample}, {}, {"kernel.tile=[128,128,32],256x256x512", "problem.k=1024,4096"});
   ASSERT_EQ(result.points.size(), 4);
