@@ -139,6 +139,8 @@ int run_simulate(const Arguments& arguments) {
     warn_if_given(arguments, {"--exact", "--kernel", "--lds-bytes", "--iterations", "--groups-per-cu"},
                   "on a thread trace");
   }
+  if (kind == workflows::InputKind::code)
+    warn_if_given(arguments, {"--exact"}, "on a kernel without a launch");
   const bool rows = kind == workflows::InputKind::timings;
   if (rows && !arguments.sweeps.empty()) fail("{}: --sweep takes one kernel, not a table; use --set", path);
   if (rows || arguments.csv || !arguments.sweeps.empty()) {

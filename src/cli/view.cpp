@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
@@ -48,6 +49,8 @@ void print_text(const std::vector<ViewedRun>& runs, const std::string& page) {
 int run_view(const Arguments& arguments) {
   std::vector<workflows::InputRequest> inputs;
   for (const std::string& path : arguments.inputs) inputs.push_back(input_request(arguments, path));
+  if (std::ranges::count(arguments.inputs, workflows::InputKind::config, workflows::kind_of) == 0)
+    warn_if_given(arguments, {"--exact"}, "on a kernel without a launch");
   const std::vector<ViewedRun> runs = workflows::view(inputs, simulate_options(arguments));
   write_file(arguments.output, viewer::run_page(runs));
   if (arguments.json) {

@@ -111,6 +111,11 @@ TEST_F(Cli, AnOptionWithoutEffectGetsAWarning) {
   EXPECT_TRUE(result.ok());
   EXPECT_THAT(result.err, HasSubstr("warning: --loop has no effect"));
   EXPECT_EQ(run("wavesim schedule examples/memset.json").err, "");
+  for (const std::string command : {"simulate", "view -o page.html"}) {
+    EXPECT_THAT(run("wavesim " + command + " examples/loop.s --exact").err,
+                HasSubstr("--exact has no effect"));
+    EXPECT_EQ(run("wavesim " + command + " examples/launch_saxpy.json --exact").err, "");
+  }
 }
 
 TEST_F(Cli, ALeadingZeroIsNotOctal) {
