@@ -55,7 +55,6 @@ std::string kernel_summary(const workflows::Build& built) {
 
 void print_time(const Simulation& simulation) {
   const sim::GpuResult& gpu = *simulation.gpu;
-  const sim::LaunchResult& launch = gpu.launches[gpu.main_launch()];
   const auto& problem = simulation.input.config->problem;
   std::string rate;
   if (const auto* fill = problem ? std::get_if<traces::MemsetProblem>(&*problem) : nullptr) {
@@ -63,9 +62,9 @@ void print_time(const Simulation& simulation) {
   } else if (problem && traces::operations(*problem) > 0) {
     rate = fmt::format(", {} TFLOPS", short_number(traces::operations(*problem) / gpu.time_us / 1e6));
   }
-  const char* why = simulation.input.conditions.clock_mhz ? "as given"
-                    : launch.power_limited                ? "power limit"
-                                                          : "peak";
+  const char* why =
+      std::ranges::any_of(gpu.launches, &sim::LaunchResult::power_limited) ? "power limit" : "peak";
+  if (simulation.input.conditions.clock_mhz) why = "as given";
   print_field("time", fmt::format("{} us{} at {:.0f} MHz ({}); {} cycles and {} us of launch cost",
                                   short_number(gpu.time_us), rate, gpu.clock_mhz, why, whole(gpu.cycles),
                                   short_number(gpu.launch_us + gpu.timer_us)));
@@ -81,10 +80,11 @@ void print_time(const Simulation& simulation) {
 }
 
 void print_chip(const sim::LaunchResult& launch) {
+  const std::string rounds = launch.rounds < 0.01 ? "under 0.01" : fmt::format("{:.2f}", launch.rounds);
   print_field("chip",
-              fmt::format("bound by {}; {} in {:.2f} rounds; the tail leaves {} of the CUs' time empty",
+              fmt::format("bound by {}; {} in {} rounds; the tail leaves {} of the CUs' time empty",
                           name(launch.bound), counted(static_cast<double>(launch.workgroups), "workgroup"),
-                          launch.rounds, percent(launch.tail_share)));
+                          rounds, percent(launch.tail_share)));
   std::vector<std::string> levels;
   for (const sim::LevelTraffic& level : launch.levels) {
     const std::string hits = level.hit_rate ? fmt::format(" ({:.0f}% hits)", 100 * *level.hit_rate) : "";

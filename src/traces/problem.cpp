@@ -8,7 +8,8 @@ namespace wavesim::traces {
 
 namespace {
 
-double operations_of(const GemmProblem& p) { return 2.0 * p.m * p.n * p.k * p.batch; }
+/// As in BLAS, nothing is multiplied where alpha is zero.
+double operations_of(const GemmProblem& p) { return p.alpha == 0 ? 0 : 2.0 * p.m * p.n * p.k * p.batch; }
 
 double operations_of(const AttentionProblem& p) {
   const double diagonal = std::min(p.seq_q, p.seq_kv);

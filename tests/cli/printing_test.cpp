@@ -51,6 +51,19 @@ TEST_F(Printing, ASweepKeepsItsWarnings) {
               HasSubstr("warning: "));
 }
 
+TEST_F(Printing, NoFigureMisleadsAtItsExtreme) {
+  EXPECT_THAT(run("wavesim simulate small.json --set problem.alpha=0").out,
+              AllOf(testing::Not(HasSubstr("TFLOPS")), HasSubstr("4 workgroups in under 0.01 rounds")));
+}
+
+TEST_F(Printing, AClockIsThePeakOnlyIfEveryLaunchHasIt) {
+  folder.write("decode.json", R"({"device": "mi300x", "problem": {"op": "attention", "heads": 32,
+    "kv_heads": 8, "seq_q": 1, "seq_kv": 32768, "head_dim": 128}, "kernel": {"backends": ["math"]}})");
+  const std::string line = "wavesim simulate decode.json --set power.limit_watts=600";
+  ASSERT_LT(json(line).at("clock_mhz"), 2100);
+  EXPECT_THAT(run(line).out, HasSubstr("(power limit)"));
+}
+
 TEST_F(Printing, ATable) {
   folder.write("t.csv", "device,m,n,k,type,trans\nmi300x,64,64,64,f16,NT\nmi300x,64,oops,64,f16,NN\n");
   EXPECT_THAT(run("wavesim simulate t.csv").out, ContainsRegex("bound by\n +2 +f16 NT 64x64x64 +[0-9.]+ "));
