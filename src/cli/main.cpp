@@ -85,7 +85,9 @@ int main(int argc, char** argv) {
     }
     return report("", error.what(), kBadInput);
   } catch (const std::bad_alloc&) {
-    return report("", "out of memory; use a smaller input, or leave out --exact", kBadInput);
+    return report("",
+                  "out of memory; ask for less: a smaller input, fewer --iterations or --rows, or no --exact",
+                  kBadInput);
   } catch (const std::exception& error) {
     return report("internal error, please report it: ", error.what(), kInternalError);
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "sim/memory/traffic.h"
 #include "support/error.h"
 #include "support/integers.h"
 #include "support/parallel.h"
@@ -17,9 +18,10 @@ using sim::Bound;
 using traces::Cause;
 
 constexpr double kLeastGain = 0.01;  ///< a trial that saves a smaller share of the time is no advice
-constexpr double kLongTail =
-    0.1;  ///< the share of the CUs' time, left empty, that makes stream-K worth a trial
+/// The share of the CUs' time, left empty, that makes stream-K worth a trial.
+constexpr double kLongTail = 0.1;
 constexpr double kBusyLoop = 0.97;  ///< MFMA use beyond which a loop has little left to gain
+constexpr double kManyRereads = 1.5;
 
 constexpr const char* kStreamK = "kernel.stream_k=true";
 constexpr const char* kListPolicy = "schedule.policy=list";
@@ -156,19 +158,36 @@ AdvisedSimulation simulate_with_trials(const Input& input, const SimulateOptions
              fmt::format("simulated, it saves {:.1f}% of the time", 100 * gain), gain}};
 }
 
-std::optional<Advice> chip_advice(const sim::LaunchResult& launch) {
+/// The options of a generated GEMM or attention differ too much for one remedy, and `tune` knows them all.
+std::string tune_or(const Input& input, const char* change) {
+  const bool tunable =
+      input.built && (std::holds_alternative<traces::GemmProblem>(*input.config->problem) ||
+                      std::holds_alternative<traces::AttentionProblem>(*input.config->problem));
+  return tunable ? "wavesim tune, which ranks other tiles and splits of the work" : change;
+}
+
+/// Whether the compute units fetch much more than the buffers hold.
+bool rereads_data(const Input& input, const sim::LaunchResult& launch) {
+  double bytes = 0;
+  for (const isa::Buffer& buffer : input.job.buffers) bytes += static_cast<double>(buffer.bytes);
+  return launch.levels[static_cast<int>(sim::Level::l2)].read_bytes > kManyRereads * bytes;
+}
+
+std::optional<Advice> chip_advice(const Input& input, const sim::LaunchResult& launch) {
+  constexpr const char* kFewerBytes = "move fewer bytes, with a narrower type or by fusing kernels";
   const std::string reason = fmt::format("the launch is bound by {}", name(launch.bound));
   switch (launch.bound) {
     case Bound::launch:
       return Advice{"batch or fuse this kernel with others", reason};
     case Bound::parallelism:
-      return Advice{"make more workgroups, with smaller tiles or a split of K", reason};
-    case Bound::hbm:
-      return Advice{"move fewer bytes, with a narrower type or by fusing kernels", reason};
+      return Advice{tune_or(input, "make more workgroups, each with less to do"), reason};
     case Bound::l1:
     case Bound::l2:
     case Bound::fabric:
-      return Advice{"reuse more data, with a larger tile or another workgroup mapping", reason};
+    case Bound::hbm:
+      if (!rereads_data(input, launch)) return Advice{kFewerBytes, reason};
+      return Advice{tune_or(input, "reuse more data, with a larger tile or another workgroup mapping"),
+                    reason};
     default:
       return std::nullopt;
   }
@@ -177,11 +196,14 @@ std::optional<Advice> chip_advice(const sim::LaunchResult& launch) {
 std::optional<Advice> loop_advice(const Simulation& simulation) {
   const traces::Profile& profile = simulation.profile;
   const bool has_mfmas = profile.loop && profile.loop->mfmas > 0;
-  if (has_mfmas && profile.loop_cycles < profile.wave_cycles / 2 && simulation.gpu) {
-    return Advice{
-        "fit more workgroups on a CU, with a smaller tile, so that one's loop covers another's start and end",
-        fmt::format("the main loop is only {:.0f}% of a wave's time",
-                    100 * profile.loop_cycles / profile.wave_cycles)};
+  const sim::LaunchResult* launch = main_launch(simulation);
+  if (has_mfmas && profile.loop_cycles < profile.wave_cycles / 2 && launch != nullptr) {
+    const char* change = launch->rounds > 1 ? "fit more workgroups on a CU, with a smaller tile, so that "
+                                              "one's loop covers another's start and end"
+                                            : "shorten the code before and after the loop";
+    return Advice{tune_or(simulation.input, change),
+                  fmt::format("the main loop is only {:.0f}% of a wave's time",
+                              100 * profile.loop_cycles / profile.wave_cycles)};
   }
   if (has_mfmas && profile.loop->mfma_utilization >= kBusyLoop) {
     return Advice{"look outside the main loop", "its matrix cores are already busy"};
@@ -204,7 +226,7 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
 std::optional<Advice> diagnosis(const Simulation& simulation) {
   if (!simulation.run.program) return std::nullopt;
   if (const sim::LaunchResult* launch = main_launch(simulation)) {
-    if (auto advice = chip_advice(*launch)) return advice;
+    if (auto advice = chip_advice(simulation.input, *launch)) return advice;
   }
   return loop_advice(simulation);
 }

@@ -186,6 +186,20 @@ TEST(Advice, AClaimedGainIsWhatTheChangeGives) {
   EXPECT_NEAR(run(kExample, changed).gpu->time_us, (1 - *advice->gain) * before.gpu->time_us, 1e-6);
 }
 
+TEST(Advice, SuggestsOnlyWhatTheKernelCanDo) {
+  const TempDir folder;
+  const auto advice_for = [&](std::string_view problem) {
+    const auto config =
+        folder.write("config.json", fmt::format(R"({{"device": "mi300x", "problem": {}}})", problem));
+    return simulate_with_advice({config}).advice.value().change;
+  };
+  // Each byte of the matrix is read once, so there is nothing to reuse.
+  EXPECT_THAT(advice_for(R"({"m": 16384, "n": 1, "k": 16384, "trans": "TN"})"), HasSubstr("fewer bytes"));
+  // Attention has no K to split.
+  EXPECT_THAT(advice_for(R"({"op": "attention", "heads": 2, "seq_q": 512, "head_dim": 64})"),
+              HasSubstr("wavesim tune"));
+}
+
 TEST(Advice, ALongTailGetsStreamK) {
   EXPECT_EQ(simulate_with_advice({kExample}).advice.value().change, "--set kernel.stream_k=true");
 }
