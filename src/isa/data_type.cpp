@@ -121,6 +121,8 @@ std::string_view name(DataType type) { return row(type).spellings.substr(0, row(
 
 std::optional<DataType> find_data_type(std::string_view name) {
   std::string word = to_lower(name);
+  constexpr std::string_view kTorch = "torch.";
+  if (word.starts_with(kTorch)) word.erase(0, kTorch.size());
   if (word.ends_with("_r")) word.resize(word.size() - 2);
   static const auto kBySpelling = [] {
     std::map<std::string_view, DataType> types;

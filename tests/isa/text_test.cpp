@@ -192,7 +192,7 @@ TEST(DataTypes, SmallFloatsRoundTripAndDifferByTarget) {
   EXPECT_EQ(encode(DataType::f16, 2049, Target::gfx942), 0x6800);  // a tie, to even
   EXPECT_EQ(encode(DataType::f16, 65520, Target::gfx942), 0x7c00);
   EXPECT_EQ(find_data_type("BF16_R"), DataType::bf16);
-  EXPECT_EQ(find_data_type("float8_e4m3fnuz"), DataType::fp8);
+  EXPECT_EQ(find_data_type("torch.float8_e4m3fnuz"), DataType::fp8);
   EXPECT_EQ(find_target("GFX942:xnack-"), Target::gfx942);
 }
 

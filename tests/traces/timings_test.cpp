@@ -75,6 +75,11 @@ TEST(TimingTable, KeepsSizesPast32Bits) {
   EXPECT_THAT(rows.at(1).fault, HasSubstr("write a whole number"));
 }
 
+TEST(TimingTable, KnowsTheBatchByItsUsualNames) {
+  for (const std::string name : {"batch", "batch_count", "Batch size", "bs"})
+    EXPECT_EQ(read("m,n,k," + name + "\n1,2,3,16\n").rows.at(0).problem->gemm.batch, 16) << name;
+}
+
 TEST(TimingTable, TotalsAreSkippedAndAnUnknownTypeFails) {
   EXPECT_THAT(outcomes("device,m,n,k,type\nmi300x,1,2,3,bf61\nTotal,1,2,3,\n#N/A,x,2,3\n# run 2\n"),
               ElementsAre(HasSubstr("no type 'bf61'; correct"), "sums up other rows", HasSubstr("m is 'x'")));
