@@ -172,6 +172,13 @@ std::string compile_hip(const fs::path& source, Target target) {
       if (reason.empty() || absent) reason = error.what();
     }
   }
+  if (contains(reason, "undefined") &&
+      (contains(reason, "symbol: __ocml_") || contains(reason, "symbol: __ockl_"))) {
+    throw ToolError(
+        fmt::format("{}: calls a function of ROCm's device libraries, which are missing ({}); "
+                    "install ROCm, or give a code object that was built with it",
+                    source.string(), split(reason, '\n').front()));
+  }
   fail("{}", reason);
 }
 

@@ -324,6 +324,14 @@ TEST_F(Load, HipSourceCompilesWithAndWithoutHeaders) {
   EXPECT_INPUT_ERROR(load("bad.hip", "__global__ void k() { oops; }"), "bad.hip:1:23: error");
 }
 
+TEST_F(Load, AMissingDeviceLibraryIsAMissingTool) {
+  const std::string source =
+      "extern \"C\" __device__ float __ocml_rare_f32(float);\n"
+      "__global__ void k(float* p) { *p = __ocml_rare_f32(*p); }\n";
+  EXPECT_THAT([&] { load("k.hip", source); },
+              testing::ThrowsMessage<ToolError>(HasSubstr("ROCm's device libraries")));
+}
+
 TEST_F(Load, BadInputGetsItsCause) {
   EXPECT_INPUT_ERROR(load("k.s", kAssembly, {.target = Target::gfx942}),
                      "the code is for gfx90a, but the device is gfx942");
