@@ -90,6 +90,12 @@ int run_calibrate(const Arguments& arguments) {
   } else {
     print_text(result, arguments.output);
   }
+  for (const auto& held_out : {result.rows.held_out, result.traces.held_out}) {
+    constexpr double kLeastShown = 0.001;
+    if (!held_out || held_out->after < held_out->before + kLeastShown) continue;
+    print_warning(
+        "the fit is worse than the old device on the held-out data; keep the old one, or measure more");
+  }
   int failed = 0;
   for (std::size_t index = 0; index < result.cases.size(); ++index)
     failed += print_row_faults(result.cases[index], arguments.inputs[index]);

@@ -9,6 +9,7 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "traces/timings/timing.h"
+#include "traces/trace_format.h"
 #include "workflows/code_input.h"
 #include "workflows/own_launch.h"
 
@@ -49,6 +50,9 @@ InputKind kind_of(const std::filesystem::path& path) {
   using enum InputKind;
   if (!std::filesystem::exists(path)) fail("{}: does not exist; check the path", path.string());
   if (std::filesystem::is_directory(path)) return thread_trace;
+  if (traces::is_trace_file(path.filename().native()) &&
+      std::filesystem::exists(path.parent_path() / traces::kIndexFile))
+    fail("{}: is one file of a thread trace; name its folder", path.string());
   static const std::map<std::string, InputKind> kExtensions = {
       {".json", config}, {".s", code},      {".asm", code},    {".amdgcn", code},
       {".co", code},     {".hsaco", code},  {".o", code},      {".hip", code},

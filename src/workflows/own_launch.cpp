@@ -86,8 +86,9 @@ class Segment {
     std::vector<std::string> names;
     for (std::size_t i = 0; i < listed_.size(); ++i) {
       if (given_[i] || listed_[i].kind.starts_with("hidden_")) continue;
-      names.push_back(listed_[i].name.empty() ? fmt::format("offset {}", listed_[i].offset)
-                                              : listed_[i].name);
+      names.push_back(listed_[i].name.empty()
+                          ? fmt::format("argument {} at offset {}", i + 1, listed_[i].offset)
+                          : listed_[i].name);
     }
     return names;
   }

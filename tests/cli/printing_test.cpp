@@ -196,6 +196,22 @@ TEST_F(Printing, ATraceBesideItsSimulation) {
   EXPECT_EQ(cell(records, 1, "simulated_cycles"), cell(records, 1, "measured_cycles"));
 }
 
+TEST_F(Printing, AFileOfATracePointsToItsFolder) {
+  ASSERT_TRUE(run("wavesim simulate examples/loop.s --att trace").ok());
+  EXPECT_THAT(run("wavesim simulate trace/code.json").err, HasSubstr("name its folder"));
+}
+
+TEST_F(Printing, AFitThatHarmsTheHeldOutRowsGetsAWarning) {
+  // Every fourth problem, in order of time, is held out. Only those simulate slower than they measured.
+  std::string table = "device,m,n,k,type,trans,time_us\n";
+  for (int row = 0; row < 24; ++row)
+    table +=
+        fmt::format("mi300x,{},{},64,f16,NN,{}\n", row % 4 == 2 ? 1 << 20 : 32, 32 + row, 6 + row / 100.0);
+  folder.write("t.csv", table);
+  EXPECT_THAT(run("wavesim calibrate t.csv --kernel default --parameters dispatch.gap_us -o fit.json").err,
+              HasSubstr("the fit is worse"));
+}
+
 TEST_F(Printing, AFit) {
   std::string table = "device,m,n,k,type,trans\n";
   for (int k = 32; k <= 768; k += 32) table += fmt::format("mi300x,32,32,{},f16,NN\n", k);
