@@ -49,6 +49,25 @@ def table(rows: int) -> str:
     return written("table.csv", "device,m,n,k,type,trans,time_us\n" + "".join(lines))
 
 
+def bench_log(runs: int) -> str:
+    """As hipblaslt-bench prints it, with made-up times."""
+    pick = random.Random(2)
+    header = "transA,transB,batch_count,m,n,k,a_type,c_type,hipblaslt-Gflops,us\n"
+    lines = (f"T,N,1,{pick.randrange(1, 9000)},{pick.randrange(1, 9000)},4096,f16_r,f16_r,1000,100\n" for _ in range(runs))
+    return written("bench.log", "".join(f"[0]:{header}    {line}" for line in lines))
+
+
+def simulated_table(wavesim: str, rows: int) -> str:
+    command = [wavesim, "simulate", table(rows), "--csv", "--set=memory.l2.latency=200"]
+    return written("times.csv", subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL))
+
+
+def code_object(wavesim: str, tile_depth: int) -> str:
+    settings = ["--set=kernel.tile=64x32x" + str(tile_depth), "--set=kernel.lds_buffers=1"]
+    subprocess.run([wavesim, "emit", GEMM, *settings, "--compile", "-o", "out"], check=True, stdout=subprocess.DEVNULL)
+    return "out/kernel.hsaco"
+
+
 def trace(wavesim: str, iterations: int) -> str:
     loop = str(EXAMPLES / "slow_loop.s")
     command = [wavesim, "simulate", loop, "--iterations", str(iterations), "--att", "trace"]
@@ -70,20 +89,29 @@ def cases(wavesim: str) -> dict[str, Command]:
         "`simulate --exact` 4096-cubed; K": lambda x: [
             "simulate", GEMM, "--exact", "--set=problem.m=4096", "--set=problem.n=4096", f"--set=problem.k={4096 * x}"],
         "`simulate` assembly of 4,000 instructions; instructions": lambda x: ["simulate", assembly(4000 * x)],
+        "`simulate` a GEMM's code object; its tile's depth": lambda x: ["simulate", code_object(wavesim, 32 * x)],
         "`simulate` HIP source with a launch; grid": lambda x: ["simulate", saxpy, f"--set=launch.grid={26214 * x}"],
         "`simulate` a thread trace of 400 iterations; iterations": lambda x: ["simulate", trace(wavesim, 400 * x)],
         "`simulate` a table of 100 random GEMMs; rows": lambda x: ["simulate", table(100 * x), "--csv"],
         "`compare` that table; rows": lambda x: ["compare", table(100 * x), "--kernel", "default"],
+        "`compare` a hipblaslt-bench log of 100 runs; runs": lambda x: [
+            "compare", bench_log(100 * x), "--device", "mi300x", "--kernel", "default"],
+        "`compare` that thread trace; iterations": lambda x: ["compare", trace(wavesim, 400 * x)],
+        "`calibrate` on 40 simulated rows; rows": lambda x: [
+            "calibrate", simulated_table(wavesim, 40 * x), "--kernel", "default", "-o", "device.json"],
         "`check` the example; K": lambda x: ["check", GEMM, "--set", f"problem.k={8192 * x}"],
         "`check` that assembly; instructions": lambda x: ["check", assembly(4000 * x)],
+        "`check` that HIP launch; grid": lambda x: ["check", saxpy, f"--set=launch.grid={26214 * x}"],
         "`emit --compile` the example; K": lambda x: ["emit", GEMM, f"--set=problem.k={8192 * x}", "--compile", "-o", "out"],
         "`view` the example; K": lambda x: ["view", GEMM, f"--set=problem.k={8192 * x}", "-o", "page.html"],
+        "`view` that assembly; instructions": lambda x: ["view", assembly(4000 * x), "-o", "page.html"],
         "`view` that thread trace; iterations": lambda x: ["view", trace(wavesim, 400 * x), "-o", "page.html"],
         "`schedule` the example by search; K": lambda x: [
             "schedule", GEMM, f"--set=problem.k={8192 * x}", "--set=schedule.policy=search"],
         "`schedule` that assembly; instructions": lambda x: ["schedule", assembly(4000 * x), "-o", "faster.s"],
         "`tune` f16 NN 3000x5000x2000 on mi300x; M": lambda x: [
             "tune", problem("mi300x", m=3000 * x, n=5000, k=2000, type="f16")],
+        "`tune` that attention; length": lambda x: ["tune", problem("mi355x", **attention, seq_q=8192 * x)],
     }
 
 
