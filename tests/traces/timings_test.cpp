@@ -76,7 +76,7 @@ TEST(TimingTable, KeepsSizesPast32Bits) {
 }
 
 TEST(TimingTable, KnowsTheBatchByItsUsualNames) {
-  for (const std::string name : {"batch", "batch_count", "Batch size", "bs"})
+  for (const std::string name : {"batch", "batch_count", "Batch size", "bs", "B"})
     EXPECT_EQ(read("m,n,k," + name + "\n1,2,3,16\n").rows.at(0).problem->gemm.batch, 16) << name;
 }
 

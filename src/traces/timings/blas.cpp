@@ -44,7 +44,7 @@ void read_sizes(const Cells& cells, GemmProblem& p) {
   p.m = cells.required_count({"m"});
   p.n = cells.required_count({"n"});
   p.k = cells.required_count({"k"});
-  p.batch = cells.count({"batch", "batch_count", "batch_size", "bs"}).value_or(1);
+  p.batch = cells.count({"batch", "batch_count", "batch_size", "bs", "b"}).value_or(1);
   p.lda = cells.count({"lda"});
   p.ldb = cells.count({"ldb"});
   p.ldc = cells.count({"ldc"});
