@@ -49,6 +49,14 @@ TEST_F(TuneTest, TilesFollowTheSidesOfARowMajorProblem) {
   }
 }
 
+TEST_F(TuneTest, WavesShareTheDepthOfASkinnyProblem) {
+  request_.path = folder_.write("config.json", R"({"device": "mi300x", "problem":
+      {"op": "gemm", "m": 4096, "n": 16, "k": 4096, "type": "f16", "trans": "TN"}})");
+  const Ranked best = run().at(0).ranking.kernels.at(0);
+  EXPECT_GT(parse_json(best.config)["kernel"]["local_split_k"], 1);
+  EXPECT_THAT(best.kernel, testing::HasSubstr("local split"));
+}
+
 TEST_F(TuneTest, TheDefaultKernelTakesPartBesideTheConfigsOwn) {
   const std::string problem = R"("device": "mi355x", "problem":
       {"op": "attention", "batch": 8, "heads": 32, "seq_q": 512, "seq_kv": 512, "head_dim": 64, "type": "f16"})";

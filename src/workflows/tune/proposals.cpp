@@ -36,22 +36,24 @@ std::vector<const isa::Mfma*> shapes_for(const GemmProblem& problem, isa::Target
 struct Tiling {
   int m = 0, n = 0;
   Grid waves{};
+  int local_split = 1;  ///< how many such grids share the tile's K
   double tiles = 0;
   double cost = 0;  ///< of one tile for each step along K
 };
 
 /// Decides only which tilings are simulated first: the time of the busiest of the matrix cores, the L2 and
 /// the LDS, and a little for each.
-double rough_cost(int m, int n, Grid waves, double element_bytes, double products_per_cycle) {
+double rough_cost(int m, int n, Grid waves, int simds, double element_bytes, double products_per_cycle) {
   constexpr double kL2BytesPerCycle = 32, kLdsBytesPerCycle = 128, kShareOfAll = 0.125, kFixedCycles = 1;
-  const double matrix = m * n / products_per_cycle / std::min(waves[0] * waves[1], isa::kSimds);
+  const double matrix = m * n / products_per_cycle / simds;
   const double memory = (m + n) * element_bytes / kL2BytesPerCycle;
   const double lds = (m * (waves[1] + 1) + n * (waves[0] + 1)) * element_bytes / kLdsBytesPerCycle;
   return std::max({matrix, memory, lds}) + kShareOfAll * (matrix + memory + lds) + kFixedCycles;
 }
 
 /// Every tiling whose accumulators fit, and that overhangs the problem by less than a block for each wave.
-std::vector<Tiling> tilings(const GemmProblem& problem, const models::Device& device) {
+/// With `split_locally`, only those that would leave SIMDs idle, and with K split among these.
+std::vector<Tiling> tilings(const GemmProblem& problem, const models::Device& device, bool split_locally) {
   constexpr int kAccumulators = 256;  // registers of a lane
   double products_per_cycle = 1;
   for (const isa::Mfma* mfma : shapes_for(problem, device.target())) {
@@ -65,15 +67,18 @@ std::vector<Tiling> tilings(const GemmProblem& problem, const models::Device& de
   };
   std::vector<Tiling> result;
   for (const Grid waves : kWaveGrids) {
-    const int most_sums = isa::kLanes * kAccumulators * std::min(waves[0] * waves[1], isa::kSimds) /
-                          (problem.type == isa::DataType::f64 ? 2 : 1);
+    const int simds = std::min(waves[0] * waves[1], isa::kSimds);
+    if (split_locally && simds == isa::kSimds) continue;
+    const int local_split = split_locally ? isa::kSimds / simds : 1;
+    const int most_sums = isa::kLanes * kAccumulators * simds / (problem.type == isa::DataType::f64 ? 2 : 1);
     for (const int m : edges(problem.m, waves[0])) {
       for (const int n : edges(problem.n, waves[1])) {
         if (m * n > most_sums) break;
         const double tiles = static_cast<double>(problem.batch) *
                              static_cast<double>(ceil_div(problem.m, m)) *
                              static_cast<double>(ceil_div(problem.n, n));
-        result.push_back({m, n, waves, tiles, rough_cost(m, n, waves, bytes, products_per_cycle)});
+        const double cost = rough_cost(m, n, waves, simds * local_split, bytes, products_per_cycle);
+        result.push_back({m, n, waves, local_split, tiles, cost});
       }
     }
   }
@@ -100,7 +105,9 @@ Shortlist shortlist(std::vector<Tiling> all, const GemmProblem& problem, std::si
     if (place >= kMostBatches * batch) continue;
     list.proposals.resize(std::max(list.proposals.size(), place + 1));
     for (const int k : {depth, depth / 2, 2 * depth}) {
-      Json kernel = {{"tile", {tiling.m, tiling.n, k}}, {"waves", tiling.waves}};
+      Json kernel = {{"tile", {tiling.m, tiling.n, k * tiling.local_split}},
+                     {"waves", tiling.waves},
+                     {"local_split_k", tiling.local_split}};
       kernel.update(distribution(tiling));
       list.proposals[place].push_back(std::move(kernel));
     }
@@ -109,9 +116,9 @@ Shortlist shortlist(std::vector<Tiling> all, const GemmProblem& problem, std::si
 }
 
 std::vector<Shortlist> gemm_shortlists(const GemmProblem& problem, const models::Device& device) {
-  constexpr std::size_t kWholeBatch = 16, kStreamedBatch = 3, kSplitBatch = 6;
+  constexpr std::size_t kWholeBatch = 16, kStreamedBatch = 3, kSplitBatch = 6, kLocalBatch = 3;
   const double units = device.resources().compute_units;
-  const std::vector<Tiling> all = tilings(problem, device);
+  const std::vector<Tiling> all = tilings(problem, device, false);
   const auto splits = [&](const Tiling& tiling) {
     constexpr double kLeastDepth = 256, kMostSplits = 32;
     const double most = std::min(
@@ -121,9 +128,10 @@ std::vector<Shortlist> gemm_shortlists(const GemmProblem& problem, const models:
   std::vector<Tiling> few_tiles;
   std::ranges::copy_if(all, std::back_inserter(few_tiles),
                        [&](const Tiling& tiling) { return splits(tiling) > 1; });
-  return {shortlist(
-              all, problem, kWholeBatch, [&](const Tiling& t) { return std::ceil(t.tiles / units); },
-              [](const Tiling&) { return Json{{"split_k", 1}}; }),
+  const auto rounds = [&](const Tiling& t) { return std::ceil(t.tiles / units); };
+  const auto whole = [](const Tiling&) { return Json{{"split_k", 1}}; };
+  return {shortlist(all, problem, kWholeBatch, rounds, whole),
+          shortlist(tilings(problem, device, true), problem, kLocalBatch, rounds, whole),
           shortlist(
               all, problem, kStreamedBatch, [](const Tiling& t) { return t.tiles; },
               [](const Tiling&) { return Json{{"stream_k", true}}; }),
@@ -182,7 +190,7 @@ std::vector<Proposal> neighbours(const Json& kernel, const std::string& pinned,
   if (gemm == nullptr) return {};
   const Json full = parse_json(pinned);
   Json base = kernel.is_object() ? kernel : Json::object();
-  for (const char* key : {"tile", "waves", "split_k", "stream_k"}) base[key] = full.at(key);
+  for (const char* key : {"tile", "waves", "local_split_k", "split_k", "stream_k"}) base[key] = full.at(key);
 
   Json changes = fixed_changes();
   const auto [m, n, k] = full.at("tile").get<std::array<int, 3>>();
@@ -211,6 +219,8 @@ KernelLabel label_of(const std::string& pinned) {
   KernelLabel label{fmt::format("{}, waves {}", joined(kernel["tile"]), joined(kernel["waves"]))};
   if (kernel.value("stream_k", false)) label.family += ", stream-K";
   if (kernel.value("split_k", 1) > 1) label.family += fmt::format(", split {}", kernel.value("split_k", 1));
+  if (const int groups = kernel.value("local_split_k", 1); groups > 1)
+    label.family += fmt::format(", local split {}", groups);
   std::vector<std::string> details;
   for (const auto& [key, word] : {std::pair("mfma", "mfma"),
                                   {"prefetch_global", "prefetch"},
