@@ -55,13 +55,6 @@ int broadcast_lane(int blgp, int lane) {
   return std::array{lane, lane % 32, lane % 32 + 32, (lane + 16) % kLanes}[blgp];
 }
 
-/// Where the two stored values of a sparse A's group of four begin.
-ElementPlace place_of_group(const Mfma& mfma, int i, int k, int bits) {
-  const int per_lane = mfma.k * mfma.m / kLanes;
-  const int bit = k % per_lane / 2 * bits;
-  return {i + mfma.m * (k / per_lane), bit / 32, bit % 32};
-}
-
 Layout make_layout(const Mfma& mfma, isa::Target target, int cbsz, int abid, int blgp) {
   constexpr std::array kFormats = {DataType::fp8, DataType::bf8, DataType::fp6, DataType::bf6, DataType::fp4};
   Layout layout{&mfma, {mfma.a_type}, {mfma.b_type}};
@@ -80,8 +73,9 @@ Layout make_layout(const Mfma& mfma, isa::Target target, int cbsz, int abid, int
     for (int i = 0; i < mfma.m; ++i) {
       layout.rows.push_back(bit_position(isa::place_of_d(mfma, block, i, 0)) / 32);
       for (int k = 0; k < mfma.k; k += mfma.sparse ? 2 : 1) {
-        layout.a.places.push_back(bit_position(mfma.sparse ? place_of_group(mfma, i, k, layout.a.bits)
-                                                           : isa::place_of_a(mfma, a_block, i, k)));
+        // A sparse A stores two values for each four k, side by side.
+        const int second = mfma.sparse ? k % 4 / 2 * layout.a.bits : 0;
+        layout.a.places.push_back(bit_position(isa::place_of_a(mfma, a_block, i, k)) + second);
       }
     }
     for (int element = 0; element < mfma.k * mfma.n; ++element) {
@@ -193,9 +187,8 @@ void densify(const Mfma& mfma, const isa::Modifiers& modifiers, const Source& in
   const int per_lane = mfma.k * mfma.m / kLanes;
   const int set = modifiers.cbsz == 0 ? modifiers.abid * per_lane % 32 : 0;
   for (int group = mfma.m * mfma.k / 4 - 1; group >= 0; --group) {
-    const int i = 4 * group / mfma.k;
-    const int k = 4 * group % mfma.k;
-    const u32 positions = indices.dword(i + mfma.m * (k / per_lane)) >> (set + k % per_lane);
+    const ElementPlace place = isa::place_of_index(mfma, 4 * group / mfma.k, 4 * group % mfma.k);
+    const u32 positions = indices.dword(place.lane) >> (set + place.bit);
     const std::array stored = {a[2 * group], a[2 * group + 1]};
     std::fill_n(a + 4 * group, 4, T{});
     for (const int n : {0, 1}) a[4 * group + (positions >> 2 * n & 3)] += stored[n];
