@@ -1,6 +1,7 @@
 #include "sim/exec/transfer.h"
 
 #include <algorithm>
+#include <span>
 
 #include "sim/exec/bit_functions.h"
 #include "sim/exec/wave.h"
@@ -48,6 +49,14 @@ bool moves_only_unknowns(const Wave& wave, const Step& step, const Access& acces
   if (access.space == Space::lds) return !wave.group.lds_holds_known && !sends_known(wave.registers, step);
   return access.space == Space::global && step.instruction->unit() == isa::Unit::vmem &&
          step.instruction->has(isa::Trait::buffer);
+}
+
+/// A write whose data is left out of the slice still replaces what the LDS was known to hold.
+void forget_overwritten(Memory& lds, const Accesses& accesses) {
+  for (const Access& access : std::span(accesses.part).first(accesses.count)) {
+    if (access.space != Space::lds || !access.writes || !access.known) continue;
+    for_each_lane(access.lanes, [&](int lane) { lds.write(access.address[lane], access.bytes, Datum{}); });
+  }
 }
 
 void gather_data(const Registers& registers, const Step& step, Transfer& transfer) {
@@ -234,6 +243,7 @@ void run_memory(Wave& wave, const Step& step) {
   if (!step.moves_data || moves_only_unknowns(wave, step, access)) {
     if (wave.group.observer != nullptr) wave.group.observer->access(wave, step, transfer.accesses);
     if (step.moves_data) forget_results(wave, step);
+    if (wave.group.lds_holds_known) forget_overwritten(*wave.group.lds, transfer.accesses);
     return;
   }
   const bool scalar = step.instruction->unit() == isa::Unit::smem;

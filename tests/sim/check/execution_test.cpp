@@ -88,6 +88,17 @@ TEST(Races, AnEqualWriteIsNoExcuseOnceTheOtherWaveHasUsedAnotherValue) {
   EXPECT_THAT(findings(two_waves(equal + kRead + equal, equal)), IsEmpty());
 }
 
+TEST(Races, AnEqualWriteIsNoExcuseOnceATileHasReplacedTheValue) {
+  const std::string clear = "v_mov_b32 v3, 0\n ds_write_b32 v1, v3\n";
+  const std::string wide = "v_lshlrev_b32 v8, 2, v1\n ds_write_b128 v8, v[4:7]\n";
+  const auto clears_again_after = [&](const std::string& fill) {
+    return findings(two_waves(clear + kWait + fill + kWait + kBarrier + kRead, kBarrier + clear));
+  };
+  EXPECT_THAT(clears_again_after(""), IsEmpty());
+  EXPECT_THAT(clears_again_after(wide), ElementsAre(HasSubstr("race")));
+  EXPECT_THAT(clears_again_after(kLoad), ElementsAre(HasSubstr("race")));
+}
+
 TEST(Races, OneAddressThatEveryLaneWritesIsARaceOnlyIfTheValuesDiffer) {
   EXPECT_THAT(findings(bare("v_mov_b32 v1, 0\n" + kWrite + "s_endpgm", 128)), ElementsAre(HasSubstr("race")));
   const Verdict shared =
