@@ -56,6 +56,7 @@ class SoftmaxKernel {
 
     scale_ = b_.constant(bits_of(variant_.exponent_scale()));
     values_ = b_.vgpr(kPerLane);
+    loaded_ = b_.vgpr(kPerLane);
     for (Operand* single : {&lane_, &column_, &offset_, &hidden_score_, &maximum_, &sum_, &other_})
       *single = b_.vgpr();
     b_.emit("v_and_b32", {lane_, isa::kLanes - 1, kThreadId});
@@ -64,24 +65,30 @@ class SoftmaxKernel {
     b_.emit("v_mov_b32", {sum_, 0});
   }
 
+  /// Loads the piece that lies `ahead` pieces after `column_`.
+  void load(int ahead) {
+    b_.emit("v_mul_u32_u24", {offset_, 4, column_});
+    for (int i = 0; i < kPerLane; i += kPerLoad)
+      b_.emit(in_.load(kWidestAccess, loaded_.slice(i, kPerLoad), offset_)).offset(4 * (ahead * kPiece + i));
+  }
+
   /// Runs `use` at least once, on each piece of the row below column `end`.
-  /// The piece's scaled scores are then in `values_`.
+  /// The piece's scaled scores are then in `values_`, and the next piece is on its way.
   template <typename Use>
   void for_each_piece(Operand end, const Use& use) {
     const auto temporaries = b_.scope();
     const Operand first = b_.scalar("s_mov_b32", 0), shown = b_.sgpr(2 * kPerLane);
     const scheduler::Label again = b_.label();
+    b_.emit("v_mul_u32_u24", {column_, kPerLane, lane_});
+    load(0);
     b_.place(again);
     b_.emit("v_mad_u32_u24", {column_, lane_, kPerLane, first});
-    b_.emit("v_mul_u32_u24", {offset_, 4, column_});
-    for (int i = 0; i < kPerLane; i += kPerLoad)
-      b_.emit(in_.load(kWidestAccess, values_.slice(i, kPerLoad), offset_)).offset(4 * i);
+    for (int i = 0; i < kPerLane; ++i) b_.emit("v_mul_f32", {values_[i], scale_, loaded_[i]});
+    load(1);
     b_.emit("v_sub_u32", {other_, visible_, column_});
     for (int i = 0; i < kPerLane; ++i) b_.emit("v_cmp_lt_i32", {shown.slice(2 * i, 2), i, other_});
-    for (int i = 0; i < kPerLane; ++i) {
-      b_.emit("v_mul_f32", {values_[i], scale_, values_[i]});
+    for (int i = 0; i < kPerLane; ++i)
       b_.emit("v_cndmask_b32", {values_[i], hidden_score_, values_[i], shown.slice(2 * i, 2)});
-    }
     use();
     b_.emit("s_add_u32", {first, first, kPiece});
     b_.branch_if("s_cmp_lt_u32", first, end, again);
@@ -150,7 +157,7 @@ class SoftmaxKernel {
   Divisor seq_q_;
   Buffer in_, out_;
   Operand visible_, scale_;
-  Operand values_, lane_, column_, offset_, hidden_score_, maximum_, sum_, other_;
+  Operand values_, loaded_, lane_, column_, offset_, hidden_score_, maximum_, sum_, other_;
 };
 
 }  // namespace
