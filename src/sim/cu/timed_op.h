@@ -43,8 +43,7 @@ inline constexpr int kGoalCount = static_cast<int>(Goal::barrier) + 1;
 struct FetchStep {
   bool enters_block = false;  ///< it reaches into a new block, and so waits for that
   std::uint8_t interval = 0;  ///< from the arrival of that block to the next one's
-  std::uint8_t refill =
-      0;  ///< if the previous instruction finished a block: from its issue to the next arrival
+  std::uint8_t refill = 0;    ///< from the previous issue, if that finished a block, to the next arrival
 
   /// Moves on `block`, the arrival of the next block that the wave has not entered.
   void pass(Cycle& block, Cycle previous_issue) const {

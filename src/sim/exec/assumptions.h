@@ -33,8 +33,8 @@ class Assumptions {
   std::vector<std::string> describe(const isa::Program& program, int iterations) const;
 
  private:
-  std::array<int, static_cast<int>(Assumption::opaque_instruction) + 1>
-      first_{};  ///< the instruction, from 1
+  /// The instruction that first made each, counted from 1.
+  std::array<int, static_cast<int>(Assumption::opaque_instruction) + 1> first_{};
 };
 
 }  // namespace wavesim::sim

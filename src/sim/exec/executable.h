@@ -62,8 +62,8 @@ struct SilentCode {
 /// unchanged, at the same width and alignment, have the same conflicts, so only the first of them is costed.
 struct SharedCosts {
   Listing steps;
-  std::vector<std::vector<std::int32_t>>
-      alike;  ///< by LdsOperands::kind: how far the others lie after the first
+  /// By LdsOperands::kind: how far the others lie after the first.
+  std::vector<std::vector<std::int32_t>> alike;
 };
 
 /// What a loop holds, inner loops included.
@@ -78,6 +78,7 @@ struct Executable {
   bool starts_run(int instruction) const {
     return instruction == 0 || sites[instruction - 1].run_end == instruction;
   }
+
   std::shared_ptr<const isa::Program> program;
   Purpose purpose;
   isa::ControlFlow flow;
@@ -90,8 +91,7 @@ struct Executable {
   bool reads_flags = false;
 
   // For timing alone.
-  std::vector<StreamOp>
-      plain_ops;  ///< each instruction, with its cycles on the LDS banks if nothing conflicts
+  std::vector<StreamOp> plain_ops;  ///< each instruction, as if nothing conflicted on the LDS banks
   SharedCosts shared_costs;
   std::array<SilentCode, 2> silent;  ///< for skipping an innermost loop, and one that holds others
 };
