@@ -1,21 +1,75 @@
 #include "sim/gpu/class_traffic.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "sim/gpu/probe.h"
 
 namespace wavesim::sim {
 
-ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program& program,
-                           std::span<const isa::Buffer> buffers, const models::Device& device)
-    : instructions_(program.instructions.size()) {
-  const models::Chip& chip = device.chip();
-  const int line_bytes = chip.l1.line_bytes;
-  // Twice a compute unit's part of the L2, since its neighbours want many of the same lines.
-  Cache recent(2 * std::int64_t{chip.l2.bytes} * device.resources().xcds / device.resources().compute_units /
-               line_bytes);
+namespace {
 
-  const auto count = [&](const Footprint& footprint, std::uint32_t index, double weight) {
+/// Tells whether the L2 still holds a line that the workgroup itself has read.
+class OwnLines {
+ public:
+  OwnLines(const models::Device& device, double workgroups_per_xcd)
+      : line_bytes_(device.chip().l1.line_bytes),
+        room_(device.chip().l2.bytes / workgroups_per_xcd / 2),
+        // Twice a compute unit's part of the L2, since its neighbours want many of the same lines.
+        lines_(2 * std::int64_t{device.chip().l2.bytes} * device.resources().xcds /
+               device.resources().compute_units / line_bytes_),
+        recent_(lines_) {}
+
+  void enter(const Piece& piece) { skipped_trips_ += piece.skipped_trips; }
+
+  /// Takes an instruction's first read in a loop. If another loop began there too, this is a second pass.
+  /// Silent trips touch no tags, so the bytes in between tell whether the first pass is still in the L2.
+  void start_reading(const Footprint& footprint, int loop, int buffer) {
+    const Start now = {loop, skipped_trips_, fetched_};
+    const Start first = starts_.try_emplace(footprint.base + footprint.offsets[0], now).first->second;
+    if (first.loop == loop || first.skipped_trips == skipped_trips_) return;
+    if (fetched_ - first.fetched < room_) {
+      held_.emplace(loop, buffer);
+    } else {
+      recent_ = Cache(lines_);
+    }
+  }
+
+  bool read(const Line& line, const Piece& piece, int buffer) {
+    if (recent_.touch(line).hit || held_.contains({piece.loop, buffer})) return true;
+    fetched_ += piece.weight * line_bytes_;
+    return false;
+  }
+
+ private:
+  struct Start {
+    int loop;
+    std::int64_t skipped_trips;
+    double fetched;
+  };
+
+  int line_bytes_;
+  double room_;  ///< half of the workgroup's share of the L2, as the second pass moves other data too
+  std::int64_t lines_;
+  Cache recent_;
+  std::int64_t skipped_trips_ = 0;
+  double fetched_ = 0;                     ///< bytes, silent trips included
+  std::map<std::uint64_t, Start> starts_;  ///< by sector
+  std::set<std::pair<int, int>> held_;     ///< loops, each with a buffer that it finds in the L2
+};
+
+}  // namespace
+
+ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program& program,
+                           std::span<const isa::Buffer> buffers, const models::Device& device,
+                           double workgroups_per_xcd)
+    : instructions_(program.instructions.size()) {
+  const int line_bytes = device.chip().l1.line_bytes;
+  OwnLines own(device, workgroups_per_xcd);
+
+  const auto count = [&](const Footprint& footprint, std::uint32_t index, const Piece& piece) {
+    const double weight = piece.weight;
     const isa::Instruction& instruction = program.instructions[index];
     Accessor& accessor = accessors_[index];
     if (accessor.buffer < 0) {
@@ -32,9 +86,12 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
       accessor.new_bytes += weight * assumed_bytes;
       return;
     }
+    if (accessor.read_bytes == 0 && piece.loop >= 0 && footprint.count > 0)
+      own.start_reading(footprint, piece.loop, accessor.buffer);
     for_each_line(footprint, line_bytes, [&](const Line& line) {
       accessor.read_bytes += weight * line_bytes;
-      if (accessor.policy.skips_l2 || !recent.touch(line).hit) accessor.new_bytes += weight * line_bytes;
+      if (accessor.policy.skips_l2 || !own.read(line, piece, accessor.buffer))
+        accessor.new_bytes += weight * line_bytes;
     });
   };
 
@@ -45,8 +102,9 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
     for (const WaveTrace& wave : waves) {
       if (step >= wave.pieces.size()) continue;
       const Piece& piece = wave.pieces[step];
+      own.enter(piece);
       for (const std::uint32_t at : piece.accesses()) {
-        count(wave.footprints[at], wave.accessors[at], piece.weight);
+        count(wave.footprints[at], wave.accessors[at], piece);
       }
     }
   }

@@ -16,7 +16,7 @@ namespace wavesim::sim {
 class ClassTraffic {
  public:
   ClassTraffic(std::span<const WaveTrace> waves, const isa::Program& program,
-               std::span<const isa::Buffer> buffers, const models::Device& device);
+               std::span<const isa::Buffer> buffers, const models::Device& device, double workgroups_per_xcd);
 
   /// Adds `workgroups` like this one to the buffers' uses, and returns their bytes in no known buffer.
   double add_to(std::span<BufferUse> uses, double workgroups) const;

@@ -160,21 +160,24 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
   const double waves =
       std::min(result.occupancy.waves_per_simd,
                static_cast<double>(result.workgroups) * run.survey.launch.waves() / run.simds() / in_use);
-  const std::pair<double, Bound> loads[] = {
+  const std::pair<double, Bound> units[] = {
       {activity.mfma_cycles() / run.simds(), result.power_limited ? Bound::power : Bound::matrix_cores},
       {activity.lds_cycles / run.device.resources().compute_units, Bound::lds},
       {std::max(activity.instructions / waves, activity.valu_instructions) * traces::kSlot / run.simds() *
            kSaturated,
-       Bound::issue},
-      {l1, Bound::l1},
-      {l2, Bound::l2},
-      {fabric, chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
-      {hbm, Bound::hbm}};
-  const auto [cycles, bound] = std::ranges::max(loads);
+       Bound::issue}};
+  const std::pair<double, Bound> levels[] = {{l1, Bound::l1},
+                                             {l2, Bound::l2},
+                                             {fabric, chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
+                                             {hbm, Bound::hbm}};
+  const std::pair<double, Bound> unit = std::ranges::max(units);
+  const auto [cycles, bound] = std::max(unit, std::ranges::max(levels));
   if (cycles > kSaturated * result.cycles) return bound;
   if (in_use < kSaturated) return Bound::parallelism;
   if (result.power_limited) return Bound::power;
-  return cycles > kSaturated * kSaturated * result.cycles ? bound : Bound::latency;
+  if (cycles > kSaturated * in_use * result.cycles) return bound;
+  // A memory level with room to spare would carry more, if more loads were in flight.
+  return unit.first > kSaturated * kSaturated * result.cycles ? unit.second : Bound::latency;
 }
 
 LaunchResult result_of(const Case& run, const TimedLaunch& timed) {
@@ -195,7 +198,7 @@ LaunchResult result_of(const Case& run, const TimedLaunch& timed) {
                       .workgroups = survey.workgroups,
                       .rounds = static_cast<double>(survey.workgroups) /
                                 (survey.occupancy.workgroups * run.device.resources().compute_units),
-                      .tail_share = 1 - timing.occupied};
+                      .tail_share = std::max(1 - timing.occupied, 0.0)};
   result.levels = levels_of(run, timing.traffic, result);
   result.bound = bound_of(run, timing.traffic, result);
   return result;

@@ -175,7 +175,7 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
   for (std::size_t index = 0; index < classes.size(); ++index) {
     classes[index].waves = tracer.trace_workgroup(probes[classes[index].probe].workgroup);
     add_activity(*this, index);
-    traffic.emplace_back(classes[index].waves, *launch.program, buffers, device);
+    traffic.emplace_back(classes[index].waves, *launch.program, buffers, device, generation.per_xcd);
     footprint_bytes += traffic.back().add_to(uses, classes[index].data_share);
   }
   notes = tracer.notes();

@@ -112,6 +112,26 @@ TEST_P(BothModes, StreamsReachTheHbmsBandwidth) {
   EXPECT_NEAR(writes.levels.back().gb_per_s / device().chip().hbm.write_gb_per_s, 1, 0.06);
 }
 
+TEST_P(BothModes, AStreamWithOneLoadInFlightIsBoundByLatency) {
+  const std::string load = kLoad + "\n s_waitcnt vmcnt(0)";
+  const LaunchResult result = run(stream_job(load, kUnits, 128), kFresh);
+  EXPECT_NEAR(result.levels.back().utilization, 0.6, 0.1);
+  EXPECT_EQ(result.bound, Bound::latency);
+}
+
+TEST_P(BothModes, ASecondPassHitsInTheL2OnlyIfTheFirstFitsThere) {
+  constexpr int kTrips = 96, kBytes = kTrips * 4096;
+  const std::string setup = fmt::format("s_mov_b32 s3, {}\n s_mul_i32 s4, s2, {}\n", kTrips, kBytes);
+  const std::string body = kLoad + "\n s_add_u32 s4, s4, 4096\n s_waitcnt vmcnt(7)\n";
+  const std::string again =
+      setup + "again:\n" + body + "s_sub_u32 s3, s3, 1\n s_cmp_lg_u32 s3, 0\n s_cbranch_scc1 again";
+  const auto hit_rate = [&](std::int64_t workgroups) {
+    return *run(job_of(setup, body, workgroups, workgroups * kBytes, again), kFresh).levels[1].hit_rate;
+  };
+  EXPECT_NEAR(hit_rate(16), 0.5, 0.03);
+  EXPECT_NEAR(hit_rate(kUnits), 0, 0.03);
+}
+
 TEST_P(BothModes, WorkgroupsOfOneXcdShareItsL2) {
   // Of 32 neighbours, four are on each of the eight XCDs.
   const LaunchResult result = run(stream_job(kLoad, 256, 64, 5), kFresh);
