@@ -149,8 +149,8 @@ std::map<std::string, std::uint64_t> hidden_arguments(const isa::Launch& launch)
       {"hidden_grid_dims", 3},
       {"hidden_dynamic_lds_size", launch.lds_bytes - launch.program->descriptor->lds_bytes}};
   for (int axis = 0; axis < 3; ++axis) {
-    values[std::string("hidden_block_count_") + "xyz"[axis]] = launch.grid[axis];
-    values[std::string("hidden_group_size_") + "xyz"[axis]] = launch.workgroup[axis];
+    values[fmt::format("hidden_block_count_{}", "xyz"[axis])] = launch.grid[axis];
+    values[fmt::format("hidden_group_size_{}", "xyz"[axis])] = launch.workgroup[axis];
   }
   return values;
 }

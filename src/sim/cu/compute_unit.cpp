@@ -43,19 +43,19 @@ void ComputeUnit::Core::add_workgroup(std::int64_t id, std::span<const WaveStart
   WaveMask siblings = 0;
   for (const WaveStart& start : starts) {
     const Cycle begin = cycle + slot_at(start.delay);
-    Wave& wave = launch(place(start), *start.source, begin);
+    ResidentWave& wave = launch(place(start), *start.source, begin);
     wave.group = static_cast<int>(group - groups_.begin());
     wave.index = static_cast<int>(totals.waves.size());
     siblings |= wave.bit;
     totals.waves.emplace_back();
     if (recorder_) recorder_->start(wave, id, begin);
   }
-  for (Wave& wave : each(siblings)) wave.siblings = siblings;
+  for (ResidentWave& wave : each(siblings)) wave.siblings = siblings;
 }
 
-Wave& ComputeUnit::Core::launch(int place, StreamSource& source, Cycle begin) {
-  if (!waves_[place]) waves_[place] = std::make_unique<Wave>();
-  Wave& wave = *waves_[place];
+ResidentWave& ComputeUnit::Core::launch(int place, StreamSource& source, Cycle begin) {
+  if (!waves_[place]) waves_[place] = std::make_unique<ResidentWave>();
+  ResidentWave& wave = *waves_[place];
   const auto simd = static_cast<std::uint8_t>(place / kSlotsPerSimd);
   wave = {.issued = begin - kSlot,
           .free = begin + timing_.start_cycles,
@@ -73,7 +73,7 @@ Wave& ComputeUnit::Core::launch(int place, StreamSource& source, Cycle begin) {
   return wave;
 }
 
-void ComputeUnit::Core::refill(Wave& wave) {
+void ComputeUnit::Core::refill(ResidentWave& wave) {
   Stream& stream = incoming_;
   wave.source->refill(stream, wave.free);
   instructions_streamed_ += std::ssize(stream.ops);
@@ -86,11 +86,11 @@ void ComputeUnit::Core::refill(Wave& wave) {
   if (recorder_ && stream.skipped_trips > 0) recorder_->skip(wave, stream);
 }
 
-void ComputeUnit::Core::stamp(Wave& wave) {
+void ComputeUnit::Core::stamp(ResidentWave& wave) {
   groups_[wave.group]->waves[wave.index].trips.push_back({wave.attempt, wave.units->mfma_cycles()});
 }
 
-void ComputeUnit::Core::arrive(Wave& wave) {
+void ComputeUnit::Core::arrive(ResidentWave& wave) {
   at_barrier_ |= wave.bit;
   open_barrier(wave.siblings);
 }
@@ -100,8 +100,8 @@ void ComputeUnit::Core::open_barrier(WaveMask waves) {
   if ((waves & ~at_barrier_) != 0) return;
   at_barrier_ ^= waves;
   Cycle cycle = wheel_.now() + kSlot;
-  for (Wave& wave : each(waves)) cycle = std::max(cycle, wave.attempt + timing_.barrier_cycles);
-  for (Wave& wave : each(waves)) {
+  for (ResidentWave& wave : each(waves)) cycle = std::max(cycle, wave.attempt + timing_.barrier_cycles);
+  for (ResidentWave& wave : each(waves)) {
     if (recorder_) recorder_->issue(wave, cycle, traces::Cause::barrier);
     wave.source->prefetch();
     wave.retire(cycle);
@@ -110,14 +110,14 @@ void ComputeUnit::Core::open_barrier(WaveMask waves) {
   wheel_.add(waves, cycle);
 }
 
-void ComputeUnit::Core::finish(Wave& wave) {
+void ComputeUnit::Core::finish(ResidentWave& wave) {
   std::optional<FinishedWorkgroup>& group = groups_[wave.group];
   group->end = group->waves[wave.index].end = wheel_.now();
   if (recorder_) recorder_->finish(wave, wheel_.now());
   resident_ ^= wave.bit;
   finishing_ ^= wave.bit;
   wave.units->remove(wave);
-  for (Wave& other : each(wave.siblings ^ wave.bit)) other.siblings ^= wave.bit;
+  for (ResidentWave& other : each(wave.siblings ^ wave.bit)) other.siblings ^= wave.bit;
   if (wave.siblings == wave.bit) {
     finished_.push_back(*std::exchange(group, std::nullopt));
   } else {
@@ -144,12 +144,12 @@ std::optional<FinishedWorkgroup> ComputeUnit::run(Cycle until) {
 }
 
 void ComputeUnit::prefetch() const {
-  constexpr std::size_t kOftenUsedBytes = sizeof(Wave) - sizeof(Wave::vm);
+  constexpr std::size_t kOftenUsedBytes = sizeof(ResidentWave) - sizeof(ResidentWave::vm);
   wavesim::prefetch(std::span(reinterpret_cast<const std::byte*>(core_.get()), sizeof(Core)));
-  for (const Wave& wave : core_->each(core_->resident_ & ~core_->at_barrier_)) {
+  for (const ResidentWave& wave : core_->each(core_->resident_ & ~core_->at_barrier_)) {
     wavesim::prefetch(std::as_bytes(std::span(&wave, 1)).first(kOftenUsedBytes));
   }
-  for (const Wave& wave : core_->each(core_->want_vmem_)) __builtin_prefetch(wave.footprint);
+  for (const ResidentWave& wave : core_->each(core_->want_vmem_)) __builtin_prefetch(wave.footprint);
 }
 
 Cycle ComputeUnit::next_event() const {
@@ -158,7 +158,7 @@ Cycle ComputeUnit::next_event() const {
 
 std::int64_t ComputeUnit::instructions() const {
   std::int64_t issued = core_->instructions_streamed_;
-  for (const Wave& wave : core_->each(core_->resident_)) issued -= wave.stop - wave.at;
+  for (const ResidentWave& wave : core_->each(core_->resident_)) issued -= wave.stop - wave.at;
   return issued;
 }
 

@@ -10,10 +10,10 @@
 #include "sim/cu/compute_unit.h"
 #include "sim/cu/lds.h"
 #include "sim/cu/recorder.h"
+#include "sim/cu/resident_wave.h"
 #include "sim/cu/simd.h"
 #include "sim/cu/valu_ramp.h"
 #include "sim/cu/vector_memory.h"
-#include "sim/cu/wave.h"
 #include "sim/cu/wheel.h"
 
 namespace wavesim::sim {
@@ -35,14 +35,16 @@ class ComputeUnit::Core {
 
   void add_workgroup(std::int64_t id, std::span<const WaveStart> starts, Cycle cycle);
   int place(const WaveStart& start);
-  Wave& launch(int place, StreamSource& source, Cycle begin);
-  void refill(Wave& wave);
-  void stamp(Wave& wave);
-  void finish(Wave& wave);
-  void arrive(Wave& wave);
+  ResidentWave& launch(int place, StreamSource& source, Cycle begin);
+  void refill(ResidentWave& wave);
+  void stamp(ResidentWave& wave);
+  void finish(ResidentWave& wave);
+  void arrive(ResidentWave& wave);
   void open_barrier(WaveMask waves);
 
-  Wave& wave_at(WaveMask waves) const { return *waves_[static_cast<unsigned>(std::countr_zero(waves))]; }
+  ResidentWave& wave_at(WaveMask waves) const {
+    return *waves_[static_cast<unsigned>(std::countr_zero(waves))];
+  }
   WaveMask& bound_for(Goal goal) { return bound_for_[static_cast<int>(goal)]; }
   WaveMask bound_for(Goal goal) const { return bound_for_[static_cast<int>(goal)]; }
   WaveRange each(WaveMask waves) const { return {waves_.data(), waves}; }
@@ -60,8 +62,8 @@ class ComputeUnit::Core {
   WaveMask deferred_ = 0;  ///< cannot tell whether they may issue in this slot until those are
   Wheel wheel_;
   std::array<Simd, isa::kSimds> simds_;
-  std::array<std::unique_ptr<Wave>, kMaxWaves> waves_;   ///< kept for the next wave in the slot
-  std::array<unsigned, Lds::kPairs> lds_turn_ = {0, 2};  ///< by pair, the SIMD that goes next
+  std::array<std::unique_ptr<ResidentWave>, kMaxWaves> waves_;  ///< kept for the next wave in the slot
+  std::array<unsigned, Lds::kPairs> lds_turn_ = {0, 2};         ///< by pair, the SIMD that goes next
   ValuRamp ramp_;
   Lds lds_;
   VectorMemory vmem_;

@@ -102,7 +102,7 @@ class IssueStage final : public ComputeUnit::Core {
           put_off(waves, waves & want_scalar_, simd.scalar_ready())) {
         continue;
       }
-      Wave& wave = simd.best_of(waves);
+      ResidentWave& wave = simd.best_of(waves);
       waves ^= wave.bit;
       want_matrix_ &= ~wave.bit;
       want_scalar_ &= ~wave.bit;
@@ -116,11 +116,11 @@ class IssueStage final : public ComputeUnit::Core {
 
   /// The two SIMDs of a pair take turns, except that the first chooses before it can see a new request of the
   /// second.
-  Wave& next_for_lds(int pair, WaveMask waves, Cycle now) const {
+  ResidentWave& next_for_lds(int pair, WaveMask waves, Cycle now) const {
     const unsigned first = 2 * pair, second = first + 1;
     if ((waves & simd_mask(first)) == 0) return simds_[second].best_of(waves);
     if ((waves & simd_mask(second)) != 0 && lds_turn_[pair] == second) {
-      if (Wave& wave = simds_[second].best_of(waves); wave.attempt != now) return wave;
+      if (ResidentWave& wave = simds_[second].best_of(waves); wave.attempt != now) return wave;
     }
     return simds_[first].best_of(waves);
   }
@@ -128,7 +128,7 @@ class IssueStage final : public ComputeUnit::Core {
   /// A SIMD that an MFMA blocks in its turn holds up the other.
   void arbitrate_lds(int pair, WaveMask waves, Cycle now) {
     if (lds_.ready(pair) > now) return wheel_.add(waves, lds_.ready(pair));
-    Wave& wave = next_for_lds(pair, waves, now);
+    ResidentWave& wave = next_for_lds(pair, waves, now);
     if (const Cycle unblocked = wave.units->memory_ready(); unblocked > now) {
       lds_turn_[pair] = wave.simd;
       return wheel_.add(waves, unblocked);
@@ -141,8 +141,9 @@ class IssueStage final : public ComputeUnit::Core {
 
   [[gnu::flatten, gnu::noinline]] void arbitrate_vmem(WaveMask waves, Cycle now) {
     while (waves != 0 && vmem_.accepts(now)) {
-      Wave* const holder = vmem_.holder(waves);
-      Wave& wave = holder != nullptr ? *holder : simds_[first_simd(waves, vmem_.next_simd())].best_of(waves);
+      ResidentWave* const holder = vmem_.holder(waves);
+      ResidentWave& wave =
+          holder != nullptr ? *holder : simds_[first_simd(waves, vmem_.next_simd())].best_of(waves);
       waves ^= wave.bit;
       if (const Cycle unblocked = wave.units->memory_ready(); unblocked > now) {
         wheel_.add(wave.bit, unblocked);
@@ -156,7 +157,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   // One wave, as far as it gets without meeting another.
 
-  void advance(Wave& wave) {
+  void advance(ResidentWave& wave) {
     Horizon horizon = kNotKnown;  // many turns need none
     while (wave.has_instruction() || next_piece(wave)) {
       const TimedOp& op = ops_[wave.at->instruction];
@@ -176,7 +177,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   /// The wave has just issued an MFMA. Issues those of the same shape that follow back to back, as far as
   /// nothing else can come between. This changes no timing; it only spares each of them the general checks.
-  void follow_chain(Wave& wave, const Horizon& horizon) {
+  void follow_chain(ResidentWave& wave, const Horizon& horizon) {
     const TimedOp* op = wave.op;
     const Cycle length = op->busy;
     if (records() || horizon.after_matrix == 0 || !ramp_.is_clear(wave.issued + length)) return;
@@ -199,18 +200,19 @@ class IssueStage final : public ComputeUnit::Core {
   /// A neighbour can take no unit before it wakes. One that is bound for an MFMA can take none before the
   /// matrix core is free, and loses that slot if it is outranked. One that is bound for a barrier must wait
   /// for its workgroup.
-  Horizon horizon_of(const Wave& wave) const {
+  Horizon horizon_of(const ResidentWave& wave) const {
     Horizon horizon;
     if (wave.neighbours == 0) return horizon;
     const WaveMask for_matrix = want_matrix_ | bound_for(Goal::mfma);
     const WaveMask rivals = wave.neighbours & ~((at_barrier_ | bound_for(Goal::barrier)) & wave.siblings);
     const WaveMask outranked = rivals & for_matrix & ~wave.betters;
     if (outranked != 0) horizon.after_matrix = kSlot;
-    for (const Wave& other : each(rivals ^ outranked)) {
+    for (const ResidentWave& other : each(rivals ^ outranked)) {
       if ((other.bit & for_matrix) != 0 && other.wake <= wave.units->matrix_free()) {
         horizon.after_matrix = 0;
       } else {
-        const Wave& awaited = (other.bit & at_barrier_) == 0 ? other : wave_at(other.siblings & ~at_barrier_);
+        const ResidentWave& awaited =
+            (other.bit & at_barrier_) == 0 ? other : wave_at(other.siblings & ~at_barrier_);
         horizon.fixed = std::min(horizon.fixed, awaited.wake);
       }
     }
@@ -218,7 +220,7 @@ class IssueStage final : public ComputeUnit::Core {
   }
 
   /// The source may read flags at the time it is given, so the clock must have reached the wave first.
-  [[gnu::noinline]] bool next_piece(Wave& wave) {
+  [[gnu::noinline]] bool next_piece(ResidentWave& wave) {
     if (wave.last_piece) {
       finishing_ |= wave.bit;
       const Cycle drained = std::max(wave.vm.reaches(0), wave.lgkm.reaches(0));
@@ -233,7 +235,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   /// Issues the current instruction in the first slot from `from` on that has its unit free, if that is
   /// before `horizon`.
-  bool try_on_simd(Wave& wave, Cycle from, Cycle horizon) {
+  bool try_on_simd(ResidentWave& wave, Cycle from, Cycle horizon) {
     const OpKind kind = wave.op->kind;
     if (kind == OpKind::mfma) [[likely]]
       return try_mfma(wave, from, horizon);
@@ -242,7 +244,7 @@ class IssueStage final : public ComputeUnit::Core {
                                        : try_scalar(wave, from, horizon);
   }
 
-  bool try_off_simd(Wave& wave) {
+  bool try_off_simd(ResidentWave& wave) {
     const TimedOp& op = *wave.op;
     // Most are these, and a plain branch is cheaper than the jump for all kinds.
     if (op.kind == OpKind::lds) return queue_for_lds(wave);
@@ -266,7 +268,7 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  bool try_scalar(Wave& wave, Cycle from, Cycle horizon) {
+  bool try_scalar(ResidentWave& wave, Cycle from, Cycle horizon) {
     const TimedOp& op = *wave.op;
     Simd& simd = *wave.units;
     const Cycle cycle = std::max(from, simd.scalar_ready());
@@ -289,7 +291,7 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  bool try_valu(Wave& wave, Cycle from, Cycle horizon) {
+  bool try_valu(ResidentWave& wave, Cycle from, Cycle horizon) {
     const TimedOp& op = *wave.op;
     Simd& simd = *wave.units;
     const bool pairs = from == wheel_.now() && simd.can_pair(op, from);
@@ -310,7 +312,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   /// Beside an MFMA that reads its accumulators, the register file can serve three sources or a memory
   /// instruction.
-  bool has_read_ports(Wave& wave, Cycle cycle) {
+  bool has_read_ports(ResidentWave& wave, Cycle cycle) {
     if (wave.units->memory_reads(cycle)) return sleep(wave, cycle + kSlot);
     if (cycle > wheel_.now()) return ((want_lds_ | want_vmem_) & wave.neighbours) == 0 || sleep(wave, cycle);
     if ((undecided_ & wave.neighbours) == 0) return true;
@@ -318,7 +320,7 @@ class IssueStage final : public ComputeUnit::Core {
     return false;
   }
 
-  bool passes_ramp(Wave& wave, Cycle cycle) {
+  bool passes_ramp(ResidentWave& wave, Cycle cycle) {
     if (!ramp_.exists()) return true;
     if (!ramp_.is_clear(cycle)) [[unlikely]] {
       if (cycle > wheel_.now()) return sleep(wave, cycle);
@@ -328,7 +330,7 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  bool try_mfma(Wave& wave, Cycle from, Cycle horizon) {
+  bool try_mfma(ResidentWave& wave, Cycle from, Cycle horizon) {
     const Simd& simd = *wave.units;
     const Cycle cycle = std::max(from, simd.mfma_ready(*wave.op, timing_.mfma.family_gap));
     if (cycle >= horizon) {
@@ -340,7 +342,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   /// One that follows its scales at once has passed the ramp with them, and shows in their slot, as in a
   /// trace.
-  bool try_scaled_mfma(Wave& wave, Cycle from, Cycle horizon) {
+  bool try_scaled_mfma(ResidentWave& wave, Cycle from, Cycle horizon) {
     const TimedOp& op = *wave.op;
     Simd& simd = *wave.units;
     if (wave.scales_loaded < wave.attempt) {
@@ -356,7 +358,7 @@ class IssueStage final : public ComputeUnit::Core {
     return issue_mfma(wave, cycle, wave.scales_loaded);
   }
 
-  bool issue_mfma(Wave& wave, Cycle cycle, Cycle shown) {
+  bool issue_mfma(ResidentWave& wave, Cycle cycle, Cycle shown) {
     const TimedOp& op = *wave.op;
     Simd& simd = *wave.units;
     if (records()) recorder_->issue(wave, shown, simd.stall_cause(op, wave.attempt), cycle - shown + op.busy);
@@ -365,7 +367,7 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  bool issue_wait(Wave& wave) {
+  bool issue_wait(ResidentWave& wave) {
     const TimedOp& op = *wave.op;
     Cycle cycle = std::max(wave.attempt, wave.lgkm.reaches(op.lgkm_count));
     if (op.vm_count != isa::WaitCounts::kMaxVm) cycle = std::max(cycle, wave.vm.reaches(op.vm_count));
@@ -375,7 +377,7 @@ class IssueStage final : public ComputeUnit::Core {
   }
 
   /// A branch, taken or not, discards the code beyond its own block.
-  bool issue_branch(Wave& wave) {
+  bool issue_branch(ResidentWave& wave) {
     const Cycle cycle = wave.attempt;
     if (records()) recorder_->issue(wave, cycle, Cause::none);
     const bool taken = (wave.at->flags & StreamOp::kTaken) != 0;
@@ -384,20 +386,20 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  bool queue_for_lds(Wave& wave) {
+  bool queue_for_lds(ResidentWave& wave) {
     want_lds_ |= wave.bit;
     bound_for(wave.op->goal) |= wave.bit;
     return sleep(wave, std::max({wave.lgkm.has_room(), wave.attempt, lds_.ready(wave.simd / 2)}));
   }
 
-  bool queue_for_vmem(Wave& wave) {
+  bool queue_for_vmem(ResidentWave& wave) {
     __builtin_prefetch(wave.footprint);
     want_vmem_ |= wave.bit;
     bound_for(wave.op->goal) |= wave.bit;
     return sleep(wave, std::max({wave.vm.has_room(), wave.attempt, vmem_.ready()}));
   }
 
-  void issue_lds(int pair, Wave& wave, Cycle cycle) {
+  void issue_lds(int pair, ResidentWave& wave, Cycle cycle) {
     const Cause cause =
         records() && lds_.conflicts_end() > wave.attempt ? Cause::lds_conflict : Cause::lds_busy;
     const Cycle done = lds_.issue(pair, wave.simd, *wave.op, *wave.at, cycle);
@@ -406,13 +408,13 @@ class IssueStage final : public ComputeUnit::Core {
     retire_memory(wave, cycle, done, cause, wave.op->busy);
   }
 
-  void issue_vmem(Wave& wave, Cycle cycle) {
+  void issue_vmem(ResidentWave& wave, Cycle cycle) {
     const Cycle done = wave.vm.append(slot_at(vmem_.issue(wave, cycle)));
     want_vmem_ ^= wave.bit;
     retire_memory(wave, cycle, done, Cause::memory_busy, kSlot);
   }
 
-  void retire_memory(Wave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
+  void retire_memory(ResidentWave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
     Simd& simd = *wave.units;
     if (records())
       recorder_->issue(wave, cycle, simd.memory_ready() == cycle ? Cause::mfma_busy : stall, done - cycle);
@@ -421,7 +423,7 @@ class IssueStage final : public ComputeUnit::Core {
     wave.retire(cycle, hold);
   }
 
-  bool sleep(Wave& wave, Cycle until) {
+  bool sleep(ResidentWave& wave, Cycle until) {
     wave.wake = until;
     wheel_.add(wave.bit, until);
     return false;

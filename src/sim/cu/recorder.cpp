@@ -9,7 +9,7 @@ namespace {
 using traces::Cause;
 
 /// What kept the wave from offering its current instruction sooner.
-Cause idle_cause(const Wave& wave, OpKind previous) {
+Cause idle_cause(const ResidentWave& wave, OpKind previous) {
   if (wave.attempt == wave.issued + kSlot) return Cause::none;
   if (wave.attempt == wave.free) {
     if (previous == OpKind::lds) return Cause::lds_busy;
@@ -41,9 +41,9 @@ double recent_trip_cycles(const traces::WaveRun& run, std::int32_t header, Cycle
 
 }  // namespace
 
-Recorder::Track& Recorder::track_of(const Wave& wave) { return tracks_[std::countr_zero(wave.bit)]; }
+Recorder::Track& Recorder::track_of(const ResidentWave& wave) { return tracks_[std::countr_zero(wave.bit)]; }
 
-void Recorder::start(const Wave& wave, std::int64_t workgroup, Cycle begin) {
+void Recorder::start(const ResidentWave& wave, std::int64_t workgroup, Cycle begin) {
   track_of(wave) = {.run = runs_.size()};
   runs_.push_back({.simd = wave.simd,
                    .slot = std::countr_zero(wave.bit) % kSlotsPerSimd,
@@ -53,14 +53,14 @@ void Recorder::start(const Wave& wave, std::int64_t workgroup, Cycle begin) {
   if (!cut_) runs_.back().issues.reserve(usual_issues_);
 }
 
-void Recorder::finish(const Wave& wave, Cycle end) {
+void Recorder::finish(const ResidentWave& wave, Cycle end) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
   run.end = end;
   usual_issues_ = run.issues.size();
 }
 
-void Recorder::skip(const Wave& wave, const Stream& stream) {
+void Recorder::skip(const ResidentWave& wave, const Stream& stream) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
   const double trip_cycles = recent_trip_cycles(run, stream.skipped_header, wave.free);
@@ -71,7 +71,7 @@ void Recorder::skip(const Wave& wave, const Stream& stream) {
        .cycles = static_cast<Cycle>(trip_cycles * static_cast<double>(stream.skipped_trips))});
 }
 
-void Recorder::issue(const Wave& wave, Cycle cycle, Cause stall, Cycle latency) {
+void Recorder::issue(const ResidentWave& wave, Cycle cycle, Cause stall, Cycle latency) {
   cut_ = cut_ || room_-- == 0;
   if (cut_) return;
   Track& track = track_of(wave);
@@ -91,7 +91,7 @@ void Recorder::issue(const Wave& wave, Cycle cycle, Cause stall, Cycle latency) 
   track.previous = kind;
 }
 
-void Recorder::wait(const Wave& wave, Cycle cycle, Cycle conflicts_end) {
+void Recorder::wait(const ResidentWave& wave, Cycle cycle, Cycle conflicts_end) {
   const bool on_memory = wave.vm.reaches(wave.op->vm_count) == cycle;
   const Cause on_lds = conflicts_end > wave.attempt ? Cause::lds_conflict : Cause::lds_wait;
   const Cause on_lgkm = wave.scalar_loads_done == cycle ? Cause::scalar_wait : on_lds;

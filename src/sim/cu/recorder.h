@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/cu/wave.h"
+#include "sim/cu/resident_wave.h"
 #include "traces/run.h"
 
 namespace wavesim::sim {
@@ -14,16 +14,16 @@ class Recorder {
  public:
   explicit Recorder(std::int64_t limit) : room_(limit) {}
 
-  void start(const Wave& wave, std::int64_t workgroup, Cycle begin);
-  void finish(const Wave& wave, Cycle end);
+  void start(const ResidentWave& wave, std::int64_t workgroup, Cycle begin);
+  void finish(const ResidentWave& wave, Cycle end);
   /// The wave's new piece follows trips that ran silently.
-  void skip(const Wave& wave, const Stream& stream);
+  void skip(const ResidentWave& wave, const Stream& stream);
 
   /// The wave's current instruction issues, and has not changed the wave yet. `stall` says why it is late, if
   /// it is. `latency` is until its unit or counter is released.
-  void issue(const Wave& wave, Cycle cycle, traces::Cause stall, Cycle latency = 0);
+  void issue(const ResidentWave& wave, Cycle cycle, traces::Cause stall, Cycle latency = 0);
   /// As `issue`, for a wait that ends in `cycle`.
-  void wait(const Wave& wave, Cycle cycle, Cycle conflicts_end);
+  void wait(const ResidentWave& wave, Cycle cycle, Cycle conflicts_end);
 
   void take(traces::Run& run, int engine, int cu);
 
@@ -34,7 +34,7 @@ class Recorder {
     std::vector<std::int32_t> vm_issues, lgkm_issues;  ///< indices in WaveRun::issues
   };
 
-  Track& track_of(const Wave& wave);
+  Track& track_of(const ResidentWave& wave);
 
   std::int64_t room_;
   std::size_t usual_issues_ = 0;  ///< of the last wave to finish, as room for the next

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/cu/wave.h"
+#include "sim/cu/resident_wave.h"
 
 namespace wavesim::sim {
 
@@ -13,24 +13,25 @@ namespace wavesim::sim {
 class Simd {
  public:
   /// A new wave has the lowest priority and is the youngest.
-  void add(Wave& wave) {
+  void add(ResidentWave& wave) {
     ranked_.push_back(&wave);
     tell_ranks();
   }
-  void remove(Wave& wave) {
+  void remove(ResidentWave& wave) {
     std::erase(ranked_, &wave);
     tell_ranks();
   }
 
-  [[gnu::noinline]] void set_priority(Wave& wave, std::uint8_t priority) {
+  [[gnu::noinline]] void set_priority(ResidentWave& wave, std::uint8_t priority) {
     wave.priority = priority;
     if (wave.neighbours == 0) return;
-    std::ranges::sort(ranked_, [](const Wave* first, const Wave* second) { return first->beats(*second); });
+    std::ranges::sort(
+        ranked_, [](const ResidentWave* first, const ResidentWave* second) { return first->beats(*second); });
     tell_ranks();
   }
 
   /// The winner of a contest. `waves` holds at least one of this SIMD's.
-  Wave& best_of(WaveMask waves) const {
+  ResidentWave& best_of(WaveMask waves) const {
     const auto* wave = ranked_.data();
     while ((waves & (*wave)->bit) == 0) ++wave;
     return **wave;
@@ -104,8 +105,8 @@ class Simd {
 
   void tell_ranks() {
     WaveMask all = 0;
-    for (Wave* wave : ranked_) wave->betters = std::exchange(all, all | wave->bit);
-    for (Wave* wave : ranked_) wave->neighbours = all ^ wave->bit;
+    for (ResidentWave* wave : ranked_) wave->betters = std::exchange(all, all | wave->bit);
+    for (ResidentWave* wave : ranked_) wave->neighbours = all ^ wave->bit;
   }
 
   /// Until when the last MFMA keeps the instruction out of the VALU.
@@ -113,7 +114,7 @@ class Simd {
     return matrix_free_ - mfma_->busy + (op.packed ? mfma_->packed_block : mfma_->valu_block);
   }
 
-  std::vector<Wave*> ranked_;  ///< the best first
+  std::vector<ResidentWave*> ranked_;  ///< the best first
   Cycle valu_free_ = 0;
   const TimedOp* leader_ = &kNothing;  ///< what has the VALU's last slot to itself
   const TimedOp* mfma_ = &kNothing;    ///< the last one

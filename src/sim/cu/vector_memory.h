@@ -6,7 +6,7 @@
 #include "models/core_timing.h"
 #include "sim/cu/memory_port.h"
 #include "sim/cu/queue.h"
-#include "sim/cu/wave.h"
+#include "sim/cu/resident_wave.h"
 
 namespace wavesim::sim {
 
@@ -31,7 +31,7 @@ class VectorMemory {
   }
 
   /// The one of `waves` that keeps the bus because it asked again at once, if any. A long burst loses it.
-  Wave* holder(WaveMask waves) const {
+  ResidentWave* holder(WaveMask waves) const {
     if (last_ == nullptr || (waves & last_->bit) == 0) return nullptr;
     return last_->attempt == last_issue_ + kSlot && burst_ < timing_.burst ? last_ : nullptr;
   }
@@ -40,7 +40,7 @@ class VectorMemory {
 
   /// Takes the wave's current instruction. Returns when a load's data has arrived, or a store is
   /// acknowledged.
-  Cycle issue(Wave& wave, Cycle cycle) {
+  Cycle issue(ResidentWave& wave, Cycle cycle) {
     const TimedOp& op = *wave.op;
     burst_ = &wave == last_ && cycle == last_issue_ + kSlot ? burst_ + 1 : 1;
     last_ = &wave;
@@ -63,7 +63,7 @@ class VectorMemory {
   models::VectorMemoryTiming timing_;
   const isa::Instruction* instructions_;
   MemoryPort* port_;
-  Wave* last_ = nullptr;
+  ResidentWave* last_ = nullptr;
   Cycle last_issue_ = 0;
   int burst_ = 0;  ///< slots in a row that the last wave has used
   Cycle ready_ = 0;

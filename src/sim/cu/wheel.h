@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "sim/cu/wave.h"
+#include "sim/cu/resident_wave.h"
 
 namespace wavesim::sim {
 

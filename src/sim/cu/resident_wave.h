@@ -52,8 +52,8 @@ class Counter {
 
 class Simd;
 
-/// A resident wave. Cycles are ready-at stamps, all on slots.
-struct alignas(64) Wave {
+/// A wave on a compute unit. Cycles are ready-at stamps, all on slots.
+struct alignas(64) ResidentWave {
   const StreamOp* at = nullptr;  ///< the current instruction
   const StreamOp* stop = nullptr;
   const TimedOp* op = nullptr;  ///< its rules, once it has been offered
@@ -86,7 +86,7 @@ struct alignas(64) Wave {
   std::int64_t serial = 0;  ///< in order of start
   int index = 0;            ///< within its workgroup
 
-  bool beats(const Wave& other) const {
+  bool beats(const ResidentWave& other) const {
     return priority != other.priority ? priority > other.priority : serial < other.serial;
   }
 
@@ -114,13 +114,13 @@ struct alignas(64) Wave {
 
 /// The waves of a mask, for a range-based loop. It is its own iterator.
 struct WaveRange {
-  const std::unique_ptr<Wave>* slots;
+  const std::unique_ptr<ResidentWave>* slots;
   WaveMask rest;
 
   WaveRange begin() const { return *this; }
   std::default_sentinel_t end() const { return {}; }
   bool operator==(std::default_sentinel_t) const { return rest == 0; }
-  Wave& operator*() const { return *slots[static_cast<unsigned>(std::countr_zero(rest))]; }
+  ResidentWave& operator*() const { return *slots[static_cast<unsigned>(std::countr_zero(rest))]; }
   void operator++() { rest &= rest - 1; }
 };
 
