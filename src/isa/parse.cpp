@@ -159,9 +159,20 @@ void normalize(Instruction& instruction) {
   if (opcode.format == Format::vopc) instruction.modifiers.dst_unused = Unused::pad;
 }
 
-bool fits(const Operand& operand, Slot::Kind kind) {
+/// A buffer access has an address just if a modifier asks for one. A base, which comes last, is scalar.
+bool fits_optional(const Instruction& instruction, int index) {
+  const Operand& operand = instruction.operand[index];
+  const bool off = operand.kind == Operand::Kind::off;
+  if (instruction.has(Trait::buffer))
+    return instruction.has(Flag::offen) || instruction.has(Flag::idxen) ? operand.is_vector_reg() : off;
+  const bool is_base = instruction.opcode->format == Format::flat && index == instruction.operand_count - 1;
+  return off || (is_base ? operand.is_scalar_reg() : operand.is_vector_reg());
+}
+
+bool fits(const Instruction& instruction, int index) {
+  const Operand& operand = instruction.operand[index];
   const bool constant = !operand.is_reg() && operand.kind != Operand::Kind::off;
-  switch (kind) {
+  switch (instruction.slot(index).kind) {
     case Slot::Kind::scalar:
       return operand.is_scalar_reg();
     case Slot::Kind::vector:
@@ -171,7 +182,7 @@ bool fits(const Operand& operand, Slot::Kind kind) {
     case Slot::Kind::source:
       return constant || operand.is_reg();
     case Slot::Kind::optional:
-      return !constant;
+      return fits_optional(instruction, index);
     default:
       return constant;
   }
@@ -201,7 +212,7 @@ void validate_operand(const Instruction& instruction, int index, Target target) 
   const auto reject = [&](std::string_view cause) {
     fail("operand {} of {} {}", index + 1, instruction.opcode->name, cause);
   };
-  if (!fits(operand, instruction.slot(index).kind)) reject("is of the wrong kind");
+  if (!fits(instruction, index)) reject("is of the wrong kind");
   if (!operand.is_reg()) {
     const Format format = instruction.opcode->format;
     const bool has_room =

@@ -60,6 +60,11 @@ TEST(Text, MistakesAreNamed) {
   EXPECT_INPUT_ERROR(canonical("v_mfma_f32_16x16x16_f16 a[0:15], v[0:1], v[2:3], 0"),
                      "takes 4 registers, not 16");
   EXPECT_INPUT_ERROR(canonical("s_add_u32 s0, v1, 1"), "operand 2 of s_add_u32 is of the wrong kind");
+  for (const char* address :
+       {"buffer_load_dword v1, off, s[4:7], 0 offen", "buffer_load_dword v1, v2, s[4:7], 0",
+        "buffer_load_dword v1, s2, s[4:7], 0 offen", "global_load_dword v1, v2, v[4:5]",
+        "scratch_load_dword v1, s2, off"})
+    EXPECT_INPUT_ERROR(canonical(address), "is of the wrong kind");
   EXPECT_INPUT_ERROR(canonical("v_mov_b32 v256, 0"), "from 0 to 255");
   EXPECT_INPUT_ERROR(canonical("s_waitcnt lgkmcnt(16)"), "from 0 to 15");
   EXPECT_INPUT_ERROR(canonical("v_fma_f32 v0, v1, 1000, v2"), "literal");

@@ -1,0 +1,1 @@
+buffer_load_dword s1, s[4:7], 0 offen lds
