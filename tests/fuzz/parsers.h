@@ -14,6 +14,7 @@
 #include "kernels/generate.h"
 #include "kernels/tensile_name.h"
 #include "sim/check/code.h"
+#include "sim/check/execution.h"
 #include "sim/cu/standalone.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -42,6 +43,7 @@ inline void run_assembly(std::string_view text) {
   static const models::Device kDevice = models::load_device("mi355x");
   const auto program = std::make_shared<const isa::Program>(isa::parse_program(text, kDevice.target()));
   sim::check_code(*program);
+  sim::check_execution({.launches = {{.program = program, .workgroup = {128, 1, 1}}}}, {.budget = 20'000});
   traces::profile(sim::run_standalone(program, kDevice, {.workgroup = {128, 1, 1}, .iterations = 4}));
 }
 
