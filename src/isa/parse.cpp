@@ -180,7 +180,7 @@ bool fits(const Instruction& instruction, int index) {
     case Slot::Kind::scalar_source:
       return constant || operand.is_scalar_reg();
     case Slot::Kind::source:
-      return constant || operand.is_reg();
+      return instruction.encoding == Encoding::dpp ? operand.is_vector_reg() : constant || operand.is_reg();
     case Slot::Kind::optional:
       return fits_optional(instruction, index);
     default:

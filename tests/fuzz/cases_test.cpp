@@ -5,7 +5,7 @@
 namespace wavesim::fuzz {
 namespace {
 
-// A case named "good_..." seeds the fuzzer. One named "bad_..." once crashed or hung its parser.
+// A case named "good_..." must be accepted, and one named "bad_..." refused. All of them seed the fuzzer.
 TEST(Parsers, AcceptTheirSeedsAndRefuseWhatBrokeThem) {
   int cases = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/fuzz/cases")) {

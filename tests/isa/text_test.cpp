@@ -65,6 +65,7 @@ TEST(Text, MistakesAreNamed) {
         "buffer_load_dword v1, s2, s[4:7], 0 offen", "global_load_dword v1, v2, v[4:5]",
         "scratch_load_dword v1, s2, off"})
     EXPECT_INPUT_ERROR(canonical(address), "is of the wrong kind");
+  EXPECT_INPUT_ERROR(canonical("v_mov_b32_dpp v0, s1 row_shr:1"), "is of the wrong kind");
   EXPECT_INPUT_ERROR(canonical("v_mov_b32 v256, 0"), "from 0 to 255");
   EXPECT_INPUT_ERROR(canonical("s_waitcnt lgkmcnt(16)"), "from 0 to 15");
   EXPECT_INPUT_ERROR(canonical("v_fma_f32 v0, v1, 1000, v2"), "literal");
