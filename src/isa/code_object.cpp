@@ -113,6 +113,8 @@ void apply_metadata(const nlohmann::json& kernel, Descriptor& descriptor) {
   };
   descriptor.max_workgroup_size = std::clamp(size(kernel, ".max_flat_workgroup_size", 1024), 1, 1024);
   descriptor.kernarg_bytes = std::max(descriptor.kernarg_bytes, size(kernel, ".kernarg_segment_size", 0));
+  if (kernel.contains(".vgpr_spill_count") || kernel.contains(".sgpr_spill_count"))
+    descriptor.spills = {size(kernel, ".vgpr_spill_count", 0), size(kernel, ".sgpr_spill_count", 0)};
   for (const nlohmann::json& argument : kernel.value(".args", nlohmann::json::array())) {
     descriptor.arguments.push_back({argument.value(".name", ""), argument.value(".value_kind", ""),
                                     size(argument, ".offset", 0), size(argument, ".size", 0)});

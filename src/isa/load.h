@@ -15,6 +15,7 @@ struct LoadOptions {
   std::optional<Target> target;
   /// A kernel's name, or a regular expression that is found in just one. Empty if the file has only one.
   std::string kernel;
+  std::vector<std::string> flags;  ///< compiler options for HIP source
 };
 
 /// Throws InputError, or ToolError if LLVM is needed and missing. Plain assembly needs no LLVM.

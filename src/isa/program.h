@@ -16,6 +16,12 @@ struct Argument {
   std::string kind;  ///< "by_value", "global_buffer", "hidden_block_count_x", ...
   int offset = 0;
   int bytes = 0;
+  std::string type;  ///< as HIP source or a mangled name declares it; empty if neither does
+};
+
+/// The registers that a compiler moved to scratch memory, or from SGPRs to the lanes of VGPRs.
+struct Spills {
+  int vgprs = 0, sgprs = 0;
 };
 
 /// What a kernel asks of the hardware, and the registers that it starts with. An SGPR of -1 is not set up.
@@ -29,6 +35,7 @@ struct Descriptor {
   int scratch_offset_sgpr = -1;
   int work_item_axes = 1;
   std::vector<Argument> arguments;
+  std::optional<Spills> spills;  ///< absent if the metadata does not count them
 };
 
 /// Where an instruction came from. Zero and empty mean unknown.
