@@ -79,6 +79,28 @@ void print_time(const Simulation& simulation) {
   print_field("accuracy", simulation.accuracy);
 }
 
+std::string spills_text(const workflows::Resources& resources) {
+  std::vector<std::string> spilled;
+  const isa::Spills spills = resources.spills.value_or(isa::Spills{});
+  if (spills.vgprs > 0) spilled.push_back(counted(spills.vgprs, "VGPR spill"));
+  if (spills.sgprs > 0) spilled.push_back(counted(spills.sgprs, "SGPR spill"));
+  if (spilled.empty()) spilled.emplace_back(resources.spills ? "no spills" : "spills not counted");
+  if (resources.scratch_bytes > 0)
+    spilled.push_back(counted(resources.scratch_bytes, "byte") + " of scratch a lane");
+  return join(spilled, ", ");
+}
+
+void print_resources(const workflows::Resources& resources, bool has_descriptor) {
+  const models::Demand& demand = resources.demand;
+  // Bare assembly is given all of the LDS unless an option says otherwise.
+  const std::string lds = demand.lds_bytes > 0 ? counted(demand.lds_bytes, "byte") + " of LDS"
+                          : has_descriptor     ? "no LDS"
+                                               : "LDS not declared";
+  print_field("resources",
+              fmt::format("{}, {}, {}; {}; {}", counted(demand.vgprs, "VGPR"), counted(demand.agprs, "AGPR"),
+                          counted(demand.sgprs, "SGPR"), lds, spills_text(resources)));
+}
+
 void print_chip(const sim::LaunchResult& launch) {
   const std::string rounds = launch.rounds < 0.01 ? "under 0.01" : fmt::format("{:.2f}", launch.rounds);
   print_field("chip",
@@ -233,6 +255,8 @@ void print_report(const Simulation& simulation, const std::optional<workflows::A
                                                        : "; a time needs a config with a launch"));
   }
   if (simulation.profile.loop) print_loop(simulation);
+  if (simulation.resources)
+    print_resources(*simulation.resources, simulation.run.program->descriptor.has_value());
   if (const auto& occupancy = simulation.occupancy) {
     print_field("occupancy",
                 fmt::format("{} per CU, {:g} wave{} per SIMD; limited by {}",

@@ -87,6 +87,17 @@ Json occupancy_json(const models::Occupancy& occupancy) {
           {"limit", name(occupancy.limit)}};
 }
 
+Json resources_json(const workflows::Resources& resources) {
+  const auto& spills = resources.spills;
+  return {{"vgprs", resources.demand.vgprs},
+          {"agprs", resources.demand.agprs},
+          {"sgprs", resources.demand.sgprs},
+          {"lds_bytes", resources.demand.lds_bytes},
+          {"scratch_bytes", resources.scratch_bytes},
+          {"vgpr_spills", spills ? Json(spills->vgprs) : Json()},
+          {"sgpr_spills", spills ? Json(spills->sgprs) : Json()}};
+}
+
 Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
   Json levels = Json::array();
   for (const sim::LevelTraffic& level : launch.levels) {
@@ -160,6 +171,7 @@ Json report_json(const Simulation& simulation, const std::optional<workflows::Ad
                {"loop", loop_json(simulation)},
                {"stalls", causes_json(simulation.profile.stalls)},
                {"occupancy", simulation.occupancy ? occupancy_json(*simulation.occupancy) : Json()},
+               {"resources", simulation.resources ? resources_json(*simulation.resources) : Json()},
                {"assumptions", simulation.assumptions},
                {"warnings", simulation.input.warnings},
                {"advice", nullptr}};

@@ -41,93 +41,66 @@ void find_blocks(const Program& program, ControlFlow& flow) {
   }
 }
 
-/// Dominators by Cooper, Harvey and Kennedy's iteration. Code that the entry does not reach, such as a
-/// function called through a pointer, forms trees of its own, and its edges into an earlier tree are ignored.
-class Dominators {
+/// Orders the blocks by a depth-first search. Code that the entry does not reach, such as a function called
+/// through a pointer, forms trees of its own.
+class SearchTree {
  public:
-  Dominators(ControlFlow& flow, int entry)
-      : flow_(flow), root_(flow.blocks.size(), -1), parent_(flow.blocks.size(), -1) {
+  SearchTree(ControlFlow& flow, int entry)
+      : flow_(flow), first_(flow.blocks.size(), -1), end_(flow.blocks.size()) {
     order_from(entry);
     for (int block = 0; block < std::ssize(flow.blocks); ++block) order_from(block);
     flow.rank.resize(flow.blocks.size());
     for (int i = 0; i < std::ssize(flow.order); ++i) flow.rank[flow.order[i]] = i;
-    while (improve()) {
-    }
   }
 
-  bool same_tree(int a, int b) const { return root_[a] == root_[b]; }
-
-  bool dominates(int above, int below) const {
-    if (!same_tree(above, below)) return false;
-    while (flow_.rank[below] > flow_.rank[above]) below = parent_[below];
-    return below == above;
+  /// Whether the search reached `below` by way of `above`, or the two are one block.
+  bool descends(int below, int above) const {
+    return first_[below] >= first_[above] && first_[below] < end_[above];
   }
 
  private:
   /// Appends, in reverse postorder, the blocks that `root` is the first to reach.
   void order_from(int root) {
-    if (root_[root] >= 0) return;
-    root_[root] = parent_[root] = root;
+    if (first_[root] >= 0) return;
+    first_[root] = reached_++;
     const auto first = std::ssize(flow_.order);
     std::vector<int> path = {root};
     while (!path.empty()) {
       // A loop's exit is visited first and so comes last, after the loop has settled.
       int next = -1;
       for (const int successor : flow_.blocks[path.back()].successors) {
-        if (root_[successor] < 0) next = std::max(next, successor);
+        if (first_[successor] < 0) next = std::max(next, successor);
       }
       if (next < 0) {
+        end_[path.back()] = reached_;
         flow_.order.push_back(path.back());
         path.pop_back();
       } else {
-        root_[next] = root;
+        first_[next] = reached_++;
         path.push_back(next);
       }
     }
     std::reverse(flow_.order.begin() + first, flow_.order.end());
   }
 
-  int common_ancestor(int a, int b) const {
-    while (a != b) {
-      int& lower = flow_.rank[a] > flow_.rank[b] ? a : b;
-      lower = parent_[lower];
-    }
-    return a;
-  }
-
-  bool improve() {
-    bool changed = false;
-    for (const int block : flow_.order) {
-      if (root_[block] == block) continue;
-      int parent = -1;
-      for (const int from : flow_.blocks[block].predecessors) {
-        if (parent_[from] >= 0 && same_tree(from, block))
-          parent = parent < 0 ? from : common_ancestor(parent, from);
-      }
-      changed = changed || parent != parent_[block];
-      parent_[block] = parent;
-    }
-    return changed;
-  }
-
   ControlFlow& flow_;
-  std::vector<int> root_, parent_;
+  std::vector<int> first_, end_;  ///< by block: the preorder numbers that it and its descendants take
+  int reached_ = 0;
 };
 
-void find_loops(ControlFlow& flow, const Dominators& dominators) {
+/// Havlak's loops: a header, and those of its descendants that lead back to it. Unlike natural loops they
+/// include cycles with several entries, which hand-written kernels are full of.
+void find_loops(ControlFlow& flow, const SearchTree& tree) {
   std::vector<int> last_header(flow.blocks.size(), -1);
   for (int header = 0; header < std::ssize(flow.blocks); ++header) {
-    std::vector<int> open;
-    for (const int from : flow.blocks[header].predecessors) {
-      if (dominators.dominates(header, from)) open.push_back(from);
-    }
-    if (open.empty()) continue;
+    std::vector<int> open = flow.blocks[header].predecessors;
+    if (std::ranges::none_of(open, [&](int from) { return tree.descends(from, header); })) continue;
     Loop loop{.header = flow.blocks[header].begin, .blocks = {header}};
     last_header[header] = header;
     while (!open.empty()) {
       const int block = open.back();
       open.pop_back();
-      if (last_header[block] == header || !dominators.same_tree(block, header)) continue;
+      if (last_header[block] == header || !tree.descends(block, header)) continue;
       last_header[block] = header;
       loop.blocks.push_back(block);
       open.insert(open.end(), flow.blocks[block].predecessors.begin(), flow.blocks[block].predecessors.end());
@@ -218,7 +191,7 @@ ControlFlow control_flow(const Program& program) {
   ControlFlow flow;
   if (program.instructions.empty()) return flow;
   find_blocks(program, flow);
-  find_loops(flow, Dominators(flow, flow.block_of[program.entry]));
+  find_loops(flow, SearchTree(flow, flow.block_of[program.entry]));
   nest_loops(program, flow);
   flow.main_loop = choose_main_loop(program, flow);
   return flow;

@@ -13,7 +13,7 @@ struct Block {
   std::vector<int> successors, predecessors;
 };
 
-/// A natural loop: its header dominates every block.
+/// Blocks that all lead to each other. The header is an entry; hand-written code may have others.
 struct Loop {
   int header = 0;           ///< instruction index
   std::vector<int> blocks;  ///< sorted; those of inner loops included

@@ -133,6 +133,7 @@ class LoopProfiler {
       if (!steady_[span.wave][span.issue]) continue;
       const double count = waves_[span.wave].count(span.issue);
       busy_ += count * static_cast<double>(span.end - span.begin);
+      recorded_busy_ += static_cast<double>(span.end - span.begin);
       charge_gap(span, i > 0 ? simd.matrix[i - 1].end : run_.waves[span.wave].begin, count);
     }
   }
@@ -196,10 +197,14 @@ class LoopProfiler {
     for (const InstructionCost& cost : idle_) loop_.mfma_idle += cost.cycles;
     const double idle = loop_.mfma_idle.total();
     // Skipped trips may be a little longer or shorter than the recorded ones that stand for them. On a shared
-    // SIMD they differ because the oldest wave is favoured, which does not change how busy the matrix core
+    // SIMD they differ because the oldest wave is favoured, which says nothing of how busy the matrix core
     // is.
     const double stretch = shared ? 1 : loop_.cycles_per_iteration * steady_trips_ / recorded_cycles_;
     loop_.mfma_utilization = idle > 0 ? std::min(1.0, busy_ / (busy_ + idle) / stretch) : 1;
+    if (shared && run_.skipped_mfma_utilization) {
+      loop_.mfma_utilization = busy_ / (recorded_busy_ / loop_.mfma_utilization +
+                                        (busy_ - recorded_busy_) / *run_.skipped_mfma_utilization);
+    }
     const double scale = idle > 0 ? (1 - loop_.mfma_utilization) * loop_.cycles_per_iteration / idle : 0;
     loop_.mfma_idle *= scale;
     loop_.mfma_idle_by_instruction = rank_costs(std::move(idle_), scale, &Breakdown::total);
@@ -256,7 +261,7 @@ class LoopProfiler {
   std::vector<std::vector<char>> steady_;  ///< by wave and issue
 
   // Sums over the steady trips. The vectors are indexed by instruction.
-  double steady_trips_ = 0, shown_trips_ = 0, recorded_cycles_ = 0, busy_ = 0;
+  double steady_trips_ = 0, shown_trips_ = 0, recorded_cycles_ = 0, busy_ = 0, recorded_busy_ = 0;
   std::vector<InstructionCost> costs_ = std::vector<InstructionCost>(size_);
   std::vector<InstructionCost> idle_ = std::vector<InstructionCost>(size_);
   std::vector<double> hidden_ = std::vector<double>(size_);

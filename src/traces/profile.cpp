@@ -15,7 +15,7 @@ namespace {
 struct LoopTotals {
   double cycles = 0, mfma_cycles = 0, trips = 0;
   int waves = 0;
-  bool uses_memory = false;
+  bool loads = false, stores = false;  ///< in global memory
 };
 
 /// Adds a wave to `costs`, which is indexed by instruction, and counts it in the loops that it entered.
@@ -56,7 +56,8 @@ int choose_loop(const isa::ControlFlow& flow, const std::vector<LoopTotals>& loo
 }
 
 /// The loop, then the others that did the same matrix work in a trip. A mask adds some instructions; a loop
-/// that is longer by half, or that alone has no global loads, is another schedule, such as a GEMM's tail.
+/// that is longer by half, or that alone has no global loads or stores, is other work, such as a GEMM's tail
+/// or the second GEMM of a fused pair.
 std::vector<int> with_copies(int main, const isa::ControlFlow& flow, const std::vector<LoopTotals>& loops) {
   std::vector<int> copies = {main};
   const isa::Loop& original = flow.loops[main];
@@ -64,7 +65,8 @@ std::vector<int> with_copies(int main, const isa::ControlFlow& flow, const std::
     const isa::Loop& loop = flow.loops[i];
     const auto [shorter, longer] = std::minmax(loop.instructions, original.instructions);
     const bool alike = loops[i].mfma_cycles > 0 && loop.mfmas == original.mfmas &&
-                       2 * longer <= 3 * shorter && loops[i].uses_memory == loops[main].uses_memory;
+                       2 * longer <= 3 * shorter && loops[i].loads == loops[main].loads &&
+                       loops[i].stores == loops[main].stores;
     const auto nests = [&](int copy) { return flow.is_within(i, copy) || flow.is_within(copy, i); };
     if (alike && std::ranges::none_of(copies, nests)) copies.push_back(i);
   }
@@ -168,7 +170,9 @@ Profile profile(const Run& run, std::optional<int> loop_number) {
     if (const int loop = flow.loop_around(i); loop >= 0) {
       loops[loop].cycles += costs[i].cycles.total();
       loops[loop].mfma_cycles += mfma_cycles;
-      loops[loop].uses_memory |= program.instructions[i].unit() == isa::Unit::vmem;
+      const isa::Instruction& instruction = program.instructions[i];
+      const bool writes = instruction.has(isa::Trait::store) || instruction.has(isa::Trait::atomic);
+      if (instruction.unit() == isa::Unit::vmem) (writes ? loops[loop].stores : loops[loop].loads) = true;
     }
   }
   const double all_cycles = result.stalls.total();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -86,6 +87,9 @@ struct Run {
   std::vector<WaveRun> waves;
   std::vector<LdsAccess> lds_accesses;
   std::vector<std::string> assumptions;  ///< also says so if the record was cut
+  /// The matrix cores' busy share in skipped trips, where workgroups share a compute unit. The recorded trips
+  /// cannot show it, since far more of them run beside another workgroup's start or end.
+  std::optional<double> skipped_mfma_utilization;
 };
 
 /// A workgroup's stay on a compute unit, for the whole-GPU picture.

@@ -223,8 +223,28 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
   return Advice{cure_for(cause).change, reason};
 }
 
+/// Scratch traffic distorts every other figure, and the usual cure for a memory bound, a larger tile, adds to
+/// it.
+std::optional<Advice> spill_advice(const Simulation& simulation) {
+  if (!simulation.resources) return std::nullopt;
+  const Resources& resources = *simulation.resources;
+  const int spills = resources.spills ? resources.spills->vgprs : 0;
+  const std::string scratch = fmt::format("{} bytes of scratch memory a lane", resources.scratch_bytes);
+  if (spills > 0) {
+    return Advice{
+        "end the spills, with a smaller tile, less unrolling, or a launch bound that allows more registers",
+        fmt::format("the compiler spilled {} vector register{} to {}", spills, spills == 1 ? "" : "s",
+                    resources.scratch_bytes > 0 ? scratch : "AGPRs")};
+  }
+  if (resources.scratch_bytes == 0) return std::nullopt;
+  return Advice{
+      "keep in registers what is now in scratch: spills, arrays with a variable index, or calls' frames",
+      "the kernel uses " + scratch};
+}
+
 std::optional<Advice> diagnosis(const Simulation& simulation) {
   if (!simulation.run.program) return std::nullopt;
+  if (auto advice = spill_advice(simulation)) return advice;
   if (const sim::LaunchResult* launch = main_launch(simulation)) {
     if (auto advice = chip_advice(simulation.input, *launch)) return advice;
   }

@@ -76,6 +76,7 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
   simulation.run = std::move(launch.run);
   simulation.spans = std::move(launch.spans);
   simulation.occupancy = launch.occupancy;
+  simulation.resources = resources_of(input.job.launches[gpu.main_launch()]);
   simulation.profile = traces::profile(simulation.run, options.loop);
 }
 
@@ -99,6 +100,7 @@ void run_unlaunched(Simulation& simulation, const SimulateOptions& options) {
         launch.program->file, occupancy.workgroups, launch.waves(), name(occupancy.limit));
   }
   if (launch.program->descriptor) simulation.occupancy = occupancy;
+  simulation.resources = resources_of(launch);
   sim::StandaloneOptions standalone{
       .workgroup = launch.workgroup, .groups = options.groups_per_cu, .lds_bytes = launch.lds_bytes};
   if (options.iterations) standalone.iterations = *options.iterations;

@@ -8,6 +8,7 @@
 #include "traces/profile.h"
 #include "traces/thread_trace.h"
 #include "workflows/input.h"
+#include "workflows/resources.h"
 
 namespace wavesim::workflows {
 
@@ -35,6 +36,7 @@ struct Simulation {
   double cycles = 0;  ///< of the whole job, or without a launch, of the waves that ran
   double clock_mhz = 0;
   std::optional<models::Occupancy> occupancy;  ///< thread traces and bare assembly do not tell
+  std::optional<Resources> resources;          ///< of the launch that `run` is of; thread traces do not tell
   std::optional<MemoryBracket> bracket;        ///< where global addresses are unknown
   std::optional<traces::ThreadTrace> trace;    ///< the measured run, if that was the input
   std::vector<std::string> assumptions;

@@ -1,12 +1,17 @@
 #include "sim/cu/recorder.h"
 
+#include <algorithm>
 #include <bit>
 #include <ranges>
+
+#include "support/error.h"
 
 namespace wavesim::sim {
 namespace {
 
 using traces::Cause;
+
+constexpr double kMostCycles = 1e18;
 
 /// What kept the wave from offering its current instruction sooner.
 Cause idle_cause(const ResidentWave& wave, OpKind previous) {
@@ -19,24 +24,26 @@ Cause idle_cause(const ResidentWave& wave, OpKind previous) {
   return wave.attempt == wave.gate(wave.op->gate) ? Cause::interlock : Cause::fetch;
 }
 
-/// The mean length of the last few whole trips of the loop at `header`, up to the next visit at `now`. It
-/// includes what inner loops skipped in them.
-double recent_trip_cycles(const traces::WaveRun& run, std::int32_t header, Cycle now) {
+/// The mean length of the last few trips of the loop that the stream skips, up to the next visit at `now`. It
+/// includes what inner loops skipped in them, and nothing of an earlier pass through the loop.
+double recent_trip_cycles(const traces::WaveRun& run, const Stream& stream, Cycle now) {
   constexpr int kMostTrips = 4;
+  const std::int32_t header = stream.skipped_header;
+  const int most = std::min(kMostTrips, stream.trips_before_skip);
   int trips = 0;
   std::ptrdiff_t first = 0;
-  for (std::ptrdiff_t at = std::ssize(run.issues) - 1; at >= 0 && trips < kMostTrips; --at) {
+  for (std::ptrdiff_t at = std::ssize(run.issues) - 1; at >= 0 && trips < most; --at) {
     if (run.issues[at].instruction != header) continue;
     first = at;
     ++trips;
   }
   if (trips == 0) return 0;
-  Cycle cycles = now - run.issues[first].issue;
+  auto cycles = static_cast<double>(now - run.issues[first].issue);
   for (const traces::Skip& skip : run.skips | std::views::reverse) {
     if (skip.before_issue <= first) break;
-    if (skip.header != header) cycles += skip.cycles;
+    if (skip.header != header) cycles += static_cast<double>(skip.cycles);
   }
-  return static_cast<double>(cycles) / trips;
+  return cycles / trips;
 }
 
 }  // namespace
@@ -63,12 +70,13 @@ void Recorder::finish(const ResidentWave& wave, Cycle end) {
 void Recorder::skip(const ResidentWave& wave, const Stream& stream) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
-  const double trip_cycles = recent_trip_cycles(run, stream.skipped_header, wave.free);
-  run.skips.push_back(
-      {.before_issue = static_cast<std::int32_t>(run.issues.size()),
-       .header = stream.skipped_header,
-       .trips = stream.skipped_trips,
-       .cycles = static_cast<Cycle>(trip_cycles * static_cast<double>(stream.skipped_trips))});
+  const double cycles =
+      recent_trip_cycles(run, stream, wave.free) * static_cast<double>(stream.skipped_trips);
+  if (cycles > kMostCycles) fail("a loop would run for years, {:.1e} cycles; check its trip counts", cycles);
+  run.skips.push_back({.before_issue = static_cast<std::int32_t>(run.issues.size()),
+                       .header = stream.skipped_header,
+                       .trips = stream.skipped_trips,
+                       .cycles = static_cast<Cycle>(cycles)});
 }
 
 void Recorder::issue(const ResidentWave& wave, Cycle cycle, Cause stall, Cycle latency) {

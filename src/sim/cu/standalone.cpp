@@ -15,6 +15,7 @@ namespace {
 
 /// A loop that repeats more often than this, and than the caller asked, runs the rest silently.
 constexpr int kStreamedTrips = 256, kStreamedOuterTrips = 32;
+constexpr std::int64_t kStreamedInstructions = 1 << 19;
 
 /// The index of the loop with this header; -1, the main loop, for a negative one.
 int loop_at(const isa::ControlFlow& flow, int header) {
@@ -52,6 +53,7 @@ traces::Run run_standalone(std::shared_ptr<const isa::Program> program, const mo
                           {.path = path,
                            .streamed_trips = std::max(options.iterations, kStreamedTrips),
                            .streamed_outer_trips = std::max(options.iterations, kStreamedOuterTrips),
+                           .streamed_instructions = kStreamedInstructions,
                            .record_lds_accesses = true},
                           executable);
   std::vector<Workgroup> groups;

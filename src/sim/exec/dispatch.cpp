@@ -46,14 +46,17 @@ struct Dispatch::State {
   Setting setting;
   DispatchOptions options;
   std::vector<isa::Buffer> uncached;
+  std::vector<StreamedTrips> streamed;
 };
 
 Dispatch::Dispatch(isa::Launch launch, std::vector<isa::Buffer> buffers, DispatchOptions options,
                    std::shared_ptr<const Executable> executable) {
   if (!executable) executable = prepare(launch.program);
   std::erase_if(buffers, [](const isa::Buffer& buffer) { return !buffer.uncached; });
-  state_.reset(
-      new State{{std::move(launch), std::move(executable), options.path}, options, std::move(buffers)});
+  state_.reset(new State{{std::move(launch), executable, options.path},
+                         options,
+                         std::move(buffers),
+                         plan_streamed_trips(*executable, options)});
 }
 
 Dispatch::Dispatch(Dispatch&&) noexcept = default;
@@ -69,7 +72,7 @@ struct Workgroup::State {
 
 Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgroup* companion) {
   const Dispatch::State& launch = *dispatch.state_;
-  state_.reset(new State{{{launch.setting}, launch.options, launch.uncached}});
+  state_.reset(new State{{{launch.setting}, launch.streamed, launch.uncached}});
   TimedGroup& shared = state_->shared;
   shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<ShapeMemo>();
   shared.flags.flags = launch.options.flags;

@@ -50,6 +50,9 @@ struct DispatchOptions {
   int streamed_trips = 0;
   /// The same for a loop that holds another, such as a persistent kernel's loop over tiles.
   int streamed_outer_trips = 0;
+  /// If this is not zero, loops stream fewer trips where a wave might otherwise stream more instructions than
+  /// this. The chosen loop still streams its iterations.
+  std::int64_t streamed_instructions = 0;
   /// Without it, flags are unknown, and a wave leaves a spin loop after one trip.
   FlagMemory* flags = nullptr;
   bool record_lds_accesses = false;

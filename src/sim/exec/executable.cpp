@@ -46,6 +46,13 @@ void find_runs(Executable& executable, const Slice& slice) {
     executable.has_end = executable.has_end || sites[i].control == Control::end;
   }
   for (int loop = 0; loop < std::ssize(flow.loops); ++loop) sites[flow.loops[loop].header].heads = loop;
+  for (const isa::Block& block : flow.blocks) {
+    const int loop = flow.loop_around(block.begin);
+    const int entered = sites[block.begin].heads >= 0 ? flow.loops[loop].parent : loop;
+    sites[block.begin].side_entry = entered >= 0 && std::ranges::any_of(block.predecessors, [&](int from) {
+                                      return !flow.block_in_loop(from, entered);
+                                    });
+  }
 }
 
 LoopFacts facts_of(const Executable& executable, const Slice& slice, int loop) {
@@ -110,11 +117,25 @@ void add_once(isa::RegRange range, std::vector<isa::Reg>& sorted) {
   }
 }
 
+void add_touched(const Instruction& instruction, const Slice& slice, std::vector<isa::Reg>& touched) {
+  const isa::RegisterUse use = isa::register_use(instruction);
+  for (const isa::RegRange range : use.reads) add_once(range, touched);
+  for (const isa::RegRange range : use.writes) add_once(range, touched);
+  if (instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0))
+    add_once({0, isa::kSgprCount}, touched);
+  if (slice.indexes_registers) add_once({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, touched);
+}
+
 SilentCode silent_code(const Executable& executable, const Slice& slice, const std::vector<char>& needed) {
   const isa::ControlFlow& flow = executable.flow;
   SilentCode code;
   code.written.resize(flow.loops.size());
+  code.touched.resize(flow.loops.size());
   for (std::size_t index = 0; index < needed.size(); ++index) {
+    for (int loop = needed[index] ? flow.loop_around(index) : -1; loop >= 0 && flow.loops[loop].parent >= 0;
+         loop = flow.loops[loop].parent) {
+      add_touched(*slice.steps[index].instruction, slice, code.touched[loop]);
+    }
     if (needed[index] && slice.steps[index].instruction->unit() != Unit::branch) {
       Step step = slice.steps[index];
       step.run = handler_of(executable, slice, step);

@@ -31,6 +31,7 @@ struct Site {
   Control control = Control::next;
   bool jumps_if_zero = false;
   bool flag = false;
+  bool side_entry = false;  ///< a loop can be entered here, without passing its header
 };
 
 /// The steps of all instructions, in order.
@@ -56,6 +57,8 @@ class Listing {
 struct SilentCode {
   Listing steps;
   std::vector<std::vector<isa::Reg>> written;  ///< by loop: the vector registers that those steps write
+  /// By loop, if it lies in another: every register that those steps read or write, in order.
+  std::vector<std::vector<isa::Reg>> touched;
 };
 
 /// A quicker equal of the steps, for whole runs. LDS accesses of one run that take the same address register,

@@ -119,9 +119,12 @@ std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier)
     period.reserve(kUsualSamples);
     barriers = wave.position.barriers;
     for (int trip = 0; trip < kPeriod; ++trip) {
-      const bool came_round = run_trip(wave, code, [&](std::span<const Step> steps) {
-        for (const Step& step : steps) period.push_back(run_and_sample(wave, step));
-      });
+      const bool came_round = run_trip(
+          wave, code,
+          [&](std::span<const Step> steps) {
+            for (const Step& step : steps) period.push_back(run_and_sample(wave, step));
+          },
+          [] { return false; });
       if (!came_round) return 0;
     }
   }
@@ -132,9 +135,9 @@ std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier)
   i64 periods = kMostTrips;
   for (std::size_t i = 0; i < samples[0].size(); ++i)
     periods = std::min(periods, periods_alike(samples[0][i], samples[1][i]));
-  // An unknown exit is taken by the count of trips.
+  // An unknown exit is taken by the count of trips, at the latest in the trip after the chosen ones.
   const i64 chosen = wave.group.setting.path.iterations();
-  if (wave.group.assumptions.made(Assumption::loop_trips) && trips <= chosen)
+  if (wave.group.assumptions.made(Assumption::loop_trips) && trips <= chosen + 1)
     periods = std::min(periods, (chosen - trips) / kPeriod);
   --periods;
   if (barriers > 0) periods = std::min(periods, (last_barrier - wave.position.barriers) / barriers);

@@ -1,7 +1,9 @@
 #include "sim/exec/path.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
+#include <tuple>
 
 #include "sim/exec/memory.h"
 #include "support/error.h"
@@ -29,6 +31,31 @@ std::vector<char> in_line_with(const isa::ControlFlow& flow, int block) {
 
 bool similar(int a, int b) { return a <= 2 * b && b <= 2 * a; }
 
+/// Marks the chosen loop and its twins: on each way through the code that misses it, the loop most like it.
+/// A twin is of similar size, or meets the chosen loop at barriers, as one that only loads for it does.
+std::vector<char> long_loops(const Executable& executable, int chosen) {
+  const isa::ControlFlow& flow = executable.flow;
+  std::vector<char> is_long(flow.loops.size());
+  if (chosen < 0) return is_long;
+  const isa::Loop& goal = flow.loops[chosen];
+  std::vector<int> likest_first(flow.loops.size());
+  std::iota(likest_first.begin(), likest_first.end(), 0);
+  std::ranges::stable_sort(likest_first, {}, [&](int index) {
+    const isa::Loop& loop = flow.loops[index];
+    return std::tuple(index != chosen, executable.loops[index].has_loop != executable.loops[chosen].has_loop,
+                      std::abs(loop.mfmas - goal.mfmas), std::abs(loop.instructions - goal.instructions));
+  });
+  std::vector<char> served(flow.blocks.size());
+  for (const int index : likest_first) {
+    const int header = flow.block_of[flow.loops[index].header];
+    const bool meets = executable.loops[index].has_barrier && executable.loops[chosen].has_barrier;
+    if (served[header] || !(meets || similar(flow.loops[index].instructions, goal.instructions))) continue;
+    is_long[index] = 1;
+    std::ranges::transform(served, in_line_with(flow, header), served.begin(), std::bit_or{});
+  }
+  return is_long;
+}
+
 }  // namespace
 
 Path::Path(const Executable& executable, PathChoice choice)
@@ -42,16 +69,7 @@ Path::Path(const Executable& executable, PathChoice choice)
 
 void Path::survey() const {
   const isa::ControlFlow& flow = executable_.flow;
-  survey_.is_long.resize(flow.loops.size());
-  if (goal_ >= 0) {
-    const isa::Loop& goal = flow.loops[goal_];
-    const std::vector<char> in_line = in_line_with(flow, flow.block_of[goal.header]);
-    std::ranges::transform(flow.loops, survey_.is_long.begin(), [&](const isa::Loop& loop) {
-      return &loop == &goal ||
-             (!in_line[flow.block_of[loop.header]] && similar(loop.instructions, goal.instructions));
-    });
-  }
-
+  survey_.is_long = long_loops(executable_, goal_);
   survey_.to_end.resize(flow.blocks.size());
   survey_.to_latch.resize(flow.blocks.size());
   for (const int number : std::views::reverse(flow.order)) {

@@ -1,6 +1,43 @@
 #include "sim/exec/snapshot.h"
 
+#include <algorithm>
+
 namespace wavesim::sim {
+
+void RegisterValues::take(const Registers& registers, std::span<const isa::Reg> list) {
+  scalars_ = registers.scalars;
+  vectors_.clear();
+  for (const isa::Reg reg : list) {
+    if (reg >= isa::kFirstVgpr) vectors_.push_back({registers.vector(reg), registers.known(reg)});
+  }
+}
+
+void RegisterValues::restore(Registers& registers, std::span<const isa::Reg> list) const {
+  auto vector = vectors_.begin();
+  for (const isa::Reg reg : list) {
+    if (reg < isa::kFirstVgpr) {
+      registers.set_scalar(reg, {scalars_.bits[reg], scalars_.known[reg]});
+    } else {
+      registers.set_vector(reg, vector->value, kAllLanes, vector->known);
+      ++vector;
+    }
+  }
+  registers.scalars.active = scalars_.active;
+  registers.scalars.last_known_exec = scalars_.last_known_exec;
+}
+
+bool RegisterValues::held_by(const Registers& registers, std::span<const isa::Reg> list) const {
+  const ScalarFile& now = registers.scalars;
+  auto vector = vectors_.begin();
+  const auto holds = [&](isa::Reg reg) {
+    if (reg < isa::kFirstVgpr)
+      return now.bits[reg] == scalars_.bits[reg] && now.known[reg] == scalars_.known[reg];
+    const VectorValue& kept = *vector++;
+    return registers.known(reg) == kept.known && (kept.known == 0 || registers.vector(reg) == kept.value);
+  };
+  return now.active == scalars_.active && now.last_known_exec == scalars_.last_known_exec &&
+         std::ranges::all_of(list, holds);
+}
 
 void Snapshot::take(const Wave& wave) {
   scalars_ = wave.registers.scalars;

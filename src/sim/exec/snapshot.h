@@ -8,6 +8,23 @@
 
 namespace wavesim::sim {
 
+struct VectorValue {
+  Lanes value;
+  LaneMask known = 0;
+};
+
+/// The values of some registers, and the lanes that run. Each call takes the same list of registers.
+class RegisterValues {
+ public:
+  void take(const Registers& registers, std::span<const isa::Reg> list);
+  void restore(Registers& registers, std::span<const isa::Reg> list) const;
+  bool held_by(const Registers& registers, std::span<const isa::Reg> list) const;
+
+ private:
+  ScalarFile scalars_;
+  std::vector<VectorValue> vectors_;
+};
+
 /// All of a wave that silent trips of one loop can change.
 class Snapshot {
  public:
@@ -21,14 +38,9 @@ class Snapshot {
   bool extrapolate(const Snapshot& earlier, Wave& wave, std::uint32_t steps) const;
 
  private:
-  struct Vector {
-    Lanes value;
-    LaneMask known = 0;
-  };
-
   std::span<const isa::Reg> written_;
   ScalarFile scalars_;
-  std::vector<Vector> vectors_;
+  std::vector<VectorValue> vectors_;
   Position position_;
 };
 

@@ -50,6 +50,7 @@ struct Stream {
   /// there.
   std::int64_t skipped_trips = 0;
   std::int32_t skipped_header = 0;
+  std::int32_t trips_before_skip = 0;  ///< streamed since the wave entered that loop
 };
 
 /// Feeds one wave of the timing core.

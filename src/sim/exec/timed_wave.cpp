@@ -90,20 +90,22 @@ bool TimedWave::run_recorded() {
 bool TimedWave::may_skip() const {
   const int loop = executable.sites[position.pc].heads;
   if (loop < 0 || !recorded_.empty()) return false;
-  const LoopFacts& facts = executable.loops[loop];
-  const int streamed = facts.has_loop ? shared.options.streamed_outer_trips : shared.options.streamed_trips;
-  return streamed > 0 && position.trips[loop] == streamed + 1 && !facts.writes_kept_memory;
+  const int streamed = shared.streamed[loop].first;
+  return streamed > 0 && position.trips[loop] == streamed + 1 && !executable.loops[loop].writes_kept_memory;
 }
 
 void TimedWave::skip_trips() {
-  const LoopFacts& facts = executable.loops[executable.sites[position.pc].heads];
+  const int loop = executable.sites[position.pc].heads;
+  const LoopFacts& facts = executable.loops[loop];
   // Barriers must still pair, so the other waves pass no more of them silently than the first did.
   std::optional<std::int64_t> barriers;
   if (facts.has_barrier && skips_with_barriers_ < shared.silent_barriers.size())
     barriers = shared.silent_barriers[skips_with_barriers_];
   const std::int64_t before = position.barriers;
   stream_->skipped_header = position.pc;
-  stream_->skipped_trips = run_silent_trips(*this, executable.silent[facts.has_loop ? 1 : 0], barriers);
+  stream_->trips_before_skip = shared.streamed[loop].first;
+  stream_->skipped_trips = run_silent_trips(*this, executable.silent[facts.has_loop ? 1 : 0],
+                                            shared.streamed[loop].last, barriers);
   if (facts.has_barrier) {
     if (!barriers) shared.silent_barriers.push_back(position.barriers - before);
     ++skips_with_barriers_;

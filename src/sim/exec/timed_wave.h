@@ -8,6 +8,7 @@
 
 #include "sim/exec/dispatch.h"
 #include "sim/exec/shapes.h"
+#include "sim/exec/streamed_trips.h"
 #include "sim/exec/wave.h"
 
 namespace wavesim::sim {
@@ -36,7 +37,7 @@ struct TimedGroup {
   }
 
   Group group;
-  const DispatchOptions& options;
+  std::span<const StreamedTrips> streamed;  ///< by loop
   std::span<const isa::Buffer> uncached;
   FlagView flags;
   SparseMemory lds;

@@ -124,6 +124,12 @@ void Wave::go(int from, int to) {
     to = 0;
   }
   position.pc = to;
+  if (executable.sites[to].side_entry && from >= 0) {
+    const isa::ControlFlow& flow = executable.flow;
+    for (int loop = flow.loop_around(to); loop >= 0 && !flow.in_loop(from, loop);
+         loop = flow.loops[loop].parent)
+      position.trips[loop] = 0;
+  }
   const int loop = executable.sites[to].heads;
   if (loop < 0 || position.ended) return;
   std::int64_t& trips = position.trips[loop];

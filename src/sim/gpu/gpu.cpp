@@ -161,7 +161,7 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
       std::min(result.occupancy.waves_per_simd,
                static_cast<double>(result.workgroups) * run.survey.launch.waves() / run.simds() / in_use);
   const std::pair<double, Bound> units[] = {
-      {activity.mfma_cycles() / run.simds(), result.power_limited ? Bound::power : Bound::matrix_cores},
+      {activity.mfma_cycles() / run.simds(), Bound::matrix_cores},
       {activity.lds_cycles / run.device.resources().compute_units, Bound::lds},
       {std::max(activity.instructions / waves, activity.valu_instructions) * traces::kSlot / run.simds() *
            kSaturated,
@@ -172,10 +172,11 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
                                              {hbm, Bound::hbm}};
   const std::pair<double, Bound> unit = std::ranges::max(units);
   const auto [cycles, bound] = std::max(unit, std::ranges::max(levels));
-  if (cycles > kSaturated * result.cycles) return bound;
+  // A lowered clock is the bound only of matrix cores that are busy in most of its cycles.
+  const Bound saturated = bound == Bound::matrix_cores && result.power_limited ? Bound::power : bound;
+  if (cycles > kSaturated * result.cycles) return saturated;
   if (in_use < kSaturated) return Bound::parallelism;
-  if (result.power_limited) return Bound::power;
-  if (cycles > kSaturated * in_use * result.cycles) return bound;
+  if (cycles > kSaturated * in_use * result.cycles) return saturated;
   // A memory level with room to spare would carry more, if more loads were in flight.
   return unit.first > kSaturated * kSaturated * result.cycles ? unit.second : Bound::latency;
 }

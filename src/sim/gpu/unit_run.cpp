@@ -39,6 +39,7 @@ class Replay final : public StreamSource {
     for (Footprint& footprint : stream.footprints) footprint.base += shift_;
     stream.last = starts_.size() == trace_->pieces.size();
     stream.skipped_trips = piece.skipped_trips;
+    stream.trips_before_skip = piece.trips_before_skip;
     stream.skipped_header = static_cast<std::int32_t>(ops.front().instruction);
   }
 
@@ -254,8 +255,10 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
   timing.fixed = cycles - count * timing.each;
   if (record) {
     unit.take_record(timing.run);
-    if (schedule.room > 1)
+    if (schedule.room > 1) {
       share_skips(timing.run, (cycles - streamed) / count * static_cast<double>(schedule.room));
+      if (least_pace > 0) timing.run.skipped_mfma_utilization = least_pace / timing.per_loop_instruction;
+    }
   }
   return timing;
 }

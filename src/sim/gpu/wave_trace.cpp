@@ -120,7 +120,8 @@ void Tracer::cut(WaveTrace& trace) {
                 .loop = first.loop,
                 .starts_trip = first.heads >= 0 && first.loop >= 0,
                 .flag = begin == 0 ? flag_ : Piece::Flag::none,
-                .skipped_trips = begin == 0 ? stream_.skipped_trips : 0};
+                .skipped_trips = begin == 0 ? stream_.skipped_trips : 0,
+                .trips_before_skip = stream_.trips_before_skip};
     while (end < ops.size()) {
       const Place& from = places_[ops[end].instruction];
       if (end > begin && (from.heads >= 0 || from.loop != first.loop)) break;

@@ -25,6 +25,7 @@ struct Piece {
   Flag flag = Flag::none;  ///< what its first instruction does with a flag in memory
   double weight = 1;
   std::int64_t skipped_trips = 0;  ///< just before it, of the loop that its first instruction heads
+  std::int32_t trips_before_skip = 0;
 
   /// Its indices in WaveTrace::footprints and WaveTrace::accessors.
   auto accesses() const { return std::views::iota(first_footprint, first_footprint + footprints); }
