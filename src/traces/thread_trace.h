@@ -17,6 +17,7 @@ struct CodeRow {
   std::int64_t code_object = 0;
   std::int64_t address = 0;
   int instruction = -1;  ///< -1 for a comment
+  int line = 0;          ///< by which waves refer to it; not always its position
 };
 
 /// The `number`th wave to use a slot.
@@ -25,7 +26,8 @@ struct WaveFile {
   int engine = 0, simd = 0, slot = 0, number = 0;
 };
 
-/// How a folder lists its code and names its waves.
+/// How a folder lists its code and names its waves. rocprofv3 lists a symbol whole and by address, but of one
+/// of size 0, as Tensile's are, only the instructions that ran, in the order in which they first did.
 struct TraceLayout {
   std::vector<CodeRow> rows;
   std::vector<WaveFile> files;
@@ -34,7 +36,8 @@ struct TraceLayout {
 /// A folder that rocprofv3 decoded from one dispatch.
 struct ThreadTrace {
   /// Waves are in order of engine and start. A trace names no workgroups, so `workgroup` and `index` are 0.
-  /// Stall causes are inferred from the kind of instruction. An instruction's Origin::line is its row.
+  /// Stall causes are inferred from the kind of instruction. An instruction's Origin::line is its row's
+  /// line number.
   Run run;
   TraceLayout layout;  ///< `files` is in the order of `run.waves`
 };

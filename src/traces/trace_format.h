@@ -17,7 +17,7 @@ inline constexpr std::string_view kOccupancyFile = "occupancy.json";
 /// A key of the index that marks a folder as simulated.
 inline constexpr std::string_view kSimulatedKey = "simulated_by";
 
-/// A key of a simulated wave, for its Skips: [before issue, header's row, trips, cycles].
+/// A key of a simulated wave, for its Skips: [before issue, header's line, trips, cycles].
 inline constexpr std::string_view kSkipsKey = "skipped";
 
 inline bool is_trace_file(std::string_view name) {
@@ -45,7 +45,7 @@ struct Record {
   Cycle time = 0;
   Category category = Category::salu;
   Cycle stall = 0, duration = 0;
-  std::int64_t row = 0;
+  std::int64_t line = 0;  ///< a CodeRow::line
 
   Cycle issue() const { return category == Category::immediate ? time + duration - kSlot : time + stall; }
 };
@@ -53,8 +53,8 @@ struct Record {
 /// Whether the folder holds a trace that `write_thread_trace` wrote.
 bool is_simulated_trace(const std::filesystem::path& folder);
 
-/// Decodes the rows, and numbers those that are instructions. Without a `target`, the likeliest that fits is
-/// taken.
+/// Decodes the rows in order of address, and numbers those that are instructions. Without a `target`, the
+/// likeliest that fits is taken.
 isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<isa::Target> target);
 
 /// Fills in what a trace does not record, as far as the kinds of instruction tell: the causes of stalls, and

@@ -1,6 +1,7 @@
 // What a thread trace leaves unsaid: its target, and why its waves stalled.
 
 #include <algorithm>
+#include <span>
 
 #include "isa/text.h"
 #include "support/error.h"
@@ -28,27 +29,53 @@ constexpr Cycle kLongestLdsLatency = 256;
 
 bool is_comment(const CodeRow& row) { return trim(row.text).empty() || trim(row.text).front() == ';'; }
 
+/// The rows that are instructions, by code object and address.
+std::vector<CodeRow*> in_address_order(std::vector<CodeRow>& rows) {
+  std::vector<CodeRow*> code;
+  for (CodeRow& row : rows) {
+    if (!is_comment(row)) code.push_back(&row);
+  }
+  std::ranges::stable_sort(code, {},
+                           [](const CodeRow* row) { return std::pair(row->code_object, row->address); });
+  return code;
+}
+
+/// Where code is missing after a branch that was always taken, ends the path that no wave took. It would
+/// otherwise run on into whatever is listed next, which may be the middle of a loop.
+void end_untaken_path(isa::Program& program, std::int64_t next_address) {
+  const isa::Instruction& branch = program.instructions.back();
+  const std::uint32_t end = branch.address + branch.bytes;
+  if (!branch.has(Trait::conditional) || next_address <= end) return;
+  isa::Instruction stop("s_endpgm", {});
+  stop.address = end;
+  stop.bytes = static_cast<std::uint8_t>(encoded_size(stop, program.target));
+  program.instructions.push_back(stop);
+  program.origins.push_back({0, "stands for code that the trace does not list"});
+}
+
 /// Appends the rows to `program`, so that after an InputError its size tells how far they fitted its target.
-void decode_into(isa::Program& program, std::vector<CodeRow>& rows) {
-  std::int64_t base = 0, previous = 0;
-  for (int number = 0; number < std::ssize(rows); ++number) {
-    CodeRow& row = rows[number];
-    if (is_comment(row)) continue;
-    auto instruction = at_place(fmt::format("row {}", number),
+void decode_into(isa::Program& program, std::span<CodeRow* const> rows) {
+  std::int64_t base = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    CodeRow& row = *rows[i];
+    auto instruction = at_place(fmt::format("row {}", row.line),
                                 [&] { return isa::parse_instruction(trim(row.text), program.target); });
-    if (program.instructions.empty() || row.address < previous) {  // each code object has its own addresses
-      const std::int64_t used = program.instructions.empty() ? 0 : previous - base + 2 * kKernelAlignment;
+    if (i == 0 || row.code_object != rows[i - 1]->code_object) {  // Each has its own addresses.
+      const std::int64_t used = i == 0 ? 0 : rows[i - 1]->address - base + 2 * kKernelAlignment;
       base = (row.address / kKernelAlignment - used / kKernelAlignment) * kKernelAlignment;
     }
-    previous = row.address;
     instruction.address = static_cast<std::uint32_t>(row.address - base);
-    // The text does not show a literal that an inline constant could have replaced; the next address does.
-    const std::int64_t step = number + 1 < std::ssize(rows) ? rows[number + 1].address - row.address : 0;
+    const bool is_last = i + 1 == rows.size() || rows[i + 1]->code_object != row.code_object;
+    const std::int64_t step = is_last ? 0 : rows[i + 1]->address - row.address;
+    // The text does not show a literal that an inline constant could have replaced; the next address does,
+    // unless the code that follows never ran.
+    const bool may_leave = instruction.unit() == Unit::branch || instruction.has(Trait::end);
     const int shortest = encoded_size(instruction, program.target);
-    instruction.bytes = static_cast<std::uint8_t>(step == 8 ? std::max(shortest, 8) : shortest);
+    instruction.bytes = static_cast<std::uint8_t>(step == 8 && !may_leave ? std::max(shortest, 8) : shortest);
     row.instruction = static_cast<int>(program.instructions.size());
     program.instructions.push_back(instruction);
-    program.origins.push_back({number, row.source});
+    program.origins.push_back({row.line, row.source});
+    end_untaken_path(program, instruction.address + step);
   }
   if (program.instructions.empty()) fail("it lists no instructions");
   resolve_branches(program);
@@ -123,13 +150,14 @@ void blame_waits(const isa::Program& program, WaveRun& wave) {
 }  // namespace
 
 isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<Target> target) {
+  const std::vector<CodeRow*> code = in_address_order(rows);
   std::string closest_error;
   std::size_t furthest = 0;
   for (const Target candidate : kGuesses) {
     if (target && candidate != *target) continue;
     isa::Program program{.target = candidate};
     try {
-      decode_into(program, rows);
+      decode_into(program, code);
       return program;
     } catch (const InputError& error) {
       if (closest_error.empty() || program.instructions.size() > furthest) closest_error = error.what();

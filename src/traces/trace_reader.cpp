@@ -15,6 +15,8 @@ namespace fs = std::filesystem;
 
 /// The records take about 1.5 times their text in memory.
 constexpr std::uintmax_t kMaxTraceBytes = std::uintmax_t{2} << 30;
+/// Far more instructions than any code object has.
+constexpr int kMaxLines = 1 << 24;
 
 struct Index {
   std::vector<WaveFile> files;
@@ -59,13 +61,14 @@ Index read_index(json::object object) {
 }
 
 std::vector<CodeRow> read_rows(json::object object) {
-  enum Column : std::uint8_t { text = 0, source = 3, code_object = 4, address = 5 };
+  enum Column : std::uint8_t { text = 0, line = 2, source = 3, code_object = 4, address = 5 };
   std::vector<CodeRow> rows;
   for (json::array cells : object["code"]) {
     CodeRow& row = rows.emplace_back();
     int column = 0;
     for (json::value cell : cells) {
       if (column == text) row.text = cell.get_string().value();
+      if (column == line) row.line = static_cast<int>(bounded(cell.get_int64(), kMaxLines));
       if (column == source) row.source = cell.get_string().value();
       if (column == code_object) row.code_object = cell.get_int64();
       if (column == address) row.address = bounded(cell.get_int64(), kMaxStamp);
@@ -76,25 +79,50 @@ std::vector<CodeRow> read_rows(json::object object) {
   return rows;
 }
 
-/// -1 for a comment.
-int instruction_at(const std::vector<CodeRow>& rows, std::int64_t row) {
-  if (row >= std::ssize(rows)) {
-    fail("it names row {}, but {} has {}; the files are from different traces", row, kCodeFile, rows.size());
+/// Finds instructions by the line numbers that waves give.
+class Lines {
+ public:
+  explicit Lines(const std::vector<CodeRow>& rows) {
+    // The decoder gives line 0 to what it cannot match. A comment may share its line with an instruction.
+    instructions_.resize(std::ranges::max(rows, {}, &CodeRow::line).line + 1, kAbsent);
+    instructions_[0] = kNone;
+    for (const CodeRow& row : rows) {
+      int& known = instructions_[row.line];
+      if (known == kAbsent || known == kNone) {
+        known = row.instruction;
+      } else if (row.instruction != kNone) {
+        known = kSeveral;
+      }
+    }
   }
-  return rows[row].instruction;
-}
+
+  /// -1 for a line without an instruction.
+  int instruction_at(std::int64_t line) const {
+    const int instruction = line < std::ssize(instructions_) ? instructions_[line] : kAbsent;
+    if (instruction == kAbsent)
+      fail("it names row {}, which {} lacks; the files are from different traces", line, kCodeFile);
+    if (instruction == kSeveral)
+      fail("it names row {}, and {} has several; trace one kernel at a time", line, kCodeFile);
+    return instruction;
+  }
+
+ private:
+  static constexpr int kNone = -1, kAbsent = -2, kSeveral = -3;
+
+  std::vector<int> instructions_;
+};
 
 /// Returns how many records the decoder could not match to code.
-int read_issues(json::array records, const std::vector<CodeRow>& rows, WaveRun& wave) {
+int read_issues(json::array records, const Lines& lines, WaveRun& wave) {
   int unmatched = 0;
   for (json::array fields : records) {
-    const auto [time, category, stall, duration, row] = read_numbers<5>(fields);
-    const int instruction = instruction_at(rows, row);
+    const auto [time, category, stall, duration, line] = read_numbers<5>(fields);
+    const int instruction = lines.instruction_at(line);
     if (instruction < 0) {
       ++unmatched;
       continue;
     }
-    const Record record{time, static_cast<Category>(category), stall, duration, row};
+    const Record record{time, static_cast<Category>(category), stall, duration, line};
     const bool backdated = record.category == Category::immediate && !wave.issues.empty();
     wave.issues.push_back({.attempt = backdated ? 0 : time,
                            .issue = record.issue(),
@@ -104,12 +132,12 @@ int read_issues(json::array records, const std::vector<CodeRow>& rows, WaveRun& 
   return unmatched;
 }
 
-void read_skips(json::array skips, const std::vector<CodeRow>& rows, WaveRun& wave) {
+void read_skips(json::array skips, const Lines& lines, WaveRun& wave) {
   for (json::array fields : skips) {
-    const auto [before, row, trips, cycles] = read_numbers<4>(fields);
+    const auto [before, line, trips, cycles] = read_numbers<4>(fields);
     wave.skips.push_back({static_cast<std::int32_t>(bounded(before, std::ssize(wave.issues) + 1)),
-                          static_cast<std::int32_t>(bounded(instruction_at(rows, row), std::ssize(rows))),
-                          trips, cycles});
+                          static_cast<std::int32_t>(bounded(lines.instruction_at(line), INT32_MAX)), trips,
+                          cycles});
   }
 }
 
@@ -123,15 +151,15 @@ void order_stamps(WaveRun& wave) {
   wave.end = std::max(wave.end, ready_at(wave, wave.issues.size()));
 }
 
-int read_wave(json::object object, const std::vector<CodeRow>& rows, WaveRun& wave) {
+int read_wave(json::object object, const Lines& lines, WaveRun& wave) {
   int unmatched = 0;
   for (json::field field : object["wave"].get_object()) {
     const std::string_view key = field.unescaped_key();
     if (key == "begin") wave.begin = bounded(field.value(), kMaxStamp);
     if (key == "end") wave.end = bounded(field.value(), kMaxStamp);
     if (key == "cu") wave.cu = static_cast<int>(bounded(field.value(), kMaxPlace));
-    if (key == "instructions") unmatched = read_issues(field.value(), rows, wave);
-    if (key == kSkipsKey) read_skips(field.value(), rows, wave);
+    if (key == "instructions") unmatched = read_issues(field.value(), lines, wave);
+    if (key == kSkipsKey) read_skips(field.value(), lines, wave);
   }
   if (wave.issues.empty())
     fail("the wave has no instructions; decode the trace again, with its code objects");
@@ -153,15 +181,15 @@ void check_size(const fs::path& folder, const std::vector<WaveFile>& files) {
 /// Reads the waves in order of engine and start, and puts `files` in the same order.
 void read_waves(const fs::path& folder, const isa::Program& program, ThreadTrace& trace) {
   auto& files = trace.layout.files;
+  const Lines lines(trace.layout.rows);
   std::vector<WaveRun> waves(files.size());
   std::vector<int> unmatched(files.size());
   std::vector<std::string> errors(files.size());  // so that the first is reported, whatever the threads do
   parallel_for(files.size(), [&](std::size_t i) {
     waves[i] = {.engine = files[i].engine, .simd = files[i].simd, .slot = files[i].slot};
     try {
-      unmatched[i] = read_json(folder / files[i].name, [&](json::object object) {
-        return read_wave(object, trace.layout.rows, waves[i]);
-      });
+      unmatched[i] = read_json(folder / files[i].name,
+                               [&](json::object object) { return read_wave(object, lines, waves[i]); });
       infer_causes(program, waves[i]);
     } catch (const InputError& error) {
       errors[i] = error.what();
@@ -213,13 +241,14 @@ void check_is_trace(const fs::path& folder) {
        inner.empty() ? "" : ", such as " + std::ranges::min(inner).string());
 }
 
-/// The comment above the entry names the kernel.
-std::string kernel_name(const std::vector<CodeRow>& rows, int entry_row) {
-  for (int row = entry_row; row >= 0; --row) {
-    const std::string_view text = trim(rows[row].text);
+/// The comment above the entry names the kernel. A symbol of size 0 gets none.
+std::string kernel_name(const std::vector<CodeRow>& rows, int entry) {
+  const auto start = std::ranges::find(rows, entry, &CodeRow::instruction);
+  for (auto below = start; below != rows.begin() && below->code_object == start->code_object; --below) {
+    const std::string_view text = trim(below[-1].text);
     if (text.starts_with(';')) return std::string(trim(text.substr(1)));
   }
-  return "";
+  return fmt::format("the kernel at {:#x}", start->address);
 }
 
 }  // namespace
@@ -241,7 +270,7 @@ ThreadTrace read_thread_trace(const fs::path& folder, std::optional<isa::Target>
   read_waves(folder, program, trace);
   note_cut_waves(program, trace.run);
   program.entry = trace.run.waves.front().issues.front().instruction;
-  program.name = kernel_name(trace.layout.rows, program.origins[program.entry].line);
+  program.name = kernel_name(trace.layout.rows, program.entry);
   program.file = (folder / kCodeFile).string();
   trace.run.program = std::make_shared<const isa::Program>(std::move(program));
   return trace;

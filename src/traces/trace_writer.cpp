@@ -42,7 +42,8 @@ std::vector<CodeRow> list_rows(const isa::Program& program) {
   std::vector<CodeRow> rows = {{.text = "; " + program.name}};
   for (int i = 0; i < std::ssize(program.instructions); ++i) {
     const isa::Instruction& instruction = program.instructions[i];
-    rows.push_back({row_text(program, instruction), program.origins[i].source, 0, instruction.address, i});
+    rows.push_back(
+        {row_text(program, instruction), program.origins[i].source, 0, instruction.address, i, i + 1});
   }
   return rows;
 }
@@ -107,9 +108,9 @@ class TraceWriter {
       : run_(run),
         rows_(layout != nullptr ? layout->rows : list_rows(*run.program)),
         files_(name_files(run, layout != nullptr ? layout->files : std::vector<WaveFile>{})),
-        row_of_(run.program->instructions.size()) {
-    for (int row = 0; row < std::ssize(rows_); ++row) {
-      if (rows_[row].instruction >= 0) row_of_[rows_[row].instruction] = row;
+        line_of_(run.program->instructions.size()) {
+    for (const CodeRow& row : rows_) {
+      if (row.instruction >= 0) line_of_[row.instruction] = row.line;
     }
   }
 
@@ -124,14 +125,14 @@ class TraceWriter {
   Record record(const WaveRun& wave, std::size_t index) const {
     const Issue& issue = wave.issues[index];
     const Category category = category_of(run_.program->instructions[issue.instruction], issue.taken);
-    const int row = row_of_[issue.instruction];
+    const int line = line_of_[issue.instruction];
     const Cycle done = issue.issue + kSlot;
     if (category == Category::immediate) {
       const Cycle time = index == 0 ? issue.attempt : ready_at(wave, index);
-      return {time, category, done - time, done - time, row};
+      return {time, category, done - time, done - time, line};
     }
     const Cycle end = category == Category::message ? std::max(done, wave.end) : done;
-    return {issue.attempt, category, issue.issue - issue.attempt, end - issue.attempt, row};
+    return {issue.attempt, category, issue.issue - issue.attempt, end - issue.attempt, line};
   }
 
   std::string records_text(const WaveRun& wave) const {
@@ -139,7 +140,7 @@ class TraceWriter {
     for (std::size_t i = 0; i < wave.issues.size(); ++i) {
       const Record one = record(wave, i);
       fmt::format_to(fmt::appender(text), FMT_COMPILE("{}[{},{},{},{},{}]"), i == 0 ? "" : ",", one.time,
-                     static_cast<int>(one.category), one.stall, one.duration, one.row);
+                     static_cast<int>(one.category), one.stall, one.duration, one.line);
     }
     return to_string(text);
   }
@@ -174,12 +175,12 @@ class TraceWriter {
       if (waits[i] < 0) continue;
       std::string& list = covered[waits[i]];
       list +=
-          fmt::format(FMT_COMPILE("{}[{},0]"), list.empty() ? "" : ",", row_of_[wave.issues[i].instruction]);
+          fmt::format(FMT_COMPILE("{}[{},0]"), list.empty() ? "" : ",", line_of_[wave.issues[i].instruction]);
     }
     std::string text;
     for (const auto& [wait, list] : covered) {
       text +=
-          fmt::format("{}[{},[{}]]", text.empty() ? "" : ",", row_of_[wave.issues[wait].instruction], list);
+          fmt::format("{}[{},[{}]]", text.empty() ? "" : ",", line_of_[wave.issues[wait].instruction], list);
     }
     return text;
   }
@@ -187,7 +188,7 @@ class TraceWriter {
   std::string skips_text(const WaveRun& wave) const {
     Json skips;
     for (const Skip& skip : wave.skips)
-      skips.push_back({skip.before_issue, row_of_[skip.header], skip.trips, skip.cycles});
+      skips.push_back({skip.before_issue, line_of_[skip.header], skip.trips, skip.cycles});
     return skips.empty() ? "" : fmt::format(R"(,"{}":{})", kSkipsKey, dump(skips));
   }
 
@@ -202,11 +203,11 @@ class TraceWriter {
   }
 
   Json code() const {
-    std::vector<RowTotals> totals(rows_.size());
+    std::vector<RowTotals> totals(line_of_.size());  // by instruction
     for (const WaveRun& wave : run_.waves) {
       for (std::size_t i = 0; i < wave.issues.size(); ++i) {
         const Record one = record(wave, i);
-        RowTotals& total = totals[one.row];
+        RowTotals& total = totals[wave.issues[i].instruction];
         ++total.hits;
         total.latency += one.duration;
         total.stall += one.stall;
@@ -214,10 +215,10 @@ class TraceWriter {
       }
     }
     Json rows = Json::array();
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const auto [hits, latency, stall, idle] = totals[i];
-      rows.push_back({rows_[i].text, 0, i, rows_[i].source, rows_[i].code_object, rows_[i].address, hits,
-                      latency, stall, idle});
+    for (const CodeRow& row : rows_) {
+      const auto [hits, latency, stall, idle] = row.instruction < 0 ? RowTotals{} : totals[row.instruction];
+      rows.push_back(
+          {row.text, 0, row.line, row.source, row.code_object, row.address, hits, latency, stall, idle});
     }
     return {{"code", std::move(rows)},
             {"header", "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle"},
@@ -262,7 +263,7 @@ class TraceWriter {
   const Run& run_;
   std::vector<CodeRow> rows_;
   std::vector<WaveFile> files_;  ///< by wave
-  std::vector<int> row_of_;      ///< by instruction
+  std::vector<int> line_of_;     ///< by instruction
 };
 
 /// Only what can be made again may be replaced: never a measurement, nor a file that the user added.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "isa/control_flow.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "tests/support/expect_error.h"
@@ -106,6 +107,56 @@ TEST_F(TraceFolder, ReadsATraceWhoseTimesWereErased) {
   const auto run = read().run;
   EXPECT_THAT(stamps(run.waves[0]), ElementsAre(std::pair(1, 8), std::pair(3, 12)));
   EXPECT_THAT(run.assumptions, ElementsAre(HasSubstr("1 of 1 waves stop before s_endpgm")));
+}
+
+/// As rocprofv3 lists a symbol of size 0. The loop is entered at its test, and the branches at 4352 and 4380
+/// are always taken, so the code after them is missing.
+constexpr std::string_view kCodeAsRun = R"json({"code":[
+  ["s_cbranch_scc0 4",0,1,"",2,4352,0,0,0,0],
+  ["s_cmp_eq_u32 s0, 0",0,2,"",2,4372,0,0,0,0],
+  ["s_cbranch_scc0 65532",0,3,"",2,4376,0,0,0,0],
+  ["v_mfma_f32_16x16x16_bf16 a[0:3], v[0:1], v[2:3], a[0:3]",0,4,"",2,4364,0,0,0,0],
+  ["s_cbranch_scc1 1",0,5,"",2,4380,0,0,0,0],
+  ["s_endpgm",0,6,"",2,4388,0,0,0,0]]})json";
+constexpr std::string_view kWaveAsRun = R"({"wave":{"begin":0,"cu":7,"end":300,"instructions":[
+  [0,7,0,4,1],[20,2,0,4,2],[24,7,0,4,3],[44,6,0,4,4],[48,2,0,4,2],[52,7,0,4,3],[72,6,0,4,4],[76,2,0,4,2],
+  [80,8,0,4,3],[84,7,0,4,5],[104,11,0,196,6]]}})";
+
+TEST_F(TraceFolder, FindsTheLoopOfCodeListedInOrderOfFirstExecution) {
+  folder.write("code.json", kCodeAsRun);
+  folder.write(kWaveFile, kWaveAsRun);
+  const ThreadTrace trace = read();
+  const isa::Program& program = *trace.run.program;
+  std::vector<int> lines;
+  for (const Issue& issue : trace.run.waves[0].issues)
+    lines.push_back(program.origins[issue.instruction].line);
+  EXPECT_THAT(lines, ElementsAre(1, 2, 3, 4, 2, 3, 4, 2, 3, 5, 6));
+  const isa::ControlFlow flow = isa::control_flow(program);
+  ASSERT_EQ(flow.loops.size(), 1);
+  EXPECT_EQ(program.origins[flow.loops[0].header].line, 2);
+  EXPECT_EQ(program.origins.at(program.instructions[trace.layout.rows[4].instruction].target).line, 6);
+  EXPECT_EQ(program.name, "the kernel at 0x1100");
+
+  write_thread_trace(out, trace.run, &trace.layout);
+  EXPECT_EQ(parse_json(read_file(out / kWaveFile))["wave"]["instructions"],
+            parse_json(kWaveAsRun)["wave"]["instructions"]);
+  EXPECT_EQ(parse_json(read_file(out / "code.json"))["code"][3][2], 4);
+  EXPECT_EQ(parse_json(read_file(out / "code.json"))["code"][3][6], 2);
+}
+
+TEST_F(TraceFolder, LineZeroIsUnmatchedAndALineOfTwoInstructionsIsRefused) {
+  folder.write("code.json", kCodeAsRun);
+  folder.write(kWaveFile, replaced(kWaveAsRun, "[20,2,0,4,2]", "[20,2,0,4,0]"));
+  EXPECT_THAT(read().run.assumptions, ElementsAre(HasSubstr("1 records match no instruction")));
+  folder.write("code.json", replaced(kCodeAsRun, "0,5,", "0,4,"));
+  EXPECT_INPUT_ERROR(read(), "row 4, and code.json has several");
+}
+
+TEST_F(TraceFolder, AKernelWithoutANameDoesNotTakeAnothers) {
+  folder.write("code.json",
+               replaced(kCodeAsRun, "[\n", R"([["; other",0,6,"",1,0], ["s_endpgm",0,7,"",1,0],)"));
+  folder.write(kWaveFile, kWaveAsRun);
+  EXPECT_EQ(read().run.program->name, "the kernel at 0x1100");
 }
 
 TEST_F(TraceFolder, NamesWhatIsMissingOrDamaged) {
