@@ -26,6 +26,13 @@ Json to_json(const std::optional<ErrorChange>& change) {
           {"error_after_percent", 100 * change->after}};
 }
 
+std::vector<workflows::Case> all_rows(const CalibrationResult& result) {
+  std::vector<workflows::Case> rows;
+  for (const workflows::Cases& cases : result.cases)
+    rows.insert(rows.end(), cases.rows.begin(), cases.rows.end());
+  return rows;
+}
+
 void print_as_json(const CalibrationResult& result) {
   Json parameters = Json::array();
   for (const FittedParameter& fitted : result.parameters) {
@@ -38,6 +45,7 @@ void print_as_json(const CalibrationResult& result) {
   }
   print_json(
       {{"device", result.device.name()},
+       {"devices", devices_json(all_rows(result))["devices"]},
        {"rows", {{"fitted", to_json(result.rows.fitted)}, {"held_out", to_json(result.rows.held_out)}}},
        {"traces", {{"fitted", to_json(result.traces.fitted)}, {"held_out", to_json(result.traces.held_out)}}},
        {"parameters", parameters}});
@@ -69,6 +77,10 @@ void print_text(const CalibrationResult& result, const std::string& output) {
   table.print();
   fmt::print("\n");
   if (!untouched.empty()) print_field("unchanged", "the data does not determine " + join(untouched, ", "));
+  print_devices(all_rows(result), "start");
+  if (!result.rows.fitted)
+    print_field("start",
+                result.device.name() + "; a trace does not name its GPU, and --device names another");
   print_errors(result.rows, "rows");
   print_errors(result.traces, "traces");
   print_field("device", fmt::format("written to {}; use it with --device", output));

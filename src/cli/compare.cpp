@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/printing.h"
@@ -11,6 +12,7 @@
 #include "cli/rows.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 #include "viewer/scatter.h"
 
 namespace wavesim::cli {
@@ -34,6 +36,7 @@ void print_as_json(const Comparison& comparison) {
     Json& json = rows.emplace_back(Json{{"line", entry.row.line},
                                         {"problem", problem_label(entry)},
                                         {"kernel", entry.row.kernel},
+                                        {"device", device_json(entry)},
                                         {"calls", entry.row.calls},
                                         {"measured_us", or_null(entry.row.time_us)}});
     if (row == nullptr) {
@@ -43,34 +46,39 @@ void print_as_json(const Comparison& comparison) {
     json.update({{"simulated_us", row->simulated_us},
                  {"error_percent", 100 * row->error},
                  {"clock_error_percent", percent_or_null(row->clock_error)},
-                 {"likely_cause", row->likely_cause}});
+                 {"likely_cause", row->likely_cause},
+                 {"approximations", row->approximations}});
   }
   const auto if_any = [&](double share) { return comparison.rows.empty() ? Json() : Json(100 * share); };
-  print_json({{"format", name(comparison.cases.format)},
-              {"compared", comparison.rows.size()},
-              {"skipped", comparison.skipped},
-              {"failed", comparison.failed},
-              {"mean_error_percent", if_any(comparison.mean_error)},
-              {"median_error_percent", if_any(comparison.median_error)},
-              {"bias_percent", if_any(comparison.bias)},
-              {"mean_clock_error_percent", percent_or_null(comparison.mean_clock_error)},
-              {"rank_correlation", or_null(comparison.rank_correlation)},
-              {"rank_correlation_within_problems", or_null(comparison.rank_correlation_within_problems)},
-              {"rows", rows}});
+  Json json = devices_json(comparison.cases.rows);
+  json.update({{"format", name(comparison.cases.format)},
+               {"compared", comparison.rows.size()},
+               {"skipped", comparison.skipped},
+               {"failed", comparison.failed},
+               {"mean_error_percent", if_any(comparison.mean_error)},
+               {"median_error_percent", if_any(comparison.median_error)},
+               {"bias_percent", if_any(comparison.bias)},
+               {"mean_clock_error_percent", percent_or_null(comparison.mean_clock_error)},
+               {"rank_correlation", or_null(comparison.rank_correlation)},
+               {"rank_correlation_within_problems", or_null(comparison.rank_correlation_within_problems)},
+               {"rows", rows}});
+  print_json(json);
 }
 
 void print_csv(const Comparison& comparison) {
   std::vector<traces::Timing> rows;
   std::vector<std::vector<std::string>> extra;
   for (const ComparedRow* row : by_case(comparison)) {
-    const traces::Timing& timing = rows.emplace_back(comparison.cases.rows[rows.size()].row);
-    extra.push_back({"", "", timing.fault + timing.skipped});
+    const workflows::Case& entry = comparison.cases.rows[rows.size()];
+    const traces::Timing& timing = rows.emplace_back(entry.row);
+    extra.push_back({"", "", timing.fault + timing.skipped, ""});
     if (row != nullptr) {
       extra.back() = {fmt::format("{:.7g}", row->simulated_us), fmt::format("{:.2f}", 100 * row->error),
-                      row->likely_cause};
+                      row->likely_cause, entry.config->device.name()};
     }
   }
-  fmt::print("{}", traces::table_text(rows, {{"simulated_us", "error_percent", "note"}, extra}));
+  fmt::print(
+      "{}", traces::table_text(rows, {{"simulated_us", "error_percent", "note", "simulated_device"}, extra}));
 }
 
 std::string outcome_of(const traces::Timing& timing, const ComparedRow* row) {
@@ -113,12 +121,31 @@ void print_worst(const Comparison& comparison) {
   table.print(2);
 }
 
+/// How the rows were taken to be timed, and what their calls ask for that is not simulated.
+void print_assumptions(const Comparison& comparison) {
+  std::set<std::string> timed, omitted;
+  for (const ComparedRow& row : comparison.rows) {
+    const workflows::Case& entry = comparison.cases.rows[row.index];
+    const traces::Conditions& conditions = entry.config->conditions;
+    timed.insert(fmt::format(
+        "timer {}, cache {}, init {}", traces::kTimerNames[static_cast<int>(conditions.timer)],
+        traces::kCacheNames[conditions.rotating ? 1 : 0], traces::kInitNames[conditions.zero_data ? 1 : 0]));
+    if (entry.row.problem)
+      omitted.insert(entry.row.problem->omitted.begin(), entry.row.problem->omitted.end());
+  }
+  print_fields("conditions", std::vector(timed.begin(), timed.end()));
+  if (!omitted.empty())
+    print_field("some rows", "not simulated: " + join(std::vector(omitted.begin(), omitted.end()), ", "));
+}
+
 void print_text(const Comparison& comparison) {
   print_rows(comparison);
   fmt::print("\n");
   print_field("rows", fmt::format("{} compared, {} skipped, {} failed, from a {}", comparison.rows.size(),
                                   comparison.skipped, comparison.failed, name(comparison.cases.format)));
+  print_devices(comparison.cases.rows);
   if (comparison.rows.empty()) return;
+  print_assumptions(comparison);
   print_field("error", fmt::format("mean {}, median {}, bias {}", percent(comparison.mean_error),
                                    percent(comparison.median_error), signed_percent(comparison.bias)));
   if (comparison.mean_clock_error) {

@@ -25,6 +25,10 @@ void print_csv(const workflows::Cases& cases, const Predictions& predictions) {
     row.source = traces::kSimulatedSource;
     row.spread.reset();
     row.time_us.reset();
+    if (const auto& config = cases.rows[i].config) {
+      row.device = config->device.name();
+      row.gpu = {};
+    }
     extra.push_back({"", "", row.fault + row.skipped});
     if (!predictions[i]) continue;
     const sim::GpuResult& gpu = predictions[i]->gpu;
@@ -39,8 +43,10 @@ void print_as_json(const workflows::Cases& cases, const Predictions& predictions
   Json rows = Json::array();
   for (std::size_t i = 0; i < cases.rows.size(); ++i) {
     const traces::Timing& row = cases.rows[i].row;
-    Json& entry = rows.emplace_back(
-        Json{{"line", row.line}, {"problem", problem_label(cases.rows[i])}, {"time_us", nullptr}});
+    Json& entry = rows.emplace_back(Json{{"line", row.line},
+                                         {"problem", problem_label(cases.rows[i])},
+                                         {"device", device_json(cases.rows[i])},
+                                         {"time_us", nullptr}});
     if (!predictions[i]) {
       entry[row.fault.empty() ? "skipped" : "error"] = row.fault + row.skipped;
       continue;
@@ -51,7 +57,9 @@ void print_as_json(const workflows::Cases& cases, const Predictions& predictions
                   {"clock_mhz", gpu.clock_mhz},
                   {"approximations", predictions[i]->approximations}});
   }
-  print_json({{"rows", rows}});
+  Json json = devices_json(cases.rows);
+  json["rows"] = std::move(rows);
+  print_json(json);
 }
 
 void print_text(const workflows::Cases& cases, const Predictions& predictions) {
@@ -73,6 +81,8 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
     table.add(std::move(cells));
   }
   table.print();
+  fmt::print("\n");
+  print_devices(cases.rows);
   for (const std::string& text : approximations) print_field("some rows", text);
 }
 
@@ -92,6 +102,27 @@ std::string kernel_label(const Case& entry) {
     return clipped(name.empty() && !entry.row.config.empty() ? "(config)" : name, 30);
   return clipped(name.substr(tile + 1, name.find("_SN", tile) - tile - 1), 30);
 }
+
+void print_devices(std::span<const Case> cases, std::string_view label) {
+  const std::vector<workflows::DeviceTaken> devices = workflows::devices_taken(cases);
+  std::vector<std::string> lines;
+  for (const auto& [name, reason, rows] : devices)
+    lines.push_back(
+        fmt::format("{}{}, {}", name, devices.size() > 1 ? " for " + counted(rows, "row") : "", reason));
+  print_fields(label, lines);
+}
+
+Json devices_json(std::span<const Case> cases) {
+  Json devices = Json::array();
+  std::set<std::string> names;
+  for (const auto& [name, reason, rows] : workflows::devices_taken(cases)) {
+    devices.push_back({{"name", name}, {"reason", reason}, {"rows", rows}});
+    names.insert(name);
+  }
+  return {{"device", names.size() == 1 ? Json(*names.begin()) : Json()}, {"devices", devices}};
+}
+
+Json device_json(const Case& entry) { return entry.config ? Json(entry.config->device.name()) : Json(); }
 
 int print_row_faults(const workflows::Cases& cases, const std::string& path) {
   constexpr int kMostShown = 20;

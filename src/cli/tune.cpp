@@ -9,6 +9,7 @@
 #include "cli/outputs.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
+#include "cli/rows.h"
 #include "support/csv.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -145,6 +146,13 @@ int run_tune(const Arguments& arguments) {
   if (!arguments.baseline.empty()) request.baseline = arguments.baseline;
   if (prints) request.progress = progress_printer();
 
+  std::vector<workflows::Case> cases;
+  if (is_table && prints && !arguments.csv) {
+    cases =
+        workflows::load_cases({.path = path, .overrides = request.overrides, .default_kernel = true}).rows;
+    if (!arguments.json) print_devices(cases);
+  }
+
   Json rows = Json::array();
   int status = 0;
   const auto finished = [&](const Tuning& tuning) {
@@ -164,7 +172,10 @@ int run_tune(const Arguments& arguments) {
     rows.push_back(to_json(tuning, files));
   };
   workflows::tune(request, finished, cluster.get());
-  if (arguments.json && prints) print_json(is_table ? Json{{"rows", rows}} : rows[0]);
+  if (!arguments.json || !prints) return status;
+  Json json = is_table ? devices_json(cases) : rows[0];
+  if (is_table) json["rows"] = std::move(rows);
+  print_json(json);
   return status;
 }
 

@@ -104,7 +104,8 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
     const Config& config = *cases[i].config;
     const sim::GpuResult gpu = time_build(built, config, exact);
     ComparedRow row{i, *cases[i].row.time_us, gpu.time_us, gpu.time_us / *cases[i].row.time_us - 1};
-    row.likely_cause = likely_cause(gpu, built.recipe.choice.approximations);
+    row.approximations = approximations_of(cases[i], built);
+    row.likely_cause = likely_cause(gpu, row.approximations);
     if (const auto logged = config.conditions.clock_mhz; logged && !gpu.launches.empty()) {
       row.clock_error = gpu.launches[gpu.main_launch()].sustainable_mhz / *logged - 1;
     }

@@ -18,6 +18,7 @@ struct ComparedRow {
   /// the error of the clock that the model would have predicted.
   std::optional<double> clock_error;
   std::string likely_cause;
+  std::vector<std::string> approximations;
 };
 
 struct Comparison {

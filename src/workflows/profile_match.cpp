@@ -16,23 +16,40 @@ namespace {
 using traces::StatedProblem;
 using traces::Timing;
 
+/// How many workgroups the dispatch has for each tile of the problem, if its grid tells.
+std::optional<double> workgroups_per_tile(const kernels::TensileName& name, const Timing& row,
+                                          const traces::GemmProblem& p) {
+  const auto tile = name.parameters.find("MT");
+  const bool stream_k = name.find({"SK"}) > 0;  // whose grid follows the chip, not the problem
+  if (!row.workgroups || stream_k || tile == name.parameters.end() || tile->second.size() < 2)
+    return std::nullopt;
+  const auto along = [&](std::int64_t size, int axis) {
+    return static_cast<double>(ceil_div(size, std::max<std::int64_t>(1, std::llround(tile->second[axis]))));
+  };
+  return static_cast<double>(*row.workgroups) /
+         (along(p.m, 0) * along(p.n, 1) * static_cast<double>(p.batch));
+}
+
 /// Whether the kernel could have run the problem: by types, transposes and, if known, the size of its grid.
 bool could_run(const kernels::TensileName& name, const Timing& row, const StatedProblem& stated) {
+  constexpr int kMostParts = 1024;
   const traces::GemmProblem& p = stated.gemm;
   const traces::GemmProblem& own = name.problem;
   if (stated.has_types && (p.type != own.type || p.out_type != own.out_type)) return false;
   if (stated.has_transposes && (p.trans_a != own.trans_a || p.trans_b != own.trans_b)) return false;
-  const auto tile = name.parameters.find("MT");
-  const bool stream_k = name.find({"SK"}) > 0;  // whose grid follows the chip, not the problem
-  if (!row.workgroups || stream_k || tile == name.parameters.end() || tile->second.size() < 2) return true;
-  const auto along = [&](std::int64_t size, int axis) {
-    return static_cast<double>(ceil_div(size, std::max<std::int64_t>(1, std::llround(tile->second[axis]))));
-  };
-  const double tiles = along(p.m, 0) * along(p.n, 1) * static_cast<double>(p.batch);
-  const auto split = name.find({"GSU"});
-  const auto workgroups = static_cast<double>(*row.workgroups);
-  if (split > 0) return workgroups == tiles * *split;
-  return std::fmod(workgroups, tiles) == 0;  // a kernel's name omits a split that is set at run time
+  const auto parts = workgroups_per_tile(name, row, p);
+  if (!parts) return true;
+  const int split = stated.split_k > 0 ? stated.split_k : name.find({"GSU"}).value_or(0);
+  // A kernel's name omits a split that is set at run time.
+  return split > 0 ? parts == split : parts == std::floor(*parts) && parts <= kMostParts;
+}
+
+/// Gives a matched row the split of K that its grid shows, or skips it if its call cannot be generated.
+void complete(Timing& row) {
+  if (!row.problem) return;
+  row.skipped = row.problem->unsupported;
+  const auto parts = workgroups_per_tile(kernels::parse_tensile_name(row.kernel), row, row.problem->gemm);
+  if (parts > 1) row.problem->split_k = static_cast<int>(*parts);
 }
 
 struct Gemm {
@@ -141,6 +158,7 @@ void match_problems(traces::TimingFile& profile, const TableRequest& request, bo
     } else {
       for (const Gemm& gemm : gemms) match_by_shape(rows[gemm.row], gemm.name, log.problems);
     }
+    std::ranges::for_each(rows, complete);
   } else if (config_has_problem) {
     for (const Gemm& gemm : gemms) rows[gemm.row].skipped = "its problem is unknown without --problems";
   } else if (!gemms.empty()) {

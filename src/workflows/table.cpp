@@ -13,6 +13,8 @@
 #include "workflows/own_launch.h"
 #include "workflows/problem_json.h"
 #include "workflows/profile_match.h"
+#include "workflows/row_device.h"
+#include "workflows/row_kernel.h"
 
 namespace wavesim::workflows {
 
@@ -68,7 +70,35 @@ Json problem_of(const traces::StatedProblem& stated, const Json& document, const
   return problem;
 }
 
-Config config_of(const traces::Timing& row, const Json& supplied, const TableRequest& request,
+/// Whether the copies of the buffers overflow a cache that could hold one, or all the caches.
+bool leaves_caches(const traces::Rotation& rotation, const traces::GemmProblem& p,
+                   const models::Device& device) {
+  constexpr double kMib = 1 << 20;
+  const auto mib = [&](std::int64_t rows, std::int64_t columns, isa::DataType type) {
+    return 1.0 * rows * columns * p.batch * isa::bits(type) / 8 / kMib;
+  };
+  const double one =
+      mib(p.m, p.k, p.type) + mib(p.k, p.n, p.type) + mib(p.m, p.n, p.out_type) * (p.beta == 0 ? 1 : 2);
+  const double all = rotation.copies ? *rotation.copies * one : std::max(rotation.mib, one);
+  const double l2 = 1.0 * device.chip().l2.bytes * device.resources().xcds / kMib;
+  return all > l2 && (one <= l2 || all > device.chip().mall_mib);
+}
+
+/// Drops what the row states about its conditions where it had no effect.
+void settle_conditions(traces::Timing& row, Config& config, const TableRequest& request,
+                       const ConfigReader& reader) {
+  // A clock sampled around a short run is the idle one, and says nothing of the kernel's.
+  if (row.conditions.clock_mhz && *row.conditions.clock_mhz < config.device.chip().peak_mhz / 4) {
+    config.conditions.clock_mhz = request.overrides.clock_mhz;
+  }
+  const auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
+  if (row.rotation && gemm != nullptr && !reader.sets("conditions.cache")) {
+    row.conditions.rotating = config.conditions.rotating = leaves_caches(*row.rotation, *gemm, config.device);
+  }
+}
+
+/// The row's config as far as its problem, kernel and conditions go.
+Json document_of(const traces::Timing& row, const Json& supplied, const TableRequest& request,
                  const ConfigReader& reader) {
   Json document = supplied;
   const bool own_kernel =
@@ -84,18 +114,24 @@ Config config_of(const traces::Timing& row, const Json& supplied, const TableReq
   if (row.problem && (row.config.empty() || !document.contains("problem"))) {
     document["problem"] = problem_of(*row.problem, document, reader);
   }
-  // A banner's target does not tell the model, so a config's device goes before it.
-  const bool vague = row.device.starts_with("gfx") && supplied.contains("device");
-  if (!row.device.empty() && !vague && (row.config.empty() || !document.contains("device"))) {
-    document["device"] = row.device;
-  }
+  if (row.problem) apply_tuning(*row.problem, document);
   document["conditions"] = to_json(row.conditions);
-  Config config = reader.read(document);
-  // A clock sampled around a short run is the idle one, and says nothing of the kernel's.
-  if (row.conditions.clock_mhz && *row.conditions.clock_mhz < config.device.chip().peak_mhz / 4) {
-    config.conditions.clock_mhz = request.overrides.clock_mhz;
-  }
-  return config;
+  return document;
+}
+
+/// A profiler times the kernel that sums the parts of K as a dispatch of its own, unless the GEMM's kernel
+/// sums them itself.
+bool is_dispatch(traces::TimingFormat format, const std::string& kernel) {
+  return format == traces::TimingFormat::profile && kernels::is_tensile_gemm(kernel) &&
+         !kernels::parse_tensile_name(kernel).find({"GSUAMBSK"});
+}
+
+Build main_kernel_of(Build built) {
+  const auto& main = built.kernels->programs[built.kernels->main];
+  if (std::erase_if(built.job.launches, [&](const isa::Launch& launch) { return launch.program != main; }) >
+      0)
+    built.winning_run.reset();
+  return built;
 }
 
 void require_whole_file(const traces::TimingFile& file, const Json& supplied, const TableRequest& request) {
@@ -148,19 +184,52 @@ std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
 Cases load_cases(const TableRequest& request) {
   traces::TimingFile file = traces::read_timings(request.path);
   const Json supplied = supplied_keys(request);
-  const ConfigReader reader(request.overrides);
+  const RowDevices devices(request.overrides);
   if (file.format == traces::TimingFormat::profile) {
     match_problems(file, request, supplied.contains("problem"));
+  }
+  for (traces::Timing& row : file.rows) {
+    std::string reason = unsupported_operands(row.kernel);
+    if (reason.empty() || !row.skipped.empty()) continue;
+    // A log holds whatever ran, but each row of a table was asked for.
+    row.fault.clear();
+    (file.format == traces::TimingFormat::table ? row.fault : row.skipped) = std::move(reason);
   }
   require_whole_file(file, supplied, request);
   Cases cases{file.format, std::vector<Case>(file.rows.size())};
   parallel_for(file.rows.size(), [&](std::size_t i) {
     Case& entry = cases.rows[i];
     entry.row = std::move(file.rows[i]);
-    if (is_open(entry.row))
-      or_fault(entry.row, [&] { entry.config = config_of(entry.row, supplied, request, reader); });
+    if (!is_open(entry.row)) return;
+    or_fault(entry.row, [&] {
+      entry.is_dispatch = is_dispatch(file.format, entry.row.kernel);
+      std::tie(entry.config, entry.device_reason) =
+          devices.read(document_of(entry.row, supplied, request, devices.reader()), entry.row);
+      settle_conditions(entry.row, *entry.config, request, devices.reader());
+    });
   });
   return cases;
+}
+
+std::vector<DeviceTaken> devices_taken(std::span<const Case> cases) {
+  std::vector<DeviceTaken> devices;
+  for (const Case& entry : cases) {
+    if (!entry.config) continue;
+    const std::string& name = entry.config->device.name();
+    auto known = std::ranges::find_if(devices, [&](const DeviceTaken& device) {
+      return device.name == name && device.reason == entry.device_reason;
+    });
+    if (known == devices.end()) known = devices.insert(known, {name, entry.device_reason});
+    ++known->rows;
+  }
+  return devices;
+}
+
+std::vector<std::string> approximations_of(const Case& entry, const Build& built) {
+  std::vector<std::string> approximations = built.recipe.choice.approximations;
+  if (entry.row.problem && !entry.row.problem->omitted.empty())
+    approximations.insert(approximations.begin(), "not simulated: " + join(entry.row.problem->omitted, ", "));
+  return approximations;
 }
 
 void for_each_build(std::span<Case> cases, const std::function<void(std::size_t, const Build&)>& use,
@@ -185,6 +254,7 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
           return use(i, {.job = load_own_launch(config, *own_code).job});
         }
         built = built ? reuse(*built, std::move(*recipes[i])) : build(config, std::move(*recipes[i]));
+        if (cases[i].is_dispatch) return use(i, main_kernel_of(*built));
         use(i, *built);
       });
     }
@@ -197,7 +267,7 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
 std::vector<std::optional<Prediction>> predict(std::span<Case> cases, bool exact, const Progress& progress) {
   std::vector<std::optional<Prediction>> predictions(cases.size());
   const auto time = [&](std::size_t i, const Build& built) {
-    predictions[i] = {time_build(built, *cases[i].config, exact), built.recipe.choice.approximations};
+    predictions[i] = {time_build(built, *cases[i].config, exact), approximations_of(cases[i], built)};
     for (sim::LaunchResult& launch : predictions[i]->gpu.launches) launch.run = {};  // It holds the program.
   };
   for_each_build(cases, time, progress);

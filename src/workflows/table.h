@@ -30,6 +30,9 @@ struct TableRequest {
 struct Case {
   traces::Timing row;
   std::optional<Config> config;
+  std::string device_reason;  ///< where the config's device comes from, as "named by the file"
+  bool is_dispatch =
+      false;  ///< the time is that of the main kernel alone, without one that sums the parts of K
 };
 
 struct Cases {
@@ -39,6 +42,18 @@ struct Cases {
 
 /// Throws InputError if the file as a whole lacks the device, the kernels or the problems, and says which.
 Cases load_cases(const TableRequest& request);
+
+/// A device that rows run on.
+struct DeviceTaken {
+  std::string name, reason;
+  int rows = 0;
+};
+
+/// In order of their first rows.
+std::vector<DeviceTaken> devices_taken(std::span<const Case> cases);
+
+/// In what the build differs from the kernel and the call that the row states.
+std::vector<std::string> approximations_of(const Case& entry, const Build& built);
 
 /// Builds each case that has a config and calls `use(index, build)`, on all cores. Cases with the same code
 /// share it. An InputError from either step becomes the row's fault.

@@ -181,6 +181,20 @@ TEST_F(Printing, ATableBesideItsSimulation) {
               0.01);
 }
 
+TEST_F(Printing, EveryCommandNamesTheDeviceThatItTookForATarget) {
+  folder.write("t.csv", "gcnArchName,CUs,m,n,k,type,trans,time_us\ngfx942,80,64,64,64,f16,NN,9\n");
+  for (const std::string command :
+       {"compare --kernel default", "simulate", "tune --set schedule.evaluations=1",
+        "calibrate --kernel default --parameters dispatch.gap_us -o fit.json"}) {
+    const std::string line = "wavesim " + command + " t.csv";
+    EXPECT_THAT(run(line).out, HasSubstr("mi308x, taken for gfx942 with 80 compute units")) << command;
+    const Json result = json(line);
+    EXPECT_EQ(result.at("device"), "mi308x") << command;
+    EXPECT_EQ(result.at("devices").at(0).at("rows"), 1) << command;
+  }
+  EXPECT_EQ(cell(csv("wavesim simulate t.csv --device mi325x"), 1, "device"), "mi325x");
+}
+
 TEST_F(Printing, ATraceBesideItsSimulation) {
   folder.write("k.s", "again:\nv_add_f32 v1, v1, v1\ns_sub_u32 s0, s0, 1\ns_cbranch_scc0 again\ns_endpgm\n");
   ASSERT_TRUE(run("wavesim simulate k.s --att trace").ok());

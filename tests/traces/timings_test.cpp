@@ -197,6 +197,103 @@ TEST(BenchLog, CountsComplexGemmsAsSkipped) {
   EXPECT_THAT(rows.at(0).skipped, HasSubstr("f32_c"));
 }
 
+/// The one row of a bench log with these columns beyond the usual ones.
+Timing bench_row(const std::string& names, const std::string& cells, const std::string& above = "") {
+  return read(fmt::format("{}transA,transB,m,n,k,us,{}\nT,N,10,20,32,7,{}\n", above, names, cells))
+      .rows.at(0);
+}
+
+TEST(BenchLog, TheBatchOfAdaptiveTimingIsNotTheProblems) {
+  const Timing row = bench_row("batch_count,batch,samples,hot_iters,cv", "2,17,500,8500,0.01");
+  EXPECT_EQ(row.problem->gemm.batch, 2);
+  EXPECT_EQ(row.spread, 0.01);
+  EXPECT_EQ(bench_row("batch,samples,hot_iters", "17,500,8500").problem->gemm.batch, 1);
+}
+
+TEST(BenchLog, ReadsTuningParametersAndWritesThemToATable) {
+  const Timing row =
+      bench_row("splitK,wgm", "4,16\n  --Solution name: Cijk_a_WG8 (Custom tuning: GSU: 4, WGM: 16)");
+  EXPECT_EQ(row.kernel, "Cijk_a_WG8");
+  EXPECT_EQ(row.problem->split_k, 4);
+  EXPECT_EQ(row.problem->mapping, 16);
+  EXPECT_EQ(read(table_text({row})).rows.at(0).problem, row.problem);
+  EXPECT_THAT(bench_row("splitK", "2.5").fault, HasSubstr("splitK is 2.5"));
+  EXPECT_EQ(read("hipblaslt-bench -m 1 -n 2 -k 3 --splitk 2 --wgm -4\n").rows.at(0).problem->mapping, -4);
+}
+
+TEST(BenchLog, ReadsScalesByTheirFormat) {
+  const Timing blocks = bench_row("scaleA,scaleB", "3,1001");
+  EXPECT_TRUE(blocks.problem->gemm.block_scaled);
+  EXPECT_EQ(read(table_text({blocks})).rows.at(0).problem, blocks.problem);
+  EXPECT_THAT(bench_row("scaleA,scaleB", "1,2").problem->omitted, ElementsAre("the scales of A and B"));
+  EXPECT_THAT(bench_row("scaleA,scaleB", "3,0").skipped, HasSubstr("block scales"));
+  EXPECT_THAT(bench_row("scaleA,scaleB", "6,6").skipped, HasSubstr("block scales"));
+}
+
+TEST(BenchLog, SkipsOtherWorkAndListsWhatItLeavesOut) {
+  EXPECT_THAT(bench_row("a_type,compute_type", "f32_r,f32_bf16_r").skipped,
+              HasSubstr("converts f32_r to bf16_r"));
+  EXPECT_EQ(bench_row("a_type,compute_type", "bf16_r,f32_bf16_r").skipped, "");
+  EXPECT_EQ(bench_row("a_type,compute_type", "f32_r,xf32_r").problem->gemm.type, isa::DataType::xf32);
+  EXPECT_EQ(bench_row("a_type,compute_type", "f16_r,xf32_r").problem->gemm.type, isa::DataType::f16);
+  EXPECT_THAT(bench_row("use_e", "1").skipped, HasSubstr("second output"));
+  EXPECT_THAT(bench_row("gradient", "1").skipped, HasSubstr("gradient"));
+  EXPECT_THAT(bench_row("activation_type,amaxD,scaleD,swizzle_a", "gelu,1,0,1").problem->omitted,
+              ElementsAre("the activation gelu", "amaxD", "swizzle_a"));
+}
+
+TEST(BenchLog, TheResultHasTheLayoutOfD) {
+  const Timing row = bench_row("batch_count,ldc,ldd,stride_c,stride_d", "2,10,16,0,320");
+  EXPECT_EQ(row.problem->gemm.ldc, 16);
+  EXPECT_EQ(row.problem->gemm.stride_c, 320);
+  EXPECT_THAT(row.problem->omitted, ElementsAre());
+  EXPECT_THAT(bench_row("beta,ldc,ldd", "1,10,16").problem->omitted, ElementsAre(HasSubstr("layout of C")));
+}
+
+TEST(BenchLog, TakesConditionsFromItsOwnCommandOnly) {
+  const std::string options = " -n 20 -k 32 --initialization zero --flush_batch_count 9\n";
+  const Timing row = bench_row("beta", "0", "$ rocblas-bench -m 10" + options);
+  EXPECT_TRUE(row.conditions.zero_data);
+  EXPECT_EQ(row.rotation.value().copies, 9);
+  EXPECT_FALSE(bench_row("beta", "0", "$ rocblas-bench -m 11" + options).conditions.zero_data);
+}
+
+TEST(BenchLog, ReadsTheBannerOfTheGpuInUse) {
+  const Timing row =
+      bench_row("num_cu", "80",
+                "there are 2 devices. (Target device ID is 1)\n"
+                "Device ID 0 : AMD Instinct MI210 gfx90a\nwith 68.7 GB memory, max. SCLK 1700 MHz\n"
+                "Device ID 1 : AMD Radeon Graphics gfx942\nwith 206.1 GB memory, max. SCLK 1420 MHz\n");
+  EXPECT_EQ(row.device, "gfx942");
+  EXPECT_EQ(row.gpu, (models::GpuFacts{80, 1420, 206.1}));
+  EXPECT_EQ(bench_row("beta", "0", "Device ID 0 : AMD Instinct MI250X/MI250\n").device, "gfx90a");
+}
+
+TEST(BenchLog, ATargetInAKernelsNameIsNoBanner) {
+  const std::string run = "transA,transB,m,n,k,us\nT,N,1,2,3,7\n  --Solution name: Custom_Cijk_a_gfx950\n";
+  EXPECT_EQ(read("Device ID 0 : AMD Instinct MI350X gfx950\n" + run + run).rows.at(1).device, "mi350x");
+}
+
+TEST(TensileLog, ReadsBiasAndComputeUnits) {
+  const auto rows = read(
+                        "run,operation,problem-sizes,bias-type,solution,time-us,num-cus\n"
+                        "0,C,\"(1,2,3,4)\",Float,Cijk_Bias,5,80\n0,C,\"(1,2,3,4)\",None,Cijk_Bias,5,80\n")
+                        .rows;
+  EXPECT_TRUE(rows.at(0).problem->gemm.bias);
+  EXPECT_FALSE(rows.at(1).problem->gemm.bias);
+  EXPECT_EQ(rows[0].gpu.compute_units, 80);
+}
+
+TEST(TensileLog, ReadsTheRotationOfEachProblem) {
+  const std::string header = "run,operation,problem-sizes,solution,time-us\n",
+                    run = "0,C,\"(1,2,3,4)\",a,5\n";
+  const std::string notice = "Rotating buffer set to: 536870912. Rotating num: ";
+  const auto rows = read(notice + "9\n" + header + run + run + notice + "3\n" + run + header + run).rows;
+  EXPECT_EQ(rows.at(1).rotation.value().copies, 10);
+  EXPECT_EQ(rows.at(2).rotation.value().copies, 4);
+  EXPECT_FALSE(rows.at(3).conditions.rotating);
+}
+
 TEST(TensileLog, ReadsRunsAndCountsSkips) {
   const auto rows =
       read(
@@ -287,6 +384,53 @@ TEST(TunableOp, ReadsSignatures) {
   EXPECT_EQ(rows[0].time_us, 250);
   EXPECT_EQ(rows.at(1).problem->gemm.type, isa::DataType::fp8);
   EXPECT_EQ(rows[1].problem->gemm.out_type, isa::DataType::f16);
+}
+
+TEST(TunableOp, TheVersionTellsHowRowsWereTimed) {
+  using enum Conditions::Timer;
+  const auto under = [](std::string_view pytorch, std::string_view rocm) {
+    const Conditions conditions = read(fmt::format("Validator,PT_VERSION,{}\nValidator,ROCM_VERSION,{}\n"
+                                                   "GemmTunableOp_Half_TN,tn_1_2_3,Default,1\n",
+                                                   pytorch, rocm))
+                                      .rows.at(0)
+                                      .conditions;
+    return std::pair(conditions.timer, conditions.rotating);
+  };
+  EXPECT_EQ(under("2.3.1", "6.0.0"), std::pair(loop, false));
+  EXPECT_EQ(under("2.6.0", "6.2.4"), std::pair(loop, true));
+  EXPECT_EQ(under("2.6.0", "6.4.1"), std::pair(events, true));
+  EXPECT_EQ(under("2.11.0", ""), std::pair(events, true));
+  EXPECT_EQ(read("GemmTunableOp_Half_TN,tn_1_2_3,Default,1\n").rows.at(0).conditions.timer, events);
+}
+
+TEST(TunableOp, KeepsBiasAndBetaAndSkipsUnknownTypes) {
+  const std::string scaled =
+      "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN,tn_1_2_3_ld_3_3_1_rw_1";
+  const auto rows =
+      read(scaled + "_bias_BFloat16,Default,1\n" + scaled + "_bias_None,Default,1\n" +
+           "GemmAndBiasTunableOp_Half_TN,tn_1_2_3,Default,1\n"
+           "GemmTunableOp_Half_TN,tn_1_2_3, BLAS_PARAMS: - { function: matmul, M: 1, beta: 0.5 }\n"
+           "ScaledGemmTunableOp_Float4_e2m1fn_x2_Float4_e2m1fn_x2_BFloat16_TN,tn_1_2_3,Default,1\n")
+          .rows;
+  EXPECT_TRUE(rows.at(0).problem->gemm.bias);
+  EXPECT_FALSE(rows.at(1).problem->gemm.bias);
+  EXPECT_TRUE(rows.at(2).problem->gemm.bias);
+  EXPECT_EQ(rows.at(3).fault, "");
+  EXPECT_EQ(rows[3].problem->gemm.beta, 0.5);
+  EXPECT_THAT(rows.at(4).skipped, HasSubstr("Float4"));
+}
+
+TEST(Profile, TakesItsGpuFromTheAgentsBesideItIfTheyAreAlike) {
+  const TempDir folder;
+  const auto trace = folder.write("7_kernel_trace.csv", "Kernel_Name,DurationNs\nf,1000\n");
+  const std::string agents =
+      "Agent_Type,Cu_Count,Max_Engine_Clk_Fcompute,Name,Product_Name\n"
+      "CPU,24,0,EPYC,EPYC\nGPU,256,2200,gfx950,AMD Radeon Graphics\n";
+  folder.write("7_agent_info.csv", agents);
+  EXPECT_EQ(read_timings(trace).rows.at(0).device, "gfx950");
+  EXPECT_EQ(read_timings(trace).rows[0].gpu, (models::GpuFacts{256, 2200}));
+  folder.write("7_agent_info.csv", agents + "GPU,104,1700,gfx90a,AMD Instinct MI210\n");
+  EXPECT_EQ(read_timings(trace).rows.at(0).device, "");
 }
 
 TEST(ProblemLog, AloneItListsEachProblemOnce) {

@@ -1,5 +1,7 @@
 #include <cmath>
+#include <nlohmann/json.hpp>
 
+#include "models/chip.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 #include "workflows/compare.h"
@@ -27,6 +29,16 @@ class Tables : public testing::Test {
     result.overrides.device = "mi300x";
     result.problems = folder.write("calls.log", log);
     return result;
+  }
+
+  /// The case of a bench log's row, with these columns beyond the usual ones.
+  Case bench(const std::string& banner, const std::string& names, const std::string& cells,
+             const Overrides& overrides = {}) {
+    TableRequest log = request(fmt::format(
+        "{}\ntransA,transB,m,n,k,a_type,us,{}\nT,N,256,256,4096,bf16_r,9,{}\n", banner, names, cells));
+    log.overrides = overrides;
+    log.default_kernel = true;
+    return load_cases(log).rows.at(0);
   }
 
   TempDir folder;
@@ -98,6 +110,72 @@ TEST_F(Tables, AnotherRunsLogMatchesByGridUnlessAmbiguous) {
                                          call(64, 100) + call(64, 900) + call(128, 50)));
   EXPECT_EQ(describe(*cases.rows.at(0).config->problem), "bf16 TN 128x64x50");
   EXPECT_THAT(cases.rows.at(1).row.fault, HasSubstr("could have run"));
+}
+
+TEST_F(Tables, TheLogsClockAndComputeUnitsChooseTheDevice) {
+  const std::string banner = "Device ID 0 : AMD Radeon Graphics gfx950\nwith 270.6 GB memory, max. SCLK ";
+  const Case by_clock = bench(banner + "2200 MHz", "beta", "0");
+  EXPECT_EQ(by_clock.config->device.name(), "mi350x");
+  EXPECT_EQ(by_clock.device_reason, "taken for gfx950 with 2200 MHz");
+  EXPECT_EQ(bench(banner + "2200 MHz", "beta", "0", {.device = "gfx950"}).config->device.name(), "mi350x");
+  EXPECT_EQ(bench(banner + "2200 MHz", "beta", "0", {.device = "gfx942"}).config->device.name(), "mi300x");
+  EXPECT_EQ(bench(banner + "2200 MHz", "beta", "0", {.device = "mi355x"}).config->device.name(), "mi355x");
+  EXPECT_EQ(bench(banner + "2000 MHz", "beta", "0").config->device.chip().peak_mhz, 2000);
+  EXPECT_EQ(bench("", "gcnArchName,CUs", "gfx942:xnack-,80").config->device.name(), "mi308x");
+  EXPECT_THAT(bench("", "gcnArchName", "gfx950").device_reason, HasSubstr("could also be mi350x"));
+}
+
+TEST_F(Tables, APartitionIsNotTimedAsTheWholeChip) {
+  EXPECT_THAT(bench("AMD Instinct MI300X", "num_cu", "38").row.fault, HasSubstr("had 38 compute units"));
+  EXPECT_TRUE(bench("AMD Instinct MI300X", "num_cu", "38", {.device = "mi300x"}).config);
+}
+
+TEST_F(Tables, SplitKAndWgmChangeTheKernel) {
+  const auto options = [&](const std::string& cells) {
+    const Json pinned =
+        parse_json(recipe_of(bench("gfx942", "splitK,wgm,kernel", cells).config.value()).choice.pinned);
+    return std::pair<int, int>(pinned.at("split_k"), pinned.at("mapping"));
+  };
+  EXPECT_EQ(options("4,2," + kName), std::pair(4, 2));
+  EXPECT_EQ(options("0,-2," + kName + "_WGM6_WGMXCC8"), std::pair(1, -2));
+  EXPECT_EQ(options("0,0," + kName + "_WGM6"), std::pair(1, 6));
+  EXPECT_EQ(options("4,2,"), std::pair(4, 2));
+  EXPECT_THAT(bench("gfx942", "splitK,kernel", "4," + kName + "_SK3").row.fault, HasSubstr("stream-K"));
+}
+
+TEST_F(Tables, BuffersThatRotateWithinACacheAreHot) {
+  const auto rotates = [&](const std::string& above, const std::string& mib) {
+    return bench("gfx942\n" + above, "rotating_buffer", mib).config->conditions.rotating;
+  };
+  EXPECT_TRUE(rotates("", "512"));
+  EXPECT_FALSE(rotates("", "0"));
+  EXPECT_FALSE(rotates("", "8"));
+  EXPECT_FALSE(rotates("Rotating buffer 512 MiB. Needed block count: 2 (Capped to max iters: 2)", "512"));
+}
+
+TEST_F(Tables, ANameWithOperandsThatNoKernelHasIsSkipped) {
+  const auto skipped = [&](const std::string& types) {
+    return bench("gfx950", "kernel", "Cijk_Alik_Bljk_" + types + "_BH_MT64x64x128_MI16x16x1").row.skipped;
+  };
+  for (const char* types : {"F8B8BS", "B8F8HS", "F8NB8NSS", "F8H_HHS", "HF8N_HSS"})
+    EXPECT_THAT(skipped(types), HasSubstr("differ in type")) << types;
+  EXPECT_THAT(skipped("F8BS_MXAE8B32_MXBE8B32"), HasSubstr("block-scaled"));
+  for (const char* types : {"F8BS", "F8B8S", "B_BS", "S_MX"}) EXPECT_EQ(skipped(types), "") << types;
+}
+
+TEST_F(Tables, AProfilesGridGivesTheSplitAndItsTimeIsOfOneKernel) {
+  const std::string name = "Cijk_Alik_Bljk_BBS_BH_MT64x64x32_MI16x16x1_MIWT2_2_WG32_8_1";
+  Cases cases = load_cases(profile(fmt::format("1,{},1024,256,0,5000\n", name), call(64, 4096)));
+  const auto times = predict(cases.rows, false);
+  EXPECT_EQ(parse_json(recipe_of(cases.rows.at(0).config.value()).choice.pinned).at("split_k"), 4);
+  EXPECT_EQ(times.at(0).value().gpu.launches.size(), 1);
+}
+
+TEST_F(Tables, AProfileSkipsTheDispatchOfACallThatCannotBeGenerated) {
+  const Cases cases = load_cases(profile(fmt::format("1,{0},256,256,0,9000\n2,{0},256,256,0,5000\n", kName),
+                                         "hipblaslt-bench --gradient -m 64 -n 64 -k 64\n" + call(64, 64)));
+  EXPECT_THAT(cases.rows.at(0).row.skipped, HasSubstr("gradient"));
+  EXPECT_TRUE(cases.rows.at(1).config);
 }
 
 TEST_F(Tables, ComparisonMeasuresTheErrorPutIntoATable) {

@@ -1,6 +1,7 @@
-// A GEMM in the terms of hipBLASLt and rocBLAS, and what their bench programs print.
+// A GEMM in the terms of hipBLASLt and rocBLAS.
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -9,6 +10,16 @@
 namespace wavesim::traces {
 
 namespace {
+
+/// The type in which A and B are multiplied, as the call spells it; empty if it is their own.
+std::string multiplied_type(const Cells& cells) {
+  const std::string compute = to_lower(cells.text({"compute_type"}));
+  if (compute == "x" || compute.find("xf32") != std::string::npos || cells.text({"math_mode"}) == "1")
+    return "xf32";
+  // "f32_bf16_r" converts to bf16, and sums in f32.
+  if (compute.starts_with("f32_") && compute.size() > 5) return compute.substr(4);
+  return cells.text({"compute_input_typeA", "compute_input_typeB"});
+}
 
 /// Returns why Wavesim generates no GEMM of these types, or "".
 std::string read_types(const Cells& cells, StatedProblem& problem) {
@@ -23,9 +34,14 @@ std::string read_types(const Cells& cells, StatedProblem& problem) {
   if (!b.empty() && isa::find_data_type(b) != type)
     return fmt::format("Wavesim generates no GEMM of {} by {}", a, b);
   problem.has_types = true;
-  const bool xf32 = to_lower(cells.text({"compute_type"})).starts_with("xf32");
-  problem.gemm.type = xf32 ? isa::DataType::xf32 : type;
+  problem.gemm.type = type;
   problem.gemm.out_type = out.empty() ? default_out_type(type) : *isa::find_data_type(out);
+  const std::string multiplied = multiplied_type(cells);
+  if (multiplied == "xf32") {  // The libraries ignore this mode for other types than f32.
+    if (type == isa::DataType::f32) problem.gemm.type = isa::DataType::xf32;
+  } else if (!multiplied.empty() && isa::find_data_type(multiplied) != type) {
+    problem.unsupported = fmt::format("Wavesim generates no GEMM that converts {} to {}", a, multiplied);
+  }
   return "";
 }
 
@@ -44,67 +60,81 @@ void read_sizes(const Cells& cells, GemmProblem& p) {
   p.m = cells.required_count({"m"});
   p.n = cells.required_count({"n"});
   p.k = cells.required_count({"k"});
-  p.batch = cells.count({"batch", "batch_count", "batch_size", "bs", "b"}).value_or(1);
+  // Under adaptive timing, hipblaslt-bench's "batch" counts the launches in one of its "samples".
+  const bool is_adaptive = cells.columns().has("samples") && cells.columns().has("hot_iters");
+  p.batch = (is_adaptive ? cells.count({"batch_count"})
+                         : cells.count({"batch_count", "batch", "batch_size", "bs", "b"}))
+                .value_or(1);
   p.lda = cells.count({"lda"});
   p.ldb = cells.count({"ldb"});
-  p.ldc = cells.count({"ldc"});
+  // C and D have one layout here. D's goes first, since C is read only if beta is not zero.
+  p.ldc = cells.count({"ldd", "ldc"});
   if (p.batch <= 1) return;
   p.stride_a = cells.count({"stride_a"});
   p.stride_b = cells.count({"stride_b"});
-  p.stride_c = cells.count({"stride_c"});
+  p.stride_c = cells.count({"stride_d", "stride_c"});
 }
 
-/// The slowest XCD decides when a kernel ends.
-std::optional<double> logged_clock(const Cells& cells) {
-  std::optional<double> lowest;
-  const std::vector<std::string>& keys = cells.columns().keys();
-  for (std::size_t column = 0; column < keys.size(); ++column) {
-    if (keys[column] != "lowestavgfreq" && !keys[column].starts_with("avgfreq")) continue;
-    const auto clock = cells.result_at(column);
-    if (clock && (!lowest || clock < lowest)) lowest = clock;
+enum class Scaling : std::uint8_t { none, outside_loop, blocks_of_32, other_blocks };
+
+/// By hipblaslt_scaling_format. Older logs of calls have "s" for a scalar and "v" for a vector.
+Scaling scaling_of(const Cells& cells, std::string_view operand) {
+  const std::string word = to_lower(cells.text({operand}));
+  if (word == "s" || word == "v") return Scaling::outside_loop;
+  if (!cells.flag({operand})) return Scaling::none;
+  const auto format = parse_number(word).value_or(1);
+  if (format == 1 || format == 2) return Scaling::outside_loop;
+  return format == 3 || format == 1001 ? Scaling::blocks_of_32 : Scaling::other_blocks;
+}
+
+void read_scales(const Cells& cells, StatedProblem& problem) {
+  const Scaling a = scaling_of(cells, "scaleA"), b = scaling_of(cells, "scaleB");
+  problem.gemm.block_scaled = cells.flag({"block_scaled"});
+  if (a == Scaling::blocks_of_32 && b == a) {
+    problem.gemm.block_scaled = true;
+  } else if (std::max(a, b) > Scaling::outside_loop) {
+    problem.unsupported = "Wavesim generates block scales only as e8m0 for each 32 elements of both A and B";
+  } else if (std::max(a, b) == Scaling::outside_loop) {
+    problem.omitted.emplace_back(kInputScales);
   }
-  return lowest;
 }
 
-bool has_gemm_sizes(const Columns& columns) {
-  return columns.has("m") && columns.has("k") && columns.has("transB");
-}
-
-void read_bench_row(const Cells& cells, Timing& row) {
-  // Bench programs print neither column, but people add them.
-  row.device = to_lower(cells.text({"device"}));
-  row.kernel = cells.text({"kernel", "kernel_name"});
-  if (!has_gemm_sizes(cells.columns()) || !is_plain_gemm(cells)) {
-    row.skipped = kNoPlainGemm;
-    return;
+/// What the call asks for beyond alpha op(A) op(B) + beta C + bias.
+void read_extras(const Cells& cells, StatedProblem& problem) {
+  if (cells.flag({"use_e"})) problem.unsupported = "Wavesim generates no GEMM with a second output (use_e)";
+  if (cells.flag({"gradient"})) problem.unsupported = "Wavesim generates no GEMM that computes a gradient";
+  read_activation(cells, problem);
+  for (const char* name : {"scaleC", "scaleD", "scaleAlpha_vector", "amaxD", "swizzle_a", "swizzle_b"}) {
+    if (cells.flag({name})) problem.omitted.emplace_back(name);
   }
-  read_blas_problem(cells, row);
-  row.time_us = cells.positive({"us"});
-  row.conditions.rotating = cells.flag({"rotating_buffer"});
-  row.conditions.clock_mhz = logged_clock(cells);
+  const GemmProblem& p = problem.gemm;
+  const auto c_type = isa::find_data_type(cells.text({"c_type"}));
+  const bool c_differs = (c_type && c_type != p.out_type) ||
+                         (cells.count({"ldc"}) > 0 && cells.count({"ldc"}) != p.ldc) ||
+                         (p.stride_c && cells.count({"stride_c"}).value_or(*p.stride_c) != p.stride_c);
+  if (p.beta != 0 && c_differs) problem.omitted.emplace_back("a type or layout of C other than D's");
 }
 
-/// A row's names stand below it. The solution's comes first, and has run-time options that the kernel's
-/// lacks.
-void name_kernels(const Sheet& sheet, std::span<Timing> rows) {
-  for_each_line(sheet.body, sheet.line + 1, [&](std::string_view line, int number) {
-    const std::string lower = to_lower(line);
-    if (lower.find("--solution name:") == std::string::npos &&
-        lower.find("--kernel name:") == std::string::npos)
-      return;
-    const auto below = std::ranges::upper_bound(rows, number, {}, &Timing::line);
-    if (below == rows.begin() || !below[-1].kernel.empty()) return;
-    const CsvRecord name = parse_line(line, sheet.columns.separator(), number);
-    below[-1].kernel = trim(name.cells.front().substr(name.cells.front().find(':') + 1));
-  });
+int tuning_value(const Cells& cells, std::string_view name, int least) {
+  constexpr int kMost = 1024;
+  const double value = cells.number({name}).value_or(0);
+  if (value < least || value > kMost || value != std::floor(value))
+    fail("{} is {}; write a whole number from {} to {}", name, value, least, kMost);
+  return static_cast<int>(value);
 }
 
 }  // namespace
 
 bool is_plain_gemm(const Cells& cells) {
   const std::string function = to_lower(cells.text({"function", "f"}));
-  const bool is_gemm = function.find("gemm") != std::string::npos && !function.ends_with("gemmt");
+  const auto has = [&](std::string_view word) { return function.find(word) != std::string::npos; };
+  const bool is_gemm = has("gemm") && !has("gemmt") && !has("grouped");
   return (function.empty() || function == "matmul" || is_gemm) && !cells.flag({"grouped_gemm"});
+}
+
+void read_activation(const Cells& cells, StatedProblem& problem) {
+  const std::string activation = to_lower(cells.text({"activation_type"}));
+  if (!activation.empty() && activation != "none") problem.omitted.push_back("the activation " + activation);
 }
 
 void read_blas_problem(const Cells& cells, Timing& row) {
@@ -116,32 +146,25 @@ void read_blas_problem(const Cells& cells, Timing& row) {
   problem.gemm.alpha = cells.number({"alpha"}).value_or(1);
   problem.gemm.beta = cells.number({"beta"}).value_or(0);
   problem.gemm.bias = cells.flag({"bias", "bias_vector"});
+  read_scales(cells, problem);
+  read_extras(cells, problem);
+  problem.split_k = tuning_value(cells, "splitK", 0);
+  problem.mapping = tuning_value(cells, "wgm", -1024);
+  row.skipped = problem.unsupported;
   row.problem = std::move(problem);
 }
 
-bool is_bench_header(const Columns& columns) {
-  const bool of_rocblas = columns.has("rocblas-Gflops") || columns.has("rocblas-GB/s");
-  return columns.has("us") && (of_rocblas || has_gemm_sizes(columns));
-}
-
-std::vector<Timing> read_bench_log(std::span<const Sheet> sheets) {
-  std::vector<Timing> rows;
-  for (const Sheet& sheet : sheets) {
-    const std::size_t first = rows.size();
-    for_each_record(sheet, [&](const Cells& cells) {
-      // The script that ran the program may print numbers of its own between the runs.
-      if (rows.size() > first && 2 * cells.record().cells.size() <= sheet.columns.names().size()) return;
-      Timing& row = rows.emplace_back(read_record(cells, read_bench_row));
-      if (row.device.empty()) row.device = sheet.device;
-    });
-    name_kernels(sheet, std::span(rows).subspan(first));
-    // A search over solutions ends by printing its best once more.
-    const bool is_winner = to_lower(sheet.preamble).find("winner:") != std::string::npos;
-    if (is_winner && first > 0 && first < rows.size() && rows[first].problem == rows[first - 1].problem) {
-      rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(first));
-    }
-  }
-  return rows;
+void read_bench_options(const Cells& options, Timing& row) {
+  constexpr double kMib = 1 << 20;
+  if (to_lower(options.text({"initialization"})) == "zero") row.conditions.zero_data = true;
+  // The first two are hipblaslt-bench's column and option, and the others rocblas-bench's options.
+  Rotation rotation{.mib = options.number({"rotating_buffer", "rotating"}).value_or(0)};
+  if (const auto bytes = options.count({"flush_memory_size"}); bytes > 0)
+    rotation.mib = static_cast<double>(*bytes) / kMib;
+  if (const auto copies = options.count({"flush_batch_count"}); copies > 1) rotation.copies = copies;
+  if (rotation.mib <= 0 && !rotation.copies) return;
+  row.conditions.rotating = true;
+  row.rotation = rotation;
 }
 
 }  // namespace wavesim::traces

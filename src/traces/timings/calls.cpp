@@ -13,6 +13,13 @@ namespace {
 
 constexpr std::string_view kProgramEnd = "-bench ";
 
+/// What follows the program's name, if the line is a command with a GEMM's sizes.
+std::string_view command_in(std::string_view line) {
+  const std::size_t program = line.find(kProgramEnd);
+  if (program == std::string_view::npos || line.find(" -k ", program) == std::string_view::npos) return {};
+  return trim(line.substr(program + kProgramEnd.size()));
+}
+
 /// A command's options, as a header and one record. An option without a value is a flag that is set.
 std::pair<Columns, CsvRecord> options_of(std::string_view command) {
   std::vector<std::string> names;
@@ -33,6 +40,7 @@ void read_call(std::string_view command, Timing& row) {
   const Cells cells(names, values);
   if (is_plain_gemm(cells)) {
     read_blas_problem(cells, row);
+    read_bench_options(cells, row);
   } else {
     row.skipped = kNoPlainGemm;
   }
@@ -47,9 +55,8 @@ Calls find_calls(std::string_view text) {
   Calls calls;
   std::unordered_map<std::string_view, std::size_t> row_of;
   for_each_line(text, 1, [&](std::string_view line, int number) {
-    const std::size_t program = line.find(kProgramEnd);
-    if (program == std::string_view::npos || line.find(" -k ", program) == std::string_view::npos) return;
-    const std::string_view command = trim(line.substr(program + kProgramEnd.size()));
+    const std::string_view command = command_in(line);
+    if (command.empty()) return;
     const auto [entry, is_new] = row_of.try_emplace(command, calls.rows.size());
     if (is_new) {
       calls.rows.push_back(read_row(number, [&](Timing& row) { read_call(command, row); }));
@@ -62,6 +69,14 @@ Calls find_calls(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<std::pair<Columns, CsvRecord>> last_command(std::string_view text) {
+  std::string_view last;
+  for_each_line(text, 1, [&](std::string_view line, int) {
+    if (const std::string_view command = command_in(line); !command.empty()) last = command;
+  });
+  return last.empty() ? std::nullopt : std::optional(options_of(last));
+}
 
 std::vector<Timing> read_calls(std::string_view text) { return find_calls(text).rows; }
 

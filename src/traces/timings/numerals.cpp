@@ -47,4 +47,11 @@ Numeral::Numeral(std::string_view text) {
   with_comma = read_with(std::string(text), ',', '.');
 }
 
+std::optional<double> number_after(std::string_view text, std::string_view words) {
+  const std::size_t found = text.find(words);
+  if (found == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(found + words.size());
+  return parse_number(text.substr(0, text.find_first_not_of("-0123456789.")));
+}
+
 }  // namespace wavesim::traces

@@ -16,4 +16,7 @@ struct Numeral {
   std::optional<double> with_point, with_comma;
 };
 
+/// The number that a program printed right after the first place where `text` has these words.
+std::optional<double> number_after(std::string_view text, std::string_view words);
+
 }  // namespace wavesim::traces

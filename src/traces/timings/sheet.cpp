@@ -92,7 +92,8 @@ bool has_digit(const std::string& cell) { return cell.find_first_of("0123456789"
 std::vector<Sheet> find_sheets(std::string_view text) {
   constexpr int kMaxPreambleLines = 100'000;
   std::vector<Sheet> sheets;
-  std::string device, banner;
+  Banner banner;
+  std::string prose;          // since the latest header
   auto since = text.begin();  // the end of the latest header
   std::string_view rest = text;
   for (int number = 1; !rest.empty(); ++number) {
@@ -101,11 +102,11 @@ std::vector<Sheet> find_sheets(std::string_view text) {
     if (!sheets.empty() && is_row(line, sheets.back().columns.separator())) continue;
     auto sheet = !sheets.empty() && is_remark(line) ? std::nullopt : sheet_headed_by(line, number);
     if (!sheet) {
-      banner += line;
+      prose += line;
       continue;
     }
-    if (std::string named = device_in_banner(std::exchange(banner, "")); !named.empty()) device = named;
-    sheet->device = device;
+    banner.update(std::exchange(prose, ""));
+    sheet->banner = banner;
     sheet->preamble = {since, line.begin()};
     since = rest.begin();
     if (!sheets.empty()) sheets.back().body = sheet->preamble;
@@ -148,15 +149,6 @@ CsvRecord parse_line(std::string_view line, char separator, int number) {
     records = parse_csv(unquoted, separator, number);
   }
   return records.empty() ? CsvRecord{number} : std::move(records.front());
-}
-
-std::string device_in_banner(std::string_view text) {
-  const std::string lower = to_lower(text);
-  constexpr std::string_view kBrand = "instinct ";
-  const std::size_t model = lower.find(std::string(kBrand) + "mi");
-  const std::size_t begin = model != std::string::npos ? model + kBrand.size() : lower.find("gfx9");
-  if (begin == std::string::npos) return "";
-  return lower.substr(begin, lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789", begin) - begin);
 }
 
 }  // namespace wavesim::traces

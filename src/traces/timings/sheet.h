@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "traces/timings/banner.h"
 #include "traces/timings/columns.h"
 #include "traces/timings/timing.h"
 
@@ -18,7 +19,7 @@ inline constexpr std::string_view kSeparators = "\t;|,";
 struct Sheet {
   TimingFormat format = TimingFormat::table;
   Columns columns;
-  std::string device;         ///< that the latest banner names
+  Banner banner;              ///< the latest
   std::string_view preamble;  ///< the lines since the header before
   std::string_view header;    ///< with its line end
   std::string_view body;
@@ -36,8 +37,5 @@ void for_each_line(std::string_view text, int first, const std::function<void(st
 
 /// One line's cells. Logs mix CSV with prose, so a quote ends with its line.
 CsvRecord parse_line(std::string_view line, char separator, int number);
-
-/// The device that a log's banner names, or else its target; empty if it names neither.
-std::string device_in_banner(std::string_view text);
 
 }  // namespace wavesim::traces

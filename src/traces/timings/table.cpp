@@ -17,9 +17,9 @@ const std::vector<std::string> kColumns = {"device", "m",       "n",      "k",  
                                            "lda",    "ldb",     "ldc",    "clock_mhz", "cache",
                                            "timer",  "time_us", "source", "kernel"};
 /// Written only where a row needs them.
-const std::vector<std::string> kOptionalColumns = {"beta",     "init",     "spread",   "type",
-                                                   "out_type", "trans",    "alpha",    "bias",
-                                                   "stride_a", "stride_b", "stride_c", "config"};
+const std::vector<std::string> kOptionalColumns = {
+    "beta",     "init",     "spread",   "type",         "out_type", "trans", "alpha", "bias",
+    "stride_a", "stride_b", "stride_c", "block_scaled", "splitK",   "wgm",   "CUs",   "config"};
 
 Conditions read_conditions(const Cells& cells) {
   return {.timer = static_cast<Conditions::Timer>(cells.choice({"timer"}, kTimerNames).value_or(0)),
@@ -29,7 +29,7 @@ Conditions read_conditions(const Cells& cells) {
 }
 
 void read_table_row(const Cells& cells, Timing& row) {
-  row.device = to_lower(cells.text({"device"}));
+  read_gpu(cells, {}, row);
   row.kernel = cells.text({"kernel", "kernel_name"});
   row.config = cells.text({"config"});
   row.source = cells.text({"source"});
@@ -37,6 +37,7 @@ void read_table_row(const Cells& cells, Timing& row) {
   // A log holds whatever ran, but each row of a table was asked for.
   if (!row.skipped.empty()) fail("{}; correct the row or remove it", std::exchange(row.skipped, ""));
   row.conditions = read_conditions(cells);
+  if (cells.text({"cache"}).empty()) read_bench_options(cells, row);
   row.time_us = cells.positive({"time_us", "us"});
   row.spread = cells.number({"spread"});
 }
@@ -74,8 +75,10 @@ NamedCells cells_of(const Timing& row) {
       {"init", row.conditions.zero_data ? kInitNames[1] : ""},
       {"spread", cell_of(row.spread)},
       {"config", row.config},
+      {"CUs", cell_of(row.gpu.compute_units)},
   };
-  if (!row.problem) return cells;
+  // Without its sizes, a GEMM that these columns cannot describe does not read back as a plain one.
+  if (!row.problem || !row.problem->unsupported.empty()) return cells;
   const GemmProblem& p = row.problem->gemm;
   cells.insert({{"m", std::to_string(p.m)},
                 {"n", std::to_string(p.n)},
@@ -89,7 +92,10 @@ NamedCells cells_of(const Timing& row) {
                 {"stride_c", cell_of(p.stride_c)},
                 {"alpha", p.alpha == 1 ? "" : fmt::format("{}", p.alpha)},
                 {"beta", p.beta == 0 ? "" : fmt::format("{}", p.beta)},
-                {"bias", p.bias ? "1" : ""}});
+                {"bias", p.bias ? "1" : ""},
+                {"block_scaled", p.block_scaled ? "1" : ""},
+                {"splitK", row.problem->split_k == 0 ? "" : std::to_string(row.problem->split_k)},
+                {"wgm", row.problem->mapping == 0 ? "" : std::to_string(row.problem->mapping)}});
   if (row.problem->has_types) {
     cells["type"] = name(p.type);
     cells["out_type"] = name(p.out_type);

@@ -40,11 +40,35 @@ void read_run(const Cells& cells, Timing& row) {
   }
   row.kernel = cells.text({"solution"});
   row.problem = read_sizes(cells.text({"problem-sizes"}));
+  const std::string bias = to_lower(cells.text({"bias-type"}));
+  row.problem->gemm.bias =
+      !bias.empty() && bias != "none" && to_lower(row.kernel).find("bias") != std::string::npos;
+  read_activation(cells, *row.problem);
   row.conditions.clock_mhz = result_under(cells, "clock-sys");
   const std::string& verdict = cells.text({"validation"});
   if (to_lower(verdict) != "failed" && to_lower(verdict) != "invalid")
     row.time_us = result_under(cells, "time-us");
   if (!row.time_us) row.skipped = fmt::format("the Tensile client has no valid time ({})", verdict);
+}
+
+/// The client prints "Rotating buffer set to: BYTES. Rotating num: N" above a problem's rows, for N more
+/// copies of its buffers. Lines up to `earlier_run` belong to another run.
+void read_rotations(const Sheet& sheet, int earlier_run, std::span<Timing> rows) {
+  std::optional<double> copies;
+  auto row = rows.begin();
+  const auto visit = [&](std::string_view line, int number) {
+    if (number <= earlier_run) return;
+    if (const auto more = number_after(to_lower(line), "rotating num: ")) copies = *more + 1;
+    if (row == rows.end() || row->line != number) return;
+    if (copies) {
+      row->conditions.rotating = true;
+      row->rotation = {.copies = copies};
+    }
+    ++row;
+  };
+  for_each_line(sheet.preamble, sheet.line - static_cast<int>(std::ranges::count(sheet.preamble, '\n')),
+                visit);
+  for_each_line(sheet.body, sheet.line + 1, visit);
 }
 
 /// The row of the kernel whose rate, in GFLOPS, stands in `column`.
@@ -57,7 +81,7 @@ Timing read_rate(const Cells& record, std::size_t column, const std::string& ker
                                  .batch = cells.required_count({"SizeK"}),
                                  .lda = cells.count({"LDA"}),
                                  .ldb = cells.count({"LDB"}),
-                                 .ldc = cells.count({"LDC"})};
+                                 .ldc = cells.count({"LDD", "LDC"})};
     row.problem = {problem};
     const auto gflops = cells.result_at(column);
     if (gflops && operations(problem) > 0) {
@@ -91,11 +115,16 @@ bool is_winners_header(const Columns& columns) { return columns.has("SizeI") && 
 std::vector<Timing> read_tensile_log(std::span<const Sheet> sheets) {
   std::vector<Timing> rows;
   for (const Sheet& sheet : sheets) {
-    for_each_record(sheet, [&](const Cells& cells) {
+    const std::size_t first = rows.size();
+    for_each_record(sheet, [&](const Cells& record) {
       // The client also prints prose with lists of numbers, such as a tensor's sizes.
-      if (!Numeral(cells.text({"run"})).is_number() || cells.text({"operation"}).empty()) return;
-      rows.emplace_back(read_record(cells, read_run)).device = sheet.device;
+      if (!Numeral(record.text({"run"})).is_number() || record.text({"operation"}).empty()) return;
+      rows.push_back(read_record(record, [&](const Cells& cells, Timing& row) {
+        read_gpu(cells, sheet.banner, row);
+        read_run(cells, row);
+      }));
     });
+    read_rotations(sheet, first == 0 ? 0 : rows[first - 1].line, std::span(rows).subspan(first));
   }
   return rows;
 }

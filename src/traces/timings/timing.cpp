@@ -113,6 +113,16 @@ Timing read_record(const Cells& cells, const std::function<void(const Cells&, Ti
   });
 }
 
+void read_gpu(const Cells& cells, const Banner& banner, Timing& row) {
+  row.device = to_lower(cells.text({"device"}));
+  if (row.device.empty()) {
+    row.device = banner.device;
+    row.gpu = banner.gpu;
+  }
+  if (row.device.empty()) row.device = to_lower(cells.text({"gcnArchName"}));
+  if (const auto units = cells.count({"CUs", "num_cu", "num-cus"}); units > 0) row.gpu.compute_units = units;
+}
+
 bool holds_timings(std::string_view text) { return !find_sheets(text).empty() || read_without_header(text); }
 
 TimingFile read_timings(const std::filesystem::path& path) {
@@ -120,6 +130,7 @@ TimingFile read_timings(const std::filesystem::path& path) {
   const std::string text = read_text(path);
   TimingFile file = at_place(path.string(), [&] { return read_any_format(text); });
   file.path = path.string();
+  if (file.format == TimingFormat::profile) read_agent_info(path, file.rows);
   return file;
 }
 

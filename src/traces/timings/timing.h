@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/identify.h"
 #include "traces/problem.h"
 
 namespace wavesim::traces {
@@ -16,6 +17,10 @@ struct StatedProblem {
   GemmProblem gemm;
   bool has_types = false;
   bool has_transposes = false;
+  /// What the call asks for in place of its kernel's own GSU and WGM; 0 leaves those.
+  int split_k = 0, mapping = 0;
+  std::vector<std::string> omitted;  ///< small parts of the call that are not simulated, such as "amaxD"
+  std::string unsupported;           ///< why no generated kernel does the call's work
 
   bool operator==(const StatedProblem&) const = default;
 };
@@ -26,14 +31,22 @@ struct Dispatch {
   double time_us = 0;
 };
 
+/// How far a bench program rotates its buffers. Too few copies stay in a cache.
+struct Rotation {
+  double mib = 0;                ///< that the copies are to fill
+  std::optional<double> copies;  ///< if the log states them: there is at most one for each iteration
+};
+
 /// One measurement, or one request for a prediction. Empty members are what the file does not say.
 struct Timing {
   int line = 0;
-  std::string device;
+  std::string device;  ///< a model, or only a target
+  models::GpuFacts gpu;
   std::optional<StatedProblem> problem;
   std::string kernel;
   std::string config;  ///< pinned JSON
   Conditions conditions;
+  std::optional<Rotation> rotation;
   std::optional<double> time_us;
   std::optional<double> spread;  ///< of repeated runs, as a share of the time
   std::string source;
