@@ -1,6 +1,5 @@
 #include "workflows/row_device.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -17,10 +16,11 @@ std::optional<isa::Target> bare_target(std::string_view device) {
   return isa::find_target(to_lower(trim(device.substr(0, device.find(':')))));
 }
 
-/// Of a target or a built-in device.
-std::optional<isa::Target> target_of(const std::string& device) {
-  if (std::ranges::count(models::device_names(), device) == 0) return bare_target(device);
+/// Nothing for a device that Wavesim does not know.
+std::optional<isa::Target> target_of(const std::string& device) try {
   return models::load_device(device).target();
+} catch (const InputError&) {
+  return bare_target(device);
 }
 
 Overrides without_target(Overrides overrides) {

@@ -20,6 +20,7 @@ class RowDevices {
   const ConfigReader& reader() const { return reader_; }
 
  private:
+  /// Puts the device into the document, and returns the reason for it.
   std::string choose(Json& document, traces::Timing& row) const;
   std::string follow_facts(Config& config, const models::GpuFacts& facts) const;
 

@@ -17,7 +17,7 @@ std::optional<std::filesystem::path> agent_file(const std::filesystem::path& pro
   for (const std::string_view kind : {"kernel_trace", "kernel_stats", "counter_collection"}) {
     const std::size_t found = name.rfind(kind);
     if (found == std::string::npos) continue;
-    const std::filesystem::path path = profile.parent_path() / (name.substr(0, found) + "agent_info.csv");
+    std::filesystem::path path = profile.parent_path() / (name.substr(0, found) + "agent_info.csv");
     if (std::filesystem::is_regular_file(path)) return path;
   }
   return std::nullopt;
