@@ -33,6 +33,17 @@ void add_matrix_spans(const Run& run, const std::vector<int>& cycles, SimdActivi
 
 }  // namespace
 
+double skipped_cycles(const WaveRun& wave) {
+  double cycles = 0;
+  for (const Skip& skip : wave.skips) cycles += static_cast<double>(skip.cycles);
+  return cycles;
+}
+
+void scale_skips(WaveRun& wave, double cycles) {
+  const double factor = cycles / std::max(skipped_cycles(wave), 1.0);
+  for (Skip& skip : wave.skips) skip.cycles = static_cast<Cycle>(static_cast<double>(skip.cycles) * factor);
+}
+
 std::vector<int> matrix_cycles(const isa::Program& program) {
   std::vector<int> cycles;
   for (const auto& instruction : program.instructions) {

@@ -20,6 +20,11 @@ inline Cycle drain_cycles(const WaveRun& wave) {
   return std::max<Cycle>(wave.end - ready_at(wave, wave.issues.size()), 0);
 }
 
+/// What the wave's skipped trips stand for, together.
+double skipped_cycles(const WaveRun& wave);
+/// Makes them stand for `cycles`, each in its present proportion.
+void scale_skips(WaveRun& wave, double cycles);
+
 /// The cycles for which each instruction holds the matrix core: 0 for all but MFMAs.
 std::vector<int> matrix_cycles(const isa::Program& program);
 

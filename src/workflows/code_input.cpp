@@ -5,6 +5,7 @@
 
 #include "isa/load.h"
 #include "sim/exec/dispatch.h"
+#include "sim/exec/work_item_axes.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -37,17 +38,17 @@ TritonMetadata triton_metadata(std::filesystem::path code) {
 }
 
 /// The shapes that the kernel may have been written for, the likeliest first. A descriptor gives only the
-/// greatest size, which is the real one if the author bounded it, and the number of axes in use.
+/// greatest size, which is the real one if the author bounded it, and the axes that may be in use.
 std::vector<isa::Dim3> plausible_workgroups(const isa::Program& program) {
   constexpr int kWavePerSimd = isa::kSimds * isa::kLanes;
   if (!program.descriptor) return {{kWavePerSimd, 1, 1}};
   const int most = program.descriptor->max_workgroup_size;
   const bool bounded = most < isa::Descriptor().max_workgroup_size;
+  const bool has_rows = sim::uses_second_axis(program);
   std::vector<isa::Dim3> shapes;
   for (const int size : bounded ? std::vector{most} : std::vector{kWavePerSimd, 1024, 512, 128, 64}) {
     for (const int x : {16, 32, 64, 8, 128}) {
-      if (program.descriptor->work_item_axes > 1 && size > x && size % x == 0)
-        shapes.push_back({x, size / x, 1});
+      if (has_rows && size > x && size % x == 0) shapes.push_back({x, size / x, 1});
     }
     shapes.push_back({size, 1, 1});
   }

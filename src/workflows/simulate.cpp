@@ -11,6 +11,7 @@
 #include "sim/cu/standalone.h"
 #include "sim/exec/place.h"
 #include "support/error.h"
+#include "traces/activity.h"
 #include "workflows/accuracy.h"
 
 namespace wavesim::workflows {
@@ -30,9 +31,7 @@ double span_of(const traces::Run& run) {
   double longest = 0;
   for (const traces::WaveRun& wave : run.waves) {
     const traces::Cycle origin = origins.try_emplace(wave.engine, wave.begin).first->second;
-    auto span = static_cast<double>(wave.end - origin);
-    for (const traces::Skip& skip : wave.skips) span += static_cast<double>(skip.cycles);
-    longest = std::max(longest, span);
+    longest = std::max(longest, static_cast<double>(wave.end - origin) + skipped_cycles(wave));
   }
   return longest;
 }

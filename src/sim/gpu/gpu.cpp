@@ -8,6 +8,7 @@
 #include "models/clock.h"
 #include "sim/gpu/launch_timing.h"
 #include "support/error.h"
+#include "traces/activity.h"
 
 namespace wavesim::sim {
 
@@ -15,6 +16,9 @@ namespace {
 
 /// A run at one clock stands for clocks this close to it.
 constexpr double kClockTolerance = 0.02;
+/// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
+constexpr double kCycleTolerance = 0.005;
+constexpr int kMostRuns = 5;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
 /// A unit busier than this bounds the launch.
@@ -58,10 +62,20 @@ LaunchTiming with_cold_code(const Case& run, LaunchTiming timing) {
 /// Cycles grow with the clock, as far as the launch waits for memory outside the shaders' clock domain.
 struct CycleLine {
   double clock_mhz = 0, cycles = 0, slope = 0;
-  double least = 0;  ///< that the matrix cores need at any clock
+  double least = 0;     ///< that the matrix cores need at any clock
+  double least_us = 0;  ///< that the fabric and the HBM need
 
-  double at(double other_mhz) const { return std::max(cycles + slope * (other_mhz - clock_mhz), least); }
+  double at(double other_mhz) const {
+    return std::max({cycles + slope * (other_mhz - clock_mhz), least, least_us * other_mhz});
+  }
 };
+
+CycleLine line_through(const Case& run, const LaunchTiming& timing, double clock_mhz, double slope) {
+  const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, run.device, clock_mhz);
+  return {clock_mhz, timing.cycles, std::clamp(slope, 0.0, timing.cycles / clock_mhz),
+          std::min(run.survey.activity.mfma_cycles() / run.simds() / timing.occupied, timing.cycles),
+          std::min(std::max(fabric, hbm), timing.cycles) / clock_mhz};
+}
 
 double sustainable_clock(const Case& run, const LaunchTiming& timing, const CycleLine& line) {
   double clock_mhz = line.clock_mhz;
@@ -111,22 +125,22 @@ TimedLaunch settle(const Case& run, const std::vector<isa::Buffer>& buffers, con
     return with_cold_code(run, time_sample(run.survey, program, run.device, clock_mhz, sample_options));
   };
   LaunchTiming timing = sample_at(line.clock_mhz);
-  line.cycles = timing.cycles;
+  line = line_through(run, timing, line.clock_mhz, line.slope);
   double clock_mhz = settled_clock(run, timing, line);
 
-  if (near == nullptr && std::abs(clock_mhz / line.clock_mhz - 1) > kClockTolerance) {
+  bool settled = near != nullptr || std::abs(clock_mhz / line.clock_mhz - 1) <= kClockTolerance;
+  for (int runs = 1; !settled && runs < kMostRuns; ++runs) {
     const std::int64_t instructions = timing.instructions;
     timing = sample_at(clock_mhz);
     timing.instructions += instructions;
-    const double slope = (timing.cycles - line.cycles) / (clock_mhz - line.clock_mhz);
-    line = {clock_mhz, timing.cycles, std::clamp(slope, 0.0, timing.cycles / clock_mhz),
-            std::min(run.survey.activity.mfma_cycles() / run.simds() / timing.occupied, timing.cycles)};
+    line = line_through(run, timing, clock_mhz, (timing.cycles - line.cycles) / (clock_mhz - line.clock_mhz));
     clock_mhz = settled_clock(run, timing, line);
+    settled = std::abs(line.at(clock_mhz) / line.cycles - 1) <= kCycleTolerance;
   }
   if (options.exact) {
     timing = with_cold_code(
         run, time_exactly(run.survey, buffers, program, run.device, clock_mhz, line.cycles, options));
-    line = {clock_mhz, timing.cycles, line.slope, std::min(line.least, timing.cycles)};
+    line = line_through(run, timing, clock_mhz, line.slope);
   }
   return {std::move(timing), line};
 }
@@ -269,6 +283,15 @@ void add_launch_costs(GpuResult& result, int launches, traces::Conditions::Timer
   result.time_us += result.launch_us + result.timer_us;
 }
 
+/// The record is of a nearby clock and of one class of workgroup, so its skipped trips give way where a wave
+/// would outlive the launch.
+void fit_skips(traces::Run& run, double launch_cycles) {
+  for (traces::WaveRun& wave : run.waves) {
+    const double room = std::max(launch_cycles - static_cast<double>(wave.end - wave.begin), 0.0);
+    if (skipped_cycles(wave) > room) scale_skips(wave, room);
+  }
+}
+
 /// Without the launches' records.
 GpuResult result_of(const Surveys& job, std::span<const TimedLaunch> timed, const models::Device& device) {
   const double idle_mhz = job.conditions.clock_mhz.value_or(device.chip().peak_mhz);
@@ -344,6 +367,7 @@ GpuResult simulate_job(const isa::Job& job, const models::Device& device,
     if (!surveys.launches[index]) continue;
     LaunchResult& launch = result.launches[index];
     launch.run = std::move(timed[index].timing.run);
+    fit_skips(launch.run, launch.cycles);
     launch.run.program = job.launches[index].program;
     if (options.record) launch.run.lds_accesses = surveys.launches[index]->notes.lds_accesses;
     launch.spans = std::move(timed[index].timing.spans);

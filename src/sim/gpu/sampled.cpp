@@ -121,15 +121,24 @@ std::vector<traces::WorkgroupSpan> spans_of(const Survey& survey, const Costs& c
   return spans;
 }
 
+/// The class whose workgroups run the most instructions together. The commonest may do next to nothing.
+std::size_t heaviest_class(const Survey& survey) {
+  std::vector<double> work(survey.classes.size());
+  for (std::size_t probe = 0; probe < survey.probes.size(); ++probe)
+    work[survey.class_of[probe]] += survey.members[probe] * survey.probes[probe].work.total();
+  return std::ranges::max_element(work) - work.begin();
+}
+
 }  // namespace
 
 LaunchTiming time_sample(const Survey& survey, const TimedProgram& program, const models::Device& device,
                          double clock_mhz, const GpuOptions& options) {
   LaunchTiming result;
   std::vector<ClassTiming> timings;
+  const std::size_t recorded = heaviest_class(survey);
   for (const WorkgroupClass& group : survey.classes) {
     const ClassTiming& timing = timings.emplace_back(
-        time_class(survey, group, program, device, clock_mhz, options.record && timings.empty()));
+        time_class(survey, group, program, device, clock_mhz, options.record && timings.size() == recorded));
     result.traffic.add(timing.traffic, group.data_share);
     result.instructions += timing.instructions;
   }
@@ -142,7 +151,7 @@ LaunchTiming time_sample(const Survey& survey, const TimedProgram& program, cons
   const double bandwidth_floor = std::ranges::max(busy_cycles(result.traffic, device, clock_mhz));
   result.cycles = std::max(timings.front().fixed + last, device.chip().launch.start_cycles + bandwidth_floor);
   if (options.record) {
-    result.run = std::move(timings.front().run);
+    result.run = std::move(timings[recorded].run);
     if (options.spans) result.spans = spans_of(survey, costs, device);
   }
   return result;

@@ -7,6 +7,7 @@
 #include "sim/cu/compute_unit.h"
 #include "sim/gpu/launch_timing.h"
 #include "support/integers.h"
+#include "traces/activity.h"
 
 namespace wavesim::sim {
 
@@ -197,18 +198,6 @@ std::vector<Cycle> run_workgroups(ComputeUnit& unit, const WorkgroupClass& group
   return ends;
 }
 
-/// A starved wave's own trips say little of its silent ones, which take all workgroups about as long.
-void share_skips(traces::Run& run, double cycles_per_wave) {
-  for (traces::WaveRun& wave : run.waves) {
-    double total = 0;
-    for (const traces::Skip& skip : wave.skips) total += static_cast<double>(skip.cycles);
-    for (traces::Skip& skip : wave.skips) {
-      skip.cycles =
-          static_cast<Cycle>(static_cast<double>(skip.cycles) * cycles_per_wave / std::max(total, 1.0));
-    }
-  }
-}
-
 }  // namespace
 
 ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const TimedProgram& program,
@@ -256,7 +245,9 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
   if (record) {
     unit.take_record(timing.run);
     if (schedule.room > 1) {
-      share_skips(timing.run, (cycles - streamed) / count * static_cast<double>(schedule.room));
+      // A starved wave's own trips say little of its silent ones, which take all workgroups about as long.
+      for (traces::WaveRun& wave : timing.run.waves)
+        scale_skips(wave, (cycles - streamed) / count * static_cast<double>(schedule.room));
       if (least_pace > 0) timing.run.skipped_mfma_utilization = least_pace / timing.per_loop_instruction;
     }
   }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -267,6 +268,51 @@ TEST(Paths, TwinLoopsRunAlike) {
   EXPECT_EQ(drain(launch, {.path = {.iterations = 7}}, 1).count(6), 7);
 }
 
+TEST(Paths, OnlyTheLoopMostLikeTheChosenOneIsItsTwin) {
+  const isa::Launch launch = bare_launch(R"(
+      v_readfirstlane_b32 s0, v0
+      s_cmp_eq_u32 s0, 0
+      s_cbranch_scc0 loader
+    compute:
+      v_mfma_f32_16x16x4_f32 a[0:3], v2, v3, a[0:3]
+      .rept 20
+      s_nop 0
+      .endr
+      s_barrier
+      s_cbranch_vccz compute
+      s_endpgm
+    loader:
+      s_nop 0
+      s_barrier
+      s_cbranch_vccz loader
+    tail:
+      s_barrier
+      s_cbranch_vccz tail
+      s_endpgm)",
+                                         128);
+  const Drained loader = drain(launch, {.path = {.iterations = 7}}, 1);
+  EXPECT_EQ(loader.count(28), 7);
+  EXPECT_EQ(loader.count(30), 1);
+}
+
+TEST(Paths, ALoopWithTwoEntriesEnds) {
+  for (const int entry : {0, 1}) {
+    const Drained run = drain(bare_launch(fmt::format(R"(
+        s_cmp_eq_u32 {}, 0
+        s_cbranch_scc1 odd
+      even:
+        s_cbranch_vccz done
+      odd:
+        s_cbranch_vccz done
+        s_branch even
+      done:
+        s_endpgm)",
+                                                      entry)),
+                              {.path = {.iterations = 7}});
+    EXPECT_EQ(run.count(4), 7) << entry;
+  }
+}
+
 TEST(Paths, ALoopBodyRepeats) {
   EXPECT_EQ(drain(bare_launch("v_add_f32 v1, v1, v1\n s_nop 0"), {.path = {.iterations = 9}}).ops.size(), 18);
 }
@@ -403,9 +449,36 @@ TEST(Skipping, SkippedTilesLeaveTheNextTilesAddresses) {
 }
 
 TEST(Skipping, AnUnknownExitStillComesAfterTheChosenTrips) {
-  const Drained run = drain(bare_launch("loop:\n s_cbranch_vccz loop\n s_endpgm"),
-                            {.path = {.iterations = 1000}, .streamed_trips = 4});
-  EXPECT_EQ(run.count(0) + run.skipped, 1000);
+  for (const char* loop : {"s_cbranch_vccz loop", "s_cbranch_vccz done\n s_branch loop"}) {
+    const isa::Launch launch = bare_launch(fmt::format("loop:\n {}\n done:\n s_endpgm", loop));
+    for (const int iterations : {14, 15, 16, 17, 18, 1000}) {
+      const Drained run = drain(launch, {.path = {.iterations = iterations}, .streamed_trips = 4});
+      EXPECT_EQ(run.count(0) + run.skipped, drain(launch, {.path = {.iterations = iterations}}).count(0));
+    }
+  }
+}
+
+TEST(Skipping, APassIsReusedOnlyIfItStartsFromTheSameValues) {
+  const isa::Launch launch = job_of(R"(
+      s_mov_b32 s9, 0
+      v_mov_b32 v1, 0
+    tiles:
+      s_lshr_b32 s10, s9, 3
+      s_mov_b32 s11, 0
+    inner:
+      s_add_u32 s11, s11, 256
+      s_sub_u32 s10, s10, 1
+      s_cbranch_scc0 inner
+      v_add_u32 v1, s11, v1
+      global_load_dword v2, v1, s[4:5]
+      s_add_u32 s9, s9, 1
+      s_cmp_lt_u32 s9, 60
+      s_cbranch_scc1 tiles
+      s_endpgm)",
+                                    {buffer("a", 1)})
+                                 .launches[0];
+  EXPECT_EQ(drain(launch, {.streamed_trips = 3, .streamed_outer_trips = 1}).sectors.back(),
+            drain(launch).sectors.back());
 }
 
 TEST(Flags, AWaveSpinsUntilAnotherWorkgroupRaisesTheFlag) {
