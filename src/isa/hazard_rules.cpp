@@ -3,6 +3,11 @@
 #include "isa/hazard_rules.h"
 
 #include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "support/text.h"
 
 namespace wavesim::isa::hazard {
 namespace {
@@ -63,6 +68,7 @@ constexpr Rule kRules[] = {
     {dgemm_4x4_result, kMemoryRead,                    {0,     9,     9,     9}},
     {dgemm_4x4_result, kDgemmC | kExactC,              {0,     4,     4,     4}},
     {dgemm_4x4_result, kSgemmC,                        {0,     0,     4,     4}},
+    {dgemm_issued, kDoubleFma,                         {0,     2,     2,     2}, Margin::safe},
 
     // Overwriting a C that an MFMA still reads
     {xdl_read_c, kValuWrite | kLoadWrite,              {P - 3, P - 1, P - 1, P - 1}},
@@ -77,8 +83,15 @@ constexpr Rule kRules[] = {
     {valu_wrote_agpr, kOverlappingC,                   {1,     2,     2,     2}},
     {valu_wrote_agpr, kValuRead,                       {3,     0,     0,     0}},
     {accvgpr_read_result, kVmemRead,                   {2,     0,     0,     0}},
-    {valu_wrote_part, kValuRead,                       {0,     0,     1,     1}},
+    {accvgpr_read_result, kLdsRead,                    {2,     0,     0,     0}, Margin::safe},
+    // The hardware fails to hold a memory instruction back if one of these lies between it and the VALU.
+    {valu_wrote_before_dgemm, kMemoryRead,             {0,     2,     0,     0}},
+    {valu_wrote_before_copy, kMemoryRead,              {2,     0,     0,     0}, Margin::safe},
+    // https://github.com/llvm/llvm-project/pull/100276, and 118589 for fp4
+    {valu_wrote_part, kValuRead | kMergingWrite,       {0,     0,     1,     1}},
     {valu_wrote_part, kValuWrite | kMfmaWrite,         {0,     0,     1,     1}, Margin::safe},
+    // LLVM goes by op_sel, but its pull requests 117844 and 140218 report that any op_sel needs this.
+    {narrow_result, kValuRead | kMergingWrite,         {0,     0,     1,     1}, Margin::safe},
     {packed_result, kValuRead | kValuWrite | kMfmaWrite, {0,   0,     1,     1}, Margin::safe},
     {transcendental_result, kPlainRead,                {0,     0,     1,     1}},
     {dot_result, kValuRead | kValuWrite,               {0,     3,     3,     3}},
@@ -97,10 +110,37 @@ constexpr Rule kRules[] = {
 
     // The rest
     {wide_store_data, kValuWrite | kMfmaWrite,         {1,     1,     2,     2}},
+    // Not in LLVM 22: https://github.com/llvm/llvm-project/pull/197267
+    {wide_store_data_with_sgpr_offset, kValuWrite | kMfmaWrite, {0, 0, 1,    1}},
     {salu_wrote_m0, kImplicitM0,                       {1,     1,     1,     1}},
     {wrote_hardware_register, kHardwareRegister,       {2,     2,     2,     2}},
 };
+
+/// Each family, by the starts of its mnemonics.
+constexpr std::pair<Family, std::string_view> kFamilies[] = {
+    {Family::keeps_half, "v_mad_f16 v_mad_i16 v_mad_u16 v_fma_f16 v_div_fixup_f16 v_madmk_f16 v_madak_f16 "
+                         "v_add_i16 v_sub_i16 v_min3_f16 v_min3_i16 v_min3_u16 v_max3_f16 v_max3_i16 v_max3_u16 "
+                         "v_med3_f16 v_med3_i16 v_med3_u16 v_bitop3_b16 v_ashr_pk_"},
+    {Family::stochastic_fp4, "v_cvt_scalef32_sr_pk_fp4_"},
+    {Family::narrow, "v_cvt_scalef32_pk_fp8_ v_cvt_scalef32_pk_bf8_ v_cvt_scalef32_pk_fp4_ v_cvt_scalef32_sr_fp8_ "
+                     "v_cvt_scalef32_sr_bf8_ v_fma_mixhi_f16"},
+    {Family::double_fma, "v_fma_f64 v_fmac_f64"},
+    {Family::nop, "s_nop v_nop"},
+};
 // clang-format on
+
+/// By the id of an opcode.
+std::vector<Family> tabulate_families() {
+  std::vector<Family> families(opcodes().size());
+  for (const auto& [family, stems] : kFamilies) {
+    for (const std::string_view stem : split(stems, ' ')) {
+      for (const Opcode& opcode : opcodes()) {
+        if (opcode.name.starts_with(stem)) families[opcode.id] = family;
+      }
+    }
+  }
+  return families;
+}
 
 void apply(const Rule& rule, Target target, int passes, Demands& demands) {
   int states = rule.wait_states[static_cast<int>(target)];
@@ -132,6 +172,11 @@ std::array<Rules, kTargets.size()> tabulate(Margin margin) {
 const Rules& rules(Target target, Margin margin) {
   static const std::array kTables = {tabulate(Margin::safe), tabulate(Margin::minimal)};
   return kTables[static_cast<int>(margin)][static_cast<int>(target)];
+}
+
+Family family_of(const Opcode& opcode) {
+  static const std::vector<Family> kByOpcode = tabulate_families();
+  return kByOpcode[opcode.id];
 }
 
 }  // namespace wavesim::isa::hazard

@@ -15,16 +15,21 @@ enum class Cause : std::uint8_t {
   dgemm_4x4_result,
   xdl_read_c,
   sgemm_read_c,
+  dgemm_issued,  ///< It needs no register in common, so it marks EXEC.
   valu_wrote_vgpr,
   valu_wrote_agpr,
   valu_wrote_sgpr,  ///< VCC and EXEC included
   valu_wrote_exec,
-  valu_wrote_part,  ///< of a dword
+  valu_wrote_part,          ///< of a dword, by dst_sel or op_sel
+  valu_wrote_before_dgemm,  ///< This and the next are hazards among three instructions.
+  valu_wrote_before_copy,   ///< to or from an AGPR
+  narrow_result,            ///< part of a dword, whatever op_sel says
   packed_result,
   transcendental_result,
   dot_result,
   accvgpr_read_result,
   wide_store_data,
+  wide_store_data_with_sgpr_offset,
   salu_wrote_m0,
   wrote_hardware_register,
   count,
@@ -57,8 +62,10 @@ enum Use : std::uint32_t {
   kLoadWrite = 1 << 22,
   kImplicitM0 = 1 << 23,
   kHardwareRegister = 1 << 24,
+  kMergingWrite = 1 << 25,  ///< of part of a dword, which reads the rest in order to keep it
+  kDoubleFma = 1 << 26,     ///< EXEC, by a fused multiply-add of f64
 };
-inline constexpr int kUseCount = 25;
+inline constexpr int kUseCount = 27;
 inline constexpr std::uint32_t kOverlappingC = kXdlC | kSgemmC | kDgemmC;
 
 /// The rules for one cause, on one target.
@@ -72,5 +79,17 @@ struct Demands {
 using Rules = std::array<std::array<Demands, 5>, static_cast<int>(Cause::count)>;
 
 const Rules& rules(Target target, Margin margin);
+
+/// The families of instructions that some rule singles out by name.
+enum class Family : std::uint8_t {
+  none,
+  keeps_half,      ///< 16-bit arithmetic that leaves the other half of its destination as it is
+  stochastic_fp4,  ///< a conversion to fp4 with stochastic rounding
+  narrow,          ///< any other scaled conversion to fp8, bf8 or fp4, and v_fma_mixhi_f16
+  double_fma,
+  nop,  ///< s_nop and v_nop
+};
+
+Family family_of(const Opcode& opcode);
 
 }  // namespace wavesim::isa::hazard

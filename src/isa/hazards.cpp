@@ -63,6 +63,22 @@ bool accesses_hardware_register(const Instruction& instruction) {
          syntax::is_hardware_register(*instruction.opcode, instruction.opcode->results);
 }
 
+/// Whether a VALU result is shifted into its place in the dword, and so cannot be forwarded.
+bool shifts_result(const Instruction& instruction) {
+  // A conversion that fills one byte chooses it by bits 2 and 3 of op_sel, even if it has three sources.
+  const Family family = family_of(*instruction.opcode);
+  const bool chooses_byte = family == Family::narrow && instruction.opcode->format == Format::vop3 &&
+                            instruction.modifiers.op_sel >> 2 != 0;
+  return writes_part(instruction) || chooses_byte || family == Family::stochastic_fp4;
+}
+
+/// Whether a VALU instruction merges its result into what its destination holds.
+bool merges_result(const Instruction& instruction) {
+  const Modifiers& modifiers = instruction.modifiers;
+  if (modifiers.dst_sel != Select::dword) return modifiers.dst_unused == Unused::preserve;
+  return writes_part(instruction) || family_of(*instruction.opcode) == Family::keeps_half;
+}
+
 /// What one instruction does to which registers.
 class Uses {
  public:
@@ -113,11 +129,13 @@ class Uses {
     if (opcode.has(Trait::lane_swap)) crossing = kLaneSwap;
     if (crossing != 0) add(kExecPair, crossing);
     if (opcode.has(Trait::reads_vcc)) add(kVccPair, kDivideScale);
+    if (family_of(opcode) == Family::double_fma) add(kExecPair, kDoubleFma);
 
     std::uint32_t read = kValuRead | (is_transcendental(opcode) ? 0U : kPlainRead);
     if (instruction.operand[0].is_agpr()) read |= kCopyToAgpr;
     const std::uint32_t kept = opcode.has(Trait::reads_destination) ? read | (crossing & ~kLaneRead) : 0;
-    for (int i = 0; i < opcode.results; ++i) add(instruction.operand[i], kValuWrite | kept);
+    const std::uint32_t write = kValuWrite | (merges_result(instruction) ? kMergingWrite : 0U);
+    for (int i = 0; i < opcode.results; ++i) add(instruction.operand[i], write | kept);
     for (int i = opcode.results; i < instruction.operand_count; ++i) {
       const Operand& operand = instruction.operand[i];
       if (!operand.is_reg()) continue;
@@ -150,11 +168,9 @@ class Uses {
 
 /// The data of a store that is too wide to be read at issue, if any.
 RegRange wide_store_data(const Instruction& instruction) {
-  if (!instruction.has(Trait::store)) return {};
-  const bool buffer = instruction.has(Trait::buffer);
-  const Operand& data = instruction.operand[buffer ? 0 : instruction.results() + 1];
-  const bool scalar_offset = buffer && instruction.operand[3].is_reg();
-  return data.is_vector_reg() && data.count > 2 && !scalar_offset ? data.range() : RegRange{};
+  if (!instruction.has(Trait::store) || instruction.opcode->format == Format::mimg) return {};
+  const Operand& data = instruction.operand[instruction.has(Trait::buffer) ? 0 : instruction.results() + 1];
+  return data.is_vector_reg() && data.count > 2 ? data.range() : RegRange{};
 }
 
 class Tracker {
@@ -171,8 +187,14 @@ class Tracker {
   Shortfall issue(const Instruction& instruction, Marks& marks) const {
     const Mfma* mfma = instruction.unit() == Unit::mfma ? &mfma_of(instruction, target_) : nullptr;
     const Shortfall worst = marks.live.empty() ? Shortfall{} : shortfall(instruction, mfma, marks);
-    marks.clock += worst.missing + 1;
-    if (instruction.has(Trait::nop)) marks.clock += static_cast<int>(instruction.operand[0].value & 15);
+    marks.clock += worst.missing;
+    if (mfma != nullptr && mfma->family == MfmaFamily::dgemm) {
+      prolong_valu_writes(Cause::valu_wrote_before_dgemm, marks);
+    } else if (instruction.unit() == Unit::valu &&
+               (instruction.operand[0].is_agpr() || instruction.operand[1].is_agpr())) {
+      prolong_valu_writes(Cause::valu_wrote_before_copy, marks);
+    }
+    marks.clock += wait_states_of(instruction);
     std::erase_if(marks.live, [&](const Mark& mark) {
       return marks.clock - mark.since >= mark.demands->longest || supersedes(instruction, mark);
     });
@@ -181,6 +203,17 @@ class Tracker {
   }
 
  private:
+  /// The middle one of three instructions gives the VALU's latest writes a further cause.
+  void prolong_valu_writes(Cause cause, Marks& marks) const {
+    const Demands& demands = rules_[static_cast<int>(cause)][0];
+    if (demands.longest == 0) return;
+    for (std::size_t i = 0, count = marks.live.size(); i < count; ++i) {
+      const Mark mark = marks.live[i];
+      if (mark.cause == Cause::valu_wrote_vgpr || mark.cause == Cause::valu_wrote_agpr)
+        marks.live.push_back({&demands, mark.producer, mark.registers, mark.since, cause});
+    }
+  }
+
   /// An MFMA's result takes the place of one that it overwrites. So does the scalar unit's, which waits for
   /// the VALU's write. LLVM does not count on that, but Tensile does, when it resets EXEC after a v_cmpx.
   bool supersedes(const Instruction& instruction, const Mark& mark) const {
@@ -235,6 +268,7 @@ class Tracker {
       const bool xdl = mfma->family == MfmaFamily::xdl;
       if (mfma->family == MfmaFamily::dgemm) {
         mark(mfma->m == 16 ? Cause::dgemm_16x16_result : Cause::dgemm_4x4_result, first.range());
+        mark(Cause::dgemm_issued, kExecPair.range());
         return;
       }
       mark(xdl ? Cause::xdl_result : Cause::sgemm_result, first.range());
@@ -244,7 +278,9 @@ class Tracker {
     } else if (instruction.unit() == Unit::valu) {
       leave_valu_marks(instruction, mark);
     } else if (instruction.unit() == Unit::vmem) {
-      mark(Cause::wide_store_data, wide_store_data(instruction));
+      const bool sgpr_offset = instruction.has(Trait::buffer) && instruction.operand[3].is_reg();
+      mark(sgpr_offset ? Cause::wide_store_data_with_sgpr_offset : Cause::wide_store_data,
+           wide_store_data(instruction));
     } else if (instruction.opcode->results == 0) {
       if (accesses_hardware_register(instruction))
         mark(Cause::wrote_hardware_register, hardware_register(instruction));
@@ -267,7 +303,8 @@ class Tracker {
     }
     if (opcode.results == 0) return;
     const RegRange result = instruction.operand[0].range();
-    if (writes_part(instruction)) mark(Cause::valu_wrote_part, result);
+    if (shifts_result(instruction)) mark(Cause::valu_wrote_part, result);
+    if (family_of(opcode) == Family::narrow) mark(Cause::narrow_result, result);
     if ((instruction.modifiers.op_sel_hi & 1) != 0 && opcode.valu_class != ValuClass::dot)
       mark(Cause::packed_result, result);
     if (instruction.operand[1].is_agpr()) mark(Cause::accvgpr_read_result, result);
@@ -294,6 +331,36 @@ std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow
     }
     marks.reset_clock();
     return hazards;
+  };
+  return collect_forward<Marks>(program, flow, run);
+}
+
+bool is_nop(const Instruction& instruction) { return family_of(*instruction.opcode) == Family::nop; }
+
+bool is_idle(const Instruction& instruction) { return is_nop(instruction) || instruction.has(Trait::wait); }
+
+int wait_states_of(const Instruction& instruction) {
+  return 1 + (instruction.has(Trait::nop) ? static_cast<int>(instruction.operand[0].value & 15) : 0);
+}
+
+std::vector<int> unexplained_nops(const Program& program, const ControlFlow& flow) {
+  const Tracker tracker(program.target, Margin::safe);
+  const std::vector<Instruction>& code = program.instructions;
+  // A rule explains a nop if the next instruction would come too early with one wait state less.
+  const auto is_explained = [&](int nop, Marks marks) {
+    int next = nop;
+    for (; next < std::ssize(code) && is_idle(code[next]); ++next) marks.clock += wait_states_of(code[next]);
+    --marks.clock;
+    return next < std::ssize(code) && tracker.issue(code[next], marks).missing > 0;
+  };
+  const auto run = [&](const Block& block, Marks& marks) {
+    std::vector<int> unexplained;
+    for (int i = block.begin; i < block.end; ++i) {
+      if (is_nop(code[i]) && !is_explained(i, marks)) unexplained.push_back(i);
+      tracker.issue(code[i], marks);
+    }
+    marks.reset_clock();
+    return unexplained;
   };
   return collect_forward<Marks>(program, flow, run);
 }

@@ -24,6 +24,16 @@ struct Hazard {
 /// that one gap is reported once.
 std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin);
 
+/// Whether it is s_nop or v_nop.
+bool is_nop(const Instruction& instruction);
+/// Whether it is a nop or an s_waitcnt, which only let time pass.
+bool is_idle(const Instruction& instruction);
+/// What an instruction counts for, between two others.
+int wait_states_of(const Instruction& instruction);
+
+/// The nops that the rules would not put where they are, or not at their full length, in program order.
+std::vector<int> unexplained_nops(const Program& program, const ControlFlow& flow);
+
 /// The s_nop instructions that take this long.
 std::vector<Instruction> nops(int wait_states, Target target);
 
