@@ -146,6 +146,18 @@ std::string outcome_of(const workflows::Reordering& result) {
       whole(before));
 }
 
+std::string describe_kept_nops(const std::vector<int>& lines) {
+  constexpr std::size_t kShown = 12;
+  if (lines.size() == 1)
+    return fmt::format("no known rule explains the nop at line {}, so it keeps its distance", lines[0]);
+  std::vector<std::string> shown;
+  for (const int line : std::span(lines).first(std::min(kShown, lines.size())))
+    shown.push_back(std::to_string(line));
+  return fmt::format("no known rule explains the nops at lines {}{}, so each keeps its distance",
+                     join(shown, ", "),
+                     lines.size() > kShown ? fmt::format(" and {} more", lines.size() - kShown) : "");
+}
+
 void reorder_assembly(const Arguments& arguments) {
   const workflows::Reordering result =
       workflows::reorder(input_request(arguments, arguments.inputs[0]), simulate_options(arguments));
@@ -157,6 +169,7 @@ void reorder_assembly(const Arguments& arguments) {
                        {"after", to_json(result.gain.found)},
                        {"evaluations", result.gain.evaluations},
                        {"assumptions", result.assumptions},
+                       {"kept_nops", result.kept_nops},
                        {"refusal", result.refusal},
                        {"unchecked", result.unchecked}});
   }
@@ -170,6 +183,7 @@ void reorder_assembly(const Arguments& arguments) {
   }
   print_field("result", outcome_of(result));
   if (!result.improved && !result.refusal.empty()) print_field("cause", result.refusal);
+  if (!result.kept_nops.empty()) print_field("kept", describe_kept_nops(result.kept_nops));
   print_fields("unchecked", result.unchecked);
   print_fields("assumed", result.assumptions);
 }

@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "isa/hazards.h"
+
 namespace wavesim::scheduler {
 
 namespace {
@@ -25,8 +27,9 @@ bool is_pinned(const Operation& operation) {
   const Instruction& instruction = operation.copies[0][0].instruction;
   if (instruction.has(Trait::wait) || instruction.has(Trait::barrier)) return false;
   return instruction.unit() == Unit::branch || instruction.unit() == Unit::internal ||
-         std::ranges::any_of(
-             kHiddenState, [&](std::string_view stem) { return instruction.opcode->name.starts_with(stem); });
+         isa::is_nop(instruction) || std::ranges::any_of(kHiddenState, [&](std::string_view stem) {
+           return instruction.opcode->name.starts_with(stem);
+         });
 }
 
 /// Orders the users of one resource: an exclusive one against all others, and shared ones only against those.

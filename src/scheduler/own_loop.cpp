@@ -14,6 +14,7 @@ namespace {
 using isa::Instruction;
 using isa::Trait;
 using isa::Unit;
+using Edit = OwnLoop::Edit;
 
 Role role_of(const Instruction& instruction) {
   switch (instruction.unit()) {
@@ -50,12 +51,46 @@ void add_waits_and_nops(isa::Program& program) {
   isa::insert_nops(program);
 }
 
+/// The edit that leaves an instruction as it is.
+Edit unchanged(const isa::Program& program, int i) { return {i, i + 1, {{i, program.instructions[i]}}}; }
+
+/// The edits, and between them one for each other instruction.
+std::vector<Edit> covering(const isa::Program& program, const std::vector<Edit>& edits) {
+  std::vector<Edit> pieces;
+  auto edit = edits.begin();
+  for (int i = 0; i < std::ssize(program.instructions); i = pieces.back().end)
+    pieces.push_back(edit != edits.end() && edit->begin == i ? *edit++ : unchanged(program, i));
+  return pieces;
+}
+
+/// The program that the pieces make. Each instruction's line is its original index.
+isa::Program joined(const isa::Program& program, const std::vector<Edit>& pieces) {
+  isa::Program changed{.target = program.target, .descriptor = program.descriptor};
+  std::vector<int> start(program.instructions.size() + 1);
+  for (const Edit& piece : pieces) {
+    start[piece.begin] = static_cast<int>(changed.instructions.size());
+    for (const OwnLoop::Placed& placed : piece.instructions) {
+      changed.instructions.push_back(placed.instruction);
+      changed.origins.push_back({placed.original});
+    }
+  }
+  start.back() = static_cast<int>(changed.instructions.size());
+  changed.entry = start[program.entry];
+  for (Instruction& instruction : changed.instructions) {
+    if (instruction.target != Instruction::kNoTarget) instruction.target = start[instruction.target];
+  }
+  return changed;
+}
+
 }  // namespace
 
-OwnLoop::OwnLoop(const isa::Program& program, const std::vector<Visit>& path) : program_(program) {
+OwnLoop::OwnLoop(const isa::Program& program, const std::vector<Visit>& path, std::vector<int> fill)
+    : program_(program) {
   const isa::ControlFlow flow = isa::control_flow(program);
+  std::vector<int> members;
   for (const Visit& visit : path) {
     const int i = visit.instruction;
+    members.push_back(i);
     require_plain_registers(program, i);
     if (runs_.empty() || runs_.back().end != i || visit.starts_run ||
         flow.block_of[i] != flow.block_of[i - 1]) {
@@ -63,6 +98,8 @@ OwnLoop::OwnLoop(const isa::Program& program, const std::vector<Visit>& path) : 
     }
     ++runs_.back().end;
   }
+  std::ranges::sort(members);
+  kept_nops_.emplace(program, flow, members, std::move(fill));
   const bool strict = communicates(program, flow, path.front().instruction);
   add_operations(path, strict);
   std::vector<bool> known;
@@ -79,9 +116,9 @@ void OwnLoop::add_operations(const std::vector<Visit>& path, bool keeps_waits) {
   int run = 0;
   for (const Visit& visit : path) {
     const Instruction& instruction = program_.instructions[visit.instruction];
-    if (!instruction.has(Trait::nop) && (keeps_waits || !instruction.has(Trait::wait))) {
-      add(visit, run, role_of(instruction), {{instruction}});
-    }
+    const bool derived = instruction.has(Trait::nop) ? !kept_nops_->holds(visit.instruction)
+                                                     : instruction.has(Trait::wait) && !keeps_waits;
+    if (!derived) add(visit, run, role_of(instruction), {{instruction}});
     if (visit.instruction + 1 < runs_[run].end) continue;
     if (instruction.unit() != Unit::branch) add({-1}, run, Role::scalar, {});
     ++run;
@@ -118,6 +155,10 @@ isa::Program OwnLoop::trial(const Order& order) const {
   trial.instructions.back().target = 1;
   emit({"s_endpgm", {}}, -1);
   add_waits_and_nops(trial);
+  std::vector<int> original;
+  for (const isa::Origin& origin : trial.origins)
+    original.push_back(origin.line == 0 ? -1 : visits_[order.steps[origin.line - 1].value].instruction);
+  isa::insert(trial, kept_nops_->padding(trial, original));
   isa::lay_out(trial);
   align(trial, 1, static_cast<int>(program_.instructions[runs_[0].begin].address) % kFetchBlockBytes);
   return trial;
@@ -141,32 +182,28 @@ std::vector<OwnLoop::Edit> OwnLoop::edits(const Order& order) const {
     return !std::ranges::binary_search(moves, edit.begin, {}, &Edit::begin) &&
            std::ranges::find(anyway, edit) != anyway.end();
   });
+  keep_distances(result);
   return result;
+}
+
+/// Lengthens each kept nop that instructions have come too close to.
+void OwnLoop::keep_distances(std::vector<Edit>& edits) const {
+  const isa::Program changed = joined(program_, covering(program_, edits));
+  std::vector<int> original;
+  for (const isa::Origin& origin : changed.origins) original.push_back(origin.line);
+  for (const auto& [place, padding] : kept_nops_->padding(changed, original)) {
+    const int nop = original[place];
+    auto edit = std::ranges::upper_bound(edits, nop, {}, &Edit::end);
+    if (edit == edits.end() || edit->begin > nop) edit = edits.insert(edit, unchanged(program_, nop));
+    edit->instructions.insert(std::ranges::find(edit->instructions, nop, &Placed::original) + 1,
+                              {-1, padding});
+  }
 }
 
 /// Applies the moves, derives waits and nops over the whole kernel, and reads back all that differs.
 std::vector<OwnLoop::Edit> OwnLoop::derive(const std::vector<Edit>& moves) const {
-  std::vector<Edit> pieces;
-  auto move = moves.begin();
-  for (int i = 0; i < std::ssize(program_.instructions); i = pieces.back().end) {
-    const bool moved = move != moves.end() && move->begin == i;
-    pieces.push_back(moved ? *move++ : Edit{i, i + 1, {{i, program_.instructions[i]}}});
-  }
-
-  isa::Program changed{.target = program_.target, .descriptor = program_.descriptor};
-  std::vector<int> start(program_.instructions.size() + 1);
-  for (const Edit& piece : pieces) {
-    start[piece.begin] = static_cast<int>(changed.instructions.size());
-    for (const Placed& placed : piece.instructions) {
-      changed.instructions.push_back(placed.instruction);
-      changed.origins.push_back({placed.original});
-    }
-  }
-  start.back() = static_cast<int>(changed.instructions.size());
-  changed.entry = start[program_.entry];
-  for (Instruction& instruction : changed.instructions) {
-    if (instruction.target != Instruction::kNoTarget) instruction.target = start[instruction.target];
-  }
+  const std::vector<Edit> pieces = covering(program_, moves);
+  isa::Program changed = joined(program_, pieces);
   add_waits_and_nops(changed);
 
   // What was added has the origin of the instruction that it precedes.

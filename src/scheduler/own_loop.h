@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "isa/program.h"
+#include "scheduler/kept_nops.h"
 #include "scheduler/order.h"
 
 namespace wavesim::scheduler {
@@ -38,13 +39,14 @@ class OwnLoop {
     bool operator==(const Edit&) const = default;
   };
 
-  /// `path` starts at the loop's header. The program must outlive this. Throws InputError for a loop whose
-  /// dependences cannot be told from its text.
-  OwnLoop(const isa::Program& program, const std::vector<Visit>& path);
+  /// `path` starts at the loop's header, and `fill` is as for KeptNops. The program must outlive this. Throws
+  /// InputError for a loop whose dependences cannot be told from its text.
+  OwnLoop(const isa::Program& program, const std::vector<Visit>& path, std::vector<int> fill);
   OwnLoop(const OwnLoop&) = delete;
   OwnLoop& operator=(const OwnLoop&) = delete;
 
   const Graph& graph() const { return *graph_; }
+  const KeptNops& kept_nops() const { return *kept_nops_; }
   Order original_order() const;
   std::optional<Step> step_of(int instruction) const;
 
@@ -60,12 +62,14 @@ class OwnLoop {
 
   void add_operations(const std::vector<Visit>& path, bool keeps_waits);
   std::vector<Edit> derive(const std::vector<Edit>& moves) const;
+  void keep_distances(std::vector<Edit>& edits) const;
 
   const isa::Program& program_;
   std::vector<Run> runs_;
   std::vector<Operation> operations_;
   std::vector<Visit> visits_;  ///< by operation; the empty one that closes a run has instruction -1
   std::vector<int> run_of_;    ///< by operation
+  std::optional<KeptNops> kept_nops_;
   std::optional<Graph> graph_;
 };
 

@@ -34,6 +34,7 @@ void AssemblyText::classify() {
     const std::string_view code = trim(blanked);
     const std::string_view word = code.substr(0, code.find_first_of(" \t:"));
     if (code.substr(word.size()).starts_with(':')) line.label_end = blanked.find(':') + 1;
+    line.aligns = word.starts_with(".p2align") || word.starts_with(".balign") || word == ".align";
     if (word == ".loc") {
       line.kind = Kind::location;
       location = i;
@@ -55,6 +56,26 @@ bool AssemblyText::follows_directive(int instruction) const {
          lines_[previous].splits_comment ||
          std::any_of(lines_.begin() + previous + 1, lines_.begin() + line,
                      [](const Line& l) { return l.kind == Kind::code; });
+}
+
+/// Such nops have the line of the instruction before them. After a macro, they cannot be told from its own.
+std::vector<int> AssemblyText::alignment_fill() const {
+  const std::vector<isa::Instruction>& code = program_.instructions;
+  std::vector<int> fill;
+  for (int first = 0, end = 0; first < std::ssize(code); first = end) {
+    const int line = line_of(first);
+    while (end < std::ssize(code) && line_of(end) == line) ++end;
+    if (end == first + 1 || end == std::ssize(code) || line < 0 || line_of(end) < line ||
+        line_of(end) >= std::ssize(lines_))
+      continue;
+    const std::string_view statement = trim(lines_[line].text.substr(lines_[line].label_end));
+    if (!statement.starts_with(code[first].opcode->name) ||
+        std::none_of(&lines_[line], &lines_[line_of(end)], [](const Line& l) { return l.aligns; }))
+      continue;
+    for (int i = first + 1; i < end; ++i) fill.push_back(i);
+  }
+  std::erase_if(fill, [&](int i) { return !code[i].has(isa::Trait::nop); });
+  return fill;
 }
 
 bool AssemblyText::is_expanded(int instruction) const {

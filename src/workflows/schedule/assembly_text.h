@@ -21,6 +21,9 @@ class AssemblyText {
   /// comment that runs on from or into an instruction's line.
   bool follows_directive(int instruction) const;
 
+  /// The nops that the assembler adds for .p2align and its like, in order.
+  std::vector<int> alignment_fill() const;
+
   /// The whole file with the edits made. A macro that is moved is replaced by its instructions, and a branch
   /// by a number of dwords, as in a disassembly, gets its new distance.
   /// Throws InputError if an edit begins or ends within a macro or a repeated block.
@@ -33,6 +36,7 @@ class AssemblyText {
     Kind kind = Kind::comment;
     std::size_t label_end = 0;    ///< past the colon, if a label starts the line
     bool splits_comment = false;  ///< it starts or ends within a /* comment
+    bool aligns = false;          ///< it is .p2align or its like
     int location = -1;            ///< the line of the .loc in force
   };
   class Writer;

@@ -1,6 +1,7 @@
 #include "workflows/schedule/reorder.h"
 
 #include <algorithm>
+#include <set>
 
 #include "isa/load.h"
 #include "isa/text.h"
@@ -70,7 +71,7 @@ class Reorderer {
         text_(std::move(text)),
         original_(std::move(original)),
         lines_(text_, program()),
-        loop_(program(), path_of(original_, lines_)) {}
+        loop_(program(), path_of(original_, lines_), lines_.alignment_fill()) {}
 
   Reordering run() const {
     const scheduler::SearchResult searched = search();
@@ -80,6 +81,7 @@ class Reorderer {
                       .text = text_,
                       .gain = {{before}, before, searched.evaluations},
                       .before = listing(original_),
+                      .kept_nops = lines_of_kept_nops(),
                       .assumptions = original_.assumptions};
     const auto [first, last] =
         std::ranges::minmax(original_.profile.loop->steps, {}, &traces::Step::instruction);
@@ -124,6 +126,12 @@ class Reorderer {
   }
 
   const isa::Program& program() const { return *launch_of(original_.input).program; }
+
+  std::vector<int> lines_of_kept_nops() const {
+    std::set<int> lines;
+    for (const int nop : loop_.kept_nops().instructions()) lines.insert(program().origins[nop].line);
+    return {lines.begin(), lines.end()};
+  }
 
   /// A few trips of the loop that is being reordered.
   sim::PathChoice path() const {

@@ -17,6 +17,7 @@ struct Reordering {
   SearchGain gain;                         ///< its one rival is the original
   int first_line = 0, last_line = 0;       ///< of the loop, in the original
   std::vector<std::string> before, after;  ///< the loop's instructions, in order of issue
+  std::vector<int> kept_nops;              ///< the lines of nops that no known rule explains
   std::vector<std::string> assumptions;
   std::string refusal;                 ///< why a faster order was not taken, if one was not
   std::vector<std::string> unchecked;  ///< what the proof of the new kernel could not decide
