@@ -63,6 +63,7 @@ Json check_json(const Check& check) {
   }
   if (const auto& change = check.change) {
     json["against"] = {{"same", change->same},
+                       {"complete", change->complete},
                        {"values", change->values},
                        {"old_cycles", change->old_cycles},
                        {"new_cycles", change->new_cycles},
@@ -107,8 +108,11 @@ void print_numerics(const workflows::Numerics& numerics) {
 
 void print_change(const workflows::Change& change) {
   fmt::print("\n");
-  if (change.same)
-    print_field("values", fmt::format("all {} are as before", whole(static_cast<double>(change.values))));
+  if (change.same) {
+    const std::string count = whole(static_cast<double>(change.values));
+    print_field("values", change.complete ? fmt::format("all {} are as before", count)
+                                          : fmt::format("the {} that were compared are as before", count));
+  }
   print_field(
       "cycles",
       fmt::format("from {} to {}{} ({})", whole(change.old_cycles), whole(change.new_cycles),

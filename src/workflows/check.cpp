@@ -159,6 +159,12 @@ std::vector<TightWait> advise_on_waits(Input input) {
   return advice;
 }
 
+std::string nothing_to_compare(const Input& input, const sim::Equivalence& equivalence) {
+  if (equivalence.sampled) return "the workgroups that ran write nothing in common; use a smaller launch";
+  return input.launched ? "neither kernel writes to a buffer; check the launch's arguments"
+                        : "neither kernel changes a register or memory; give a config with a launch";
+}
+
 }  // namespace
 
 Input reduced(Input input) {
@@ -231,7 +237,15 @@ Check check_against(const Input& input, const Input& old) {
     config.problem = result.input.config->problem;
     old_job = build(config).job;
   }
-  const sim::Equivalence equivalence = sim::check_equivalence(old_job, result.input.job);
+  const sim::Equivalence equivalence =
+      sim::check_equivalence(old_job, result.input.job, {.zeroed_is_workspace = input.built.has_value()});
+  if (equivalence.values == 0 && !equivalence.difference) {
+    const std::string cause = nothing_to_compare(input, equivalence);
+    if (result.verdict.findings.empty()) fail("--against has no value to compare: {}", cause);
+    result.verdict.unchecked.push_back(fmt::format("The values: {}.", cause));
+    return result;
+  }
+  std::ranges::copy(equivalence.unchecked, std::back_inserter(result.verdict.unchecked));
   if (equivalence.difference)
     result.verdict.findings.push_back(
         {.kind = sim::Finding::Kind::numerics, .message = *equivalence.difference});
@@ -241,6 +255,7 @@ Check check_against(const Input& input, const Input& old) {
   const bool looping = !input.launched && before.profile.loop && after.profile.loop;
   result.change = {.values = equivalence.values,
                    .same = !equivalence.difference,
+                   .complete = !equivalence.sampled && equivalence.unchecked.empty(),
                    .old_cycles = looping ? cycles_of(before) : before.cycles,
                    .new_cycles = looping ? cycles_of(after) : after.cycles,
                    .per_iteration = looping};

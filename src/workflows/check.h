@@ -31,6 +31,7 @@ struct TightWait {
 struct Change {
   std::int64_t values = 0;  ///< dwords that were compared
   bool same = true;
+  bool complete = true;                   ///< every workgroup ran, and all of the edited code
   double old_cycles = 0, new_cycles = 0;  ///< simulated
   bool per_iteration = false;             ///< as in TightWait
 };
@@ -49,7 +50,8 @@ sim::Verdict check_job(const Input& input);
 /// That, with numbers for a generated kernel and advice on waits for anyone else's.
 Check check(const Input& input);
 
-/// That, and both kernels on the same seeded inputs. The first value that differs is a finding.
+/// That, and both kernels on the same seeded inputs. The first value that differs is a finding. Throws
+/// InputError if there is no value to compare.
 Check check_against(const Input& input, const Input& old);
 
 /// Waits and hazards in the code of a thread trace.

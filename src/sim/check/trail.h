@@ -1,0 +1,43 @@
+#pragma once
+
+// What a launch without arguments runs along its chosen path, and how to lead it elsewhere.
+
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "sim/exec/dispatch.h"
+
+namespace wavesim::sim {
+
+struct Trail {
+  std::vector<bool> ran;  ///< by instruction
+  /// The registers, with their waves, that end with the result of an instruction on which no store, address
+  /// or branch ever depends. Memory shows nothing of that work.
+  std::set<std::pair<int, isa::Reg>> unstored;
+  std::set<std::pair<int, isa::Reg>> unstored_mfma_results;  ///< the same, of MFMAs alone
+};
+
+/// Throws InputError if a wave does not end.
+Trail follow(const isa::Launch& launch, PathChoice path);
+
+/// The blocks of `program` that can be reached, and whose instructions no block of `other` has. Waits and
+/// nops do not count.
+std::vector<isa::Block> edited_blocks(const isa::Program& program, const isa::Program& other);
+
+/// One conditional branch, made to go one way.
+struct Turn {
+  int branch = 0;  ///< counted among the conditional ones
+  bool taken = false;
+};
+
+/// The turns that lead from what ran to an instruction that did not, if any do.
+std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail& trail, int instruction);
+
+/// Whether the two have the same conditional branches, so that a turn means the same in both.
+bool branch_alike(const isa::Program& program, const isa::Program& other);
+
+isa::Program with_turns(isa::Program program, const std::vector<Turn>& turns);
+
+}  // namespace wavesim::sim
