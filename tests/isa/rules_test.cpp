@@ -144,6 +144,93 @@ TEST(Hazards, TensilesDivisionIsJudgedSoundButNotCopied) {
               ElementsAre(3));
 }
 
+using Counts = std::array<int, kTargets.size()>;
+
+/// The wait states that the last line lacks on each target.
+Counts lacking(const std::string& text, Margin margin = Margin::minimal) {
+  Counts counts{};
+  for (const Target target : kTargets) {
+    for (const int states : missing(text, target, margin)) counts[static_cast<int>(target)] += states;
+  }
+  return counts;
+}
+
+TEST(Hazards, AWideStoreHoldsItsData) {
+  const std::string overwrite = "|v_mov_b32 v6, 0";
+  for (const std::string store :
+       {"buffer_store_dwordx3 v[4:6]", "buffer_store_dwordx4 v[4:7]", "buffer_store_format_xyzw v[4:7]",
+        "tbuffer_store_format_xyz v[4:6]", "buffer_atomic_cmpswap_x2 v[4:7]"}) {
+    EXPECT_EQ(lacking(store + ", off, s[0:3], s9" + overwrite), (Counts{0, 0, 1, 1})) << store;
+    EXPECT_EQ(lacking(store + ", off, s[0:3], s9|s_nop 0" + overwrite), Counts{}) << store;
+    EXPECT_EQ(lacking(store + ", off, s[0:3], 0" + overwrite), (Counts{1, 1, 2, 2})) << store;
+  }
+  for (const std::string store :
+       {"global_store_dwordx3 v[0:1], v[4:6], off", "flat_store_dwordx4 v[0:1], v[4:7]",
+        "scratch_store_dwordx4 off, v[4:7], s2", "global_atomic_cmpswap_x2 v[0:1], v[4:7], off"})
+    EXPECT_EQ(lacking(store + overwrite), (Counts{1, 1, 2, 2})) << store;
+  EXPECT_EQ(lacking("buffer_store_dwordx2 v[6:7], off, s[0:3], s9" + overwrite), Counts{});
+  EXPECT_EQ(lacking("buffer_store_dwordx4 v[8:11], v6, s[0:3], s9 offen" + overwrite), Counts{});
+}
+
+TEST(Hazards, AWriteThatKeepsPartOfADwordReadsIt) {
+  for (const std::string first : {"v_mov_b32 v4, v1 dst_sel:WORD_1 dst_unused:UNUSED_PAD|",
+                                  "v_fma_f16 v4, v1, v2, v3 op_sel:[0,0,0,1]|"}) {
+    for (const std::string keeps :
+         {"v_mov_b32 v4, v2 dst_sel:BYTE_0 dst_unused:UNUSED_PRESERVE", "v_fma_f16 v4, v1, v2, v3",
+          "v_max3_i16 v4, v1, v2, v3 op_sel:[0,0,0,1]", "v_fma_mixlo_f16 v4, v1, v2, v3"}) {
+      EXPECT_EQ(lacking(first + keeps), (Counts{0, 0, 1, 1})) << first << keeps;
+      EXPECT_EQ(lacking(first + "s_nop 0|" + keeps), Counts{}) << first << keeps;
+    }
+    for (const std::string replaces :
+         {"v_mov_b32 v4, v2 dst_sel:BYTE_0 dst_unused:UNUSED_PAD", "v_add_f16 v4, v1, v2"}) {
+      EXPECT_EQ(lacking(first + replaces), Counts{}) << first << replaces;
+      EXPECT_EQ(lacking(first + replaces, Margin::safe), (Counts{0, 0, 1, 1})) << first << replaces;
+    }
+  }
+}
+
+TEST(Hazards, NarrowConversionsAreNotForwarded) {
+  const auto before_a_read = [](const std::string& conversion, Margin margin = Margin::minimal) {
+    return missing("v_cvt_scalef32_" + conversion + "|v_add_u32 v5, v4, v4", Target::gfx950, margin);
+  };
+  for (const std::string any :
+       {"sr_pk_fp4_f16 v4, v1, v2, v3", "sr_pk_fp4_bf16 v4, v1, v2, v3", "sr_pk_fp4_f32 v4, v[0:1], v2, v3"})
+    EXPECT_THAT(before_a_read(any), ElementsAre(1)) << any;
+  for (const std::string bytewise : {"pk_fp4_f32 v4, v1, v2, v3", "sr_bf8_f16 v4, v1, v2, v3"}) {
+    EXPECT_THAT(before_a_read(bytewise + " op_sel:[0,0,1,0]"), ElementsAre(1)) << bytewise;
+    EXPECT_THAT(before_a_read(bytewise + " op_sel:[0,0,0,1]"), ElementsAre(1)) << bytewise;
+    EXPECT_THAT(before_a_read(bytewise), IsEmpty()) << bytewise;
+    EXPECT_THAT(before_a_read(bytewise, Margin::safe), ElementsAre(1)) << bytewise;
+  }
+  EXPECT_THAT(before_a_read("f32_fp8 v4, v1, v2 op_sel:[1,1,0]", Margin::safe), IsEmpty());
+}
+
+TEST(Hazards, SomeInstructionsLetAStoreOvertakeTheValu) {
+  const std::string dgemm = "v_mfma_f64_4x4x4f64 a[0:1], v[0:1], v[0:1], 0|";
+  const std::string write = "v_mov_b32 v4, 0|", store = "ds_write_b32 v5, v4";
+  EXPECT_THAT(missing(write + dgemm + store, Target::gfx90a), ElementsAre(1));
+  EXPECT_THAT(missing(write + dgemm + "s_nop 0|" + store, Target::gfx90a), IsEmpty());
+  EXPECT_THAT(missing(dgemm + write + store, Target::gfx90a), IsEmpty());
+  EXPECT_THAT(missing(write + dgemm + store, Target::gfx942, Margin::safe), IsEmpty());
+  EXPECT_EQ(lacking(write + "v_accvgpr_write_b32 a0, 0|" + store, Margin::safe), (Counts{1, 0, 0, 0}));
+  EXPECT_THAT(missing(dgemm + "v_fma_f64 v[8:9], v[8:9], v[8:9], 0", Target::gfx942, Margin::safe),
+              ElementsAre(2));
+}
+
+TEST(Hazards, ARuleExplainsANopOnlyInPlaceAndInFull) {
+  const auto unexplained = [](const std::string& text) {
+    const Program program = program_of(text);
+    return unexplained_nops(program, control_flow(program));
+  };
+  const std::string mfma = "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[0:1], 0|", read = "v_mov_b32 v9, v4";
+  EXPECT_THAT(unexplained(mfma + "s_nop 6|" + read), IsEmpty());
+  EXPECT_THAT(unexplained(mfma + "s_nop 3|v_nop|s_waitcnt vmcnt(0)|s_nop 0|" + read), IsEmpty());
+  EXPECT_THAT(unexplained(mfma + "s_nop 7|" + read), ElementsAre(1));
+  EXPECT_THAT(unexplained(mfma + "s_nop 0|s_mov_b32 s0, 0|s_nop 4|" + read), ElementsAre(1));
+  EXPECT_THAT(unexplained("v_mov_b32 v4, 0|v_nop|" + read), ElementsAre(1));
+  EXPECT_THAT(unexplained("top: s_nop 5|" + read + "|" + mfma + "s_cbranch_scc1 top"), IsEmpty());
+}
+
 using Pairs = std::vector<std::pair<Instruction, Instruction>>;
 
 Instruction matrix(const Mfma& mfma, int d, int a, int c) {
@@ -267,7 +354,9 @@ TEST(Published, HazardsAreLlvmsExceptWhereTheGuidesDiffer) {
       const auto disagrees = [&](const auto& pair) {
         const int safe = wait_states_between(pair.first, pair.second, target, Margin::safe);
         const int minimal = wait_states_between(pair.first, pair.second, target, Margin::minimal);
-        const int llvm = std::stoi(cell);
+        // LLVM gained this rule after the version that the table was probed from.
+        const bool newer = row.at("producer") == "buffer_store_x4_sgpr_offset" && target >= Target::gfx942;
+        const int llvm = newer ? 1 : std::stoi(cell);
         return row.at("guide_note").empty()
                    ? safe != llvm || minimal != llvm
                    : minimal > llvm || safe < llvm || (safe != llvm && minimal != llvm);

@@ -152,7 +152,7 @@ TEST(Reorder, ABranchByANumberGetsItsNewDistance) {
   s_cbranch_execz 10
   ds_read_b32 v2, v0
   s_waitcnt lgkmcnt(0)
-  s_nop 7
+  s_waitcnt lgkmcnt(0)
   ds_read_b32 v3, v0 offset:256
   s_waitcnt lgkmcnt(0)
   v_add_f32 v4, v2, v3
@@ -221,10 +221,11 @@ TEST(Reorder, PointsToTheOriginalsFaultsWhenItsValuesChange) {
 loop:
   ds_read_b32 v2, v1
   v_add_u32 v4, v2, v4
-  s_nop 15
-  s_nop 15
-  s_nop 15
-  s_nop 15
+  ds_read_b32 v5, v1 offset:256
+  s_waitcnt lgkmcnt(0)
+  ds_read_b32 v6, v1 offset:512
+  s_waitcnt lgkmcnt(0)
+  ds_read_b32 v7, v1 offset:768
   s_waitcnt lgkmcnt(0)
   s_sub_u32 s0, s0, 1
   s_cbranch_scc0 loop
@@ -232,6 +233,39 @@ loop:
 )");
   EXPECT_FALSE(result.improved);
   EXPECT_THAT(result.refusal, HasSubstr("finds faults in the original"));
+}
+
+TEST(Reorder, KeepsTheWaitStateAfterAWideStore) {
+  const Reordering result = reorder_text(R"(
+loop:
+  buffer_store_dwordx4 v[8:11], v1, s[4:7], s9 offen
+  s_nop 0
+  v_mul_f32 v9, v9, v4
+  v_add_f32 v9, v9, v5
+  s_add_u32 s9, s9, 4096
+  s_sub_u32 s10, s10, 1
+  s_cbranch_scc0 loop
+  s_endpgm
+)");
+  EXPECT_THAT(result.text, HasSubstr("offen\n  s_"));
+  EXPECT_THAT(result.kept_nops, IsEmpty());
+}
+
+TEST(Reorder, GainsAroundANopThatNoRuleExplains) {
+  for (const std::string nop : {"s_nop 2", "v_nop"}) {
+    const Reordering result =
+        reorder_text(replaced(kSlowLoop, "  s_sub_u32", "  v_mov_b32 v9, 0\n  " + nop + "\n  s_sub_u32"));
+    EXPECT_TRUE(result.improved) << nop;
+    EXPECT_THAT(result.kept_nops, testing::ElementsAre(20));
+    EXPECT_LT(result.text.find("v_mov_b32 v9"), result.text.find(nop));
+    EXPECT_LT(result.text.find(nop), result.text.find("s_sub_u32"));
+  }
+}
+
+TEST(Reorder, AlignmentIsNoUnexplainedNop) {
+  const Reordering result = reorder_text(replaced(kSlowLoop, "loop:", ".p2align 5\nloop:"));
+  EXPECT_TRUE(result.improved);
+  EXPECT_THAT(result.kept_nops, IsEmpty());
 }
 
 TEST(Reorder, RefusesWhatItCannotMove) {

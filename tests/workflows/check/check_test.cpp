@@ -71,6 +71,12 @@ TEST(Check, AnEditIsHeldAgainstTheOriginal) {
   EXPECT_EQ(kinds(edited("offset:2048", "offset:1024").verdict), "numerics");
 }
 
+TEST(Check, AComparisonOfNothingIsRefused) {
+  const TempDir folder;
+  const Input idle = load_input({.path = folder.write("idle.s", "s_nop 0\ns_endpgm")});
+  EXPECT_INPUT_ERROR(check_against(idle, idle), "no value to compare");
+}
+
 TEST(Check, AnEditThatNeverEndsIsAFinding) {
   const TempDir folder;
   const Check result =
