@@ -90,6 +90,9 @@ constexpr Rule kRules[] = {
     // https://github.com/llvm/llvm-project/pull/100276, and 118589 for fp4
     {valu_wrote_part, kValuRead | kMergingWrite,       {0,     0,     1,     1}},
     {valu_wrote_part, kValuWrite | kMfmaWrite,         {0,     0,     1,     1}, Margin::safe},
+    // The guides name only results that change their bit position, and hipBLASLt merges into a low half at once.
+    {valu_wrote_low_part, kValuRead,                   {0,     0,     1,     1}},
+    {valu_wrote_low_part, kValuWrite | kMfmaWrite,     {0,     0,     1,     1}, Margin::safe},
     // LLVM goes by op_sel, but its pull requests 117844 and 140218 report that any op_sel needs this.
     {narrow_result, kValuRead | kMergingWrite,         {0,     0,     1,     1}, Margin::safe},
     {packed_result, kValuRead | kValuWrite | kMfmaWrite, {0,   0,     1,     1}, Margin::safe},

@@ -21,6 +21,7 @@ enum class Cause : std::uint8_t {
   valu_wrote_sgpr,  ///< VCC and EXEC included
   valu_wrote_exec,
   valu_wrote_part,          ///< of a dword, by dst_sel or op_sel
+  valu_wrote_low_part,      ///< by dst_sel, and then in place of the above
   valu_wrote_before_dgemm,  ///< This and the next are hazards among three instructions.
   valu_wrote_before_copy,   ///< to or from an AGPR
   narrow_result,            ///< part of a dword, whatever op_sel says

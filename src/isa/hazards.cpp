@@ -303,7 +303,12 @@ class Tracker {
     }
     if (opcode.results == 0) return;
     const RegRange result = instruction.operand[0].range();
-    if (shifts_result(instruction)) mark(Cause::valu_wrote_part, result);
+    const Select part = instruction.modifiers.dst_sel;
+    if (part == Select::byte0 || part == Select::word0) {
+      mark(Cause::valu_wrote_low_part, result);
+    } else if (shifts_result(instruction)) {
+      mark(Cause::valu_wrote_part, result);
+    }
     if (family_of(opcode) == Family::narrow) mark(Cause::narrow_result, result);
     if ((instruction.modifiers.op_sel_hi & 1) != 0 && opcode.valu_class != ValuClass::dot)
       mark(Cause::packed_result, result);

@@ -189,6 +189,14 @@ TEST(Hazards, AWriteThatKeepsPartOfADwordReadsIt) {
   }
 }
 
+TEST(Hazards, ALowHalfMayBeMergedIntoAtOnce) {
+  const std::string low = "v_cvt_f16_f32 v4, v1 dst_sel:WORD_0 dst_unused:UNUSED_PRESERVE|";
+  const std::string high = "v_cvt_f16_f32 v4, v2 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE";
+  EXPECT_EQ(lacking(low + high), Counts{});
+  EXPECT_EQ(lacking(low + high, Margin::safe), (Counts{0, 0, 1, 1}));
+  EXPECT_EQ(lacking(low + "v_mov_b32 v5, v4"), (Counts{0, 0, 1, 1}));
+}
+
 TEST(Hazards, NarrowConversionsAreNotForwarded) {
   const auto before_a_read = [](const std::string& conversion, Margin margin = Margin::minimal) {
     return missing("v_cvt_scalef32_" + conversion + "|v_add_u32 v5, v4, v4", Target::gfx950, margin);

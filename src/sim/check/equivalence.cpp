@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
+#include "isa/mfma.h"
 #include "sim/check/comparison.h"
 #include "sim/check/trail.h"
 #include "sim/exec/place.h"
@@ -29,24 +31,57 @@ Both<Outcome> run_both(const Both<isa::Job>& jobs, const EquivalenceOptions& opt
   return outcomes;
 }
 
+const char* name_of(int side) { return side == 0 ? "old" : "new"; }
+
+/// Kinds of work that code has as much of, however it is written.
+struct Measure {
+  std::string_view name;
+  std::int64_t (*of)(const isa::Instruction&, isa::Target);
+};
+
+template <isa::Unit kUnit>
+std::int64_t stored_bytes(const isa::Instruction& instruction, isa::Target /*target*/) {
+  return instruction.unit() == kUnit && instruction.has(isa::Trait::store) ? instruction.opcode->lane_bytes
+                                                                           : 0;
+}
+
+std::int64_t multiplications(const isa::Instruction& instruction, isa::Target target) {
+  if (instruction.unit() != isa::Unit::mfma) return 0;
+  const isa::Mfma& mfma = isa::mfma_of(instruction, target);
+  return std::int64_t{mfma.m} * mfma.n * mfma.k * mfma.blocks;
+}
+
+constexpr Measure kMeasures[] = {{"MFMA work", multiplications},
+                                 {"stores", stored_bytes<isa::Unit::vmem>},
+                                 {"LDS writes", stored_bytes<isa::Unit::lds>}};
+
 /// Compares two kernels that have no arguments: along the chosen path, and then along detours through what
 /// the edit changed elsewhere.
 class PathComparison {
  public:
   PathComparison(const Both<isa::Job>& jobs, const EquivalenceOptions& options)
       : jobs_(jobs), options_(options) {
-    for (const int side : {0, 1})
-      unseen_[side] = edited_blocks(program_of(jobs[side]), program_of(jobs[1 - side]));
+    for (const int side : {0, 1}) {
+      edited_[side] = edited_blocks(program_of(jobs[side]), program_of(jobs[1 - side]));
+      seen_[side].resize(program_of(jobs[side]).instructions.size());
+    }
   }
 
   Equivalence run() && {
     const Both<Trail> trails = compare(jobs_);
     if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) take_detours(trails);
     for (const int side : {1, 0}) {
-      if (result_.difference || unseen_[side].empty()) continue;
-      result_.unchecked.push_back(fmt::format(
-          "The edit at {} of the {} kernel, which no lane ran; a launch can lead there.",
-          place_of(program_of(jobs_[side]), unseen_[side].front().begin), side == 0 ? "old" : "new"));
+      const auto unseen =
+          std::ranges::find_if_not(edited_[side], [&](const auto& block) { return is_seen(side, block); });
+      if (result_.difference || unseen == edited_[side].end()) continue;
+      const std::string place =
+          fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), unseen->begin), name_of(side));
+      if (const std::optional<std::string> change = change_in_unseen_work()) {
+        result_.difference = fmt::format("{} in code that no lane ran, from {} on", *change, place);
+      } else {
+        result_.unchecked.push_back(
+            fmt::format("The edit at {}, which no lane ran; a launch can lead there.", place));
+      }
       break;
     }
     return std::move(result_);
@@ -71,9 +106,11 @@ class PathComparison {
       comparison.local_memory(false);
     }
     for (const int side : {0, 1}) {
-      std::erase_if(unseen_[side], [&](const isa::Block& block) {
-        return took_effect(program_of(jobs[side]), block, trails[side], outcomes[side]);
-      });
+      const std::vector<isa::Instruction>& code = program_of(jobs[side]).instructions;
+      for (int i = 0; i < std::ssize(code); ++i) {
+        if (code[i].has(isa::Trait::store) ? outcomes[side].stores.contains(i) : trails[side].ran[i])
+          seen_[side][i] = true;
+      }
     }
     return trails;
   }
@@ -91,29 +128,44 @@ class PathComparison {
     if (fragment) comparison.local_memory(true);
   }
 
-  static bool took_effect(const isa::Program& program, const isa::Block& block, const Trail& trail,
-                          const Outcome& outcome) {
-    for (int i = block.begin; i < block.end; ++i) {
-      if (!trail.ran[i] || (program.instructions[i].has(isa::Trait::store) && !outcome.stores.contains(i)))
-        return false;
+  bool is_seen(int side, const isa::Block& block) const {
+    return std::all_of(seen_[side].begin() + block.begin, seen_[side].begin() + block.end, std::identity{});
+  }
+
+  /// Work that one kernel has less of, both in all and in the code that was not seen. A kernel whose branches
+  /// have changed may do it more often, or have lost a special case, so nothing is said of that.
+  std::optional<std::string> change_in_unseen_work() const {
+    if (!branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) return std::nullopt;
+    for (const Measure& measure : kMeasures) {
+      Both<std::int64_t> all{}, unseen{};
+      for (const int side : {0, 1}) {
+        const isa::Program& program = program_of(jobs_[side]);
+        for (std::size_t i = 0; i < program.instructions.size(); ++i) {
+          const std::int64_t amount = measure.of(program.instructions[i], program.target);
+          all[side] += amount;
+          if (!seen_[side][i]) unseen[side] += amount;
+        }
+      }
+      if (all[0] != all[1] && unseen[0] != unseen[1])
+        return fmt::format("the edit {} {}", unseen[1] < unseen[0] ? "drops" : "adds", measure.name);
     }
-    return true;
+    return std::nullopt;
   }
 
   void take_detours(const Both<Trail>& trails) {
     int taken = 0;
     for (const int side : {0, 1}) {
       const isa::Program& program = program_of(jobs_[side]);
-      for (const isa::Block& block : std::vector(unseen_[side])) {
+      for (const isa::Block& block : edited_[side]) {
         if (result_.difference || taken == kMostDetours) return;
-        if (std::ranges::count(unseen_[side], block.begin, &isa::Block::begin) == 0) continue;
+        if (is_seen(side, block)) continue;
         const std::optional<std::vector<Turn>> turns = detour(program, trails[side], block.begin);
         if (!turns) continue;
         ++taken;
         take(*turns);
         if (result_.difference) {
           *result_.difference += fmt::format(", on the path through {} of the {} kernel",
-                                             place_of(program, block.begin), side == 0 ? "old" : "new");
+                                             place_of(program, block.begin), name_of(side));
         }
       }
     }
@@ -132,8 +184,9 @@ class PathComparison {
 
   const Both<isa::Job>& jobs_;
   const EquivalenceOptions& options_;
-  Both<std::vector<isa::Block>> unseen_;  ///< edited, and not yet run
-  bool stores_ = false;                   ///< some path so far wrote to global memory
+  Both<std::vector<isa::Block>> edited_;
+  Both<std::vector<bool>> seen_;  ///< by instruction: it ran, and if it stores, for some lane
+  bool stores_ = false;           ///< some path so far wrote to global memory
   Equivalence result_;
 };
 

@@ -81,11 +81,15 @@ TEST(DroppedWork, ShowsOffTheChosenPath) {
   EXPECT_THAT(same.unchecked, IsEmpty());
 }
 
-TEST(DroppedWork, AnEditThatNoLaneRanIsUnchecked) {
-  const std::string masked = kStore + "s_mov_b64 exec, 0|";
-  EXPECT_THAT(
-      check_equivalence(whole(masked + "global_store_dword v1, v0, s[6:7]|"), whole(masked)).unchecked,
-      ElementsAre(HasSubstr("no lane ran")));
+TEST(DroppedWork, ShowsInCodeThatNoLaneRuns) {
+  const auto masked = [](const std::string& text) { return whole(kStore + "s_mov_b64 exec, 0|" + text); };
+  const std::string low = "global_store_dword v1, v2, s[6:7]|";
+  const isa::Job original = masked(low + "global_store_dword v1, v3, s[6:7] offset:4|");
+  EXPECT_THAT(difference(original, masked(low)), HasSubstr("drops stores"));
+  EXPECT_THAT(difference(masked(low), original), HasSubstr("adds stores"));
+  const Equivalence joined = check_equivalence(original, masked("global_store_dwordx2 v1, v[2:3], s[6:7]|"));
+  EXPECT_EQ(joined.difference, std::nullopt);
+  EXPECT_THAT(joined.unchecked, ElementsAre(HasSubstr("no lane ran")));
 }
 
 isa::Job launched(const std::string& text, Role second = Role::output,
