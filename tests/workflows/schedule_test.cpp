@@ -262,6 +262,19 @@ TEST(Reorder, GainsAroundANopThatNoRuleExplains) {
   }
 }
 
+TEST(Reorder, ANopInAMacroBeforeTheLoopIsLengthened) {
+  const Reordering result = reorder_text(replaced(kSlowLoop, "  v_lshlrev_b32 v1, 3, v0\n", R"(.macro start
+  v_lshlrev_b32 v1, 3, v0
+  s_nop 0
+  s_mov_b32 s3, 0
+.endm
+  start
+)"));
+  EXPECT_TRUE(result.improved);
+  EXPECT_THAT(result.text,
+              testing::ContainsRegex("; start\n[^\n]*\n  s_nop 0\n  s_nop [0-9]+\n  s_mov_b32 s3"));
+}
+
 TEST(Reorder, AlignmentIsNoUnexplainedNop) {
   const Reordering result = reorder_text(replaced(kSlowLoop, "loop:", ".p2align 5\nloop:"));
   EXPECT_TRUE(result.improved);

@@ -70,20 +70,7 @@ class PathComparison {
   Equivalence run() && {
     const Both<Trail> trails = compare(jobs_);
     if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) take_detours(trails);
-    for (const int side : {1, 0}) {
-      const auto unseen =
-          std::ranges::find_if_not(edited_[side], [&](const auto& block) { return is_seen(side, block); });
-      if (result_.difference || unseen == edited_[side].end()) continue;
-      const std::string place =
-          fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), unseen->begin), name_of(side));
-      if (const std::optional<std::string> change = change_in_unseen_work()) {
-        result_.difference = fmt::format("{} in code that no lane ran, from {} on", *change, place);
-      } else {
-        result_.unchecked.push_back(
-            fmt::format("The edit at {}, which no lane ran; a launch can lead there.", place));
-      }
-      break;
-    }
+    if (!result_.difference) judge_unseen(trails);
     return std::move(result_);
   }
 
@@ -105,12 +92,19 @@ class PathComparison {
       comparison.registers();
       comparison.local_memory(false);
     }
+    Both<std::int64_t> products{};
     for (const int side : {0, 1}) {
       const std::vector<isa::Instruction>& code = program_of(jobs[side]).instructions;
       for (int i = 0; i < std::ssize(code); ++i) {
-        if (code[i].has(isa::Trait::store) ? outcomes[side].stores.contains(i) : trails[side].ran[i])
-          seen_[side][i] = true;
+        const bool shows = !code[i].has(isa::Trait::store) || outcomes[side].stores.contains(i) ||
+                           trails[side].dead_stores.contains(i);
+        if (trails[side].runs[i] > 0 && shows) seen_[side][i] = true;
+        products[side] += trails[side].runs[i] * multiplications(code[i], program_of(jobs[side]).target);
       }
+    }
+    if (!result_.difference && products[0] != products[1]) {
+      result_.difference = fmt::format("the edit {} MFMA work whose results the seeded arguments hide",
+                                       products[1] < products[0] ? "drops" : "adds");
     }
     return trails;
   }
@@ -130,6 +124,32 @@ class PathComparison {
 
   bool is_seen(int side, const isa::Block& block) const {
     return std::all_of(seen_[side].begin() + block.begin, seen_[side].begin() + block.end, std::identity{});
+  }
+
+  /// The values agree, but they may not show all that the edit does.
+  void judge_unseen(const Both<Trail>& trails) {
+    const auto place = [&](int side, int instruction) {
+      return fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), instruction),
+                         name_of(side));
+    };
+    const auto leave_unchecked = [&](const std::string& what) {
+      result_.unchecked.push_back(what + ", which the seeded arguments hide; a launch can show it.");
+    };
+    for (const int side : {1, 0}) {
+      for (const isa::Block& block : edited_[side]) {
+        if (is_seen(side, block)) continue;
+        const std::optional<std::string> change = change_in_unseen_work();
+        if (!change)
+          return leave_unchecked("The effect of the edit in the block at " + place(side, block.begin));
+        result_.difference = fmt::format("{} that the seeded arguments hide, in the block at {} or later",
+                                         *change, place(side, block.begin));
+        return;
+      }
+    }
+    if (edited_[0].empty() && edited_[1].empty()) return;
+    for (int i = 0; i < std::ssize(seen_[1]); ++i) {
+      if (trails[1].runs[i] > 0 && !seen_[1][i]) return leave_unchecked("What is stored at " + place(1, i));
+    }
   }
 
   /// Work that one kernel has less of, both in all and in the code that was not seen. A kernel whose branches
@@ -185,7 +205,7 @@ class PathComparison {
   const Both<isa::Job>& jobs_;
   const EquivalenceOptions& options_;
   Both<std::vector<isa::Block>> edited_;
-  Both<std::vector<bool>> seen_;  ///< by instruction: it ran, and if it stores, for some lane
+  Both<std::vector<bool>> seen_;  ///< by instruction: it ran, and what it stores counts
   bool stores_ = false;           ///< some path so far wrote to global memory
   Equivalence result_;
 };

@@ -27,7 +27,8 @@ class StoreLog final : public Observer {
           if (reads && last != written.last_stores.end()) written.read_back.insert(last->second.instruction);
           if (!access.writes) continue;
           written.last_stores[dword] = {step.index, wave.index, lane};
-          outcome_.stores.insert(step.index);
+          if (access.space != Space::global || access.known || access.reads)
+            outcome_.stores.insert(step.index);
         }
       });
     }
@@ -89,6 +90,8 @@ void keep_state(const GroupRun& run, Outcome& outcome) {
   outcome.assumptions = run.group().assumptions.describe(*setting.launch.program, setting.path.iterations());
   outcome.lds.memory = static_cast<const SparseMemory&>(*run.group().lds);
   for (const Wave& wave : run.waves()) outcome.scratch[wave.index].memory = wave.scratch;
+  for (const auto& [address, store] : outcome.global.last_stores) outcome.stores.insert(store.instruction);
+  outcome.stores.insert(outcome.global.read_back.begin(), outcome.global.read_back.end());
   outcome.last_registers = registers_of(run);
 }
 

@@ -46,7 +46,9 @@ struct Outcome {
   std::map<int, Written> scratch;  ///< by wave
   /// They leave out vector registers that the code never names, and addresses of code, which any edit moves.
   RegisterValues first_registers, last_registers;
-  std::set<int> stores;  ///< the instructions that wrote to memory from some lane
+  /// The stores whose values count. That leaves out those that no lane ran, and those that were overwritten
+  /// unread at a seeded global address, where a real one might differ.
+  std::set<int> stores;
 
   /// The global dwords that the job wrote, ascending. Those that were prepared count only if they changed.
   Addresses global_writes() const;

@@ -68,6 +68,39 @@ void find_unstored(const isa::Program& program, const std::vector<int>& order, i
   }
 }
 
+/// What a store reads to form its address, and how much it puts there.
+Instruction without_data(Instruction store) {
+  store.operand[store.has(Trait::buffer) ? 0 : 1] = isa::kOff;
+  return store;
+}
+
+/// A store is dead if a later one has the same address registers, and nothing between them writes those.
+void find_dead_stores(const isa::Program& program, const std::vector<int>& order, Trail& trail) {
+  struct Target {
+    Instruction store;
+    RegisterSet address;
+  };
+  std::vector<Target> later;
+  for (const int i : std::views::reverse(order)) {
+    const Instruction& instruction = program.instructions[i];
+    const RegisterSet writes = set_of(isa::register_use(instruction).writes);
+    std::erase_if(later, [&](const Target& target) { return (target.address & writes).any(); });
+    if (instruction.unit() != isa::Unit::vmem || !instruction.has(Trait::store) ||
+        instruction.has(Trait::atomic))
+      continue;
+    const Instruction store = without_data(instruction);
+    const auto is_alike = [&](const Target& target) {
+      return target.store.opcode == store.opcode && target.store.operand == store.operand &&
+             target.store.modifiers == store.modifiers;
+    };
+    if (std::ranges::any_of(later, is_alike)) {
+      trail.dead_stores.insert(i);
+    } else {
+      later.push_back({store, set_of(isa::register_use(store).reads)});
+    }
+  }
+}
+
 std::string text_of(const isa::Program& program, const isa::Block& block) {
   std::string text;
   for (int i = block.begin; i < block.end; ++i) {
@@ -91,10 +124,11 @@ std::vector<int> conditional_branches(const isa::Program& program) {
 Trail follow(const isa::Launch& launch, PathChoice path) {
   const Dispatch dispatch(launch, {}, {.path = path});
   Workgroup workgroup(dispatch, 0);
-  Trail trail = {std::vector<bool>(launch.program->instructions.size())};
+  Trail trail = {std::vector<std::int64_t>(launch.program->instructions.size())};
   for (int wave = 0; wave < workgroup.waves(); ++wave) {
     const std::vector<int> order = instructions_of(workgroup.wave(wave));
-    for (const int instruction : order) trail.ran[instruction] = true;
+    for (const int instruction : order) ++trail.runs[instruction];
+    find_dead_stores(*launch.program, order, trail);
     find_unstored(*launch.program, order, wave, trail);
   }
   return trail;
@@ -115,13 +149,13 @@ std::vector<isa::Block> edited_blocks(const isa::Program& program, const isa::Pr
 }
 
 std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail& trail, int instruction) {
-  if (trail.ran[instruction]) return std::nullopt;
+  if (trail.runs[instruction] > 0) return std::nullopt;
   const isa::ControlFlow flow = isa::control_flow(program);
   const int goal = flow.block_of[instruction];
   // A breadth-first search goes back from the goal to the nearest block that ran.
   std::vector<int> onward(flow.blocks.size(), -1);
   std::deque<int> pending = {goal};
-  for (; !pending.empty() && !trail.ran[flow.blocks[pending.front()].begin]; pending.pop_front()) {
+  for (; !pending.empty() && trail.runs[flow.blocks[pending.front()].begin] == 0; pending.pop_front()) {
     for (const int earlier : flow.blocks[pending.front()].predecessors) {
       if (onward[earlier] >= 0 || earlier == goal) continue;
       onward[earlier] = pending.front();

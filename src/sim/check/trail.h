@@ -2,6 +2,7 @@
 
 // What a launch without arguments runs along its chosen path, and how to lead it elsewhere.
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <utility>
@@ -12,7 +13,8 @@
 namespace wavesim::sim {
 
 struct Trail {
-  std::vector<bool> ran;  ///< by instruction
+  std::vector<std::int64_t> runs;  ///< by instruction, over all waves
+  std::set<int> dead_stores;       ///< A later store is sure to overwrite each, whatever the arguments.
   /// The registers, with their waves, that end with the result of an instruction on which no store, address
   /// or branch ever depends. Memory shows nothing of that work.
   std::set<std::pair<int, isa::Reg>> unstored;

@@ -84,6 +84,32 @@ bool AssemblyText::is_expanded(int instruction) const {
          (instruction + 1 < std::ssize(program_.origins) && line_of(instruction + 1) == line);
 }
 
+/// An edit of one instruction of a macro takes in the rest, unless that holds a branch or a branch's target.
+std::vector<Edit> AssemblyText::widened(std::span<const Edit> edits) const {
+  const std::vector<isa::Instruction>& code = program_.instructions;
+  const isa::ControlFlow flow = isa::control_flow(program_);
+  const auto continues_line = [&](int i) {
+    return i > 0 && i < std::ssize(code) && line_of(i - 1) == line_of(i) &&
+           flow.block_of[i - 1] == flow.block_of[i];
+  };
+  std::vector<Edit> wide;
+  for (auto edit = edits.begin(); edit != edits.end();) {
+    int begin = edit->begin;
+    while (continues_line(begin)) --begin;
+    Edit& whole = wide.emplace_back(Edit{begin, begin});
+    do {
+      if (edit != edits.end() && edit->begin == whole.end) {
+        std::ranges::copy(edit->instructions, std::back_inserter(whole.instructions));
+        whole.end = (edit++)->end;
+      } else {
+        whole.instructions.push_back({whole.end, code[whole.end]});
+        ++whole.end;
+      }
+    } while (continues_line(whole.end));
+  }
+  return wide;
+}
+
 /// The new text of each line that branches by a number, over code whose size the edits change.
 std::map<int, std::string> AssemblyText::renumbered_branches(std::span<const Edit> edits) const {
   const std::vector<isa::Instruction>& code = program_.instructions;
@@ -212,7 +238,7 @@ std::string AssemblyText::edited(std::span<const Edit> edits) const {
   AssemblyText renumbered = *this;
   for (const auto& [line, text] : branches) renumbered.lines_[line].text = text;
   Writer writer(renumbered);
-  for (const Edit& edit : edits) writer.write(edit);
+  for (const Edit& edit : widened(edits)) writer.write(edit);
   return std::move(writer).finish();
 }
 

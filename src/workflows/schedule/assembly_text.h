@@ -44,6 +44,7 @@ class AssemblyText {
   void classify();
   int line_of(int instruction) const { return program_.origins[instruction].line - 1; }
   bool is_expanded(int instruction) const;
+  std::vector<scheduler::OwnLoop::Edit> widened(std::span<const scheduler::OwnLoop::Edit> edits) const;
   std::map<int, std::string> renumbered_branches(std::span<const scheduler::OwnLoop::Edit> edits) const;
 
   const isa::Program& program_;

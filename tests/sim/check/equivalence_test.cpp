@@ -89,7 +89,22 @@ TEST(DroppedWork, ShowsInCodeThatNoLaneRuns) {
   EXPECT_THAT(difference(masked(low), original), HasSubstr("adds stores"));
   const Equivalence joined = check_equivalence(original, masked("global_store_dwordx2 v1, v[2:3], s[6:7]|"));
   EXPECT_EQ(joined.difference, std::nullopt);
-  EXPECT_THAT(joined.unchecked, ElementsAre(HasSubstr("no lane ran")));
+  EXPECT_THAT(joined.unchecked, ElementsAre(HasSubstr("seeded arguments hide")));
+}
+
+TEST(DroppedWork, ShowsWhereSeededArgumentsHideItsResults) {
+  // Under every seed the stride is 0, so that the second store overwrites the first.
+  const std::string next = "s_lshr_b32 s9, s9, 31|v_add_u32 v1, s9, v1|";
+  EXPECT_THAT(difference(whole(kStore + next + kStore), whole(next + kStore)), HasSubstr("drops stores"));
+  const std::string hidden = kStore + "s_mov_b64 exec, 0|global_store_dword v1, a0, s[6:7]|";
+  EXPECT_THAT(difference(whole(kMfma + kMfma + hidden), whole(kMfma + hidden)), HasSubstr("drops MFMA work"));
+}
+
+TEST(DroppedWork, ADeadStoreMayGo) {
+  const Equivalence result =
+      check_equivalence(whole("global_store_dword v1, v9, s[4:5]|" + kStore), whole(kStore));
+  EXPECT_EQ(result.difference, std::nullopt);
+  EXPECT_THAT(result.unchecked, IsEmpty());
 }
 
 isa::Job launched(const std::string& text, Role second = Role::output,
