@@ -33,7 +33,7 @@ Both<Outcome> run_both(const Both<isa::Job>& jobs, const EquivalenceOptions& opt
 
 const char* name_of(int side) { return side == 0 ? "old" : "new"; }
 
-/// Kinds of work that code has as much of, however it is written.
+/// A kind of work, measured so that joining or splitting instructions does not change its amount.
 struct Measure {
   std::string_view name;
   std::int64_t (*of)(const isa::Instruction&, isa::Target);

@@ -38,7 +38,7 @@ std::vector<int> instructions_of(StreamSource& wave) {
 void find_unstored(const isa::Program& program, const std::vector<int>& order, int wave, Trail& trail) {
   struct LastWrite {
     int instruction = 0;
-    isa::Reg reg = 0;
+    int reg = 0;
     bool read = false;
   };
   std::vector<LastWrite> last_writes;
@@ -53,7 +53,7 @@ void find_unstored(const isa::Program& program, const std::vector<int>& order, i
       needed = (needed & ~writes) | reads;
     }
     for (const isa::RegRange range : use.writes) {
-      for (isa::Reg reg = range.first; reg < range.end(); ++reg) {
+      for (int reg = range.first; reg < range.end(); ++reg) {
         if (!written_later[reg]) last_writes.push_back({i, reg, read_later[reg]});
       }
     }
