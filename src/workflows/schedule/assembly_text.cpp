@@ -34,6 +34,7 @@ void AssemblyText::classify() {
     const std::string_view code = trim(blanked);
     const std::string_view word = code.substr(0, code.find_first_of(" \t:"));
     if (code.substr(word.size()).starts_with(':')) line.label_end = blanked.find(':') + 1;
+    line.aligns = word.starts_with(".p2align") || word.starts_with(".balign") || word == ".align";
     if (word == ".loc") {
       line.kind = Kind::location;
       location = i;
@@ -57,10 +58,56 @@ bool AssemblyText::follows_directive(int instruction) const {
                      [](const Line& l) { return l.kind == Kind::code; });
 }
 
+/// Such nops have the line of the instruction before them. After a macro, they cannot be told from its own.
+std::vector<int> AssemblyText::alignment_fill() const {
+  const std::vector<isa::Instruction>& code = program_.instructions;
+  std::vector<int> fill;
+  for (int first = 0, end = 0; first < std::ssize(code); first = end) {
+    const int line = line_of(first);
+    while (end < std::ssize(code) && line_of(end) == line) ++end;
+    if (end == first + 1 || end == std::ssize(code) || line < 0 || line_of(end) < line ||
+        line_of(end) >= std::ssize(lines_))
+      continue;
+    const std::string_view statement = trim(lines_[line].text.substr(lines_[line].label_end));
+    if (!statement.starts_with(code[first].opcode->name) ||
+        std::none_of(&lines_[line], &lines_[line_of(end)], [](const Line& l) { return l.aligns; }))
+      continue;
+    for (int i = first + 1; i < end; ++i) fill.push_back(i);
+  }
+  std::erase_if(fill, [&](int i) { return !code[i].has(isa::Trait::nop); });
+  return fill;
+}
+
 bool AssemblyText::is_expanded(int instruction) const {
   const int line = line_of(instruction);
   return (instruction > 0 && line_of(instruction - 1) == line) ||
          (instruction + 1 < std::ssize(program_.origins) && line_of(instruction + 1) == line);
+}
+
+/// An edit of one instruction of a macro takes in the rest, unless that holds a branch or a branch's target.
+std::vector<Edit> AssemblyText::widened(std::span<const Edit> edits) const {
+  const std::vector<isa::Instruction>& code = program_.instructions;
+  const isa::ControlFlow flow = isa::control_flow(program_);
+  const auto continues_line = [&](int i) {
+    return i > 0 && i < std::ssize(code) && line_of(i - 1) == line_of(i) &&
+           flow.block_of[i - 1] == flow.block_of[i];
+  };
+  std::vector<Edit> wide;
+  for (auto edit = edits.begin(); edit != edits.end();) {
+    int begin = edit->begin;
+    while (continues_line(begin)) --begin;
+    Edit& whole = wide.emplace_back(Edit{begin, begin});
+    do {
+      if (edit != edits.end() && edit->begin == whole.end) {
+        std::ranges::copy(edit->instructions, std::back_inserter(whole.instructions));
+        whole.end = (edit++)->end;
+      } else {
+        whole.instructions.push_back({whole.end, code[whole.end]});
+        ++whole.end;
+      }
+    } while (continues_line(whole.end));
+  }
+  return wide;
 }
 
 /// The new text of each line that branches by a number, over code whose size the edits change.
@@ -191,7 +238,7 @@ std::string AssemblyText::edited(std::span<const Edit> edits) const {
   AssemblyText renumbered = *this;
   for (const auto& [line, text] : branches) renumbered.lines_[line].text = text;
   Writer writer(renumbered);
-  for (const Edit& edit : edits) writer.write(edit);
+  for (const Edit& edit : widened(edits)) writer.write(edit);
   return std::move(writer).finish();
 }
 
