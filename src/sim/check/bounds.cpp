@@ -61,11 +61,12 @@ void BoundsCheck::cover(const Wave& wave, const Step& step, const Access& access
 }
 
 const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step, const Access& access) {
-  if (access.disputed != 0) {
-    log_.leave_unchecked(
-        fmt::format("At {}, an access passes the buffer's range check only if soffset is left out of it, "
-                    "as the ISA guides say and other sources dispute.",
-                    place_of(wave.program(), step.index)));
+  if (access.lacks_format && !log_.has(Kind::bounds, step.index)) {
+    log_.add(
+        Kind::bounds, {step.index},
+        fmt::format("{} {} nothing, because a buffer descriptor with data format 0 is unbound; set its last "
+                    "dword to 0x20000",
+                    who(wave, std::countr_zero(access.lanes)), verb(access)));
   }
   const isa::Buffer* buffer = nullptr;
   if (buffers_.empty()) return buffer;

@@ -29,7 +29,7 @@ class Resolver {
     access.known = true;
     access.bytes = step.semantics->memory.bytes;
     access.lanes = registers_.active();
-    access.disputed = 0;
+    access.lacks_format = false;
     access.in_range.fill(static_cast<std::uint8_t>(access.bytes));
   }
 
@@ -77,28 +77,30 @@ class Resolver {
     const Lanes& indices = indexed ? vector(step_.roles.address) : kZeros;
     const Lanes& offsets =
         instruction_.has(Flag::offen) ? vector(step_.roles.address, indexed ? 1 : 0) : kZeros;
+    const u32 soffset = static_cast<u32>(scalar(step_.roles.offset));
     const bool checked = resource.limit_known && (access_.known || !wave_.seeded());
-    const u64 soffset = scalar(step_.roles.offset);
     const u64 base = use({resource.base, resource.base_known}) + soffset;
-    if (resource.swizzled) return in_scratch(offsets, static_cast<u32>(base) / kLanes);
+    if (resource.swizzled && resource.base >> 32 == kScratchAddress >> 32)
+      return in_scratch(offsets, static_cast<u32>(base) / kLanes);
 
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const u64 index = u64{indices[lane]} + (resource.adds_lane ? lane : 0);
-      const i64 offset = i64{offsets[lane]} + instruction_.modifiers.offset;
-      access_.address[lane] = base + index * resource.stride + offset;
-      if (!checked) continue;
-      if (indexed && resource.stride != 0) {
-        if (index >= resource.records) access_.in_range[lane] = 0;
-      } else {
-        const i64 room = resource.records - offset;
-        access_.in_range[lane] = fitting(room);
-        if (fitting(room - static_cast<i64>(soffset)) != access_.in_range[lane])
-          access_.disputed |= lane_bit(lane);
-      }
+    place_in_buffer(resource, base, indices, offsets);
+    if (resource.unbound) {
+      access_.lacks_format = access_.lanes != 0 && resource.limit_known && resource.records != 0;
+      return access_.in_range.fill(0);
     }
-    access_.disputed &= access_.lanes;
+    if (resource.adds_lane && !indexed) return;  // Such a buffer has no range.
     // What an unknown limit lets through cannot be told.
     access_.known = access_.known && resource.limit_known;
+    if (!checked) return;
+    const bool counted = range_counts_soffset(wave_.target()) || indexed || resource.swizzled;
+    const i64 limit = i64{resource.records} - (counted ? soffset : 0);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (!indexed || resource.stride == 0) {
+        access_.in_range[lane] = fitting(limit - buffer_offset(offsets[lane]));
+      } else if (indices[lane] >= resource.records) {
+        access_.in_range[lane] = 0;
+      }
+    }
   }
 
   void scratch() { in_scratch(vector(step_.roles.address), static_cast<u32>(scalar(step_.roles.base))); }
@@ -136,6 +138,29 @@ class Resolver {
     const unsigned reg = step_.operand(role).value + dword;
     access_.known = access_.known && (access_.lanes & ~registers_.known(reg)) == 0;
     return registers_.vector(reg);
+  }
+
+  /// The lane's offset and the instruction's add in 32 bits, so the lane's may be negative.
+  u32 buffer_offset(u32 of_lane) const { return of_lane + static_cast<u32>(instruction_.modifiers.offset); }
+
+  void place_in_buffer(const BufferResource& resource, u64 base, const Lanes& indices, const Lanes& offsets) {
+    // After gfx908, a swizzle needs the lane to be added, and an index takes the lane's place without one.
+    const bool independent = wave_.target() == isa::Target::gfx908;
+    const bool swizzles =
+        resource.swizzled && resource.index_stride != 0 && (independent || resource.adds_lane);
+    const bool adds_lane = resource.adds_lane && (independent || swizzles || !instruction_.has(Flag::idxen));
+    const u64 stride = adds_lane ? resource.data_format << 14 | resource.stride : resource.stride;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const u32 index = indices[lane] + (adds_lane ? lane : 0);
+      const u64 offset = buffer_offset(offsets[lane]);
+      const u32 group = resource.index_stride;
+      const u64 place =
+          swizzles ? (index / group * stride + offset / 4 * 4) * group + index % group * 4 + offset % 4
+                   : index * stride + offset;
+      access_.address[lane] = (base + place) & BufferResource::kAddressMask;
+    }
+    // A swizzle parts a lane's dwords, which one address cannot express.
+    if (swizzles && access_.bytes > 4) access_.known = false;
   }
 
   void strided(u64 first, int stride) {

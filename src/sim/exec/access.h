@@ -20,9 +20,9 @@ struct Access {
   Space space = Space::global;
   bool reads = false, writes = false;
   bool known = true;
+  bool lacks_format = false;  ///< its buffer resource has a range, but is unbound for want of a data format
   int bytes = 0;
   LaneMask lanes = 0;
-  LaneMask disputed = 0;  ///< in range by the ISA guides, but not if the range check counts soffset
   std::array<std::uint64_t, kLanes> address;
   std::array<std::uint8_t, kLanes> in_range;  ///< how many of `bytes` pass a buffer's range check
 };
@@ -57,13 +57,21 @@ inline std::uint32_t lds_offset(const Step& step, int part) {
   return scale == 0 ? modifiers.offset : scale * (part == 0 ? modifiers.offset : modifiers.offset1);
 }
 
-/// A buffer resource, as four SGPRs describe it.
+/// A buffer resource, as four SGPRs describe it. Where the ISA guides and AMD's emulator rocjitsu differ on
+/// its use, the emulator is followed, since it was checked against hardware.
 struct BufferResource {
+  static constexpr std::uint64_t kAddressMask = (std::uint64_t{1} << 48) - 1;
+  static constexpr std::uint64_t kSwizzleEnable = std::uint64_t{1} << 63;  // of the first two dwords
+  static constexpr std::uint32_t kAddLaneEnable = 1 << 23;                 // of the last
+
   std::uint64_t base = 0;
   std::uint32_t records = 0;
   std::uint32_t stride = 0;
-  bool swizzled = false;  ///< which compute kernels use for scratch alone
+  std::uint32_t data_format = 0;   ///< or with `adds_lane`, the stride's high bits
+  std::uint32_t index_stride = 0;  ///< how many records a swizzle interleaves
+  bool swizzled = false;
   bool adds_lane = false;
+  bool unbound = false;  ///< vector loads give zero, and stores and atomics are dropped
   bool base_known = false, limit_known = false;
 
   /// With `trusted`, the bits hold whatever is known of where they came from.
@@ -71,16 +79,27 @@ struct BufferResource {
     const Scalar low = registers.pair(first);
     const Scalar limit = registers.scalar(first + 2);
     const Scalar format = registers.scalar(first + 3);
-    base = low.bits & ((std::uint64_t{1} << 48) - 1);
+    base = low.bits & kAddressMask;
     records = static_cast<std::uint32_t>(limit.bits);
     base_known = low.known || trusted;
     limit_known = limit.known || trusted;
     if (base_known) {
       stride = low.bits >> 48 & 0x3fff;
-      swizzled = low.bits >> 63 != 0;
+      swizzled = (low.bits & kSwizzleEnable) != 0;
     }
-    adds_lane = (format.known || trusted) && (format.bits >> 23 & 1) != 0;
+    if (format.known || trusted) {
+      data_format = format.bits >> 15 & 15;
+      index_stride = 8 << (format.bits >> 21 & 3);
+      adds_lane = (format.bits & kAddLaneEnable) != 0;
+      unbound = data_format == 0 && !adds_lane;
+    }
   }
+
+  /// Whether every lane is at the base plus its offsets, and is checked by those, unless it has an index.
+  bool is_raw() const { return !swizzled && !adds_lane && !unbound; }
 };
+
+/// Whether the range check of a raw buffer access counts the scalar offset.
+inline bool range_counts_soffset(isa::Target target) { return target != isa::Target::gfx908; }
 
 }  // namespace wavesim::sim

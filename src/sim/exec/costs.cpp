@@ -154,30 +154,57 @@ void cost_any(Wave& plain, const Step& step) {
   emit(wave, step, wave.shapes().intern(offsets, lanes, zero), {base});
 }
 
+constexpr std::int64_t kNoLimit = std::int64_t{1} << 32;
+
+/// A lane of a raw buffer access moves something if its offset plus the instruction's is below this.
+std::int64_t offset_limit(const Wave& wave, const Step& step, const BufferResource& resource,
+                          Scalar soffset) {
+  if (!resource.limit_known) return kNoLimit;
+  const int bytes = step.semantics->memory.bytes;
+  const int least = step.semantics->memory.atomic != nullptr ? bytes : std::min(bytes, 4);
+  const bool counted = soffset.known && range_counts_soffset(wave.target());
+  return std::int64_t{resource.records} - static_cast<std::int64_t>(counted ? soffset.bits : 0) - least + 1;
+}
+
+LaneMask lanes_within(const Lanes& offsets, std::int64_t limit) {
+  if (limit >= kNoLimit) return kAllLanes;
+  return lanes_below(offsets, static_cast<std::uint32_t>(std::max<std::int64_t>(limit, 0)));
+}
+
+/// For lanes with negative offsets, which the instruction's own offset brings back.
+[[gnu::noinline]] void emit_wrapped(TimedWave& wave, const Step& step, Lanes offsets, LaneMask lanes,
+                                    std::int64_t limit, Scalar base) {
+  for (std::uint32_t& offset : offsets) offset += step.instruction->modifiers.offset;
+  std::uint32_t lowest = 0;
+  Shape& shape = wave.shapes().intern(offsets, lanes & lanes_within(offsets, limit), lowest);
+  emit_known_offsets(wave, step, shape, {base.bits + lowest, base.known});
+}
+
 /// A raw buffer access with an offset for each lane.
 void cost_buffer(Wave& plain, const Step& step) {
   TimedWave& wave = timed(plain);
   Registers& registers = wave.registers;
   const BufferResource resource(registers, step.operand(step.roles.base).value);
-  if (resource.swizzled || (resource.adds_lane && resource.stride != 0)) return cost_any(wave, step);
+  if (!resource.is_raw()) return cost_any(wave, step);
   const unsigned reg = step.operand(step.roles.address).value;
   LaneMask lanes = lanes_of(wave, step);
   if ((lanes & ~registers.known(reg)) != 0) return emit_unknown_offsets(wave, step);
 
+  const Scalar soffset = registers.scalar(step.operand(step.roles.offset));
+  const Scalar base = {resource.base + soffset.bits, resource.base_known && soffset.known};
+  const std::uint32_t offset = step.instruction->modifiers.offset;
+  const std::int64_t limit = offset_limit(wave, step, resource, soffset);
   const VectorTag& tag = registers.tag(reg);
-  const std::int32_t offset = step.instruction->modifiers.offset;
-  const std::int64_t limit =
-      std::int64_t{resource.records} - offset - std::min<int>(step.semantics->memory.bytes, 4) + 1;
-  const bool all_in_range =
-      tag.shape != nullptr && tag.shape->lanes == lanes && tag.base + tag.shape->span < limit;
-  if (resource.limit_known && !all_in_range) {
-    lanes &= lanes_below(registers.vector(reg), static_cast<std::uint32_t>(std::max<std::int64_t>(limit, 0)));
+  const bool all_in_range = tag.shape != nullptr && tag.shape->lanes == lanes &&
+                            std::int64_t{tag.base} + tag.shape->span + offset < limit;
+  if (!all_in_range) {
+    const Lanes& offsets = registers.vector(reg);
+    if (offset != 0 && (lanes & ~lanes_below(offsets, -offset)) != 0) [[unlikely]]
+      return emit_wrapped(wave, step, offsets, lanes, limit, base);
+    lanes &= lanes_within(offsets, limit - offset);
   }
   Shape& shape = wave.shapes().of(registers, reg, lanes);
-  const Scalar soffset = registers.scalar(step.operand(step.roles.offset));
-  emit_known_offsets(
-      wave, step, shape,
-      {resource.base + soffset.bits + offset + tag.base, resource.base_known && soffset.known});
+  emit_known_offsets(wave, step, shape, {base.bits + offset + tag.base, base.known});
 }
 
 void cost_global(Wave& plain, const Step& step) {

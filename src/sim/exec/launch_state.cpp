@@ -1,5 +1,6 @@
 // What a wave finds in its registers and in constant memory when it starts.
 
+#include "sim/exec/access.h"
 #include "sim/exec/wave.h"
 #include "support/error.h"
 
@@ -131,8 +132,9 @@ void Wave::set_up_scalars(const isa::Descriptor& descriptor) {
   set_pair(descriptor.dispatch_packet_sgpr, kPacketAddress);
   set_pair(descriptor.kernarg_sgpr, kArgumentAddress);
   if (descriptor.scratch_descriptor_sgpr >= 0) {
-    set_pair(descriptor.scratch_descriptor_sgpr, kScratchAddress | std::uint64_t{1} << 63);  // swizzled
-    set_pair(descriptor.scratch_descriptor_sgpr + 2, ~std::uint32_t{0});
+    set_pair(descriptor.scratch_descriptor_sgpr, kScratchAddress | BufferResource::kSwizzleEnable);
+    set_pair(descriptor.scratch_descriptor_sgpr + 2,
+             std::uint64_t{BufferResource::kAddLaneEnable} << 32 | UINT32_MAX);
   }
   if (descriptor.scratch_offset_sgpr >= 0) registers.set_scalar(descriptor.scratch_offset_sgpr, {0});
   for (int i = 0; i < descriptor.preload_dwords; ++i) {

@@ -293,12 +293,26 @@ TEST(Bounds, ALargeOutputIsSampledToo) {
               ElementsAre(HasSubstr("All but 10 of the 100 workgroups")));
 }
 
-TEST(Bounds, TheDisputedRangeCheckIsListed) {
-  const isa::Job job = job_of(
-      "s_mov_b32 s6, 256\n s_mov_b32 s7, 0\n v_lshlrev_b32 v1, 2, v0\n"
-      "buffer_load_dword v2, v1, s[4:7], 16 offen\n s_endpgm",
-      {buffer("a", 512)});
-  EXPECT_THAT(check_execution(job).unchecked, ElementsAre(HasSubstr("soffset")));
+TEST(Bounds, TheRangeCheckCountsTheScalarOffsetAfterGfx908) {
+  const auto load_on = [](isa::Target target) {
+    return findings(
+        job_of("s_mov_b32 s6, 256\n s_mov_b32 s7, 0x20000\n v_lshlrev_b32 v1, 2, v0\n"
+               "buffer_load_dword v2, v1, s[4:7], 16 offen\n s_endpgm",
+               {buffer("a", 256)}, 1, 64, target));
+  };
+  EXPECT_THAT(load_on(isa::Target::gfx908), ElementsAre(HasSubstr("lane 60 reads 4 bytes")));
+  EXPECT_THAT(load_on(isa::Target::gfx90a), IsEmpty());
+}
+
+TEST(Bounds, ADescriptorWithARangeNeedsADataFormat) {
+  const auto store_within = [](const std::string& range) {
+    return findings(job_of("s_mov_b32 s6, " + range +
+                               "\n s_mov_b32 s7, 0\n v_lshlrev_b32 v1, 2, v0\n"
+                               "buffer_store_dword v0, v1, s[4:7], 0 offen\n s_endpgm",
+                           {buffer("a", 256, Role::workspace)}));
+  };
+  EXPECT_THAT(store_within("256"), ElementsAre(HasSubstr("data format 0")));
+  EXPECT_THAT(store_within("0"), IsEmpty());
 }
 
 TEST(Flags, AFlagThatAnotherLaunchClearedIsADeadlock) {

@@ -66,7 +66,31 @@ TEST(Numbers, LanesGetWhatTheGuidesDescribe) {
       {"s_mov_b64 s[12:13], 0xffffffff\n v_cndmask_b32 v2, 0, 1, s[12:13]",
        [](u32 l) { return l < 32 ? 1 : 0; }},
       {"s_mov_b32 s10, 42\n buffer_load_dword v2, v1, s[8:11], 8 offen offset:4",
-       [](u32 l) { return l < 9 ? 1003 + l : 0; }},
+       [](u32 l) { return l < 7 ? 1003 + l : 0; }},
+      {"s_mov_b32 s10, 64\n s_mov_b32 s12, -4\n buffer_load_dword v2, v1, s[8:11], s12 offen offset:4",
+       [](u32) { return 0; }},
+      {"s_mov_b32 s10, 64\n v_subrev_u32 v3, 16, v1\n buffer_load_dword v2, v3, s[8:11], 0 offen offset:8",
+       [](u32 l) { return l >= 2 && l < 18 ? 998 + l : 0; }},
+      {"s_mov_b32 s10, 256\n s_mov_b32 s11, 0\n buffer_load_dword v2, v1, s[8:11], 0 offen",
+       [](u32) { return 0; }},
+      {"s_mov_b32 s10, 256\n s_mov_b32 s11, 0\n s_buffer_load_dword s12, s[8:11], 8\n v_mov_b32 v2, s12",
+       [](u32) { return 1002; }},
+      // A stride of 8: by index, by the lane's number without a range, and by an index that replaces the
+      // lane.
+      {"s_or_b32 s9, s9, 0x80000\n s_mov_b32 s10, 5\n buffer_load_dword v2, v0, s[8:11], 64 idxen",
+       [](u32 l) { return l < 5 ? 1016 + 2 * l : 0; }},
+      {"s_or_b32 s9, s9, 0x80000\n s_mov_b64 s[10:11], 0\n s_bitset1_b32 s11, 23\n"
+       "buffer_load_dword v2, off, s[8:11], 4",
+       [](u32 l) { return 1001 + 2 * l; }},
+      {"s_or_b32 s9, s9, 0x80000\n s_mov_b32 s10, 64\n s_mov_b32 s11, 0x800000\n"
+       "buffer_load_dword v2, v0, s[8:11], 0 idxen",
+       [](u32 l) { return 1000 + 2 * l; }},
+      // A swizzle interleaves 8 records, but only where the lane is added.
+      {"s_or_b32 s9, s9, 0x80080000\n s_mov_b32 s11, 0x800000\n buffer_load_dword v2, off, s[8:11], 0 "
+       "offset:4",
+       [](u32 l) { return 1008 + l / 8 * 16 + l % 8; }},
+      {"s_or_b32 s9, s9, 0x80080000\n s_mov_b32 s10, 256\n buffer_load_dword v2, v1, s[8:11], 0 offen",
+       [](u32 l) { return 1000 + l; }},
       {"s_mov_b32 s10, 24\n buffer_load_dwordx2 v[2:3], v1, s[8:11], 0 offen\n v_add_u32 v2, v2, v3",
        [](u32 l) { return l < 5    ? 2001 + 2 * l
                           : l == 5 ? 1005

@@ -186,6 +186,25 @@ TEST(Streams, FootprintsLeaveOutLanesPastTheBuffer) {
   EXPECT_EQ(run.ops[5].address_cycles, 64);
 }
 
+TEST(Streams, FootprintsFollowTheBufferRules) {
+  const Drained run = drain(job_of(R"(
+      s_mov_b32 s6, 256
+      s_mov_b32 s7, 0x20000
+      s_mov_b32 s8, 128
+      v_lshlrev_b32 v1, 2, v0
+      buffer_load_dword v2, v1, s[4:7], s8 offen
+      v_subrev_u32 v3, 0x80, v1
+      buffer_load_dword v2, v3, s[4:7], 0 offen offset:64
+      s_mov_b32 s7, 0
+      buffer_load_dword v2, v1, s[4:7], 0 offen
+      s_endpgm)",
+                                   {buffer("a", 1 << 20)})
+                                .launches[0]);
+  const std::uint64_t first = isa::buffer_address(0) / kSectorBytes;
+  EXPECT_THAT(run.sectors, ElementsAre(ElementsAre(first + 2, first + 3),
+                                       ElementsAre(first, first + 1, first + 2), testing::IsEmpty()));
+}
+
 TEST(Paths, UnknownBranchesLeadThroughTheMainLoopAndOut) {
   const Drained run = drain(bare_launch(R"(
       s_cmp_eq_u32 s9, 0
