@@ -42,7 +42,8 @@ int checked_size(std::uint64_t bytes) {
 }
 
 /// Enabled values are packed from s0: first the user SGPRs, then those that the dispatcher sets.
-void assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
+/// Returns the first SGPR that gets no value.
+int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
   int next = 0;
   const auto take = [&](int enabled, int count) {
     return enabled != 0 ? std::exchange(next, next + count) : -1;
@@ -60,11 +61,13 @@ void assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& des
   descriptor.preload_sgpr = take(descriptor.preload_dwords, descriptor.preload_dwords);
   if (next > 32) damaged("a kernel's user SGPRs");
 
-  next = field(raw.rsrc2, 1, 5);
+  const int user_end = std::exchange(next, field(raw.rsrc2, 1, 5));
+  const bool leaves_gap = user_end < next;
   for (int axis = 0; axis < 3; ++axis)
     descriptor.workgroup_id_sgpr[axis] = take(field(raw.rsrc2, 7 + axis), 1);
   take(field(raw.rsrc2, 10), 1);  // workgroup information
   if (target < Target::gfx942) descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
+  return leaves_gap ? user_end : next;
 }
 
 Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
@@ -80,8 +83,19 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
     descriptor.agprs = 8 * granules - descriptor.vgprs;
   }
   descriptor.sgprs = 8 * (field(raw.rsrc1, 6, 4) + 1);
-  assign_entry_sgprs(raw, target, descriptor);
   return descriptor;
+}
+
+/// What no assembler writes, but a patch of the binary can leave behind.
+std::string damage_of(const RawDescriptor& raw, Target target) {
+  const int granted = 8 * (field(raw.rsrc1, 0, 6) + 1), first_agpr = 4 * (field(raw.rsrc3, 0, 6) + 1);
+  if (target != Target::gfx908 && first_agpr > granted)
+    return fmt::format("it grants {} vector registers in all, yet counts {} VGPRs among them", granted,
+                       first_agpr);
+  constexpr std::uint32_t kSetByDispatcher = 0x03500c00;  // priority, privilege, debugging and bulky
+  if ((raw.rsrc1 & kSetByDispatcher) != 0)
+    return fmt::format("its COMPUTE_PGM_RSRC1, {:#x}, has bits set that must be 0", raw.rsrc1);
+  return {};
 }
 
 /// The library's reader recurses without a limit, so deep nesting has to be refused before it builds
@@ -215,13 +229,17 @@ class ElfReader {
       const std::uint64_t address = symbol.st_value;
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
       if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-        object.functions.push_back({std::string(name), address, 0, {}});
+        object.functions.push_back({.name = std::string(name), .begin = address});
       if (!name.ends_with(".kd")) continue;
       RawDescriptor raw{};
       const Section& section = section_with(address, sizeof raw, "a kernel descriptor");
       std::memcpy(&raw, &section.bytes()[address - section.header.sh_addr], sizeof raw);
-      object.kernels.push_back({std::string(name.substr(0, name.size() - 3)), address + raw.entry_offset, 0,
-                                decode_descriptor(raw, object.target)});
+      CodeObject::Function kernel{.name = std::string(name.substr(0, name.size() - 3)),
+                                  .begin = address + raw.entry_offset,
+                                  .descriptor = decode_descriptor(raw, object.target),
+                                  .damage = damage_of(raw, object.target)};
+      kernel.first_unset_sgpr = assign_entry_sgprs(raw, object.target, *kernel.descriptor);
+      object.kernels.push_back(std::move(kernel));
     }
   }
 
