@@ -14,12 +14,15 @@ namespace {
 using isa::DataType;
 
 /// Longer spellings first.
-constexpr std::array<std::pair<std::string_view, DataType>, 12> kTypeLetters = {{
+constexpr std::array<std::pair<std::string_view, DataType>, 15> kTypeLetters = {{
     {"4xi8", DataType::i8},
     {"F8N", DataType::fp8},
     {"B8N", DataType::bf8},
     {"F8", DataType::fp8},
     {"B8", DataType::bf8},
+    {"F6", DataType::fp6},
+    {"B6", DataType::bf6},
+    {"F4", DataType::fp4},
     {"I8", DataType::i8},
     {"S", DataType::f32},
     {"D", DataType::f64},
@@ -91,6 +94,15 @@ void read_types(std::span<const std::string_view> words, TensileName& name) {
   }
 }
 
+/// From "BiasSH", or from "Bias_SH".
+std::vector<DataType> bias_types_of(std::span<const std::string_view> words) {
+  constexpr std::string_view kBias = "Bias";
+  const auto bias =
+      std::ranges::find_if(words, [&](std::string_view word) { return word.starts_with(kBias); });
+  if (bias == words.end()) return {};
+  return types_of(*bias == kBias && bias + 1 != words.end() ? bias[1] : bias->substr(kBias.size()));
+}
+
 /// "8", "n1" or "0p25".
 std::optional<double> number_of(std::string_view text) {
   std::string plain(text);
@@ -112,7 +124,9 @@ void read_parameters(std::span<const std::string_view> words, TensileName& name)
       if (const auto target =
               isa::find_target(key == "ISA" ? "gfx" + std::string(word.substr(key.size())) : word))
         name.target = target;
-      const auto [entry, added] = name.parameters.try_emplace(std::string(key));
+      // TensileLite gives the multiples of M and of N the same key.
+      const bool of_n = key == "AFEM" && name.parameters.contains(key);
+      const auto [entry, added] = name.parameters.try_emplace(of_n ? "AF1EM" : std::string(key));
       values = added ? &entry->second : &repeated;
       word.remove_prefix(key.size());
     }
@@ -151,6 +165,7 @@ TensileName parse_tensile_name(std::string_view text) {
     return word.size() > 2 && word.starts_with("MT") && is_digit(word[2]);
   });
   read_types({words.begin() + 2, tile}, name);
+  name.bias_types = bias_types_of({words.begin() + 2, tile});
   read_parameters({tile, words.end()}, name);
   return name;
 }

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,8 +22,17 @@ struct TensileLaunch {
   std::vector<std::string> assumptions;
 };
 
-/// The tile and the run-time options come from the program's name. Throws InputError.
+/// Whether its metadata or its name is that of a Tensile GEMM.
+bool is_tensile_kernel(const isa::Program& program);
+
+/// What the code shows of the kernel counts, and its name gives the rest. With a `grid`, the work is shared
+/// among that many workgroups. Throws InputError for a problem or a grid that the kernel would get wrong.
 TensileLaunch tensile_launch(const isa::Program& program, const traces::GemmProblem& problem,
-                             const models::Device& device);
+                             const models::Device& device, std::optional<isa::Dim3> grid = {});
+
+/// Throws InputError if a kernarg `segment` has other sizes than `launch`, or shares the work out
+/// differently.
+void require_same_work(const TensileLaunch& launch, const isa::Program& program,
+                       std::span<const std::uint8_t> segment);
 
 }  // namespace wavesim::workflows

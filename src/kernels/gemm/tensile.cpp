@@ -288,6 +288,9 @@ class Translation {
 NamedKernel named_kernel(const TensileName& name, const Kind& kind, const Sizes& sizes,
                          const models::Device& device) {
   const traces::GemmProblem& named = name.problem;
+  const auto scales = [](const std::string& feature) { return feature.starts_with("MXA"); };
+  if (isa::bits(named.type) < 8 || std::ranges::any_of(name.features, scales))
+    fail("no kernel can be generated from the name of a block-scaled one; give options, or launch its code");
   if (named.type != kind.type || named.out_type != kind.out_type || kind.block_scaled ||
       kind.k_contiguous != std::array{named.trans_a, !named.trans_b}) {
     fail("the name is for {} to {}, column-major {}{}, and the problem is not", isa::name(named.type),
