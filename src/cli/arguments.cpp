@@ -117,7 +117,9 @@ class Command {
     return text("--kernel", "REGEX", arguments_.kernel, "Pick one of the file's kernels")
         .workgroup()
         .number("--lds-bytes", arguments_.lds_bytes, 0, 1 << 20,
-                "LDS of a workgroup, if the kernel does not declare it");
+                "LDS of a workgroup, if the kernel does not declare it")
+        .repeated("-D", "NAME[=VALUE]", arguments_.macros, "Define a macro for HIP source")
+        .repeated("-I", "DIR", arguments_.include_folders, "Look here for the headers of HIP source");
   }
   Command& iterations() {
     return number("--iterations", arguments_.iterations, 1, 100'000,

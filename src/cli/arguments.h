@@ -27,6 +27,7 @@ struct Arguments {
   // Someone's own kernel.
   std::string kernel;
   bool list = false;
+  std::vector<std::string> macros, include_folders;
   std::optional<std::array<std::int64_t, 3>> workgroup;
   std::optional<int> lds_bytes, iterations, groups_per_cu, loop;
 

@@ -1,11 +1,15 @@
 #include "cli/requests.h"
 
 #include "cli/printing.h"
+#include "isa/hip_flags.h"
 
 namespace wavesim::cli {
 
 workflows::Overrides overrides_of(const Arguments& arguments) {
-  return {arguments.device, arguments.settings, arguments.clock_mhz};
+  std::vector<std::string> flags;
+  for (const std::string& macro : arguments.macros) flags.insert(flags.end(), {"-D", macro});
+  for (const std::string& folder : arguments.include_folders) flags.insert(flags.end(), {"-I", folder});
+  return {arguments.device, arguments.settings, arguments.clock_mhz, isa::checked_flags(flags, ".")};
 }
 
 workflows::InputRequest input_request(const Arguments& arguments, const std::string& path) {

@@ -3,15 +3,12 @@
 #include <cstdlib>
 
 #include "isa/text.h"
-#include "support/embedded.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
-
-std::span<const EmbeddedFile> hip_shims();
 
 namespace {
 
@@ -24,12 +21,6 @@ constexpr std::string_view kRemedy =
     "WAVESIM_LLVM to the folder that holds its tools";
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
-/// Nothing if the variable is unset or empty.
-std::optional<fs::path> folder_in_variable(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<fs::path>(value);
-}
 
 std::optional<fs::path> in_folder(const fs::path& folder, const std::string& tool) {
   std::error_code ignored;
@@ -79,42 +70,12 @@ std::string diagnostics(std::string_view output) {
   return lines.empty() ? std::string(trim(output.substr(0, kMostCharacters))) : join(lines, "\n");
 }
 
-/// The sets of flags to try on a user's file. The first is the one whose errors mean most.
-std::vector<std::vector<std::string>> hip_environments(const TempDir& folder, bool includes_headers) {
-  for (const EmbeddedFile& shim : hip_shims()) folder.write(shim.name, shim.text);
-  fs::create_directory(folder.path() / "hip");
-  for (const char* header : {"hip/hip_runtime.h", "hip/hip_fp16.h", "hip/hip_bf16.h"})
-    folder.write(header, "");
-  const std::string shims = folder.path().string();
-  const std::vector<std::string> headers_only = {"-nogpulib", "-D__AMDGCN_WAVEFRONT_SIZE=64", "-include",
-                                                 shims + "/device_library.hip"};
-  const std::vector<std::string> stand_in = {"-nogpulib", "-nogpuinc", "-fdeclspec",          "-I",
-                                             shims,       "-include",  shims + "/runtime.hip"};
-  const std::vector<std::string> nothing = {"-nogpulib", "-nogpuinc"};
-  if (includes_headers) return {{}, headers_only, stand_in};
-  return {stand_in, nothing, {"-include", "hip/hip_runtime.h"}};
-}
-
-std::string compile_device_code(const fs::path& source, Target target,
-                                const std::vector<std::string>& flags) {
-  constexpr std::chrono::seconds kLimit(120);
-  const TempDir folder;
-  const fs::path output = folder.path() / "kernel.hsaco";
-  std::vector<std::string> arguments = {"-x",
-                                        "hip",
-                                        fmt::format("--offload-arch={}", name(target)),
-                                        "--cuda-device-only",
-                                        "--no-gpu-bundle-output",
-                                        "-O3",
-                                        "-o",
-                                        output};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-  arguments.push_back(fs::absolute(source));
-  run_llvm("clang++", arguments, kLimit);
-  return read_file(output);
-}
-
 }  // namespace
+
+std::optional<fs::path> folder_in_variable(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<fs::path>(value);
+}
 
 std::optional<fs::path> find_llvm_tool(const std::string& tool) {
   if (const auto folder = folder_in_variable("WAVESIM_LLVM")) return in_folder(*folder, tool);
@@ -148,38 +109,29 @@ std::string run_llvm(const std::string& tool, const std::vector<std::string>& ar
   return std::move(result.out);
 }
 
+std::string compile_device_code(const fs::path& source, Target target,
+                                const std::vector<std::string>& flags) {
+  constexpr std::chrono::seconds kLimit(120);
+  const TempDir folder;
+  const fs::path output = folder.path() / "kernel.hsaco";
+  std::vector<std::string> arguments = {"-x",
+                                        "hip",
+                                        fmt::format("--offload-arch={}", name(target)),
+                                        "--cuda-device-only",
+                                        "--no-gpu-bundle-output",
+                                        "-O3",
+                                        "-o",
+                                        output};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  arguments.push_back(fs::absolute(source));
+  run_llvm("clang++", arguments, kLimit);
+  return read_file(output);
+}
+
 std::string compile_freestanding(std::string_view source, Target target, std::vector<std::string> flags) {
   const TempDir folder;
   flags.insert(flags.end(), {"-nogpulib", "-nogpuinc"});
   return compile_device_code(folder.write("kernel.hip", source), target, flags);
-}
-
-std::string compile_hip(const fs::path& source, Target target) {
-  const std::string text = read_text(source);
-  const bool includes_headers = contains(text, "<hip/") || contains(text, "\"hip/");
-  const TempDir folder;
-  std::string reason;
-  for (std::vector<std::string> flags : hip_environments(folder, includes_headers)) {
-    flags.insert(flags.end(), {"-std=c++20", "-gline-tables-only"});
-    try {
-      return compile_device_code(source, target, flags);
-    } catch (const TooLong&) {
-      throw;
-    } catch (const InputError& error) {
-      // That a part of ROCm is absent says nothing about the file.
-      const bool absent =
-          contains(reason, "cannot find") || contains(reason, "hip_runtime.h' file not found");
-      if (reason.empty() || absent) reason = error.what();
-    }
-  }
-  if (contains(reason, "undefined") &&
-      (contains(reason, "symbol: __ocml_") || contains(reason, "symbol: __ockl_"))) {
-    throw ToolError(
-        fmt::format("{}: calls a function of ROCm's device libraries, which are missing ({}); "
-                    "install ROCm, or give a code object that was built with it",
-                    source.string(), split(reason, '\n').front()));
-  }
-  fail("{}", reason);
 }
 
 std::string link_object(std::string_view object) {

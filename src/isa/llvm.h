@@ -13,6 +13,9 @@
 
 namespace wavesim::isa {
 
+/// Nothing if the environment variable is unset or empty.
+std::optional<std::filesystem::path> folder_in_variable(const char* variable);
+
 /// Finds a tool such as "clang++" or "llvm-mc". docs/inputs.md gives the order in which places are tried.
 std::optional<std::filesystem::path> find_llvm_tool(const std::string& tool);
 
@@ -22,12 +25,13 @@ std::string run_llvm(const std::string& tool, const std::vector<std::string>& ar
                      std::chrono::seconds limit = std::chrono::seconds(10),
                      std::optional<std::uint64_t> memory_bytes = {});
 
-/// The linked code object of HIP text that needs neither headers nor device libraries, at -O3 unless `flags`
-/// say otherwise.
-std::string compile_freestanding(std::string_view source, Target target, std::vector<std::string> flags = {});
+/// What clang writes for the device side of a HIP file: a linked code object at -O3, unless `flags` say
+/// otherwise.
+std::string compile_device_code(const std::filesystem::path& source, Target target,
+                                const std::vector<std::string>& flags);
 
-/// The same for a user's file: with line tables, and with as much of ROCm as the machine has.
-std::string compile_hip(const std::filesystem::path& source, Target target);
+/// The same for HIP text that needs neither headers nor device libraries.
+std::string compile_freestanding(std::string_view source, Target target, std::vector<std::string> flags = {});
 
 /// Turns a relocatable object into a code object.
 std::string link_object(std::string_view object);

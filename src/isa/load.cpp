@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <functional>
+#include <future>
 #include <memory>
 #include <regex>
 #include <utility>
 
 #include "isa/assembly_file.h"
 #include "isa/control_flow.h"
+#include "isa/hip_source.h"
 #include "isa/llvm.h"
 #include "isa/saved_text.h"
 #include "isa/text.h"
@@ -192,12 +194,13 @@ Contents read_saved_text(std::string bytes, const fs::path& path, std::optional<
   return read_assembly(*text, path, wanted);
 }
 
-Contents read_contents(const fs::path& path, std::optional<Target> wanted) {
+Contents read_contents(const fs::path& path, const LoadOptions& options) {
+  const std::optional<Target> wanted = options.target;
   std::string bytes = read_file(path);
   if (is_bundle(bytes)) {
     bytes = unbundle(path, wanted);
-  } else if (has_extension(path, {".hip", ".cpp", ".cc", ".cxx", ".cu"})) {
-    bytes = compile_hip(path, candidates(wanted).front());
+  } else if (is_hip_source(path)) {
+    bytes = compile_hip(path, candidates(wanted).front(), options.flags);
   } else if (!is_elf(bytes)) {
     if (has_extension(path, {".co", ".hsaco", ".o"})) fail("not a code object or an offload bundle");
     return read_saved_text(std::move(bytes), path, wanted);
@@ -289,9 +292,27 @@ std::string demangled(std::string symbol) {
   return text ? text.get() : symbol;
 }
 
+bool is_hip_source(const fs::path& path) {
+  return has_extension(path, {".hip", ".cpp", ".cc", ".cxx", ".cu"});
+}
+
+DeclaredKernel load_declared_kernel(const fs::path& path, const LoadOptions& options) {
+  if (!is_hip_source(path) || is_bundle(read_file(path))) {
+    DeclaredKernel kernel{load_kernel(path, options)};
+    kernel.parameters = mangled_parameters(kernel.program.name);
+    return kernel;
+  }
+  // Debug information can change the code, so the types come from a second run of clang's front end.
+  std::future<std::string> module = std::async(std::launch::async, [&] {
+    return hip_debug_module(path, candidates(options.target).front(), options.flags);
+  });
+  DeclaredKernel kernel{load_kernel(path, options)};
+  kernel.parameters = in_file(path, [&] { return declared_parameters(module.get(), kernel.program.name); });
+  return kernel;
+}
+
 Program load_kernel(const fs::path& path, const LoadOptions& options) {
-  return in_file(path,
-                 [&] { return take_kernel(read_contents(path, options.target), path, options.kernel); });
+  return in_file(path, [&] { return take_kernel(read_contents(path, options), path, options.kernel); });
 }
 
 Program load_assembly(std::string bytes, const fs::path& path, const LoadOptions& options) {
@@ -302,7 +323,7 @@ Program load_assembly(std::string bytes, const fs::path& path, const LoadOptions
 
 std::vector<std::string> list_kernels(const fs::path& path, const LoadOptions& options) {
   return in_file(path, [&] {
-    const std::vector<std::string> all = read_contents(path, options.target).names;
+    const std::vector<std::string> all = read_contents(path, options).names;
     std::vector<std::string> names;
     for (const std::size_t i : matching(all, options.kernel)) names.push_back(name_or_stem(all[i], path));
     return names;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/parameters.h"
 #include "isa/program.h"
 
 namespace wavesim::isa {
@@ -20,6 +21,17 @@ struct LoadOptions {
 
 /// Throws InputError, or ToolError if LLVM is needed and missing. Plain assembly needs no LLVM.
 Program load_kernel(const std::filesystem::path& path, const LoadOptions& options = {});
+
+struct DeclaredKernel {
+  Program program;
+  std::vector<Parameter> parameters;  ///< empty unless HIP source or a mangled name declares them
+};
+
+/// As load_kernel, with what a launch needs to know.
+DeclaredKernel load_declared_kernel(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// By the file's extension.
+bool is_hip_source(const std::filesystem::path& path);
 
 /// As load_kernel, from the bytes of an assembly file. `path` only says where its includes are, and names it.
 Program load_assembly(std::string bytes, const std::filesystem::path& path, const LoadOptions& options = {});

@@ -36,6 +36,15 @@ TritonMetadata triton_metadata(std::filesystem::path code) {
   });
 }
 
+/// In the debug information of a code object or of assembly, which Triton writes by default.
+bool names_triton_as_producer(const std::filesystem::path& code) {
+  using namespace std::literals;
+  constexpr std::array kSpellings = {"\0triton\0"sv, "\t.asciz\t\"triton\""sv};
+  const std::string bytes = read_file(code);
+  return std::ranges::any_of(kSpellings,
+                             [&](std::string_view name) { return bytes.find(name) != bytes.npos; });
+}
+
 /// The shapes that the kernel may have been written for, the likeliest first. A descriptor gives only the
 /// greatest size, which is the real one if the author bounded it, and the number of axes in use.
 std::vector<isa::Dim3> plausible_workgroups(const isa::Program& program) {
@@ -134,9 +143,18 @@ std::string shape_text(const isa::Dim3& shape) {
 Code load_code(const CodeRequest& request) {
   Code code;
   isa::Launch& launch = code.launch;
-  launch.program =
-      std::make_shared<const isa::Program>(isa::load_kernel(request.path, {request.target, request.kernel}));
+  const isa::LoadOptions options{request.target, request.kernel, request.flags};
+  isa::DeclaredKernel kernel = request.for_launch
+                                   ? isa::load_declared_kernel(request.path, options)
+                                   : isa::DeclaredKernel{isa::load_kernel(request.path, options)};
+  launch.program = std::make_shared<const isa::Program>(std::move(kernel.program));
+  code.parameters = std::move(kernel.parameters);
+  if (!request.flags.empty() && !isa::is_hip_source(request.path)) {
+    code.warnings.push_back(
+        fmt::format("compiler options have no effect on {}, which is not HIP source", request.path.string()));
+  }
   const TritonMetadata triton = triton_metadata(request.path);
+  code.from_triton = request.for_launch && (triton.workgroup_size || names_triton_as_producer(request.path));
   if (request.workgroup) {
     launch.workgroup = *request.workgroup;
   } else {
@@ -154,7 +172,8 @@ Code load_code(const CodeRequest& request) {
 
 std::vector<std::string> kernel_names(const InputRequest& request) {
   if (kind_of(request.path) == InputKind::code) {
-    return isa::list_kernels(request.path, {named_target(request.overrides), request.kernel});
+    return isa::list_kernels(request.path,
+                             {named_target(request.overrides), request.kernel, request.overrides.flags});
   }
   std::vector<std::string> names;
   for (const isa::Launch& launch : load_input(request).job.launches) names.push_back(launch.program->name);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/parameters.h"
 #include "workflows/input.h"
 
 namespace wavesim::workflows {
@@ -16,12 +17,18 @@ struct CodeRequest {
   std::string kernel;
   std::optional<isa::Dim3> workgroup;
   std::optional<int> lds_bytes;
+  std::vector<std::string> flags;  ///< compiler options for HIP source
+  bool for_launch = false;         ///< asks for what only a launch needs to know
 };
 
 struct Code {
   isa::Launch launch;                       ///< one workgroup, without arguments
   std::vector<isa::Dim3> other_workgroups;  ///< that are also plausible, if its shape is a guess
   std::vector<std::string> assumptions;     ///< where its shape and LDS came from
+  std::vector<std::string> warnings;
+  // For a launch:
+  std::vector<isa::Parameter> parameters;  ///< as isa::DeclaredKernel has them
+  bool from_triton = false;
 };
 
 Code load_code(const CodeRequest& request);

@@ -242,7 +242,8 @@ Config ConfigReader::read_as_it_is(const Json& document, const std::filesystem::
   if (launch && (kernel || schedule)) fail("'launch' runs a kernel as it is; remove 'kernel' and 'schedule'");
 
   Config config{.device = named_device_ ? *named_device_ : device_of(*device, file.parent_path()),
-                .file = file};
+                .file = file,
+                .flags = overrides_.flags};
   traces::GemmProblem implied;
   if (kernel && kernel->is_string()) {
     implied = at_place("kernel", [&] { return kernels::parse_tensile_name(kernel->string()).problem; });

@@ -21,6 +21,7 @@ struct Overrides {
   /// "key.path=value", for a key of the config or a parameter of the device.
   std::vector<std::string> settings;
   std::optional<double> clock_mhz;
+  std::vector<std::string> flags;  ///< compiler options for HIP source, which follow those of a `launch`
 };
 
 struct Config {
@@ -30,7 +31,8 @@ struct Config {
   /// As the config holds them; null where it has none. The generator and own_launch.h read them.
   std::shared_ptr<const Json> kernel, launch;
   std::optional<scheduler::Options> schedule;
-  std::filesystem::path file;  ///< empty if it came from none
+  std::filesystem::path file;      ///< empty if it came from none
+  std::vector<std::string> flags;  ///< the command line's compiler options
 };
 
 /// Errors name the file and the key.

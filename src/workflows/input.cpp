@@ -30,14 +30,15 @@ InputKind kind_by_content(const std::filesystem::path& path) {
 }
 
 Input load_code_input(const InputRequest& request) {
-  const Code code = load_code(
-      {request.path, named_target(request.overrides), request.kernel, request.workgroup, request.lds_bytes});
+  const Code code = load_code({request.path, named_target(request.overrides), request.kernel,
+                               request.workgroup, request.lds_bytes, request.overrides.flags});
   Input input{.device = device_for(code.launch.program->target, request.overrides),
               .conditions = {.clock_mhz = request.overrides.clock_mhz},
               .job = {.launches = {code.launch}},
               .launched = false,
               .other_workgroups = code.other_workgroups,
-              .assumptions = code.assumptions};
+              .assumptions = code.assumptions,
+              .warnings = code.warnings};
   if (!request.overrides.device)
     input.assumptions.push_back(
         fmt::format("The device is {}; --device names another.", input.device.name()));
@@ -54,9 +55,9 @@ InputKind kind_of(const std::filesystem::path& path) {
       std::filesystem::exists(path.parent_path() / traces::kIndexFile))
     fail("{}: is one file of a thread trace; name its folder", path.string());
   static const std::map<std::string, InputKind> kExtensions = {
-      {".json", config}, {".s", code},      {".asm", code},    {".amdgcn", code},
-      {".co", code},     {".hsaco", code},  {".o", code},      {".hip", code},
-      {".cpp", code},    {".csv", timings}, {".tsv", timings}, {".db", timings}};
+      {".json", config}, {".s", code},  {".asm", code},    {".amdgcn", code}, {".co", code},
+      {".hsaco", code},  {".o", code},  {".hip", code},    {".cpp", code},    {".cc", code},
+      {".cxx", code},    {".cu", code}, {".csv", timings}, {".tsv", timings}, {".db", timings}};
   const auto known = kExtensions.find(to_lower(path.extension().string()));
   if (known != kExtensions.end()) return known->second;
   // A pipe can be read only once, and a config is what people pipe in.
@@ -74,6 +75,7 @@ Input load_input(const Config& config, const Progress& progress) {
     input.assumptions = input.built->recipe.choice.approximations;
     input.warnings = input.built->recipe.choice.warnings;
     std::ranges::copy(input.built->kernels->warnings, std::back_inserter(input.warnings));
+    if (!config.flags.empty()) input.warnings.emplace_back("-D and -I have no effect on a generated kernel");
     return input;
   };
   return config.file.empty() ? load() : at_place(config.file.string(), load);

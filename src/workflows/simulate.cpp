@@ -12,6 +12,7 @@
 #include "sim/exec/place.h"
 #include "support/error.h"
 #include "workflows/accuracy.h"
+#include "workflows/overrun.h"
 
 namespace wavesim::workflows {
 
@@ -63,6 +64,7 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
     fail("--iterations and --groups-per-cu are for a kernel without a launch; leave them out for a config");
   }
   const Input& input = simulation.input;
+  if (!input.built) refuse_overrun(input);
   if (!input.built) refuse_deadlock(input);
   sim::GpuResult& gpu = simulation.gpu.emplace(
       sim::simulate_job(input.job, input.device, input.conditions,
