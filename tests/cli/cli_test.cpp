@@ -68,6 +68,17 @@ TEST_F(Cli, MaxErrorGatesAComparison) {
   EXPECT_LT(json("wavesim compare t.csv --kernel default").at("rows")[0].at("error_percent"), -90);
 }
 
+TEST_F(Cli, MacrosAndFoldersReachHipSourceAndFollowALaunchsFlags) {
+  std::filesystem::create_directory(folder.path() / "include");
+  folder.write("include/kernel.h", "extern \"C\" __global__ void NAME() {}");
+  folder.write("k.hip", "#include <kernel.h>");
+  folder.write("c.json",
+               R"({"device": "mi300x", "launch": {"file": "k.hip", "grid": 1, "flags": ["-DNAME=a"]}})");
+  EXPECT_EQ(run("wavesim simulate -DNAME=b -I include k.hip --list").out, "b\n");
+  EXPECT_EQ(run("wavesim simulate c.json -Iinclude -D NAME=b --list").out, "b\n");
+  EXPECT_THAT(run("wavesim simulate examples/loop.s -DN").err, HasSubstr("no effect"));
+}
+
 TEST_F(Cli, BadInputExitsWithTwoAndPrintsNoResult) {
   folder.write("empty.json", "");
   for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{

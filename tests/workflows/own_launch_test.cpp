@@ -58,6 +58,17 @@ TEST(OwnLaunch, AnAddressNeedsEightBytes) {
       "args[0]: names a buffer, but the argument has 4 bytes");
 }
 
+TEST(OwnLaunch, PaddingIsZeroAndAMissingArgumentHasItsOffset) {
+  const Code code = kernel_with("k", {{"m", 4}, {"pad", 4}, {"pad", 8}, {"n", 4}, {"pad", 4}});
+  const auto with = [&](std::string_view arguments) {
+    return argument_words(fmt::format(R"("launch": {{"file": "k.s", "grid": 1, "args": {}}})", arguments),
+                          code);
+  };
+  EXPECT_THAT(with(R"({"m": 1, "n": 2})"), ElementsAre(1, 0, 0, 0, 2, 0));
+  EXPECT_THAT(with("[1, 0, 0, 2]"), ElementsAre(1, 0, 0, 0, 2, 0));
+  EXPECT_INPUT_ERROR(with("[1]"), "no value for n at offset 16;");
+}
+
 TEST(InputKind, IsToldFromContentInAnyEncoding) {
   using namespace std::literals;
   const TempDir folder;

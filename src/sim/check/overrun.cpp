@@ -62,10 +62,18 @@ class Judge final : public Observer {
   const isa::Buffer* latest_ = nullptr;
 };
 
+/// Here a flag is as unknown as any other data, so a loop that has one is like any other.
+std::shared_ptr<const Executable> without_flags(const isa::Launch& launch) {
+  auto executable = std::make_shared<Executable>(launch.program, Purpose::ordering);
+  for (Site& site : executable->sites) site.flag = false;
+  for (LoopFacts& loop : executable->loops) loop.has_flag = false;
+  return executable;
+}
+
 class Search {
  public:
   Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
-      : setting_(launch, std::make_shared<const Executable>(launch.program, Purpose::ordering), {}),
+      : setting_(launch, without_flags(launch), {}),
         judge_(buffers),
         group_{setting_, 0, &global_, &lds_, &judge_} {
     for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
@@ -83,7 +91,9 @@ class Search {
       last_full += full * strides[axis];
       last_partial += partial * strides[axis];
     }
-    for (const std::int64_t corner : {last_full, last_partial}) {
+    // Kernels may walk an axis backwards, so any corner of the grid can hold the end of the data.
+    const std::int64_t x = grid[0] - 1, y = (grid[1] - 1) * strides[1], z = (grid[2] - 1) * strides[2];
+    for (const std::int64_t corner : {last_full, last_partial, y + z, x + z, x + y}) {
       if (spent_ < kEdgeBudget) work_of(corner);
     }
     for (std::int64_t turn = 2; turn < count && spent_ < kSampleBudget && !judge_.overrun; ++turn)
@@ -166,7 +176,8 @@ class Search {
 
   void fast_forward(Wave& wave) {
     const int loop = setting_.executable->sites[wave.position.pc].heads;
-    if (loop < 0 || wave.position.trips[loop] != kFirstIterations + 1) return;
+    // Fast-forwarding would not say which unknown branches it met.
+    if (loop < 0 || wave.position.trips[loop] != kFirstIterations + 1 || judge_.diverged) return;
     if (!timing_) timing_ = prepare(setting_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
     if (!facts.writes_kept_memory)
