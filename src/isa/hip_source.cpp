@@ -23,6 +23,7 @@ using boost::contains;
 using Flags = std::vector<std::string>;
 
 constexpr std::string_view kIncludesHip = "this file includes HIP's headers";
+constexpr std::string_view kNotFound = "file not found";
 
 Flags operator+(Flags first, const Flags& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -75,10 +76,13 @@ class Compilation {
     for (const char* header :
          {"hip_runtime.h", "hip_runtime_api.h", "hip_common.h", "hip_fp16.h", "hip_bf16.h"})
       folder_.write(fmt::format("guard/hip/{}", header), fmt::format("#error \"{}\"\n", kIncludesHip));
-    const Flags bare = {"-nogpuinc", "-Wfatal-errors", "-I", folder_.path() / "guard"};
-    if (auto output = attempt(bare + Flags{"-fdeclspec", "-include", folder_.path() / "runtime.hip"}))
-      return output;
-    includes_hip_ = contains(error_, kIncludesHip);
+    Flags bare = {"-nogpuinc", "-Wfatal-errors", "-I", folder_.path() / "guard"};
+    if (rocm_.headers)
+      bare.emplace_back("-nostdinc++");  // So would <cmath>, whose functions the wrapper replaces.
+    Flags prelude = {"-fdeclspec", "-include", folder_.path() / "runtime.hip"};
+    if (!rocm_.headers) prelude.emplace_back("-DWAVESIM_WITHOUT_HEADERS");
+    if (auto output = attempt(bare + prelude)) return output;
+    includes_hip_ = contains(error_, kIncludesHip) || (rocm_.headers && contains(error_, kNotFound));
     if (includes_hip_) return std::nullopt;
     const std::string first_error = error_;
     std::optional<std::string> output = attempt(bare);  // It may define all that it needs by itself.
@@ -95,14 +99,14 @@ class Compilation {
             fmt::format("{}: includes HIP's headers, which are missing; {}", source_.string(), kRemedy));
       fail("{}\nif the file needs HIP's headers, {}", error_, kRemedy);
     }
-    const Flags headers = header_flags(*rocm_.headers, folder_.path()) +
-                          Flags{"-include", folder_.path() / "compatibility.hip"};
+    Flags headers = header_flags(*rocm_.headers, folder_.path()) +
+                    Flags{"-include", folder_.path() / "compatibility.hip"};
+    if (!rocm_.libraries) headers = headers + Flags{"-include", folder_.path() / "indices.hip"};
     if (includes_hip_) {
       if (auto output = attempt(headers)) return std::move(*output);
     }
     // As under nvcc, a file need not include the runtime's header.
-    if (!includes_hip_ ||
-        (!contains(text_, "hip/hip_runtime.h") && contains(error_, "undeclared identifier"))) {
+    if (!includes_hip_ || (!contains(text_, "hip/hip_runtime.h") && !contains(error_, kNotFound))) {
       Flags implied = {"-include", "hip/hip_runtime.h"};
       if (std::regex_search(text_, std::regex(R"(\b(__)?half2?\b|2half)")))
         implied = implied + Flags{"-include", "hip/hip_fp16.h"};
@@ -120,8 +124,7 @@ class Compilation {
           "{}: needs {}, which the HIP headers in {} lack; install a newer ROCm, or set ROCM_PATH to one",
           source_.string(), header.str(1), rocm_.headers->string()));
     }
-    if (contains(error_, "file not found"))
-      fail("{}; name its folder with -I, or in a launch's `flags`", error_);
+    if (contains(error_, kNotFound)) fail("{}; name its folder with -I, or in a launch's `flags`", error_);
     fail("{}\nit was compiled with the HIP headers in {}", error_, rocm_.headers->string());
   }
 
@@ -132,8 +135,8 @@ class Compilation {
   const Rocm rocm_ = find_rocm();
   const TempDir folder_;
   Flags libraries_;
-  bool includes_hip_ = false;
-  std::string error_;  ///< of the attempt that says most about the file
+  bool includes_hip_ = false;  ///< or may do so through another header
+  std::string error_;          ///< of the attempt that says most about the file
 };
 
 }  // namespace

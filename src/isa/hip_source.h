@@ -1,5 +1,5 @@
-// Compiles a user's HIP file with the machine's HIP headers and device libraries. Nothing stands in for
-// either: a file that needs what is missing is refused.
+// Compiles a user's HIP file with the machine's HIP headers and device libraries. A file that needs more than
+// they and the shims have is refused, since any stand-in would be other code.
 #pragma once
 
 #include <filesystem>

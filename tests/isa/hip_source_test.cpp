@@ -39,6 +39,9 @@ TEST_F(HipSource, TheCodeIsTheSameWithAndWithoutTheHeaders) {
     const std::string kernel = "__global__ void k(float* p) { " + body + " }\n";
     EXPECT_EQ(to_text(load(kernel)), to_text(load(kInclude + kernel))) << body;
   }
+  const std::string kernel =
+      "#include <cmath>\n__global__ void k(float* p) { *p = std::sin(p[threadIdx.x]); }\n";
+  EXPECT_EQ(to_text(load(kernel)), to_text(load(kInclude + kernel)));
 }
 
 TEST_F(HipSource, AProgramWithHostCodeGetsTheDeviceLibraries) {

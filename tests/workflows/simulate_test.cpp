@@ -151,7 +151,7 @@ TEST(OwnLaunch, LaysOutArgumentsAndTimesTheWholeGpu) {
   std::memcpy(&factor, &simulation.input.job.launches[0].arguments.at(12), 4);
   EXPECT_EQ(factor, 2);
   EXPECT_NEAR(simulation.gpu->launches[0].levels[0].written_bytes, 1 << 26, 1 << 20);
-  EXPECT_INPUT_ERROR(run(config, {R"(launch.args={"0": "data"})"}), "no value for argument 2 at offset 8");
+  EXPECT_INPUT_ERROR(run(config, {R"(launch.args={"0": "data"})"}), "no value for count at offset 8");
   EXPECT_INPUT_ERROR(run(config, {R"(launch.args=["date", 1, 1])"}), "did you mean 'data'?");
   EXPECT_INPUT_ERROR(run(config, {"launch.grid=null"}), "'grid' is missing");
 }

@@ -34,6 +34,19 @@ WAVESIM_BUILTIN_INDEX(blockDim, __builtin_amdgcn_workgroup_size);
 WAVESIM_INDEX(gridDim, WAVESIM_BLOCK_COUNT(0), WAVESIM_BLOCK_COUNT(1), WAVESIM_BLOCK_COUNT(2));
 constexpr int warpSize = 64;
 
+// These are laid out and copied as HIP 7's are. Earlier versions differ, so any installed headers come first.
+#ifdef WAVESIM_WITHOUT_HEADERS
+#define WAVESIM_VECTORS(type, name)                                        \
+  struct __align__(2 * sizeof(type)) name##2 { type x, y; };               \
+  struct __align__(4 * sizeof(type)) name##4 { type x, y, z, w; };         \
+  WAVESIM_INLINE name##2 make_##name##2(type x, type y) { return {x, y}; } \
+  WAVESIM_INLINE name##4 make_##name##4(type x, type y, type z, type w) { return {x, y, z, w}; }
+WAVESIM_VECTORS(float, float)
+WAVESIM_VECTORS(double, double)
+WAVESIM_VECTORS(int, int)
+WAVESIM_VECTORS(unsigned, uint)
+#endif
+
 WAVESIM_INLINE void __syncthreads() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
