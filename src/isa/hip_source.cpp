@@ -80,7 +80,11 @@ class Compilation {
     if (rocm_.headers)
       bare.emplace_back("-nostdinc++");  // So would <cmath>, whose functions the wrapper replaces.
     Flags prelude = {"-fdeclspec", "-include", folder_.path() / "runtime.hip"};
-    if (!rocm_.headers) prelude.emplace_back("-DWAVESIM_WITHOUT_HEADERS");
+    if (!rocm_.headers) {
+      prelude.emplace_back("-DWAVESIM_OWN_VECTORS");
+    } else if (std::regex_search(text_, std::regex("(char|short|int|long|float|double)[1-4]\\b"))) {
+      prelude = prelude + Flags{"-DWAVESIM_HIP_VECTORS", "-isystem", *rocm_.headers};
+    }
     if (auto output = attempt(bare + prelude)) return output;
     includes_hip_ = contains(error_, kIncludesHip) || (rocm_.headers && contains(error_, kNotFound));
     if (includes_hip_) return std::nullopt;

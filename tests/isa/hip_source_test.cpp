@@ -35,7 +35,8 @@ class HipSource : public testing::Test {
 TEST_F(HipSource, TheCodeIsTheSameWithAndWithoutTheHeaders) {
   for (const std::string body :
        {"p[threadIdx.x] = tanhf(p[blockIdx.x]); __syncthreads(); atomicAdd(p, min(p[1], rsqrtf(p[2])));",
-        "float4 v = ((float4*)p)[threadIdx.x]; p[threadIdx.x] = __shfl_xor(v.x + v.y, 1);"}) {
+        "float4 v = ((float4*)p)[threadIdx.x]; p[threadIdx.x] = v.x + v.y;",
+        "p[threadIdx.x] = __shfl_xor(p[threadIdx.x], 1);"}) {
     const std::string kernel = "__global__ void k(float* p) { " + body + " }\n";
     EXPECT_EQ(to_text(load(kernel)), to_text(load(kInclude + kernel))) << body;
   }

@@ -34,8 +34,12 @@ WAVESIM_BUILTIN_INDEX(blockDim, __builtin_amdgcn_workgroup_size);
 WAVESIM_INDEX(gridDim, WAVESIM_BLOCK_COUNT(0), WAVESIM_BLOCK_COUNT(1), WAVESIM_BLOCK_COUNT(2));
 constexpr int warpSize = 64;
 
-// These are laid out and copied as HIP 7's are. Earlier versions differ, so any installed headers come first.
-#ifdef WAVESIM_WITHOUT_HEADERS
+// Vector types differ between versions of HIP, so they come from the installed one, or else are as HIP 7's.
+#if defined(WAVESIM_HIP_VECTORS)
+#define __HIPCC_RTC__
+#include <hip/amd_detail/amd_hip_vector_types.h>
+#undef __HIPCC_RTC__
+#elif defined(WAVESIM_OWN_VECTORS)
 #define WAVESIM_VECTORS(type, name)                                        \
   struct __align__(2 * sizeof(type)) name##2 { type x, y; };               \
   struct __align__(4 * sizeof(type)) name##4 { type x, y, z, w; };         \
