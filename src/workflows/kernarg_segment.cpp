@@ -252,10 +252,11 @@ void KernargSegment::put_at(int offset, const JsonReader& value) {
     return offset >= argument.listed.offset && offset < argument.listed.offset + argument.listed.bytes;
   };
   const auto holder = std::ranges::find_if(arguments_, holds);
-  // Hand-written metadata may leave arguments out, but a compiler's does not.
-  const bool complete = from_triton_ || std::ranges::any_of(arguments_, [](const Argument& argument) {
-                          return argument.declared || argument.listed.name.empty();
-                        });
+  // Hand-written metadata, which has names, may leave arguments out. A compiler's does not.
+  const bool complete = !arguments_.empty() && (std::ranges::any_of(arguments_, &Argument::declared) ||
+                                                std::ranges::all_of(arguments_, [](const Argument& argument) {
+                                                  return argument.listed.name.empty();
+                                                }));
   if (holder == arguments_.end() && complete && value.value() != 0)
     value.reject("the kernel has no argument at this offset; correct it, or remove it");
   if (holder != arguments_.end() && holder->declared && value.value() == 0) return store(8 * offset, 8, 0);
