@@ -30,7 +30,7 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "wavesim (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "Lets wavesim tune share out a table under mpirun.")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME wavesim)
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS "llvm-22, clang-22, clang-tools-22, lld-22")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS "llvm-22, clang-22, clang-tools-22, lld-22, libamdhip64-dev, rocm-device-libs")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS
     "libboost-filesystem-dev, libcsv-dev, libelf-dev, libfmt-dev, libsimdjson-dev, libtbb-dev, nlohmann-json3-dev, zlib1g-dev")
 include(CPack)

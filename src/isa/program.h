@@ -16,7 +16,6 @@ struct Argument {
   std::string kind;  ///< "by_value", "global_buffer", "hidden_block_count_x", ...
   int offset = 0;
   int bytes = 0;
-  std::string type;  ///< as HIP source or a mangled name declares it; empty if neither does
 };
 
 /// The registers that a compiler moved to scratch memory, or from SGPRs to the lanes of VGPRs.

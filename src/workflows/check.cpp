@@ -13,6 +13,7 @@
 #include "workflows/code_input.h"
 #include "workflows/emit.h"
 #include "workflows/simulate.h"
+#include "workflows/tensile/numbers.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -202,6 +203,7 @@ Check check(const Input& input) {
     return result;
   }
   result.verdict = check_job(input);
+  result.numerics = tensile::check_numbers(input, result.verdict);
   if (!result.verdict.findings.empty()) return result;
   try {
     result.advice = advise_on_waits(input);
@@ -227,8 +229,15 @@ Check check_against(const Input& input, const Input& old) {
   if (input.built && old.config->problem != input.config->problem)
     fail("--against needs two configs with the same problem");
   Check result = check(input);
-  if (std::ranges::count(result.verdict.findings, sim::Finding::Kind::deadlock, &sim::Finding::kind) > 0) {
+  const auto found = [&](sim::Finding::Kind kind) {
+    return std::ranges::count(result.verdict.findings, kind, &sim::Finding::kind) > 0;
+  };
+  if (found(sim::Finding::Kind::deadlock)) {
     result.verdict.unchecked.emplace_back("The values and cycles of a kernel that does not end.");
+    return result;
+  }
+  if (input.launched && !input.built && found(sim::Finding::Kind::bounds)) {
+    result.verdict.unchecked.emplace_back("The values and cycles of a launch that leaves its buffers.");
     return result;
   }
   isa::Job old_job = old.job;

@@ -8,6 +8,7 @@
 #include "support/text.h"
 #include "workflows/kernarg_segment.h"
 #include "workflows/problem_json.h"
+#include "workflows/tensile/kernel.h"
 #include "workflows/tensile_launch.h"
 
 namespace wavesim::workflows {
@@ -85,13 +86,6 @@ LaunchKeys read_keys(const Config& config) {
   return keys;
 }
 
-/// Whether `problem` can tell the kernel its sizes.
-bool names_its_sizes(const isa::Descriptor& descriptor) {
-  return std::ranges::any_of(descriptor.arguments, [](const isa::Argument& argument) {
-    return to_lower(argument.name).starts_with("sizesfree");
-  });
-}
-
 }  // namespace
 
 Code load_launch_code(const Config& config) { return load_code(read_keys(config).code); }
@@ -110,12 +104,14 @@ Input load_own_launch(const Config& config, Code code) {
 
   TensileLaunch tensile;
   const auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
-  const bool is_tensile = gemm != nullptr && program.name.find("Cijk_") != std::string::npos;
-  if (is_tensile) tensile = at_place("launch", [&] { return tensile_launch(program, *gemm, config.device); });
-  if (is_tensile && !keys.arguments && !names_its_sizes(*program.descriptor))
+  const bool is_tensile = gemm != nullptr && is_tensile_kernel(program);
+  const auto grid = keys.grid ? std::optional(read_size(*keys.grid, UINT32_MAX)) : std::nullopt;
+  if (is_tensile)
+    tensile = at_place("launch", [&] { return tensile_launch(program, *gemm, config.device, grid); });
+  if (is_tensile && !keys.arguments && !tensile::names_arguments(program))
     fail("launch: the kernel's metadata does not name its arguments; give `args` by offset");
-  if (!is_tensile && !keys.grid) fail("launch: 'grid' is missing; add the number of workgroups");
-  launch.grid = keys.grid ? read_size(*keys.grid, UINT32_MAX) : tensile.grid;
+  if (!is_tensile && !grid) fail("launch: 'grid' is missing; add the number of workgroups");
+  launch.grid = is_tensile ? tensile.grid : *grid;
   input.job.buffers = tensile.buffers;
   if (keys.buffers) read_buffers(*keys.buffers, input.job.buffers);
 
@@ -123,12 +119,11 @@ Input load_own_launch(const Config& config, Code code) {
   segment.fill_by_name(hidden_arguments(launch));
   segment.fill_by_name(tensile.arguments);
   if (keys.arguments) segment.read(*keys.arguments);
-  if (const auto missing = segment.missing(); !missing.empty()) {
-    if (!is_tensile) fail("launch: no value for {}; add to `args`", join(missing, ", "));
-    input.assumptions.push_back("These arguments are zero: " + join(missing, ", ") + ".");
-  }
+  if (const auto missing = segment.missing(); !missing.empty())
+    fail("launch: no value for {}; add to `args`", join(missing, ", "));
   std::ranges::copy(segment.assumptions(), std::back_inserter(input.assumptions));
   launch.arguments = segment.bytes();
+  if (is_tensile) at_place("launch", [&] { require_same_work(tensile, program, launch.arguments); });
   launch.arguments.resize(std::max<std::size_t>(launch.arguments.size(), 4));  // empty would mean unknown
   input.assumptions.insert(input.assumptions.end(), tensile.assumptions.begin(), tensile.assumptions.end());
   input.job.launches.push_back(std::move(launch));

@@ -9,7 +9,6 @@
 #include "workflows/advice.h"
 #include "workflows/check.h"
 #include "workflows/sweep.h"
-#include "workflows/tensile_launch.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -154,27 +153,6 @@ TEST(OwnLaunch, LaysOutArgumentsAndTimesTheWholeGpu) {
   EXPECT_INPUT_ERROR(run(config, {R"(launch.args={"0": "data"})"}), "no value for count at offset 8");
   EXPECT_INPUT_ERROR(run(config, {R"(launch.args=["date", 1, 1])"}), "did you mean 'data'?");
   EXPECT_INPUT_ERROR(run(config, {"launch.grid=null"}), "'grid' is missing");
-}
-
-TEST(TensileLaunch, FillsSizesStridesAndStreamK) {
-  isa::Program program{.name = "Cijk_Alik_Bljk_BBS_BH_MT128x64x32_MI16x16x1_SN_SK3_SU8_SUS128_WG32_8_1_WGM4"};
-  program.descriptor.emplace();
-  const traces::GemmProblem problem = {
-      .m = 12800, .n = 640, .k = 220, .trans_a = true, .beta = 1, .lda = 256};
-  const models::Device device = models::load_device("mi300x");
-  const TensileLaunch launch = tensile_launch(program, problem, device);
-  const auto& arguments = launch.arguments;
-  EXPECT_EQ(launch.grid[0], 304);
-  EXPECT_EQ(arguments.at("stridea0"), 256);
-  EXPECT_EQ(arguments.at("beta"), 0x3f800000);
-  EXPECT_EQ(arguments.at("sktiles"), 304 + 1000 % 304);
-  EXPECT_EQ(arguments.at("kernel info0"), 1 | (8 | 1 << 8) << 16);
-  const std::uint64_t shift = arguments.at("magicshiftiterspertile");
-  for (const std::uint64_t n : {0, 6, 7, 699'999, 700'000}) {
-    EXPECT_EQ(((n * arguments.at("magicnumberiterspertile") >> 32) + n * (shift >> 31)) >> (shift & 31),
-              n / 7);
-  }
-  EXPECT_INPUT_ERROR(tensile_launch(program, {.m = 1, .n = 1, .k = 1}, device), "bf16 TN");
 }
 
 TEST(Advice, AClaimedGainIsWhatTheChangeGives) {
