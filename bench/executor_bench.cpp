@@ -3,7 +3,7 @@
 
 #include "sim/exec/dispatch.h"
 #include "sim/exec/numeric.h"
-#include "workflows/input.h"
+#include "workflows/input/input.h"
 
 namespace wavesim {
 namespace {

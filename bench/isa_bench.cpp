@@ -1,9 +1,9 @@
 // What every generated kernel and every loaded file pays for: text, control flow, waits and nops.
 #include <benchmark/benchmark.h>
 
-#include "isa/counters.h"
-#include "isa/hazards.h"
-#include "isa/text.h"
+#include "isa/analysis/counters.h"
+#include "isa/analysis/hazards.h"
+#include "isa/text/text.h"
 #include "sim/check/code.h"
 
 namespace wavesim {

@@ -9,15 +9,15 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "isa/control_flow.h"
-#include "isa/text.h"
+#include "isa/analysis/control_flow.h"
+#include "isa/text/text.h"
 #include "sim/gpu/gpu.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
 #include "support/process.h"
 #include "support/text.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sim/gpu/gpu.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim {
 namespace {

@@ -4,7 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include "scheduler/schedule.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim {
 namespace {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fit the built-in devices to measured GEMM times, and write what changed to src/models/devices.
+"""Fit the built-in devices to measured GEMM times, and write what changed to models/devices.
 
     scripts/calibrate_devices.py WAVESIM DATA_FOLDER [DEVICE ...]
 
@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-DEVICES = Path(__file__).resolve().parent.parent / "src/models/devices"
+DEVICES = Path(__file__).resolve().parent.parent / "models/devices"
 
 # Micro-benchmarks measure the HBM's bandwidth, so it is not fitted.
 LATENCIES = ["memory.l1.miss_bytes", "memory.l2.latency", "memory.queueing"]

@@ -12,7 +12,7 @@
 
 #include "scheduler/costs.h"
 #include "sim/gpu/gpu.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim {
 namespace {

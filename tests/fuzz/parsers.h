@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "isa/code_object.h"
-#include "isa/control_flow.h"
-#include "isa/saved_text.h"
-#include "isa/text.h"
+#include "isa/loader/code_object.h"
+#include "isa/analysis/control_flow.h"
+#include "isa/text/saved_text.h"
+#include "isa/text/text.h"
 #include "kernels/generate.h"
 #include "kernels/tensile_name.h"
 #include "sim/check/code.h"
@@ -21,8 +21,8 @@
 #include "support/text.h"
 #include "traces/profile.h"
 #include "traces/thread_trace.h"
-#include "traces/timings/timing.h"
-#include "workflows/config.h"
+#include "workflows/input/timings/timing.h"
+#include "workflows/config/config.h"
 
 namespace wavesim::fuzz {
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "isa/llvm.h"
-#include "isa/load.h"
+#include "isa/loader/llvm.h"
+#include "isa/loader/load.h"
 #include "tests/support/expect_error.h"
 
 namespace wavesim::isa {

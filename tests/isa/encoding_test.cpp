@@ -5,8 +5,8 @@
 #include <random>
 #include <set>
 
-#include "isa/llvm.h"
-#include "isa/text.h"
+#include "isa/loader/llvm.h"
+#include "isa/text/text.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/text.h"

@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "isa/hip_flags.h"
-#include "isa/load.h"
-#include "isa/rocm.h"
-#include "isa/text.h"
+#include "isa/loader/hip_flags.h"
+#include "isa/loader/load.h"
+#include "isa/loader/rocm.h"
+#include "isa/text/text.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 

@@ -1,13 +1,13 @@
-#include "isa/load.h"
+#include "isa/loader/load.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "isa/control_flow.h"
-#include "isa/llvm.h"
-#include "isa/text.h"
+#include "isa/analysis/control_flow.h"
+#include "isa/loader/llvm.h"
+#include "isa/text/text.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "isa/counters.h"
-#include "isa/hazards.h"
-#include "isa/mfma.h"
-#include "isa/text.h"
+#include "isa/analysis/counters.h"
+#include "isa/analysis/hazards.h"
+#include "isa/tables/mfma.h"
+#include "isa/text/text.h"
 #include "support/text.h"
 #include "tests/isa/published.h"
 

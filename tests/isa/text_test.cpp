@@ -1,12 +1,12 @@
-#include "isa/text.h"
+#include "isa/text/text.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "isa/control_flow.h"
-#include "isa/mfma.h"
+#include "isa/analysis/control_flow.h"
+#include "isa/tables/mfma.h"
 #include "support/text.h"
 #include "tests/isa/published.h"
 #include "tests/support/expect_error.h"

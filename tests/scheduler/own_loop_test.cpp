@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "isa/hazards.h"
-#include "isa/text.h"
+#include "isa/analysis/hazards.h"
+#include "isa/text/text.h"
 
 namespace wavesim::scheduler {
 namespace {

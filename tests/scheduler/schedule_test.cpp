@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "isa/counters.h"
-#include "isa/text.h"
+#include "isa/analysis/counters.h"
+#include "isa/text/text.h"
 #include "scheduler/lower.h"
 #include "scheduler/search/moves.h"
 #include "scheduler/search/search.h"

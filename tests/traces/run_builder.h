@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "traces/activity.h"
 
 namespace wavesim::traces {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "isa/control_flow.h"
+#include "isa/analysis/control_flow.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "tests/support/expect_error.h"

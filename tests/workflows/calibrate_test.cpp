@@ -8,7 +8,7 @@
 
 #include "support/files.h"
 #include "tests/support/expect_error.h"
-#include "workflows/accuracy.h"
+#include "workflows/commands/accuracy.h"
 
 namespace wavesim::workflows {
 namespace {

@@ -1,11 +1,11 @@
-#include "workflows/config.h"
+#include "workflows/config/config.h"
 
 #include <nlohmann/json.hpp>
 
 #include "sim/gpu/gpu.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim::workflows {
 namespace {

@@ -4,10 +4,10 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "isa/hip_source.h"
+#include "isa/loader/hip_source.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
-#include "workflows/own_launch.h"
+#include "workflows/input/own_launch.h"
 #include "workflows/simulate.h"
 
 namespace wavesim::workflows {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/gpu/gpu.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim::workflows {
 namespace {

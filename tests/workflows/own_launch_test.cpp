@@ -1,4 +1,4 @@
-#include "workflows/own_launch.h"
+#include "workflows/input/own_launch.h"
 
 #include <cstring>
 #include <nlohmann/json.hpp>

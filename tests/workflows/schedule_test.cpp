@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <set>
 
-#include "isa/llvm.h"
+#include "isa/loader/llvm.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/text.h"
 #include "tests/support/expect_error.h"
 #include "workflows/check.h"
-#include "workflows/schedule/reorder.h"
-#include "workflows/schedule/slots.h"
+#include "workflows/commands/schedule/reorder.h"
+#include "workflows/commands/schedule/slots.h"
 
 namespace wavesim::workflows {
 namespace {

@@ -1,16 +1,16 @@
-#include "workflows/tensile_launch.h"
+#include "workflows/input/tensile/launch.h"
 
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
-#include "isa/llvm.h"
-#include "isa/load.h"
+#include "isa/loader/llvm.h"
+#include "isa/loader/load.h"
 #include "support/text.h"
 #include "tests/support/expect_error.h"
-#include "workflows/tensile/arguments.h"
-#include "workflows/tensile/numbers.h"
-#include "workflows/tensile/stream_k.h"
+#include "workflows/input/tensile/arguments.h"
+#include "workflows/commands/tensile_numbers.h"
+#include "workflows/input/tensile/stream_k.h"
 
 namespace wavesim::workflows {
 namespace {

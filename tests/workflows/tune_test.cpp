@@ -1,4 +1,4 @@
-#include "workflows/tune/tune.h"
+#include "workflows/commands/tune/tune.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -7,7 +7,7 @@
 #include "kernels/reference.h"
 #include "sim/exec/numeric.h"
 #include "sim/gpu/gpu.h"
-#include "workflows/build.h"
+#include "workflows/input/build.h"
 
 namespace wavesim::tests {
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "isa/load.h"
-#include "isa/text.h"
+#include "isa/loader/load.h"
+#include "isa/text/text.h"
 #include "kernels/hip/compile.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"

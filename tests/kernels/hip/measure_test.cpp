@@ -6,14 +6,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "isa/llvm.h"
+#include "isa/loader/llvm.h"
 #include "kernels/reference.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "tests/kernels/hip/stand_in.h"
 #include "tests/support/expect_error.h"
 #include "workflows/emit.h"
-#include "workflows/table.h"
+#include "workflows/input/table/table.h"
 
 namespace wavesim::tests {
 namespace {

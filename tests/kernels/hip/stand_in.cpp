@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/load.h"
+#include "isa/loader/load.h"
 #include "kernels/hip/runtime.h"
 #include "sim/exec/numeric.h"
 #include "support/error.h"

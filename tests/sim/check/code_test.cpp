@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "sim/check/tight_waits.h"
 
 namespace wavesim::sim {

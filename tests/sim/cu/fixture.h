@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "models/core_timing.h"
 #include "sim/cu/standalone.h"
 #include "traces/profile.h"

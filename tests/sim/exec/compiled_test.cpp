@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "isa/llvm.h"
-#include "isa/load.h"
+#include "isa/loader/llvm.h"
+#include "isa/loader/load.h"
 #include "support/files.h"
 #include "tests/sim/exec/both_sides.h"
 #include "tests/sim/exec/fixture.h"

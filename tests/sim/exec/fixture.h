@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "sim/exec/numeric.h"
 
 namespace wavesim::sim {

@@ -6,8 +6,8 @@
 #include <random>
 #include <sstream>
 
-#include "isa/mfma.h"
-#include "sim/exec/semantics.h"
+#include "isa/tables/mfma.h"
+#include "sim/exec/semantics/semantics.h"
 #include "support/files.h"
 #include "tests/sim/exec/fixture.h"
 #include "tests/support/expect_error.h"

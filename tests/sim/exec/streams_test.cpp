@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "sim/exec/dispatch.h"
-#include "sim/exec/lds_banks.h"
+#include "sim/exec/timing/lds_banks.h"
 #include "tests/sim/exec/fixture.h"
 #include "tests/support/expect_error.h"
 

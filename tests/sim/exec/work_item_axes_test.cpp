@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 
 namespace wavesim::sim {
 namespace {

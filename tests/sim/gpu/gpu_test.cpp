@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "models/chip.h"
 #include "support/parallel.h"
 #include "tests/support/expect_error.h"

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "isa/text.h"
+#include "isa/text/text.h"
 #include "models/device.h"
 #include "sim/memory/shared_memory.h"
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <set>
 
-#include "isa/llvm.h"
-#include "isa/load.h"
+#include "isa/loader/llvm.h"
+#include "isa/loader/load.h"
 #include "support/files.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -162,7 +162,7 @@ TEST(Check, WhatClangCompilesRaisesNoFalseAlarm) {
     const std::string& level = levels[i % levels.size()];
     const TempDir folder;
     const auto object = folder.write(
-        "corpus.hsaco", isa::compile_freestanding(read_text("src/isa/shims/runtime.hip") +
+        "corpus.hsaco", isa::compile_freestanding(read_text("isa/loader/shims/runtime.hip") +
                                                       read_text("tests/data/kernels/corpus.hip"),
                                                   target, {level, "-std=c++20", "-fdeclspec", "-w"}));
     for (const std::string& kernel : isa::list_kernels(object)) {
@@ -202,7 +202,7 @@ TEST(Check, EachBarrierOfEverydayKernelsIsMissedOnceItIsGone) {
                                                                       {isa::Target::gfx942, "-O3"},
                                                                       {isa::Target::gfx950, "-O2"}}};
   const std::string source =
-      read_text("src/isa/shims/runtime.hip") + with_mutants(read_text("tests/data/kernels/barriers.hip"));
+      read_text("isa/loader/shims/runtime.hip") + with_mutants(read_text("tests/data/kernels/barriers.hip"));
   std::atomic<int> mutants = 0;
   parallel_for(builds.size(), [&](std::size_t i) {
     const auto& [target, level] = builds[i];

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "isa/hazards.h"
-#include "isa/text.h"
+#include "isa/analysis/hazards.h"
+#include "isa/text/text.h"
 #include "support/parallel.h"
 #include "tests/kernels/attention/runner.h"
 #include "tests/kernels/random_gemm.h"

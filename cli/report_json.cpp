@@ -1,0 +1,186 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/printing.h"
+#include "cli/report.h"
+#include "workflows/config/problem_json.h"
+
+namespace wavesim::cli {
+
+namespace {
+
+using traces::Cause;
+using workflows::Simulation;
+
+/// `issuing` is the key for the slots in which an instruction issued, if they belong in the result.
+Json causes_json(const traces::Breakdown& cycles, const char* issuing = nullptr) {
+  Json json = Json::object();
+  for (const Cause cause : cycles.ranked()) {
+    if (cause != Cause::none) json[std::string(name(cause))] = cycles[cause];
+    if (cause == Cause::none && issuing != nullptr) json[issuing] = cycles[cause];
+  }
+  return json;
+}
+
+Json instruction_json(const isa::Program& program, int index) {
+  Json json = {{"index", index}, {"text", instruction_text(program, index)}};
+  const isa::Origin& origin = program.origins[index];
+  if (origin.line > 0) json["line"] = origin.line;
+  if (!origin.source.empty()) json["source"] = origin.source;
+  return json;
+}
+
+Json costs_json(const isa::Program& program, const std::vector<traces::InstructionCost>& costs,
+                const char* issuing) {
+  constexpr std::size_t kMostListed = 100;
+  Json list = Json::array();
+  for (const traces::InstructionCost& cost : costs) {
+    const double cycles = issuing != nullptr ? cost.cycles.total() : cost.cycles.stalled();
+    if (list.size() == kMostListed || cycles <= 0) break;
+    list.emplace_back(instruction_json(program, cost.instruction))
+        .update({{"cycles", cycles}, {"causes", causes_json(cost.cycles, issuing)}});
+  }
+  return list;
+}
+
+Json steps_json(const Simulation& simulation) {
+  const isa::Program& program = *simulation.run.program;
+  Json list = Json::array();
+  for (const traces::Step& step : workflows::listed_steps(simulation)) {
+    Json& json = list.emplace_back(instruction_json(program, step.instruction));
+    json["issue"] = step.issue;
+    json["stall"] = step.cycles.stalled();
+    if (step.cycles.worst() != Cause::none) json["cause"] = name(step.cycles.worst());
+    if (step.waited_for >= 0) json["waited_for"] = instruction_json(program, step.waited_for);
+    if (program.instructions[step.instruction].unit() == isa::Unit::valu) json["hidden"] = step.hidden;
+    if (step.lds_access < 0) continue;
+    const traces::LdsAccess& access = simulation.run.lds_accesses[step.lds_access];
+    if (access.cycles <= access.ideal_cycles) continue;
+    json["conflict"] = {
+        {"cycles", access.cycles}, {"ideal_cycles", access.ideal_cycles}, {"lanes", access.colliding_lanes}};
+  }
+  return list;
+}
+
+Json loop_json(const Simulation& simulation) {
+  if (!simulation.profile.loop) return nullptr;
+  const traces::MainLoop& loop = *simulation.profile.loop;
+  Json json = {{"cycles_per_iteration", loop.cycles_per_iteration},
+               {"mfma_utilization", loop.mfma_utilization},
+               {"header", instruction_json(*simulation.run.program, loop.header)},
+               {"trips", loop.trips},
+               {"instructions", loop.instructions},
+               {"mfmas", loop.mfmas},
+               {"hidden_valu", loop.hidden_valu},
+               {"exposed_valu", loop.exposed_valu},
+               {"stalls", causes_json(loop.stalls)},
+               {"mfma_idle", causes_json(loop.mfma_idle, "other_work")},
+               {"mfma_idle_by_instruction",
+                costs_json(*simulation.run.program, loop.mfma_idle_by_instruction, "other_work")}};
+  if (simulation.bracket)
+    json["cycles_served_by"] = {{"l2", simulation.bracket->l2}, {"hbm", simulation.bracket->hbm}};
+  return json;
+}
+
+Json occupancy_json(const models::Occupancy& occupancy) {
+  return {{"workgroups_per_cu", occupancy.workgroups},
+          {"waves_per_simd", occupancy.waves_per_simd},
+          {"limit", name(occupancy.limit)}};
+}
+
+Json resources_json(const workflows::Resources& resources) {
+  const auto& spills = resources.spills;
+  return {{"vgprs", resources.demand.vgprs},
+          {"agprs", resources.demand.agprs},
+          {"sgprs", resources.demand.sgprs},
+          {"lds_bytes", resources.demand.lds_bytes},
+          {"scratch_bytes", resources.scratch_bytes},
+          {"vgpr_spills", spills ? Json(spills->vgprs) : Json()},
+          {"sgpr_spills", spills ? Json(spills->sgprs) : Json()}};
+}
+
+Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
+  Json levels = Json::array();
+  for (const sim::LevelTraffic& level : launch.levels) {
+    levels.push_back({{"name", level.name},
+                      {"read_bytes", level.read_bytes},
+                      {"written_bytes", level.written_bytes},
+                      {"hit_rate", or_null(level.hit_rate)},
+                      {"gb_per_s", level.gb_per_s},
+                      {"utilization", level.utilization}});
+  }
+  return {{"name", given.program->name},     {"time_us", launch.time_us},
+          {"cycles", launch.cycles},         {"clock_mhz", launch.clock_mhz},
+          {"watts", launch.watts},           {"mfma_utilization", launch.mfma_utilization},
+          {"bound", name(launch.bound)},     {"occupancy", occupancy_json(launch.occupancy)},
+          {"workgroups", launch.workgroups}, {"rounds", launch.rounds},
+          {"tail_share", launch.tail_share}, {"memory", levels}};
+}
+
+void add_gpu(Json& json, const Simulation& simulation) {
+  const sim::GpuResult& gpu = *simulation.gpu;
+  const auto& problem = simulation.input.config->problem;
+  json["time_us"] = gpu.time_us;
+  if (problem && gpu.time_us > 0) json["tflops"] = traces::operations(*problem) / gpu.time_us / 1e6;
+  json["launch_us"] = gpu.launch_us + gpu.timer_us;
+  json["accuracy"] = simulation.accuracy;
+  json["simulated_instructions"] = gpu.simulated_instructions;
+  if (problem) json["problem"] = workflows::to_json(*problem);
+  if (const auto& built = simulation.input.built) {
+    json["kernel"] = parse_json(built->recipe.choice.pinned);
+    json["schedule"] = scheduler::to_json(built->recipe.schedule);
+    json["approximations"] = built->recipe.choice.approximations;
+  }
+  json["launches"] = Json::array();
+  for (std::size_t i = 0; i < gpu.launches.size(); ++i) {
+    json["launches"].push_back(launch_json(gpu.launches[i], simulation.input.job.launches[i]));
+  }
+}
+
+void add_profile(Json& json, const Simulation& simulation) {
+  const traces::Profile& profile = simulation.profile;
+  const isa::Program& program = *simulation.run.program;
+  json["wave"] = {{"cycles", profile.wave_cycles},
+                  {"prologue_cycles", profile.prologue_cycles},
+                  {"loop_cycles", profile.loop_cycles},
+                  {"epilogue_cycles", profile.epilogue_cycles}};
+  json["loops"] = Json::array();
+  for (const traces::LoopSummary& loop : profile.loops) {
+    json["loops"].push_back({{"number", loop.number},
+                             {"header", instruction_json(program, loop.header)},
+                             {"mfmas", loop.mfmas},
+                             {"trips", loop.trips},
+                             {"share", loop.share},
+                             {"main", loop.main}});
+  }
+  json["stalls_by_instruction"] = costs_json(program, profile.instructions, nullptr);
+  json["stalls_by_source"] = Json::array();
+  for (const traces::SourceCost& source : profile.sources) {
+    if (source.cycles.stalled() > 0)
+      json["stalls_by_source"].push_back({{"source", source.source}, {"cycles", source.cycles.stalled()}});
+  }
+  json["instructions"] = steps_json(simulation);
+}
+
+}  // namespace
+
+Json report_json(const Simulation& simulation, const std::optional<workflows::Advice>& advice) {
+  Json json = {{"device", simulation.input.device.name()},
+               {"cycles", simulation.cycles},
+               {"clock_mhz", simulation.clock_mhz},
+               {"time_us", nullptr},
+               {"loop", loop_json(simulation)},
+               {"stalls", causes_json(simulation.profile.stalls)},
+               {"occupancy", simulation.occupancy ? occupancy_json(*simulation.occupancy) : Json()},
+               {"resources", simulation.resources ? resources_json(*simulation.resources) : Json()},
+               {"assumptions", simulation.assumptions},
+               {"warnings", simulation.input.warnings},
+               {"advice", nullptr}};
+  if (advice)
+    json["advice"] = {
+        {"change", advice->change}, {"reason", advice->reason}, {"gain", or_null(advice->gain)}};
+  if (simulation.gpu) add_gpu(json, simulation);
+  if (simulation.run.program) add_profile(json, simulation);
+  return json;
+}
+
+}  // namespace wavesim::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "isa/tables/data_type.h"
+#include "isa/instruction.h"
+
+namespace wavesim::isa {
+
+/// Hazard class: f32 inputs, f64 inputs, and all the rest.
+enum class MfmaFamily : std::uint8_t { sgemm, dgemm, xdl };
+
+/// One matrix instruction on one target. The f8f6f4 opcodes have a row for each pair of input formats.
+struct Mfma {
+  const Opcode* opcode = nullptr;
+  int m = 0, n = 0, k = 0, blocks = 1;
+  DataType a_type{}, b_type{}, d_type{};
+  int a_regs = 0, b_regs = 0, d_regs = 0;
+  int cycles = 0;  ///< on the matrix core
+  MfmaFamily family = MfmaFamily::xdl;
+  bool sparse = false;
+  bool scaled = false;
+  std::uint8_t cbsz = 0, blgp = 0;  ///< the modifiers that select this row's formats, for f8f6f4
+};
+
+std::span<const Mfma> mfmas(Target target);
+/// The row of an instruction whose unit is Unit::mfma.
+const Mfma& mfma_of(const Instruction& instruction, Target target);
+
+/// Where a matrix element lives. `reg` counts from the operand's first register.
+struct ElementPlace {
+  int lane = 0, reg = 0, bit = 0;
+  bool operator==(const ElementPlace&) const = default;
+};
+
+/// For a sparse A, the storage that a group of four `k` shares.
+ElementPlace place_of_a(const Mfma& mfma, int block, int i, int k);
+ElementPlace place_of_b(const Mfma& mfma, int block, int k, int j);
+ElementPlace place_of_d(const Mfma& mfma, int block, int i, int j);
+/// The two 2-bit positions of a sparse A's group of four `k`, in the index register.
+ElementPlace place_of_index(const Mfma& mfma, int i, int k);
+
+}  // namespace wavesim::isa

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/problem.h"
+
+namespace wavesim::kernels::gemm {
+
+/// How a batch of matrices lies in its buffer: `lines` of `length` contiguous elements, `ld` apart.
+struct Storage {
+  std::int64_t length = 0, lines = 0, ld = 0, stride = 0;
+  bool rows_contiguous = true;
+
+  /// Of the element in this row and column of op(A), op(B) or C.
+  std::int64_t index(std::int64_t batch, std::int64_t row, std::int64_t column) const {
+    return batch * stride + (rows_contiguous ? column * ld + row : row * ld + column);
+  }
+};
+
+/// With what the problem leaves open filled in as packed.
+Storage storage_of_a(const traces::GemmProblem& problem);
+Storage storage_of_b(const traces::GemmProblem& problem);
+Storage storage_of_c(const traces::GemmProblem& problem);
+
+/// A problem for a kernel with this tile, small enough to run with numbers, that has the same edges, tail,
+/// alignments and broadcasts. It has at least `trips` along K if the problem does.
+traces::GemmProblem reduce(const traces::GemmProblem& problem, const std::array<int, 3>& tile, int trips);
+
+}  // namespace wavesim::kernels::gemm

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "kernels/hip/source.h"
+#include "kernels/hip/task.h"
+#include "models/device.h"
+#include "workflows/input/timings/timing.h"
+
+namespace wavesim::kernels::hip {
+
+/// What the inputs hold while they are timed. It matters, as data sets the power and so the clock.
+enum class Initialization : std::uint8_t { hpl, rand_int, trig_float, zero };
+inline constexpr std::array kInitializationNames = {"hpl", "rand_int", "trig_float", "zero"};
+
+struct TaskRequest {
+  const Plan& plan;
+  const models::Device& device;
+  SourceOptions source;
+  const traces::Problem& sample_problem;
+  const Values& sample_values;
+  const Values& timed_values;
+  Initialization initialization = Initialization::hpl;
+};
+
+/// The launches, data and right answers that the harness needs.
+Task prepare_task(const TaskRequest& request);
+
+/// The measuring kit, by file name: the harness, a main program and the task. It prints `row` with its time.
+std::map<std::string, std::string> kit_files(Task task, const traces::Timing& row, isa::Target target);
+
+}  // namespace wavesim::kernels::hip

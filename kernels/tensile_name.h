@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/tables/target.h"
+#include "kernels/problem.h"
+
+namespace wavesim::kernels {
+
+/// A kernel or solution name of Tensile (rocBLAS) or TensileLite (hipBLASLt), taken apart.
+struct TensileName {
+  /// Types and transposes. Sizes are zero, and `bias` is off: a kernel that can add one need not.
+  traces::GemmProblem problem;
+  std::vector<std::string> features;      ///< the words between the types and the tile, such as "Bias"
+  std::vector<isa::DataType> bias_types;  ///< empty for the usual ones: those of the inputs, the sums and D
+  /// "MT256x128x64" is MT: {256, 128, 64}, "WGMn8" is WGM: {-8} and "CMS" is CMS: {}.
+  std::map<std::string, std::vector<double>, std::less<>> parameters;
+  std::optional<isa::Target> target;
+  bool truncated = false;  ///< a profiler cut it short
+
+  /// The first value of the first of these keys that the name has; 1 for a key without a value.
+  std::optional<int> find(std::initializer_list<std::string_view> keys) const;
+};
+
+/// Whether the text names a Tensile GEMM, as opposed to a helper kernel or anything else.
+bool is_tensile_gemm(std::string_view name);
+
+/// Throws InputError if the name is not a Tensile GEMM's, or has types that no generator serves.
+TensileName parse_tensile_name(std::string_view name);
+
+}  // namespace wavesim::kernels

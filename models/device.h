@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/tables/target.h"
+#include "models/parameter.h"
+#include "support/json.h"
+
+namespace wavesim::models {
+
+struct CoreTiming;  // models/core_timing.h
+struct Chip;        // models/chip.h
+
+/// What a kernel must fit into.
+struct Resources {
+  int compute_units = 0;
+  int xcds = 1;
+  int wave_slots = 0;  ///< per SIMD
+  int lds_bytes = 0;   ///< per compute unit
+  int lds_granule = 0;
+  int lds_banks = 0;
+  int vgpr_granule = 0;
+};
+
+/// How well a device model matched measured kernels, and on which.
+struct Calibration {
+  /// The least and greatest value of one dimension of the problems, such as "k".
+  struct Range {
+    std::string name;
+    double least = 0, most = 0;
+  };
+
+  std::string device;                   ///< that was measured: another one, if this model is derived from it
+  std::vector<std::string> data;        ///< names of the measurements
+  int rows = 0;                         ///< that were left out of the fit
+  std::optional<double> error_percent;  ///< mean absolute error on those rows
+  std::vector<std::string> kinds;       ///< of problem, as "gemm bf16"
+  std::vector<Range> ranges;
+};
+
+/// A parameter's value in one device, and where that comes from.
+struct Setting {
+  Parameter parameter;
+  double value = 0;
+  bool whole = false;  ///< takes whole numbers only
+  std::string source;
+};
+
+/// A new value for the parameter at a dotted path.
+struct Change {
+  std::string_view path;
+  double value = 0;
+  std::string source;
+};
+
+/// An immutable device model, cheap to copy, read from a JSON document that gives each number's source.
+class Device {
+ public:
+  /// The document is complete, or names in "base" the built-in device that it alters.
+  explicit Device(const Json& document);
+
+  const std::string& name() const;
+  const std::string& description() const;
+  isa::Target target() const;
+  const Resources& resources() const;
+  const CoreTiming& core() const;
+  const Chip& chip() const;
+  const Calibration& calibration() const;
+  /// Complete, whatever it was read from.
+  const Json& document() const;
+
+  std::vector<Setting> settings() const;
+  /// By dotted path, such as "core.lds.queue_entries". Throws InputError, naming the nearest, if there is
+  /// none.
+  Setting setting(std::string_view path) const;
+
+  /// A copy with the number at a dotted path replaced. Throws InputError if it is out of bounds.
+  Device with(std::string_view path, double value, std::string_view source) const;
+  Device with(std::span<const Change> changes) const;
+  Device with(const Calibration& calibration) const;
+
+ private:
+  struct Data;
+  std::shared_ptr<const Data> data_;
+};
+
+/// The document as a device file is laid out, with a line for each parameter.
+std::string device_text(const Device& device);
+
+std::vector<std::string> device_names();
+
+/// A built-in device by any usual spelling ("MI300X", "gfx942"), or else a device file.
+Device load_device(std::string_view name_or_path);
+
+}  // namespace wavesim::models

@@ -1,0 +1,205 @@
+#include "sim/check/overrun.h"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <map>
+#include <ranges>
+
+#include "sim/exec/endless_loop.h"
+#include "sim/exec/group_run.h"
+#include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/timing/timed_wave.h"
+
+namespace wavesim::sim {
+namespace {
+
+// Budgets, in wave instructions and fast-forwarded iterations.
+constexpr std::int64_t kWorkgroupBudget = 200'000;  ///< counts only the instructions
+constexpr std::int64_t kEdgeBudget = 100'000;
+constexpr std::int64_t kSampleBudget = 4'000;
+/// A loop is fast-forwarded to its last two iterations after this many.
+constexpr int kFirstIterations = 2;
+
+/// Judges the accesses of one workgroup after another.
+class Judge final : public Observer {
+ public:
+  explicit Judge(std::span<const isa::Buffer> buffers) : buffers_(buffers) {}
+
+  void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
+    const Access& access = accesses.part[0];
+    if (accesses.count == 0 || access.space != Space::global || !access.known || !knows_lanes(wave)) return;
+    for_each_lane(access.lanes, [&](int lane) {
+      const std::uint64_t address = access.address[lane];
+      const int bytes = access.in_range[lane];
+      if (bytes == 0 || is_constant_address(address)) return;
+      ++lanes_judged;
+      if (!holds(address, bytes)) latest_ = nearest_buffer(buffers_, address);
+      if (!holds(address, bytes) && !overrun)
+        overrun = {step.index, wave.group.index, address, bytes, access.writes};
+    });
+  }
+  void wait(const Wave& /*wave*/, isa::WaitCounts /*counts*/) override {}
+  void barrier() override {}
+
+  std::optional<Overrun> overrun;
+  std::int64_t lanes_judged = 0;
+  bool diverged = false;  ///< The workgroup has entered code that only unknown lanes run.
+
+ private:
+  bool holds(std::uint64_t address, int bytes) const {
+    return latest_ != nullptr && address >= latest_->address &&
+           address - latest_->address + bytes <= latest_->bytes;
+  }
+
+  /// Registers::rejoin tells that divergent paths have joined from a guessed mask, which few lanes can match
+  /// by chance.
+  bool knows_lanes(const Wave& wave) const {
+    return wave.registers.exec_known() && (!diverged || std::popcount(wave.registers.active()) > kLanes / 2);
+  }
+
+  std::span<const isa::Buffer> buffers_;
+  const isa::Buffer* latest_ = nullptr;
+};
+
+/// Here a flag is as unknown as any other data, so a loop that has one is like any other.
+std::shared_ptr<const Executable> without_flags(const isa::Launch& launch) {
+  auto executable = std::make_shared<Executable>(launch.program, Purpose::ordering);
+  for (Site& site : executable->sites) site.flag = false;
+  for (LoopFacts& loop : executable->loops) loop.has_flag = false;
+  return executable;
+}
+
+class Search {
+ public:
+  Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
+      : setting_(launch, without_flags(launch), {}),
+        judge_(buffers),
+        group_{setting_, 0, &global_, &lds_, &judge_} {
+    for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
+  }
+
+  std::optional<Overrun> run() {
+    const isa::Dim3& grid = setting_.launch.grid;
+    const std::int64_t count = isa::volume(grid);
+    work_of(count - 1);
+    work_of(0);
+    const isa::Dim3 strides = {1, grid[0], grid[0] * grid[1]};
+    std::int64_t last_full = 0, last_partial = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto [full, partial] = find_edge(grid[axis], strides[axis]);
+      last_full += full * strides[axis];
+      last_partial += partial * strides[axis];
+    }
+    // Kernels may walk an axis backwards, so any corner of the grid can hold the end of the data.
+    const std::int64_t x = grid[0] - 1, y = (grid[1] - 1) * strides[1], z = (grid[2] - 1) * strides[2];
+    for (const std::int64_t corner : {last_full, last_partial, y + z, x + z, x + y}) {
+      if (spent_ < kEdgeBudget) work_of(corner);
+    }
+    for (std::int64_t turn = 2; turn < count && spent_ < kSampleBudget && !judge_.overrun; ++turn)
+      work_of(sampled_workgroup(turn, count));
+    return judge_.overrun;
+  }
+
+ private:
+  /// Where a grid is larger than its data, or strides over it, the data ends among the last workgroup along
+  /// the axis that does as much work as the first, and the last that does any. Returns those two.
+  std::pair<std::int64_t, std::int64_t> find_edge(std::int64_t size, std::int64_t stride) {
+    const auto last_with = [&](std::int64_t least_work) {
+      std::int64_t low = 0, high = size;
+      for (std::int64_t next = size - 1; low + 1 < high && spent_ < kEdgeBudget; next = (low + high) / 2)
+        (work_of(next * stride) >= least_work ? low : high) = next;
+      return low;
+    };
+    return {last_with(work_of(0)), last_with(1)};
+  }
+
+  /// Runs a workgroup once, and returns a measure of how much memory it accesses.
+  std::int64_t work_of(std::int64_t index) {
+    const auto [entry, is_new] = work_.try_emplace(index);
+    if (!is_new || judge_.overrun) return entry->second;
+    group_.index = index;
+    lds_.clear();
+    judge_.lanes_judged = skipped_ = executed_ = 0;
+    judge_.diverged = false;
+    try {
+      run_waves();
+    } catch (const EndlessLoop&) {
+      spent_ += kEdgeBudget;  // The simulation reports it.
+    }
+    spent_ += executed_ + skipped_;
+    return entry->second = judge_.lanes_judged + skipped_ * kLanes * kWorkgroupBudget;
+  }
+
+  /// Takes the waves from barrier to barrier. One that meets an unknown branch stops, and the others at the
+  /// next barrier, since it might have written the LDS before that.
+  void run_waves() {
+    for (Wave& wave : waves_) wave.start();
+    const auto barriers = [](const Wave& wave) {
+      return wave.position.ended ? INT64_MAX : wave.position.barriers;
+    };
+    for (bool certain = true; certain && !judge_.overrun;) {
+      const std::int64_t opened = barriers(*std::ranges::min_element(waves_, {}, barriers));
+      if (opened == INT64_MAX) return;
+      for (Wave& wave : std::views::reverse(waves_)) {
+        bool on_path = true;
+        while (on_path && barriers(wave) == opened) on_path = advance(wave);
+        certain = certain && on_path;
+      }
+    }
+  }
+
+  /// Runs up to the next branch. Returns whether the wave is sure to be where the real one would.
+  bool advance(Wave& wave) {
+    const Executable& executable = *setting_.executable;
+    group_.assumptions = {};
+    fast_forward(wave);
+    if (guessed_path()) return false;
+    const int end = executable.sites[wave.position.pc].run_end;
+    executed_ += end - wave.position.pc;
+    wave.execute(executable.steps, end);
+    const Site& last = executable.sites[end - 1];
+    const bool masked = last.control == Control::exec && !wave.registers.exec_known();
+    const bool jumped = wave.leave_run(end - 1);
+    // Such a branch only skips code that no lane runs, and entering it under an unknown mask assumes nothing.
+    const bool enters =
+        masked && jumped != last.jumps_if_zero && !group_.assumptions.made(Assumption::loop_trips);
+    judge_.diverged = judge_.diverged || masked;
+    return (enters || !guessed_path()) && executed_ < kWorkgroupBudget;
+  }
+
+  bool guessed_path() const {
+    return std::ranges::any_of(
+        std::array{Assumption::loop_trips, Assumption::branch, Assumption::call, Assumption::jump},
+        [&](Assumption kind) { return group_.assumptions.made(kind); });
+  }
+
+  void fast_forward(Wave& wave) {
+    const int loop = setting_.executable->sites[wave.position.pc].heads;
+    // Fast-forwarding would not say which unknown branches it met.
+    if (loop < 0 || wave.position.trips[loop] != kFirstIterations + 1 || judge_.diverged) return;
+    if (!timing_) timing_ = prepare(setting_.launch.program);
+    const LoopFacts& facts = timing_->loops[loop];
+    if (!facts.writes_kept_memory)
+      skipped_ += run_silent_trips(wave, timing_->silent[facts.has_loop ? 1 : 0], {});
+  }
+
+  const Setting setting_;
+  std::shared_ptr<const Executable> timing_;  ///< has the steps that fast-forward a loop
+  Judge judge_;
+  FlagView global_;  ///< without flags, so all that it holds is unknown
+  SparseMemory lds_;
+  Group group_;
+  std::deque<Wave> waves_;
+  std::map<std::int64_t, std::int64_t> work_;  ///< by workgroup
+  std::int64_t spent_ = 0;
+  std::int64_t executed_ = 0, skipped_ = 0;  ///< by the current workgroup
+};
+
+}  // namespace
+
+std::optional<Overrun> find_overrun(const isa::Launch& launch, std::span<const isa::Buffer> buffers) {
+  return Search(launch, buffers).run();
+}
+
+}  // namespace wavesim::sim

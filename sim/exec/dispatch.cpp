@@ -1,0 +1,113 @@
+#include "sim/exec/dispatch.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "sim/exec/timing/timed_wave.h"
+
+namespace wavesim::sim {
+
+std::shared_ptr<const Executable> prepare(std::shared_ptr<const isa::Program> program) {
+  return std::make_shared<const Executable>(std::move(program), Purpose::timing);
+}
+
+const isa::ControlFlow& control_flow_of(const Executable& executable) { return executable.flow; }
+bool reads_flags(const Executable& executable) { return executable.reads_flags; }
+
+std::optional<std::uint32_t> FlagMemory::read(std::uint64_t address, Cycle /*now*/,
+                                              std::int64_t /*workgroup*/) {
+  const auto found = values_.find(address);
+  return found == values_.end() ? 0 : found->second;
+}
+
+void FlagMemory::write(std::uint64_t address, std::uint32_t value, Cycle /*now*/,
+                       std::int64_t /*workgroup*/) {
+  values_[address] = value;
+}
+
+void ExecutionNotes::merge(const ExecutionNotes& other) {
+  for (const std::string& assumption : other.assumptions) {
+    if (std::ranges::count(assumptions, assumption) == 0) assumptions.push_back(assumption);
+  }
+  lds_bytes_touched = std::max(lds_bytes_touched, other.lds_bytes_touched);
+  path_disagreements += other.path_disagreements;
+  for (const traces::LdsAccess& access : other.lds_accesses) {
+    const auto place =
+        std::ranges::lower_bound(lds_accesses, access.instruction, {}, &traces::LdsAccess::instruction);
+    if (place == lds_accesses.end() || place->instruction != access.instruction) {
+      lds_accesses.insert(place, access);
+    } else if (access.cycles > place->cycles) {
+      *place = access;
+    }
+  }
+}
+
+struct Dispatch::State {
+  Setting setting;
+  DispatchOptions options;
+  std::vector<isa::Buffer> uncached;
+  std::vector<StreamedTrips> streamed;
+};
+
+Dispatch::Dispatch(isa::Launch launch, std::vector<isa::Buffer> buffers, DispatchOptions options,
+                   std::shared_ptr<const Executable> executable) {
+  if (!executable) executable = prepare(launch.program);
+  std::erase_if(buffers, [](const isa::Buffer& buffer) { return !buffer.uncached; });
+  state_.reset(new State{{std::move(launch), executable, options.path},
+                         options,
+                         std::move(buffers),
+                         plan_streamed_trips(*executable, options)});
+}
+
+Dispatch::Dispatch(Dispatch&&) noexcept = default;
+Dispatch::~Dispatch() = default;
+
+const isa::Launch& Dispatch::launch() const { return state_->setting.launch; }
+const isa::ControlFlow& Dispatch::control_flow() const { return state_->setting.executable->flow; }
+
+struct Workgroup::State {
+  TimedGroup shared;
+  std::deque<TimedWave> waves;
+};
+
+Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgroup* companion) {
+  const Dispatch::State& launch = *dispatch.state_;
+  state_.reset(new State{{{launch.setting}, launch.streamed, launch.uncached}});
+  TimedGroup& shared = state_->shared;
+  shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<ShapeMemo>();
+  shared.flags.flags = launch.options.flags;
+  shared.group.global = &shared.flags;
+  shared.group.lds = &shared.lds;
+  if (launch.options.record_lds_accesses) shared.lds_accesses.resize(launch.setting.executable->sites.size());
+  for (int wave = 0; wave < launch.setting.launch.waves(); ++wave) state_->waves.emplace_back(shared, wave);
+  restart(index);
+}
+
+Workgroup::Workgroup(Workgroup&&) noexcept = default;
+Workgroup& Workgroup::operator=(Workgroup&&) noexcept = default;
+Workgroup::~Workgroup() = default;
+
+void Workgroup::restart(std::int64_t index) {
+  TimedGroup& shared = state_->shared;
+  shared.group.index = shared.flags.workgroup = index;
+  shared.lds.clear();
+  shared.silent_barriers.clear();
+  for (TimedWave& wave : state_->waves) wave.restart();
+}
+
+int Workgroup::waves() const { return static_cast<int>(state_->waves.size()); }
+StreamSource& Workgroup::wave(int index) { return state_->waves[index]; }
+void Workgroup::follow(int wave, std::span<const std::int32_t> path) { state_->waves[wave].follow(path); }
+
+ExecutionNotes Workgroup::notes() const {
+  const TimedGroup& shared = state_->shared;
+  const Setting& setting = shared.group.setting;
+  ExecutionNotes notes = {
+      shared.group.assumptions.describe(*setting.launch.program, setting.path.iterations()),
+      shared.lds_bytes_touched, shared.path_disagreements};
+  std::ranges::copy_if(shared.lds_accesses, std::back_inserter(notes.lds_accesses),
+                       [](const traces::LdsAccess& access) { return access.cycles > 0; });
+  return notes;
+}
+
+}  // namespace wavesim::sim

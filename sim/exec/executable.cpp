@@ -1,0 +1,209 @@
+#include "sim/exec/executable.h"
+
+#include <algorithm>
+
+#include "sim/exec/timing/costs.h"
+#include "sim/exec/semantics/lane_function.h"
+#include "sim/exec/slice.h"
+#include "sim/exec/semantics/transfer.h"
+#include "sim/exec/state/wave.h"
+#include "support/error.h"
+
+namespace wavesim::sim {
+namespace {
+
+using isa::Instruction;
+using isa::Trait;
+using isa::Unit;
+
+constexpr int kLongestRun = 256;
+
+Site site_of(const Instruction& instruction) {
+  if (instruction.has(Trait::barrier)) return {.control = Control::barrier};
+  if (instruction.has(Trait::end)) return {.control = Control::end};
+  if (instruction.unit() != Unit::branch) return {};
+  if (instruction.has(Trait::call)) return {.control = Control::call};
+  if (!instruction.has(Trait::conditional)) return {.control = Control::jump};
+  const std::string& name = instruction.opcode->name;
+  const bool zero = !name.ends_with("nz") && !name.ends_with("scc1");
+  if (instruction.has(Trait::reads_scc)) return {.control = Control::scc, .jumps_if_zero = zero};
+  if (instruction.has(Trait::reads_vcc)) return {.control = Control::vcc, .jumps_if_zero = zero};
+  if (name.starts_with("s_cbranch_exec")) return {.control = Control::exec, .jumps_if_zero = zero};
+  return {};  // Branches for debuggers are never taken.
+}
+
+void find_runs(Executable& executable, const Slice& slice) {
+  const auto& code = executable.program->instructions;
+  const isa::ControlFlow& flow = executable.flow;
+  std::vector<Site>& sites = executable.sites;
+  sites.resize(code.size());
+  for (int i = static_cast<int>(code.size()) - 1; i >= 0; --i) {
+    sites[i] = site_of(code[i]);
+    sites[i].flag = slice.steps[i].flag;
+    const bool last = sites[i].control != Control::next || i + 1 == flow.blocks[flow.block_of[i]].end ||
+                      sites[i + 1].flag || sites[i + 1].run_end - i > kLongestRun;
+    sites[i].run_end = last ? i + 1 : sites[i + 1].run_end;
+    executable.has_end = executable.has_end || sites[i].control == Control::end;
+  }
+  for (int loop = 0; loop < std::ssize(flow.loops); ++loop) sites[flow.loops[loop].header].heads = loop;
+  for (const isa::Block& block : flow.blocks) {
+    const int loop = flow.loop_around(block.begin);
+    const int entered = sites[block.begin].heads >= 0 ? flow.loops[loop].parent : loop;
+    sites[block.begin].side_entry = entered >= 0 && std::ranges::any_of(block.predecessors, [&](int from) {
+                                      return !flow.block_in_loop(from, entered);
+                                    });
+  }
+}
+
+LoopFacts facts_of(const Executable& executable, const Slice& slice, int loop) {
+  const isa::ControlFlow& flow = executable.flow;
+  LoopFacts facts;
+  for (const int number : flow.loops[loop].blocks) {
+    const isa::Block& block = flow.blocks[number];
+    const Instruction& last = executable.program->instructions[block.end - 1];
+    facts.has_loop |= flow.loop_of[number] != loop;
+    facts.has_exit |=
+        block.end == std::ssize(executable.sites) && isa::falls_through(last) && !executable.wraps;
+    for (const int next : block.successors) facts.has_exit |= !executable.flow.block_in_loop(next, loop);
+    for (int i = block.begin; i < block.end; ++i) {
+      const Step& step = slice.steps[i];
+      facts.has_barrier |= executable.sites[i].control == Control::barrier;
+      facts.has_flag |= step.flag;
+      facts.writes_kept_memory |= slice.needed[i] && step.roles.data >= 0 && !step.flag;
+    }
+  }
+  return facts;
+}
+
+void run_unknown_instruction(Wave& wave, const Step& step) {
+  if (wave.computes_everything())
+    wave.fail_at(step.index, "the executor cannot compute " + step.instruction->opcode->name);
+  if (step.moves_data) {
+    wave.group.assumptions.note(Assumption::opaque_instruction, step.index);
+    forget_results(wave, step);
+  }
+  if (!counts_as_memory(step.instruction->unit()) || wave.group.observer == nullptr) return;
+  Accesses accesses;
+  if (step.semantics->memory.bytes != 0) resolve(wave, step, accesses);
+  wave.group.observer->access(wave, step, accesses);
+}
+
+/// A load from memory that a timing run does not keep.
+void load_unknown(Wave& wave, const Step& step) {
+  const isa::Operand& result = step.operand(0);
+  for (int i = 0; i < result.count; ++i)
+    wave.registers.overwrite(result.value + i, wave.registers.active(), 0);
+}
+
+/// vccz and execz, which only branches can test here.
+bool is_zero_test(const isa::Operand& operand) {
+  return operand.is_reg() && (operand.value == isa::kVccz || operand.value == isa::kExecz);
+}
+
+Handler handler_of(const Executable& executable, const Slice& slice, const Step& step) {
+  const Instruction& instruction = *step.instruction;
+  if (step.semantics->run == nullptr || std::ranges::any_of(instruction.operands(), is_zero_test))
+    return run_unknown_instruction;
+  if (slice.indexes_registers && instruction.unit() == Unit::valu) return run_indexed;
+  if (executable.purpose == Purpose::timing && slice.loads_nothing_kept(step)) return load_unknown;
+  return step.semantics->run == run_lanes ? lane_handler(instruction, step.semantics->lane)
+                                          : step.semantics->run;
+}
+
+void add_once(isa::RegRange range, std::vector<isa::Reg>& sorted) {
+  for (int reg = range.first; reg < range.end(); ++reg) {
+    const auto place = std::ranges::lower_bound(sorted, reg);
+    if (place == sorted.end() || *place != reg) sorted.insert(place, reg);
+  }
+}
+
+void add_touched(const Instruction& instruction, const Slice& slice, std::vector<isa::Reg>& touched) {
+  const isa::RegisterUse use = isa::register_use(instruction);
+  for (const isa::RegRange range : use.reads) add_once(range, touched);
+  for (const isa::RegRange range : use.writes) add_once(range, touched);
+  if (instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0))
+    add_once({0, isa::kSgprCount}, touched);
+  if (slice.indexes_registers) add_once({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, touched);
+}
+
+SilentCode silent_code(const Executable& executable, const Slice& slice, const std::vector<char>& needed) {
+  const isa::ControlFlow& flow = executable.flow;
+  SilentCode code;
+  code.written.resize(flow.loops.size());
+  code.touched.resize(flow.loops.size());
+  for (std::size_t index = 0; index < needed.size(); ++index) {
+    for (int loop = needed[index] ? flow.loop_around(index) : -1; loop >= 0 && flow.loops[loop].parent >= 0;
+         loop = flow.loops[loop].parent) {
+      add_touched(*slice.steps[index].instruction, slice, code.touched[loop]);
+    }
+    if (needed[index] && slice.steps[index].instruction->unit() != Unit::branch) {
+      Step step = slice.steps[index];
+      step.run = handler_of(executable, slice, step);
+      code.steps.add(step);
+      for (isa::RegRange range : isa::register_use(*step.instruction).writes) {
+        if (range.first < isa::kFirstVgpr) continue;
+        if (slice.indexes_registers) range = {isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr};
+        for (int loop = flow.loop_around(index); loop >= 0; loop = flow.loops[loop].parent) {
+          add_once(range, code.written[loop]);
+        }
+      }
+    }
+    code.steps.end_instruction();
+  }
+  return code;
+}
+
+void assign_slots(Executable& executable, const Slice& slice, bool everything) {
+  std::array<bool, isa::kRegCount> used{};
+  for (const Step& step : slice.steps) {
+    for (int i = 0; i < step.instruction->operand_count; ++i) {
+      const isa::Operand& operand = step.operand(i);
+      if (operand.is_vector_reg() && (everything || slice.needed[step.index] || i == step.roles.address)) {
+        std::fill_n(used.begin() + operand.value, operand.count, true);
+      }
+    }
+  }
+  for (int reg = isa::kFirstVgpr; reg < isa::kRegCount; ++reg) {
+    const bool work_item_id = reg < isa::kFirstVgpr + 3;
+    if (used[reg] || work_item_id || slice.indexes_registers) {
+      executable.slots.slot[reg - isa::kFirstVgpr] = executable.slots.count++;
+    }
+  }
+}
+
+}  // namespace
+
+Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use)
+    : program(std::move(code)), purpose(use) {
+  if (program->instructions.empty()) fail("{}: the kernel has no instructions", program->file);
+  flow = isa::control_flow(*program);
+  wraps = isa::is_loop_body(*program);
+  const Slice slice = slice_program(*program, flow, purpose == Purpose::ordering);
+  const bool everything = purpose >= Purpose::numbers;
+  reads_flags = slice.reads_flags;
+  find_runs(*this, slice);
+  for (int loop = 0; loop < std::ssize(flow.loops); ++loop) loops.push_back(facts_of(*this, slice, loop));
+  assign_slots(*this, slice, everything);
+
+  for (Step step : slice.steps) {
+    const Instruction& instruction = *step.instruction;
+    const bool ordered = counts_as_memory(instruction.unit()) || instruction.has(Trait::wait);
+    if (instruction.unit() == Unit::lds || instruction.loads_to_lds())
+      step.lds = lds_operands(step, program->target);
+    step.moves_data = everything || slice.needed[step.index];
+    step.run = purpose == Purpose::timing ? cost_handler(step) : nullptr;
+    if (step.run != nullptr) steps.add(step);
+    if (instruction.unit() != Unit::branch &&
+        (step.moves_data || (purpose == Purpose::ordering && ordered))) {
+      step.run = handler_of(*this, slice, step);
+      if (step.run != do_nothing) steps.add(step);
+    }
+    plain_ops.push_back({static_cast<std::uint32_t>(step.index), step.lds.ideal_cycles});
+    steps.end_instruction();
+  }
+  if (purpose != Purpose::timing) return;
+  shared_costs = share_costs(*this);
+  for (const int outer : {0, 1}) silent[outer] = silent_code(*this, slice, slice.needed_silently[outer]);
+}
+
+}  // namespace wavesim::sim

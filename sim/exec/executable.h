@@ -1,0 +1,102 @@
+#pragma once
+
+// A program, ready to run: the steps to take for each instruction, and where straight runs of them end.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "isa/analysis/control_flow.h"
+#include "sim/exec/state/registers.h"
+#include "sim/exec/semantics/semantics.h"
+#include "sim/exec/stream.h"
+
+namespace wavesim::sim {
+
+/// What a run is for, which decides how much of the program it executes.
+enum class Purpose : std::uint8_t {
+  timing,    ///< what addresses and branches depend on, and the cost of each access
+  ordering,  ///< the same slice, with every access and wait shown to an observer
+  numbers,   ///< everything
+  seeded,    ///< everything, with seeded bits for unknown values; unknown branches are still chosen
+};
+
+/// What ends a straight run.
+enum class Control : std::uint8_t { next, barrier, end, jump, call, scc, vcc, exec };
+
+struct Site {
+  std::int32_t run_end = 0;  ///< one past the last instruction of the run that starts here
+  std::int32_t heads = -1;   ///< the loop whose header this is
+  Control control = Control::next;
+  bool jumps_if_zero = false;
+  bool flag = false;
+  bool side_entry = false;  ///< a loop can be entered here, without passing its header
+};
+
+/// The steps of all instructions, in order.
+class Listing {
+ public:
+  /// Returns the step's place.
+  int add(const Step& step) {
+    steps_.push_back(step);
+    return static_cast<int>(steps_.size()) - 1;
+  }
+  Step& operator[](int place) { return steps_[place]; }
+  void end_instruction() { first_.push_back(static_cast<std::int32_t>(steps_.size())); }
+  std::span<const Step> of(int begin, int end) const {
+    return {steps_.data() + first_[begin], steps_.data() + first_[end]};
+  }
+
+ private:
+  std::vector<Step> steps_;
+  std::vector<std::int32_t> first_ = {0};
+};
+
+/// What skipped trips run: the steps that branches, and the trips after them, depend on.
+struct SilentCode {
+  Listing steps;
+  std::vector<std::vector<isa::Reg>> written;  ///< by loop: the vector registers that those steps write
+  /// By loop, if it lies in another: every register that those steps read or write, in order.
+  std::vector<std::vector<isa::Reg>> touched;
+};
+
+/// A quicker equal of the steps, for whole runs. LDS accesses of one run that take the same address register,
+/// unchanged, at the same width and alignment, have the same conflicts, so only the first of them is costed.
+struct SharedCosts {
+  Listing steps;
+  /// By LdsOperands::kind: how far the others lie after the first.
+  std::vector<std::vector<std::int32_t>> alike;
+};
+
+/// What a loop holds, inner loops included.
+struct LoopFacts {
+  bool has_exit = false, has_loop = false, has_barrier = false, has_flag = false;
+  bool writes_kept_memory = false;  ///< LDS or scratch that the slice reads back
+};
+
+struct Executable {
+  Executable(std::shared_ptr<const isa::Program> code, Purpose use);
+
+  bool starts_run(int instruction) const {
+    return instruction == 0 || sites[instruction - 1].run_end == instruction;
+  }
+
+  std::shared_ptr<const isa::Program> program;
+  Purpose purpose;
+  isa::ControlFlow flow;
+  std::vector<Site> sites;
+  std::vector<LoopFacts> loops;
+  VectorSlots slots;
+  Listing steps;
+  bool wraps = false;  ///< a loop body, which starts again after its last instruction
+  bool has_end = false;
+  bool reads_flags = false;
+
+  // For timing alone.
+  std::vector<StreamOp> plain_ops;  ///< each instruction, as if nothing conflicted on the LDS banks
+  SharedCosts shared_costs;
+  std::array<SilentCode, 2> silent;  ///< for skipping an innermost loop, and one that holds others
+};
+
+}  // namespace wavesim::sim

@@ -1,0 +1,151 @@
+#include "sim/exec/fast_forward/leap.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "sim/exec/semantics/bit_functions.h"
+#include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/fast_forward/snapshot.h"
+
+namespace wavesim::sim {
+namespace {
+
+/// Two trips, since double buffering toggles addresses.
+constexpr int kPeriod = 2;
+constexpr int kUsualSamples = 30;
+constexpr i64 kMostTrips = i64{1} << 31;
+
+enum class Rule : std::uint8_t {
+  nonlinear,
+  linear,
+  product,     ///< linear while its second source stays the same
+  comparison,  ///< linear while its sources keep their order
+};
+
+Rule rule_of(const isa::Instruction& instruction) {
+  constexpr std::string_view kLinear[] = {"s_add_u32", "s_add_i32",     "s_addc_u32",    "s_addk_i32",
+                                          "s_sub_u32", "s_sub_i32",     "s_subb_u32",    "s_mov_b32",
+                                          "s_mov_b64", "s_cselect_b32", "s_cselect_b64", "v_add_u32",
+                                          "v_sub_u32", "v_mov_b32",     "v_add3_u32",    "v_subrev_u32"};
+  const std::string& name = instruction.opcode->name;
+  if (instruction.encoding == isa::Encoding::sdwa || instruction.has(isa::Flag::clamp))
+    return Rule::nonlinear;
+  if (std::ranges::count(kLinear, name) > 0) return Rule::linear;
+  if (name == "s_mul_i32" || name == "s_lshl_b32") return Rule::product;
+  const bool orders = name.starts_with("s_cmp") || name.starts_with("s_min") || name.starts_with("s_max");
+  return orders && name.ends_with("32") ? Rule::comparison : Rule::nonlinear;
+}
+
+/// One execution of a step.
+struct Sample {
+  const Step* step = nullptr;
+  u64 inputs = 0;      ///< a hash
+  bool known = false;  ///< some result is
+  // Of a scalar instruction: its last two operands before it runs, and its first after.
+  i32 a = 0, b = 0, result = 0;
+};
+
+u64 hash_of(const Registers& registers, const isa::RegList& list) {
+  u64 hash = 0;
+  const auto mix = [&](u64 bits) { hash = (std::rotl(hash, 23) ^ bits) * 0x9e3779b97f4a7c15; };
+  for (const isa::RegRange range : list) {
+    for (int reg = range.first; reg < range.end(); ++reg) {
+      if (reg < isa::kFirstVgpr) {
+        mix(registers.scalar(reg).bits);
+      } else {
+        for_each_lane(registers.known(reg), [&](int lane) { mix(registers.vector(reg)[lane]); });
+      }
+    }
+  }
+  return hash;
+}
+
+Sample run_and_sample(Wave& wave, const Step& step) {
+  const Registers& registers = wave.registers;
+  const isa::RegisterUse use = isa::register_use(*step.instruction);
+  const int count = step.instruction->unit() == isa::Unit::salu ? step.instruction->operand_count : 0;
+  const auto operand = [&](int i) {
+    return i >= 0 && i < count ? static_cast<i32>(registers.scalar(step.operand(i)).bits) : 0;
+  };
+  Sample sample = {&step, hash_of(registers, use.reads), false, operand(count - 2), operand(count - 1)};
+  step.run(wave, step);
+  sample.result = operand(0);
+  for (const isa::RegRange range : use.writes) {
+    for (int reg = range.first; reg < range.end(); ++reg) {
+      sample.known |= reg < isa::kFirstVgpr ? registers.scalar(reg).known : registers.known(reg) != 0;
+    }
+  }
+  return sample;
+}
+
+/// For how many more periods a value that went from `before` to `after` keeps its sign, and stays 32 bits
+/// wide.
+i64 periods_of_same_sign(i64 before, i64 after) {
+  const i64 slope = after - before;
+  if (slope == 0) return kMostTrips;
+  if (before == 0 || after == 0 || (before < 0) != (after < 0)) return 0;
+  const i64 room = (after < 0) == (slope < 0) ? (i64{1} << 31) - std::abs(after) : std::abs(after);
+  return std::max<i64>(room - 1, 0) / std::abs(slope);
+}
+
+i64 periods_alike(const Sample& before, const Sample& after) {
+  if (before.step != after.step || before.known != after.known) return 0;
+  if (!after.known || before.inputs == after.inputs) return kMostTrips;
+  const Rule rule = rule_of(*after.step->instruction);
+  if (rule == Rule::nonlinear || (rule == Rule::product && before.b != after.b)) return 0;
+  i64 periods = std::min({periods_of_same_sign(before.a, after.a), periods_of_same_sign(before.b, after.b),
+                          periods_of_same_sign(before.result, after.result)});
+  if (rule == Rule::comparison) {
+    const auto second = [&](const Sample& sample) -> i64 {
+      const isa::Opcode& opcode = *sample.step->instruction->opcode;
+      if (opcode.format != isa::Format::sopk) return sample.b;
+      return opcode.name.ends_with("i32") ? i64{static_cast<i16>(sample.b)} : i64{static_cast<u16>(sample.b)};
+    };
+    periods = std::min(periods, periods_of_same_sign(before.a - second(before), after.a - second(after)));
+  }
+  return periods;
+}
+
+}  // namespace
+
+std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier) {
+  const int loop = wave.executable.sites[wave.position.pc].heads;
+  std::vector<Snapshot> states;
+  states.reserve(2);
+  std::array<std::vector<Sample>, 2> samples;
+  i64 barriers = 0;
+  for (std::vector<Sample>& period : samples) {
+    states.emplace_back(wave, code.written[loop]);
+    period.reserve(kUsualSamples);
+    barriers = wave.position.barriers;
+    for (int trip = 0; trip < kPeriod; ++trip) {
+      const bool came_round = run_trip(
+          wave, code,
+          [&](std::span<const Step> steps) {
+            for (const Step& step : steps) period.push_back(run_and_sample(wave, step));
+          },
+          [] { return false; });
+      if (!came_round) return 0;
+    }
+  }
+  barriers = wave.position.barriers - barriers;
+  if (samples[0].size() != samples[1].size() || wave.position.barriers > last_barrier) return 0;
+
+  i64& trips = wave.position.trips[loop];
+  i64 periods = kMostTrips;
+  for (std::size_t i = 0; i < samples[0].size(); ++i)
+    periods = std::min(periods, periods_alike(samples[0][i], samples[1][i]));
+  // An unknown exit is taken by the count of trips, at the latest in the trip after the chosen ones.
+  const i64 chosen = wave.group.setting.path.iterations();
+  if (wave.group.assumptions.made(Assumption::loop_trips) && trips <= chosen + 1)
+    periods = std::min(periods, (chosen - trips) / kPeriod);
+  --periods;
+  if (barriers > 0) periods = std::min(periods, (last_barrier - wave.position.barriers) / barriers);
+  if (periods < 0 || !states[1].extrapolate(states[0], wave, static_cast<u32>(periods))) return 0;
+  trips += kPeriod * periods;
+  wave.position.barriers += barriers * periods;
+  if (trips > kMostTrips) wave.give_up();
+  return kPeriod * (periods + std::ssize(samples));
+}
+
+}  // namespace wavesim::sim

@@ -1,0 +1,66 @@
+#pragma once
+
+// Runs workgroups without timing them: each wave up to its next barrier, one after the other.
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sim/exec/numeric.h"
+#include "sim/exec/state/wave.h"
+
+namespace wavesim::sim {
+
+/// A wave that reads the same flag over and over.
+struct Spin {
+  std::int64_t workgroup = 0;
+  Poll poll;
+  std::int64_t others = 0;  ///< workgroups that wait as well
+  bool chip_full = false;   ///< they take every place, and further workgroups are yet to start
+};
+
+class GroupRun {
+ public:
+  GroupRun(const Setting& setting, std::int64_t index, Memory& global, const NumericOptions& options = {},
+           std::unique_ptr<Observer> observer = nullptr);
+
+  /// Runs to the end, or until each wave that could go on has polled `patience` times in vain.
+  std::optional<Spin> run(std::int64_t patience);
+  /// Grows whenever a wave reads something new from a flag.
+  std::size_t news() const;
+
+  /// Instructions, of all waves.
+  std::int64_t executed() const;
+
+  const Group& group() const { return group_; }
+  const std::deque<Wave>& waves() const { return waves_; }
+
+ private:
+  void advance(Wave& wave, std::int64_t patience);
+
+  std::unique_ptr<Memory> lds_;
+  std::unique_ptr<Observer> observer_;
+  Group group_;
+  std::deque<Wave> waves_;
+  std::int64_t barriers_ = 0;  ///< that have opened
+  bool reversed_;
+};
+
+/// Runs the workgroups that `next` makes until it returns null, and hands each to `finish`. One that waits
+/// for a flag is set aside until others have run. Returns a wave that waits for ever, if there is one.
+/// At most `places` workgroups have started and not ended.
+std::optional<Spin> run_workgroups(const std::function<std::unique_ptr<GroupRun>()>& next,
+                                   const std::function<void(const GroupRun&)>& finish = {},
+                                   std::int64_t places = std::numeric_limits<std::int64_t>::max());
+
+/// The `turn`th of `count` workgroups in an order that samples the grid well at any length: the first, the
+/// last, and then the rest in long strides.
+std::int64_t sampled_workgroup(std::int64_t turn, std::int64_t count);
+
+std::string describe(const Spin& spin, std::span<const isa::Buffer> buffers);
+
+}  // namespace wavesim::sim

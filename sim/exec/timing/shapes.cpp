@@ -1,0 +1,116 @@
+#include "sim/exec/timing/shapes.h"
+
+#include <algorithm>
+
+#include "sim/exec/stream.h"
+
+namespace wavesim::sim {
+namespace {
+
+constexpr int kQuad = 4;
+
+struct Summary {
+  std::uint32_t base = 0, span = 0, hash = 0;
+};
+
+constexpr auto kHashFactors = [] {
+  Lanes factors{};
+  std::uint32_t factor = 1;
+  for (std::uint32_t& each : factors) each = factor *= 0x9e3779b1;
+  return factors;
+}();
+
+Summary normalise(const Lanes& values, LaneMask lanes, Lanes& __restrict offsets) {
+  Lanes active;
+  expand(lanes, active);
+  std::uint32_t base = ~0U;
+  std::uint32_t span = 0;
+  std::uint32_t hash = 0;
+  for (int lane = 0; lane < kLanes; ++lane) base = std::min(base, values[lane] | ~active[lane]);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const std::uint32_t offset = (values[lane] - base) & active[lane];
+    offsets[lane] = offset;
+    span = std::max(span, offset);
+    hash += (offset ^ offset >> 7) * kHashFactors[lane];
+  }
+  return {base, span, hash};
+}
+
+/// The address unit takes a quad of lanes in a cycle for each cache line that they start in, or four quads of
+/// dwords if each stays within a line. In traces, packed 12-byte lanes cost no more for crossing a line.
+int address_cycles(const Shape& shape, int lane_bytes, int alignment) {
+  int quarters = 0;
+  for (int first = 0; first < kLanes; first += kQuad) {
+    std::array<std::uint64_t, kQuad> lines{};
+    auto* end = lines.begin();
+    for_each_lane(shape.lanes & first_lanes(kQuad) << first, [&](int lane) {
+      const std::uint64_t line = (std::uint64_t{shape.offsets[lane]} + alignment) / kLineBytes;
+      if (std::find(lines.begin(), end, line) == end) *end++ = line;
+    });
+    const bool packed = lane_bytes == 12 && shape.offsets[first + kQuad - 1] - shape.offsets[first] == 36;
+    const int count = packed ? 1 : std::max(static_cast<int>(end - lines.begin()), 1);
+    quarters += count == 1 && lane_bytes <= 4 ? 1 : 4 * count;
+  }
+  return (quarters + 3) / 4;
+}
+
+}  // namespace
+
+Shape& Shapes::intern(const Lanes& values, LaneMask lanes, std::uint32_t& base) {
+  static const auto kNormalise = widest<&normalise>();
+  Lanes offsets;
+  const Summary summary = kNormalise(values, lanes, offsets);
+  base = summary.base;
+  const std::uint64_t hash = summary.hash + lanes * 0x9e3779b97f4a7c15;
+  for (auto [same, end] = by_hash_.equal_range(hash); same != end; ++same) {
+    if (same->second->lanes == lanes && same->second->offsets == offsets) return *same->second;
+  }
+  Shape& shape = shapes_.emplace_back(Shape{.lanes = lanes, .span = summary.span, .offsets = offsets});
+  by_hash_.emplace(hash, &shape);
+  return shape;
+}
+
+Shape& Shapes::strided(int stride, LaneMask lanes) {
+  Shape*& latest = by_stride_[stride];
+  if (latest == nullptr || latest->lanes != lanes) {
+    Lanes values;
+    for (int lane = 0; lane < kLanes; ++lane) values[lane] = lane * stride;
+    std::uint32_t base = 0;
+    latest = &intern(values, lanes, base);
+  }
+  return *latest;
+}
+
+Lanes Shapes::addresses(const Shape& shape, std::uint32_t base) {
+  Lanes addresses = shape.offsets;
+  for (std::uint32_t& address : addresses) address += base;
+  return addresses;
+}
+
+std::uint8_t Shapes::measure(const Shape& shape, LdsPattern pattern, std::uint32_t base) {
+  return static_cast<std::uint8_t>(sim::lds_cycles(pattern, addresses(shape, base), shape.lanes));
+}
+
+const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment) {
+  std::array<std::int64_t, 2 * kLanes> sectors;
+  auto* end = sectors.begin();
+  for_each_lane(shape.lanes, [&](int lane) {
+    const std::int64_t first = std::int64_t{shape.offsets[lane]} + alignment;
+    for (const std::int64_t sector : {first / kSectorBytes, (first + lane_bytes - 1) / kSectorBytes}) {
+      if (end == sectors.begin() || end[-1] != sector) *end++ = sector;
+    }
+  });
+  if (!std::is_sorted(sectors.begin(), end)) std::sort(sectors.begin(), end);
+  end = std::unique(sectors.begin(), end);
+  const auto bytes =
+      std::min<std::int64_t>(std::popcount(shape.lanes) * lane_bytes, (end - sectors.begin()) * kSectorBytes);
+  ++coverages_;
+  return shape.coverages.emplace_back(
+      Coverage{static_cast<std::uint8_t>(lane_bytes),
+               static_cast<std::uint8_t>(alignment),
+               static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
+               static_cast<std::uint16_t>(bytes),
+               {sectors.begin(), end}});
+}
+
+}  // namespace wavesim::sim

@@ -1,0 +1,140 @@
+#include "sim/exec/timing/timed_wave.h"
+
+#include "sim/exec/fast_forward/silent_trips.h"
+#include "support/error.h"
+
+namespace wavesim::sim {
+namespace {
+
+constexpr std::size_t kPieceOps = 256;
+constexpr std::size_t kMaxShapes = 1024;
+
+}  // namespace
+
+void FlagView::read(std::uint64_t address, int bytes, Datum& datum) {
+  datum.known = 0;
+  for (int dword = 0; flags != nullptr && 4 * dword < bytes; ++dword) {
+    const std::optional<std::uint32_t> value = flags->read(address + 4 * dword, now, workgroup);
+    datum.dwords[dword] = value.value_or(0);
+    datum.known |= (value ? 1 : 0) << dword;
+  }
+}
+
+void FlagView::write(std::uint64_t address, int bytes, const Datum& datum) {
+  for (int dword = 0; flags != nullptr && 4 * dword < bytes; ++dword) {
+    if (has_lane(datum.known, dword)) flags->write(address + 4 * dword, datum.dwords[dword], now, workgroup);
+  }
+}
+
+void TimedWave::restart() {
+  start();
+  recorded_ = {};
+  skips_with_barriers_ = 0;
+}
+
+void TimedWave::follow(std::span<const std::int32_t> path) {
+  const auto outside = [&](std::int32_t instruction) {
+    return instruction < 0 || instruction >= std::ssize(executable.sites);
+  };
+  if (path.empty() || std::ranges::any_of(path, outside))
+    fail("a wave's recorded path is empty or leaves the code");
+  recorded_ = path;
+  position.pc = path[0];
+}
+
+void TimedWave::adopt_shapes() {
+  std::shared_ptr<Shapes>& latest = shared.memo->shapes;
+  if (latest->size() > kMaxShapes) latest = std::make_shared<Shapes>();
+  if (shapes_ == latest) return;
+  shapes_ = latest;
+  registers.forget_shapes();
+}
+
+void TimedWave::emit_run(int end) {
+  std::vector<StreamOp>& ops = stream_->ops;
+  first_op_ = std::ssize(ops) - position.pc;
+  ops.insert(ops.end(), executable.plain_ops.begin() + position.pc, executable.plain_ops.begin() + end);
+  const bool whole = executable.starts_run(position.pc) && end == executable.sites[position.pc].run_end;
+  execute(whole && shared.lds_accesses.empty() ? executable.shared_costs.steps : executable.steps, end);
+}
+
+bool TimedWave::run_freely() {
+  const int end = executable.sites[position.pc].run_end;
+  count_instructions(end - position.pc);
+  emit_run(end);
+  return leave_run(end - 1);
+}
+
+bool TimedWave::run_recorded() {
+  const int longest =
+      std::min<int>(executable.sites[position.pc].run_end - position.pc, std::ssize(recorded_));
+  int length = 1;
+  while (length < longest && recorded_[length] == position.pc + length) ++length;
+  const int last = position.pc + length - 1;
+  emit_run(last + 1);
+  recorded_ = recorded_.subspan(length);
+  const Site& site = executable.sites[last];
+  position.ended = recorded_.empty() || site.control == Control::end;
+  if (position.ended) return false;
+
+  position.pc = recorded_[0];
+  const bool jumped = position.pc != last + 1;
+  if (site.control >= Control::scc && program().instructions[last].target != last + 1) {
+    const Scalar taken = condition(site);
+    if (taken.known && (taken.bits != 0) != jumped) ++shared.path_disagreements;
+  }
+  return site.control == Control::jump || site.control == Control::call ||
+         (jumped && site.control >= Control::scc);
+}
+
+bool TimedWave::may_skip() const {
+  const int loop = executable.sites[position.pc].heads;
+  if (loop < 0 || !recorded_.empty()) return false;
+  const int streamed = shared.streamed[loop].first;
+  return streamed > 0 && position.trips[loop] == streamed + 1 && !executable.loops[loop].writes_kept_memory;
+}
+
+void TimedWave::skip_trips() {
+  const int loop = executable.sites[position.pc].heads;
+  const LoopFacts& facts = executable.loops[loop];
+  // Barriers must still pair, so the other waves pass no more of them silently than the first did.
+  std::optional<std::int64_t> barriers;
+  if (facts.has_barrier && skips_with_barriers_ < shared.silent_barriers.size())
+    barriers = shared.silent_barriers[skips_with_barriers_];
+  const std::int64_t before = position.barriers;
+  stream_->skipped_header = position.pc;
+  stream_->trips_before_skip = shared.streamed[loop].first;
+  stream_->skipped_trips = run_silent_trips(*this, executable.silent[facts.has_loop ? 1 : 0],
+                                            shared.streamed[loop].last, barriers);
+  if (facts.has_barrier) {
+    if (!barriers) shared.silent_barriers.push_back(position.barriers - before);
+    ++skips_with_barriers_;
+  }
+  // With a launch, skipping ahead is the method and not the exception.
+  if (stream_->skipped_trips > 0 && group.setting.launch.arguments.empty())
+    group.assumptions.note(Assumption::skipped_trips, position.pc);
+}
+
+void TimedWave::prefetch() const {
+  wavesim::prefetch(std::span(this, 1));
+  wavesim::prefetch(std::span(position.trips));
+  registers.prefetch_tags();
+}
+
+void TimedWave::refill(Stream& stream, Cycle now) {
+  stream_ = &stream;
+  stream.ops.clear();
+  stream.footprints.clear();
+  stream.skipped_trips = 0;
+  shared.flags.now = now;
+  adopt_shapes();
+
+  if (may_skip()) skip_trips();
+  do {
+    if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
+  } while (!position.ended && executable.sites[stream.ops.back().instruction].control != Control::barrier &&
+           stream.ops.size() < kPieceOps && !executable.sites[position.pc].flag && !may_skip());
+  stream.last = position.ended;
+}
+
+}  // namespace wavesim::sim

@@ -1,0 +1,274 @@
+#include "workflows/check.h"
+
+#include <algorithm>
+
+#include "kernels/hip/compile.h"
+#include "sim/check/code.h"
+#include "sim/check/equivalence.h"
+#include "sim/check/execution.h"
+#include "sim/check/tight_waits.h"
+#include "sim/exec/endless_loop.h"
+#include "support/error.h"
+#include "support/parallel.h"
+#include "workflows/input/code_input.h"
+#include "workflows/emit.h"
+#include "workflows/simulate.h"
+#include "workflows/commands/tensile_numbers.h"
+
+namespace wavesim::workflows {
+namespace {
+
+/// A matrix with a longer leading dimension or batch stride leaves gaps in its buffer, as does a memset's
+/// offset.
+sim::ExecutionCheckOptions execution_options(const Input& input) {
+  sim::ExecutionCheckOptions options{.device = &input.device};
+  if (!input.config || !input.config->problem) return options;
+  const auto* gemm = std::get_if<traces::GemmProblem>(&*input.config->problem);
+  const auto* fill = std::get_if<traces::MemsetProblem>(&*input.config->problem);
+  for (const isa::Buffer& buffer : input.job.buffers) {
+    if (buffer.role != isa::Buffer::Role::output) continue;
+    if (gemm != nullptr)
+      options.result_bytes[buffer.name] = gemm->m * gemm->n * gemm->batch * bits(gemm->out_type) / 8;
+    if (fill != nullptr) options.result_bytes[buffer.name] = fill->bytes;
+  }
+  return options;
+}
+
+/// A race or a stray access that another plausible shape of workgroup does not have may be the guess's doing.
+void doubt_guessed_workgroup(const Input& input, sim::Verdict& verdict) {
+  using Kind = sim::Finding::Kind;
+  const auto by_address = [](const sim::Finding& found) {
+    return found.kind == Kind::race || found.kind == Kind::bounds;
+  };
+  const auto doubtful = std::ranges::find_if(verdict.findings, by_address);
+  if (doubtful == verdict.findings.end()) return;
+  const bool strays = std::ranges::count(verdict.findings, Kind::bounds, &sim::Finding::kind) != 0;
+  isa::Job job = input.job;
+  for (const isa::Dim3& shape : input.other_workgroups) {
+    job.launches.front().workgroup = shape;
+    if (job.launches.front().waves() == 1 && !strays) continue;  // A lone wave races with nobody.
+    if (std::ranges::any_of(sim::check_execution(job).findings, by_address)) continue;
+    verdict.unchecked.push_back(
+        fmt::format("LDS accesses, without --workgroup-size: they are right for {}, but for {}: {}.",
+                    shape_text(shape), shape_text(input.job.launches.front().workgroup), doubtful->message));
+    std::erase_if(verdict.findings, by_address);
+    return;
+  }
+}
+
+sim::Verdict check_all_launches(const Input& input) {
+  const isa::Job& job = input.job;
+  sim::Verdict verdict;
+  for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
+    verdict.add(sim::check_code(*job.launches[launch].program, launch));
+  }
+  try {
+    sim::Verdict of_running = sim::check_execution(job, execution_options(input));
+    doubt_guessed_workgroup(input, of_running);
+    verdict.add(of_running);
+  } catch (const sim::EndlessLoop& loop) {
+    if (job.launches.size() > 1) throw;
+    verdict.findings.push_back(
+        {.kind = sim::Finding::Kind::deadlock, .instructions = {loop.header}, .message = loop.cause});
+  } catch (const InputError& error) {
+    if (verdict.findings.empty()) throw;
+    // A fault that was already found may be why the kernel cannot run.
+    verdict.unchecked.push_back(fmt::format("LDS and memory accesses: {}.", error.what()));
+  }
+  return verdict;
+}
+
+Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
+  const auto report = [&](std::string message) {
+    verdict.findings.push_back({.kind = sim::Finding::Kind::numerics, .message = std::move(message)});
+  };
+  const traces::Problem& problem = *input.config->problem;
+  Numerics numerics{.problem = traces::describe(problem)};
+  isa::Job job = input.job;
+  try {
+    job = compiled(*input.built).job;
+    numerics.compiled = true;
+  } catch (const ToolError& error) {
+    verdict.unchecked.push_back(
+        fmt::format("The compiled code, so the numbers are those of the simulated code: {}.", error.what()));
+  } catch (const kernels::hip::Mismatch& error) {
+    report(error.what());
+  }
+  try {
+    const kernels::Comparison& comparison = numerics.comparison =
+        run_with_numbers(job, problem, input.device.target());
+    if (!comparison.ok())
+      report(fmt::format("{} of {} outputs are wrong: {}", comparison.wrong, comparison.compared,
+                         comparison.first_wrong));
+  } catch (const InputError& error) {
+    report(fmt::format("the run with numbers stopped: {}", error.what()));
+  }
+  return numerics;
+}
+
+/// The waits that stall most, of the main loop if there is one.
+std::vector<int> costliest_waits(const Simulation& simulation) {
+  constexpr std::size_t kMost = 6;
+  const traces::Profile& profile = simulation.profile;
+  std::vector<int> waits;
+  for (const traces::InstructionCost& cost : profile.instructions) {
+    const bool counted = !profile.loop || std::ranges::count(profile.loop->steps, cost.instruction,
+                                                             &traces::Step::instruction) > 0;
+    const bool stalls = simulation.run.program->instructions[cost.instruction].has(isa::Trait::wait) &&
+                        cost.cycles.stalled() > 0;
+    if (counted && stalls && waits.size() < kMost) waits.push_back(cost.instruction);
+  }
+  return waits;
+}
+
+double cycles_of(const Simulation& simulation) {
+  return simulation.profile.loop ? simulation.profile.loop->cycles_per_iteration : simulation.cycles;
+}
+
+isa::Job with_program(isa::Job job, isa::Program program) {
+  job.launches.front().program = std::make_shared<const isa::Program>(std::move(program));
+  return job;
+}
+
+/// Loosens the costliest waits one after the other, and keeps those changes that save time.
+std::vector<TightWait> advise_on_waits(Input input) {
+  const auto keeps_lds_order = [&](const isa::Program& program) {
+    if (input.launched) return false;  // Running a whole grid for each count would take too long.
+    const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));
+    return verdict.findings.empty() && !verdict.misses_lds;
+  };
+  const Simulation original = simulate(input);
+  double cycles = cycles_of(original);
+  std::vector<TightWait> advice;
+  for (const int index : costliest_waits(original)) {
+    isa::Program program = *input.job.launches.front().program;
+    const isa::WaitCounts loosest = sim::loosest_counts(program, index, keeps_lds_order);
+    isa::Operand& counts = program.instructions[index].operand[0];
+    if (loosest == isa::WaitCounts::decode(counts.value)) continue;
+    counts = loosest.encode();
+    Input changed = input;
+    changed.job = with_program(input.job, std::move(program));
+    const double saved = cycles - cycles_of(simulate(changed));
+    if (saved < 1) continue;
+    advice.push_back({.instruction = index,
+                      .loosest = loosest,
+                      .cycles = saved,
+                      .per_iteration = original.profile.loop.has_value()});
+    cycles -= saved;
+    input = std::move(changed);
+  }
+  return advice;
+}
+
+std::string nothing_to_compare(const Input& input, const sim::Equivalence& equivalence) {
+  if (equivalence.sampled) return "the workgroups that ran write nothing in common; use a smaller launch";
+  return input.launched ? "neither kernel writes to a buffer; check the launch's arguments"
+                        : "neither kernel changes a register or memory; give a config with a launch";
+}
+
+}  // namespace
+
+Input reduced(Input input) {
+  if (!input.built) return input;
+  Config config = pinned(*input.config, *input.built);
+  config.schedule = input.config->schedule;
+  config.problem = input.built->recipe.choice.reduced;
+  input.built = reuse(*input.built, recipe_of(config));
+  input.job = input.built->job;
+  input.config = std::move(config);
+  return input;
+}
+
+kernels::Comparison run_with_numbers(const isa::Job& job, const traces::Problem& problem, isa::Target target,
+                                     const sim::NumericOptions& options) {
+  kernels::Contents contents = kernels::seeded_contents(problem, job.buffers, target);
+  std::vector<std::span<std::uint8_t>> memory;
+  for (const isa::Buffer& buffer : job.buffers) memory.emplace_back(contents.at(buffer.name));
+  sim::run_job(job, memory, options);
+  return kernels::compare_with_reference(problem, contents, target);
+}
+
+sim::Verdict check_job(const Input& input) { return check_all_launches(reduced(input)); }
+
+Check check(const Input& input) {
+  Check result{.input = reduced(input)};
+  if (input.built) {
+    sim::Verdict of_numbers;
+    parallel_for(2, [&](std::size_t part) {
+      if (part == 0) result.numerics = check_numbers(result.input, of_numbers);
+      if (part == 1) result.verdict = check_all_launches(result.input);
+    });
+    result.verdict.add(of_numbers);
+    result.numerics->reduced = result.input.config->problem != input.config->problem;
+    return result;
+  }
+  result.verdict = check_job(input);
+  result.numerics = tensile::check_numbers(input, result.verdict);
+  if (!result.verdict.findings.empty()) return result;
+  try {
+    result.advice = advise_on_waits(input);
+  } catch (const InputError& error) {
+    result.verdict.unchecked.push_back(
+        fmt::format("Whether any wait is tighter than needed: {}.", error.what()));
+  }
+  return result;
+}
+
+Check check_trace(const InputRequest& request) {
+  Check result{.input = simulate(request).input};
+  result.verdict = sim::check_code(*result.input.job.launches.front().program);
+  result.verdict.unchecked.emplace_back("LDS and memory accesses, which need the kernel's own file.");
+  return result;
+}
+
+Check check_against(const Input& input, const Input& old) {
+  if (old.device.target() != input.device.target() || old.launched != input.launched ||
+      old.built.has_value() != input.built.has_value()) {
+    fail("--against needs two inputs of one kind for one target, such as two assembly files or two configs");
+  }
+  if (input.built && old.config->problem != input.config->problem)
+    fail("--against needs two configs with the same problem");
+  Check result = check(input);
+  const auto found = [&](sim::Finding::Kind kind) {
+    return std::ranges::count(result.verdict.findings, kind, &sim::Finding::kind) > 0;
+  };
+  if (found(sim::Finding::Kind::deadlock)) {
+    result.verdict.unchecked.emplace_back("The values and cycles of a kernel that does not end.");
+    return result;
+  }
+  if (input.launched && !input.built && found(sim::Finding::Kind::bounds)) {
+    result.verdict.unchecked.emplace_back("The values and cycles of a launch that leaves its buffers.");
+    return result;
+  }
+  isa::Job old_job = old.job;
+  if (old.built) {
+    Config config = pinned(*old.config, *old.built);
+    config.problem = result.input.config->problem;
+    old_job = build(config).job;
+  }
+  const sim::Equivalence equivalence =
+      sim::check_equivalence(old_job, result.input.job, {.zeroed_is_workspace = input.built.has_value()});
+  if (equivalence.values == 0 && !equivalence.difference) {
+    const std::string cause = nothing_to_compare(input, equivalence);
+    if (result.verdict.findings.empty()) fail("--against has no value to compare: {}", cause);
+    result.verdict.unchecked.push_back(fmt::format("The values: {}.", cause));
+    return result;
+  }
+  std::ranges::copy(equivalence.unchecked, std::back_inserter(result.verdict.unchecked));
+  if (equivalence.difference)
+    result.verdict.findings.push_back(
+        {.kind = sim::Finding::Kind::numerics, .message = *equivalence.difference});
+  std::ranges::copy(equivalence.assumptions, std::back_inserter(result.input.assumptions));
+
+  const Simulation before = simulate(old), after = simulate(input);
+  const bool looping = !input.launched && before.profile.loop && after.profile.loop;
+  result.change = {.values = equivalence.values,
+                   .same = !equivalence.difference,
+                   .complete = !equivalence.sampled && equivalence.unchecked.empty(),
+                   .old_cycles = looping ? cycles_of(before) : before.cycles,
+                   .new_cycles = looping ? cycles_of(after) : after.cycles,
+                   .per_iteration = looping};
+  return result;
+}
+
+}  // namespace wavesim::workflows

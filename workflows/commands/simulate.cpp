@@ -1,0 +1,181 @@
+#include "workflows/simulate.h"
+
+#include <algorithm>
+#include <map>
+
+#include "isa/analysis/control_flow.h"
+#include "models/chip.h"
+#include "sim/check/execution.h"
+#include "sim/check/polling.h"
+#include "sim/cu/replay.h"
+#include "sim/cu/standalone.h"
+#include "sim/exec/place.h"
+#include "support/error.h"
+#include "traces/activity.h"
+#include "workflows/commands/accuracy.h"
+#include "workflows/input/overrun.h"
+
+namespace wavesim::workflows {
+
+namespace {
+
+void assume(Simulation& simulation, const std::vector<std::string>& assumptions) {
+  for (const std::string& assumption : assumptions) {
+    if (std::ranges::count(simulation.assumptions, assumption) == 0)
+      simulation.assumptions.push_back(assumption);
+  }
+}
+
+double span_of(const traces::Run& run) {
+  // Each shader engine has its own time origin, and its waves are in order of start.
+  std::map<int, traces::Cycle> origins;
+  double longest = 0;
+  for (const traces::WaveRun& wave : run.waves) {
+    const traces::Cycle origin = origins.try_emplace(wave.engine, wave.begin).first->second;
+    longest = std::max(longest, static_cast<double>(wave.end - origin) + skipped_cycles(wave));
+  }
+  return longest;
+}
+
+void finish_one_unit(Simulation& simulation, const SimulateOptions& options) {
+  simulation.profile = traces::profile(simulation.run, options.loop);
+  simulation.cycles = span_of(simulation.run);
+  simulation.clock_mhz =
+      simulation.input.conditions.clock_mhz.value_or(simulation.input.device.chip().peak_mhz);
+  assume(simulation, simulation.run.assumptions);
+}
+
+/// Sampled workgroups would pass a flag that never rises, and give a time for a kernel that hangs.
+void refuse_deadlock(const Input& input) {
+  const auto stalls = [&](const isa::Launch& launch) { return sim::stalls_on_flags(launch, input.device); };
+  if (std::ranges::none_of(input.job.launches, stalls)) return;
+  // The flag may be an input, or computed. The full check tells such a one from one that stays down.
+  for (const sim::Finding& finding : sim::check_execution(input.job, {.device = &input.device}).findings) {
+    if (finding.kind != sim::Finding::Kind::deadlock) continue;
+    fail("{}: the kernel deadlocks: {}",
+         sim::place_of(*input.job.launches[finding.launch].program, finding.instructions.front()),
+         finding.message);
+  }
+}
+
+void run_launched(Simulation& simulation, const SimulateOptions& options) {
+  if (options.iterations || options.groups_per_cu != 1) {
+    fail("--iterations and --groups-per-cu are for a kernel without a launch; leave them out for a config");
+  }
+  const Input& input = simulation.input;
+  if (!input.built) refuse_overrun(input);
+  if (!input.built) refuse_deadlock(input);
+  sim::GpuResult& gpu = simulation.gpu.emplace(
+      sim::simulate_job(input.job, input.device, input.conditions,
+                        {.exact = options.exact, .record = true, .spans = options.spans}));
+  simulation.cycles = gpu.cycles;
+  simulation.clock_mhz = gpu.clock_mhz;
+  simulation.accuracy = accuracy_note(input.device, input.config ? input.config->problem : std::nullopt);
+  assume(simulation, gpu.assumptions);
+  if (gpu.launches.empty()) return;
+  sim::LaunchResult& launch = gpu.launches[gpu.main_launch()];
+  simulation.run = std::move(launch.run);
+  simulation.spans = std::move(launch.spans);
+  simulation.occupancy = launch.occupancy;
+  simulation.resources = resources_of(input.job.launches[gpu.main_launch()]);
+  simulation.profile = traces::profile(simulation.run, options.loop);
+}
+
+int header_of(const isa::Program& program, int loop) {
+  const auto loops = isa::control_flow(program).loops;
+  if (loops.empty()) fail("--loop {}: the kernel has no loop; leave the option out", loop);
+  if (loop > std::ssize(loops))
+    fail("--loop {}: the kernel's last loop is number {}; name a lower one", loop, loops.size());
+  return loops[loop - 1].header;
+}
+
+void run_unlaunched(Simulation& simulation, const SimulateOptions& options) {
+  const Input& input = simulation.input;
+  const isa::Launch& launch = input.job.launches.front();
+  const auto occupancy =
+      models::occupancy(input.device, models::demand_of(*launch.program, launch.waves(), launch.lds_bytes));
+  if (occupancy.workgroups < options.groups_per_cu) {
+    fail(
+        "{}: a compute unit holds {} workgroups of {} waves, limited by {}; lower --groups-per-cu, "
+        "--workgroup-size or --lds-bytes",
+        launch.program->file, occupancy.workgroups, launch.waves(), name(occupancy.limit));
+  }
+  if (launch.program->descriptor) simulation.occupancy = occupancy;
+  simulation.resources = resources_of(launch);
+  sim::StandaloneOptions standalone{
+      .workgroup = launch.workgroup, .groups = options.groups_per_cu, .lds_bytes = launch.lds_bytes};
+  if (options.iterations) standalone.iterations = *options.iterations;
+  if (options.loop) standalone.loop_header = header_of(*launch.program, *options.loop);
+  simulation.run = at_place(launch.program->file,
+                            [&] { return sim::run_standalone(launch.program, input.device, standalone); });
+  finish_one_unit(simulation, options);
+
+  const auto& loop = simulation.profile.loop;
+  // Any loop's accesses count: some waves may load in one loop for those that compute in another.
+  const auto repeats_access = [&](const traces::InstructionCost& cost) {
+    return launch.program->instructions[cost.instruction].unit() == isa::Unit::vmem && cost.executions > 1;
+  };
+  if (!loop || std::ranges::none_of(simulation.profile.instructions, repeats_access)) return;
+  standalone.served_by = sim::ServedBy::hbm;
+  const traces::Profile slow =
+      traces::profile(sim::run_standalone(launch.program, input.device, standalone), options.loop);
+  simulation.bracket = {loop->cycles_per_iteration, slow.loop->cycles_per_iteration};
+}
+
+Simulation simulate_trace(const InputRequest& request, const SimulateOptions& options) {
+  traces::ThreadTrace trace = traces::read_thread_trace(request.path, named_target(request.overrides));
+  const models::Device device = device_for(trace.run.program->target, request.overrides);
+  Simulation simulation{.input = {.device = device,
+                                  .conditions = {.clock_mhz = request.overrides.clock_mhz},
+                                  .launched = false}};
+  simulation.input.job.launches.push_back({.program = trace.run.program});
+  if (!request.overrides.device) {
+    assume(simulation,
+           {fmt::format("A trace does not name its GPU, so it is taken for {}; --device names another.",
+                        device.name())});
+  }
+  simulation.run =
+      at_place(request.path.string(), [&] { return sim::replay(trace.run, device, request.workgroup); });
+  simulation.trace = std::move(trace);
+  finish_one_unit(simulation, options);
+  return simulation;
+}
+
+}  // namespace
+
+Simulation simulate(Input input, const SimulateOptions& options) {
+  Simulation simulation{.input = std::move(input)};
+  assume(simulation, simulation.input.assumptions);
+  (simulation.input.launched ? run_launched : run_unlaunched)(simulation, options);
+  return simulation;
+}
+
+Simulation simulate(const InputRequest& request, const SimulateOptions& options) {
+  if (kind_of(request.path) == InputKind::thread_trace) return simulate_trace(request, options);
+  return simulate(load_input(request), options);
+}
+
+std::vector<traces::Step> listed_steps(const Simulation& simulation) {
+  if (simulation.profile.loop) return simulation.profile.loop->steps;
+  const traces::Run& run = simulation.run;
+  std::vector<traces::Step> steps;
+  if (run.waves.empty()) return steps;
+  const traces::WaveRun& wave = run.waves.front();
+  std::map<int, int> first_access;  // by instruction
+  for (int i = 0; i < std::ssize(run.lds_accesses); ++i)
+    first_access.try_emplace(run.lds_accesses[i].instruction, i);
+  traces::Cycle free = wave.begin;
+  for (const traces::Issue& issue : wave.issues) {
+    traces::Step& step =
+        steps.emplace_back(traces::Step{issue.instruction, 1, static_cast<double>(issue.issue - wave.begin)});
+    step.cycles[issue.idle] += static_cast<double>(issue.attempt - free);
+    step.cycles[issue.stall] += static_cast<double>(issue.issue - issue.attempt);
+    free = issue.issue + traces::kSlot;
+    if (issue.waited_for >= 0) step.waited_for = wave.issues[issue.waited_for].instruction;
+    const auto access = first_access.find(issue.instruction);
+    if (access != first_access.end()) step.lds_access = access->second;
+  }
+  return steps;
+}
+
+}  // namespace wavesim::workflows

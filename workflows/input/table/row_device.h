@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "workflows/input/timings/timing.h"
+#include "workflows/config/config.h"
+
+namespace wavesim::workflows {
+
+/// Chooses the device of each row of a file, from the command line, the row's config and what the file says.
+class RowDevices {
+ public:
+  explicit RowDevices(const Overrides& overrides);
+
+  /// Reads the row's config on its device, and gives the reason for that device. `document` has a device if
+  /// the row's own config or --kernel's has.
+  std::pair<Config, std::string> read(Json document, traces::Timing& row) const;
+
+  const ConfigReader& reader() const { return reader_; }
+
+ private:
+  /// Puts the device into the document, and returns the reason for it.
+  std::string choose(Json& document, traces::Timing& row) const;
+  std::string follow_facts(Config& config, const models::GpuFacts& facts) const;
+
+  /// A target given to --device leaves the file to tell which of its devices ran.
+  std::optional<isa::Target> target_;
+  bool is_named_;
+  ConfigReader reader_;
+};
+
+}  // namespace wavesim::workflows
