@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(wavesim VERSION 0.1.0 DESCRIPTION "Cycle-level simulator and scheduler for AMD CDNA kernels" LANGUAGES CXX)
 
 option(WAVESIM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(WAVESIM_UNITY ON CACHE STRING "Compile a folder's sources together: a few at a time (ON), all at once (WHOLE), or not (OFF)")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -25,12 +26,10 @@ find_package(nlohmann_json REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 REQUIRED COMPONENTS filesystem)
 
-# A layer depends only on those before it.
-set(WAVESIM_LIBRARIES support isa models traces sim scheduler kernels workflows viewer)
-foreach(layer IN LISTS WAVESIM_LIBRARIES ITEMS cli)
-  add_subdirectory(src/${layer})
+# A folder uses only those before it.
+foreach(folder IN ITEMS support isa models traces sim scheduler kernels workflows viewer cli mpi)
+  add_subdirectory(${folder})
 endforeach()
-add_subdirectory(src/mpi)
 include(cmake/Install.cmake)
 
 if(WAVESIM_TESTS)

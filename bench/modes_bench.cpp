@@ -96,7 +96,7 @@ void default_against_exact(benchmark::State& state) {
       const double sampled = prepared.simulate(false).time_us, exact = prepared.simulate(true).time_us;
       const double error = 100 * (sampled / exact - 1);
       fmt::print("{:7} {:56} {:9.2f} us, exact {:9.2f} us {:+6.1f}%\n", entry.device,
-                 traces::describe(*prepared.config.problem), sampled, exact, error);
+                 kernels::describe(*prepared.config.problem), sampled, exact, error);
       sum += std::abs(error);
       worst = std::max(worst, std::abs(error));
     }

@@ -8,9 +8,10 @@
 #include <sstream>
 
 #include "cli/printing.h"
+#include "kernels/problem.h"
+#include "models/conditions.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "kernels/problem.h"
 
 namespace wavesim::cli {
 
@@ -106,7 +107,7 @@ class Command {
         .number("--threads", arguments_.threads, 1, 1024, "Host threads to use (default: one for each core)");
   }
   Command& machine() {
-    return device().number("--clock-mhz", arguments_.clock_mhz, traces::kLeastClockMhz, traces::kMostClockMhz,
+    return device().number("--clock-mhz", arguments_.clock_mhz, models::kLeastClockMhz, models::kMostClockMhz,
                            "Fix the simulated shader clock");
   }
   Command& workgroup() {

@@ -66,36 +66,36 @@ void print_as_json(const Comparison& comparison) {
 }
 
 void print_csv(const Comparison& comparison) {
-  std::vector<traces::Timing> rows;
+  std::vector<timings::Timing> rows;
   std::vector<std::vector<std::string>> extra;
   for (const ComparedRow* row : by_case(comparison)) {
     const workflows::Case& entry = comparison.cases.rows[rows.size()];
-    const traces::Timing& timing = rows.emplace_back(entry.row);
+    const timings::Timing& timing = rows.emplace_back(entry.row);
     extra.push_back({"", "", timing.fault + timing.skipped, ""});
     if (row != nullptr) {
       extra.back() = {fmt::format("{:.7g}", row->simulated_us), fmt::format("{:.2f}", 100 * row->error),
                       row->likely_cause, entry.config->device.name()};
     }
   }
-  fmt::print(
-      "{}", traces::table_text(rows, {{"simulated_us", "error_percent", "note", "simulated_device"}, extra}));
+  fmt::print("{}", timings::table_text(
+                       rows, {{"simulated_us", "error_percent", "note", "simulated_device"}, extra}));
 }
 
-std::string outcome_of(const traces::Timing& timing, const ComparedRow* row) {
+std::string outcome_of(const timings::Timing& timing, const ComparedRow* row) {
   if (row != nullptr) return short_number(row->simulated_us);
   return timing.fault.empty() ? "skipped" : "failed";
 }
 
 /// A profile's rows stand for many calls, so its first and last columns are about those.
 void print_rows(const Comparison& comparison) {
-  const bool profile = comparison.cases.format == traces::TimingFormat::profile;
+  const bool profile = comparison.cases.format == timings::TimingFormat::profile;
   const char* clock_heading = comparison.mean_clock_error ? ">clock error" : "";
   Table table({profile ? ">calls" : ">line", "problem", "kernel", ">measured us", ">simulated us", ">error",
                profile ? ">total us" : clock_heading});
   const auto rows = by_case(comparison);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const workflows::Case& entry = comparison.cases.rows[i];
-    const traces::Timing& timing = entry.row;
+    const timings::Timing& timing = entry.row;
     const ComparedRow* row = rows[i];
     const std::string clock = row != nullptr && row->clock_error ? signed_percent(*row->clock_error) : "";
     table.add({std::to_string(profile ? timing.calls : timing.line), problem_label(entry),
@@ -126,10 +126,10 @@ void print_assumptions(const Comparison& comparison) {
   std::set<std::string> timed, omitted;
   for (const ComparedRow& row : comparison.rows) {
     const workflows::Case& entry = comparison.cases.rows[row.index];
-    const traces::Conditions& conditions = entry.config->conditions;
+    const models::Conditions& conditions = entry.config->conditions;
     timed.insert(fmt::format(
-        "timer {}, cache {}, init {}", traces::kTimerNames[static_cast<int>(conditions.timer)],
-        traces::kCacheNames[conditions.rotating ? 1 : 0], traces::kInitNames[conditions.zero_data ? 1 : 0]));
+        "timer {}, cache {}, init {}", models::kTimerNames[static_cast<int>(conditions.timer)],
+        models::kCacheNames[conditions.rotating ? 1 : 0], models::kInitNames[conditions.zero_data ? 1 : 0]));
     if (entry.row.problem)
       omitted.insert(entry.row.problem->omitted.begin(), entry.row.problem->omitted.end());
   }

@@ -57,10 +57,10 @@ void print_time(const Simulation& simulation) {
   const sim::GpuResult& gpu = *simulation.gpu;
   const auto& problem = simulation.input.config->problem;
   std::string rate;
-  if (const auto* fill = problem ? std::get_if<traces::MemsetProblem>(&*problem) : nullptr) {
+  if (const auto* fill = problem ? std::get_if<kernels::MemsetProblem>(&*problem) : nullptr) {
     rate = fmt::format(", {} GB/s", short_number(static_cast<double>(fill->bytes) / gpu.time_us / 1e3));
-  } else if (problem && traces::operations(*problem) > 0) {
-    rate = fmt::format(", {} TFLOPS", short_number(traces::operations(*problem) / gpu.time_us / 1e6));
+  } else if (problem && kernels::operations(*problem) > 0) {
+    rate = fmt::format(", {} TFLOPS", short_number(kernels::operations(*problem) / gpu.time_us / 1e6));
   }
   const char* why =
       std::ranges::any_of(gpu.launches, &sim::LaunchResult::power_limited) ? "power limit" : "peak";

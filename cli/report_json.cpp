@@ -120,7 +120,7 @@ void add_gpu(Json& json, const Simulation& simulation) {
   const sim::GpuResult& gpu = *simulation.gpu;
   const auto& problem = simulation.input.config->problem;
   json["time_us"] = gpu.time_us;
-  if (problem && gpu.time_us > 0) json["tflops"] = traces::operations(*problem) / gpu.time_us / 1e6;
+  if (problem && gpu.time_us > 0) json["tflops"] = kernels::operations(*problem) / gpu.time_us / 1e6;
   json["launch_us"] = gpu.launch_us + gpu.timer_us;
   json["accuracy"] = simulation.accuracy;
   json["simulated_instructions"] = gpu.simulated_instructions;

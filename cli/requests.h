@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "workflows/simulate.h"
 #include "workflows/input/table/table.h"
+#include "workflows/simulate.h"
 
 namespace wavesim::cli {
 

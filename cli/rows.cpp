@@ -18,11 +18,11 @@ using workflows::Case;
 using Predictions = std::vector<std::optional<workflows::Prediction>>;
 
 void print_csv(const workflows::Cases& cases, const Predictions& predictions) {
-  std::vector<traces::Timing> rows;
+  std::vector<timings::Timing> rows;
   std::vector<std::vector<std::string>> extra;
   for (std::size_t i = 0; i < cases.rows.size(); ++i) {
-    traces::Timing& row = rows.emplace_back(cases.rows[i].row);
-    row.source = traces::kSimulatedSource;
+    timings::Timing& row = rows.emplace_back(cases.rows[i].row);
+    row.source = timings::kSimulatedSource;
     row.spread.reset();
     row.time_us.reset();
     if (const auto& config = cases.rows[i].config) {
@@ -36,13 +36,13 @@ void print_csv(const workflows::Cases& cases, const Predictions& predictions) {
     extra.back() = {fmt::format("{:.0f}", gpu.cycles), fmt::format("{:.0f}", gpu.clock_mhz),
                     join(predictions[i]->approximations, "; ")};
   }
-  fmt::print("{}", traces::table_text(rows, {{"cycles", "simulated_mhz", "note"}, extra}));
+  fmt::print("{}", timings::table_text(rows, {{"cycles", "simulated_mhz", "note"}, extra}));
 }
 
 void print_as_json(const workflows::Cases& cases, const Predictions& predictions) {
   Json rows = Json::array();
   for (std::size_t i = 0; i < cases.rows.size(); ++i) {
-    const traces::Timing& row = cases.rows[i].row;
+    const timings::Timing& row = cases.rows[i].row;
     Json& entry = rows.emplace_back(Json{{"line", row.line},
                                          {"problem", problem_label(cases.rows[i])},
                                          {"device", device_json(cases.rows[i])},
@@ -71,7 +71,7 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
                                       kernel_label(entry)};
     if (predictions[i] && !predictions[i]->gpu.launches.empty()) {
       const sim::GpuResult& gpu = predictions[i]->gpu;
-      const double operations = entry.config->problem ? traces::operations(*entry.config->problem) : 0;
+      const double operations = entry.config->problem ? kernels::operations(*entry.config->problem) : 0;
       cells.insert(
           cells.end(),
           {short_number(gpu.time_us), operations > 0 ? short_number(operations / gpu.time_us / 1e6) : "",
@@ -89,9 +89,9 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
 }  // namespace
 
 std::string problem_label(const Case& entry) {
-  if (entry.config && entry.config->problem) return traces::describe(*entry.config->problem);
+  if (entry.config && entry.config->problem) return kernels::describe(*entry.config->problem);
   if (!entry.row.problem) return "";
-  const traces::GemmProblem& p = entry.row.problem->gemm;
+  const kernels::GemmProblem& p = entry.row.problem->gemm;
   return fmt::format("{}x{}x{}", p.m, p.n, p.k);
 }
 

@@ -2,13 +2,15 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wavesim)
-list(TRANSFORM WAVESIM_LIBRARIES PREPEND wavesim_ OUTPUT_VARIABLE libraries)
+get_property(folders GLOBAL PROPERTY WAVESIM_FOLDERS)
+list(TRANSFORM folders PREPEND wavesim_ OUTPUT_VARIABLE libraries)
+list(TRANSFORM libraries REPLACE / _)
 
 install(TARGETS wavesim)
 install(TARGETS ${libraries} EXPORT wavesim)
 install(EXPORT wavesim NAMESPACE wavesim:: FILE wavesimTargets.cmake DESTINATION ${package_folder})
-foreach(layer IN LISTS WAVESIM_LIBRARIES)
-  install(DIRECTORY src/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/wavesim FILES_MATCHING PATTERN *.h
+foreach(folder IN LISTS folders)
+  install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/wavesim/${folder} FILES_MATCHING PATTERN *.h
           REGEX "/(web|bundle|devices|core|shims|node_modules)$" EXCLUDE)
 endforeach()
 write_basic_package_version_file(wavesimConfigVersion.cmake COMPATIBILITY SameMinorVersion)

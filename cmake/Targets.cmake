@@ -1,14 +1,63 @@
-# wavesim_layer(NAME LAYER...): the library wavesim_NAME, from every source under the current folder.
-function(wavesim_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+# wavesim_folder(FOLDER USED...): the library of the sources under FOLDER, such as wavesim_sim_cu for sim/cu. They may
+# include the headers of the folders USED and of whatever those use, and the build fails if they include others.
+function(wavesim_folder folder)
+  string(REPLACE / _ name ${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp ${PROJECT_SOURCE_DIR}/${folder}/*.h)
+  list(FILTER sources EXCLUDE REGEX /node_modules/)
   add_library(wavesim_${name} STATIC ${sources})
   add_library(wavesim::${name} ALIAS wavesim_${name})
-  set_target_properties(wavesim_${name} PROPERTIES EXPORT_NAME ${name} LINKER_LANGUAGE CXX)
+  set_property(GLOBAL APPEND PROPERTY WAVESIM_FOLDERS ${folder})
   target_compile_features(wavesim_${name} PUBLIC cxx_std_20)
-  target_include_directories(wavesim_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+  target_include_directories(wavesim_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/wavesim>)
-  list(TRANSFORM ARGN PREPEND wavesim_)
-  target_link_libraries(wavesim_${name} PUBLIC ${ARGN} fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(wavesim_${name} PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+
+  set(allowed ${folder})
+  foreach(used IN LISTS ARGN)
+    string(REPLACE / _ used wavesim_${used})
+    target_link_libraries(wavesim_${name} PUBLIC ${used})
+    get_target_property(inherited ${used} WAVESIM_ALLOWED)
+    list(APPEND allowed ${inherited})
+  endforeach()
+  list(REMOVE_DUPLICATES allowed)
+  set_target_properties(wavesim_${name} PROPERTIES EXPORT_NAME ${name} WAVESIM_ALLOWED "${allowed}")
+
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}.includes)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+  add_custom_command(
+    OUTPUT ${stamp}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${sources}" "-DALLOWED=${allowed}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
+    DEPENDS ${sources} ${script}
+    COMMENT "Checking what ${folder} includes"
+    VERBATIM)
+  add_custom_target(wavesim_${name}_includes DEPENDS ${stamp})
+  add_dependencies(wavesim_includes wavesim_${name}_includes)
+  wavesim_unity(wavesim_${name} ${sources})
+endfunction()
+add_custom_target(wavesim_includes ALL)
+
+# wavesim_unity(TARGET SOURCE...): compiles the sources of a folder a few at a time, so that they share the work on their
+# headers while an edit still rebuilds little. Names that are private to a file must therefore differ within a folder.
+function(wavesim_unity target)
+  if(NOT WAVESIM_UNITY)
+    return()
+  endif()
+  set(most_bytes 48000)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS ARGN)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    file(SIZE ${source} bytes)
+    math(EXPR group "(0${${folder}_bytes}) / ${most_bytes}")
+    math(EXPR ${folder}_bytes "0${${folder}_bytes} + ${bytes}")
+    if(WAVESIM_UNITY STREQUAL "WHOLE")
+      set(group 0)
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${group})
+  endforeach()
 endfunction()
 
 # wavesim_embed(TARGET FUNCTION FILE...): defines `std::span<const wavesim::EmbeddedFile> FUNCTION()`.

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "isa/tables/opcode.h"
 #include "isa/operand.h"
+#include "isa/tables/opcode.h"
 
 namespace wavesim::isa {
 

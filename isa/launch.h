@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "isa/tables/data_type.h"
 #include "isa/program.h"
+#include "isa/tables/data_type.h"
 
 namespace wavesim::isa {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "kernels/plan.h"
+#include "kernels/problem.h"
 #include "models/device.h"
 #include "scheduler/options.h"
 #include "support/json.h"
-#include "kernels/problem.h"
 
 namespace wavesim::kernels {
 
@@ -26,7 +26,7 @@ struct Choice {
   std::vector<std::string> warnings;
   /// A problem small enough to run with numbers, with the same edges and tails; the problem itself if that
   /// is small. Chosen with `pinned`, it has the same key.
-  traces::Problem reduced;
+  Problem reduced;
   /// Generates the code, which is the costly part. May be called from any thread.
   std::function<Plan()> plan;
 };
@@ -34,7 +34,7 @@ struct Choice {
 /// `kernel` is the config's value of that name: an object, a Tensile kernel name, or null for a good default.
 /// A GEMM whose waves are left open gets `waves_per_simd` of them on each SIMD, as the schedule may need.
 /// Throws InputError for a kernel that is malformed or does not fit the device.
-Choice choose_kernel(const traces::Problem& problem, const Json& kernel, const models::Device& device,
+Choice choose_kernel(const Problem& problem, const Json& kernel, const models::Device& device,
                      int waves_per_simd = 1);
 
 }  // namespace wavesim::kernels

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace wavesim::traces {
+namespace wavesim::kernels {
 
 namespace {
 
@@ -70,4 +70,4 @@ std::string describe(const Problem& problem) {
   return std::visit([](const auto& p) { return text_of(p); }, problem);
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::kernels

@@ -9,7 +9,7 @@
 
 #include "isa/tables/data_type.h"
 
-namespace wavesim::traces {
+namespace wavesim::kernels {
 
 /// D = alpha op(A) op(B) + beta C + bias, in BLAS terms. D has C's type and layout.
 struct GemmProblem {
@@ -68,26 +68,6 @@ struct ProbeProblem {
 
 using Problem = std::variant<GemmProblem, AttentionProblem, MemsetProblem, ProbeProblem>;
 
-/// How a time was, or is to be, taken.
-struct Conditions {
-  enum class Timer : std::uint8_t {
-    loop,    ///< the mean of launches back to back
-    events,  ///< events around one launch
-    kernel,  ///< a profiler's start and end stamps
-  };
-
-  Timer timer = Timer::loop;
-  bool rotating = false;   ///< fresh buffers for each launch, so nothing starts in a cache
-  bool zero_data = false;  ///< all-zero inputs draw less power
-  std::optional<double> clock_mhz;
-};
-
-/// As configs and timing tables spell Conditions::timer, Conditions::rotating and Conditions::zero_data.
-inline const std::vector<std::string> kTimerNames = {"loop", "events", "kernel"};
-inline const std::vector<std::string> kCacheNames = {"hot", "rotating"};
-inline const std::vector<std::string> kInitNames = {"random", "zero"};
-inline constexpr double kLeastClockMhz = 50, kMostClockMhz = 10'000;
-
 /// The result type that BLAS libraries pair with an input type.
 isa::DataType default_out_type(isa::DataType type);
 
@@ -96,4 +76,4 @@ double operations(const Problem& problem);
 /// One line, such as "bf16 TN 8192x8192x8192".
 std::string describe(const Problem& problem);
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::kernels

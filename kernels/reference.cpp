@@ -94,8 +94,7 @@ std::vector<std::int64_t> spread(std::int64_t size, std::int64_t count) {
   return indices;
 }
 
-Contents seeded_contents(const traces::Problem& problem, std::span<const isa::Buffer> buffers,
-                         isa::Target target) {
+Contents seeded_contents(const Problem& problem, std::span<const isa::Buffer> buffers, isa::Target target) {
   std::mt19937_64 random(1);
   Contents contents;
   for (const isa::Buffer& buffer : buffers) {
@@ -104,24 +103,24 @@ Contents seeded_contents(const traces::Problem& problem, std::span<const isa::Bu
     const double magnitude = buffer.name == "q" ? attention::kQueryMagnitude : 1;
     if (buffer.role == isa::Buffer::Role::input) fill_randomly(bytes, buffer.type, magnitude, target, random);
   }
-  if (const auto* gemm = std::get_if<traces::GemmProblem>(&problem)) gemm::poison(*gemm, contents, target);
+  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) gemm::poison(*gemm, contents, target);
   // Bytes have no NaN, so a memset's start as something that it does not write.
-  if (const auto* fill = std::get_if<traces::MemsetProblem>(&problem))
+  if (const auto* fill = std::get_if<MemsetProblem>(&problem))
     std::ranges::fill(contents.at("dst"), ~fill->value);
   return contents;
 }
 
-Reference reference(const traces::Problem& problem, const Contents& contents, isa::Target target,
+Reference reference(const Problem& problem, const Contents& contents, isa::Target target,
                     std::int64_t budget) {
-  if (const auto* gemm = std::get_if<traces::GemmProblem>(&problem))
+  if (const auto* gemm = std::get_if<GemmProblem>(&problem))
     return gemm::reference(*gemm, contents, target, budget);
-  if (const auto* heads = std::get_if<traces::AttentionProblem>(&problem))
+  if (const auto* heads = std::get_if<AttentionProblem>(&problem))
     return attention::reference(*heads, contents, target, budget);
-  if (const auto* fill = std::get_if<traces::MemsetProblem>(&problem)) return memset_reference(*fill);
-  return probe_reference(std::get<traces::ProbeProblem>(problem));
+  if (const auto* fill = std::get_if<MemsetProblem>(&problem)) return memset_reference(*fill);
+  return probe_reference(std::get<ProbeProblem>(problem));
 }
 
-Comparison compare_with_reference(const traces::Problem& problem, const Contents& after, isa::Target target,
+Comparison compare_with_reference(const Problem& problem, const Contents& after, isa::Target target,
                                   std::int64_t budget) {
   const Reference wanted = reference(problem, after, target, budget);
   const std::vector<std::uint8_t>& bytes = after.at(wanted.buffer);

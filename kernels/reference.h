@@ -17,8 +17,7 @@ using Contents = std::map<std::string, std::vector<std::uint8_t>, std::less<>>;
 
 /// Contents for every buffer: seeded values in inputs, zeros where the job asks for them, and NaN in outputs,
 /// in workspace and in any input that must not be read.
-Contents seeded_contents(const traces::Problem& problem, std::span<const isa::Buffer> buffers,
-                         isa::Target target);
+Contents seeded_contents(const Problem& problem, std::span<const isa::Buffer> buffers, isa::Target target);
 
 /// A byte that, repeated, is NaN in the type, if it has one.
 std::uint8_t nan_byte(isa::DataType type, isa::Target target);
@@ -47,7 +46,7 @@ struct Reference {
 
 /// The outputs that a plain CPU computation gives for the inputs in `contents`. Where that would take more
 /// than about `budget` multiplications, a spread of them.
-Reference reference(const traces::Problem& problem, const Contents& contents, isa::Target target,
+Reference reference(const Problem& problem, const Contents& contents, isa::Target target,
                     std::int64_t budget);
 
 struct Comparison {
@@ -60,7 +59,7 @@ struct Comparison {
 };
 
 /// Checks the outputs in `after` against the `reference` for its inputs.
-Comparison compare_with_reference(const traces::Problem& problem, const Contents& after, isa::Target target,
+Comparison compare_with_reference(const Problem& problem, const Contents& after, isa::Target target,
                                   std::int64_t budget = 400'000'000);
 
 }  // namespace wavesim::kernels

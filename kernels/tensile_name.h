@@ -15,7 +15,7 @@ namespace wavesim::kernels {
 /// A kernel or solution name of Tensile (rocBLAS) or TensileLite (hipBLASLt), taken apart.
 struct TensileName {
   /// Types and transposes. Sizes are zero, and `bias` is off: a kernel that can add one need not.
-  traces::GemmProblem problem;
+  GemmProblem problem;
   std::vector<std::string> features;      ///< the words between the types and the tile, such as "Bias"
   std::vector<isa::DataType> bias_types;  ///< empty for the usual ones: those of the inputs, the sums and D
   /// "MT256x128x64" is MT: {256, 128, 64}, "WGMn8" is WGM: {-8} and "CMS" is CMS: {}.

@@ -7,7 +7,7 @@ if(NOT MPI_FOUND)
 endif()
 
 add_library(wavesim_mpi MODULE cluster.cpp)
-target_include_directories(wavesim_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(wavesim_mpi PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wavesim_mpi PRIVATE MPI::MPI_CXX)
 set_target_properties(wavesim_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 add_dependencies(wavesim wavesim_mpi)

@@ -1,1 +1,1 @@
-wavesim_layer(scheduler models)
+wavesim_folder(scheduler models)

@@ -1,4 +1,4 @@
-wavesim_layer(viewer workflows)
+wavesim_folder(viewer workflows)
 find_package(ZLIB REQUIRED)
 target_link_libraries(wavesim_viewer PRIVATE ZLIB::ZLIB Boost::headers)
 

@@ -1,4 +1,4 @@
-wavesim_layer(workflows kernels sim)
+wavesim_folder(workflows kernels sim/gpu sim/check)
 target_link_libraries(wavesim_workflows PRIVATE ${CMAKE_DL_LIBS})
 
 # Ceres's small solver is all headers, so the program starts without loading the rest of Ceres.

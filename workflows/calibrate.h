@@ -6,8 +6,8 @@
 
 #include "isa/launch.h"
 #include "models/device.h"
-#include "workflows/progress.h"
 #include "workflows/input/table/table.h"
+#include "workflows/progress.h"
 
 namespace wavesim::workflows {
 

@@ -61,7 +61,7 @@ Check check_trace(const InputRequest& request);
 Input reduced(Input input);
 
 /// Runs a generated job on seeded inputs. Throws InputError if it faults.
-kernels::Comparison run_with_numbers(const isa::Job& job, const traces::Problem& problem, isa::Target target,
+kernels::Comparison run_with_numbers(const isa::Job& job, const kernels::Problem& problem, isa::Target target,
                                      const sim::NumericOptions& options = {});
 
 }  // namespace wavesim::workflows

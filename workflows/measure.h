@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "kernels/hip/prepare.h"
-#include "workflows/input/timings/timing.h"
 #include "workflows/input/build.h"
+#include "workflows/input/timings/timing.h"
 
 namespace wavesim::workflows {
 
@@ -23,7 +23,7 @@ struct MeasureRequest {
 
 struct Measured {
   std::string problem;
-  traces::Timing row;  ///< has a `fault`, and is not in the table, if the kernel failed or was wrong
+  timings::Timing row;  ///< has a `fault`, and is not in the table, if the kernel failed or was wrong
   double operations = 0;
 };
 
@@ -44,6 +44,6 @@ struct TaskOptions {
 kernels::hip::Task measuring_task(const Config& config, const Build& built, const TaskOptions& options);
 
 /// A timing table's row without a time, from which `compare` rebuilds exactly this kernel.
-traces::Timing row_of(const Config& config, const Build& built);
+timings::Timing row_of(const Config& config, const Build& built);
 
 }  // namespace wavesim::workflows

@@ -7,8 +7,8 @@
 #include "sim/gpu/gpu.h"
 #include "traces/profile.h"
 #include "traces/thread_trace.h"
-#include "workflows/input/input.h"
 #include "workflows/commands/resources.h"
+#include "workflows/input/input.h"
 
 namespace wavesim::workflows {
 

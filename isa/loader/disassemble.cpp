@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include "isa/loader/code_object.h"
 #include "isa/analysis/control_flow.h"
+#include "isa/loader/code_object.h"
 #include "isa/loader/llvm.h"
-#include "isa/text/scanner.h"
 #include "isa/tables/syntax.h"
+#include "isa/text/scanner.h"
 #include "isa/text/text.h"
 #include "support/error.h"
 #include "support/files.h"

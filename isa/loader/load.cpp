@@ -10,8 +10,8 @@
 #include <regex>
 #include <utility>
 
-#include "isa/loader/assembly_file.h"
 #include "isa/analysis/control_flow.h"
+#include "isa/loader/assembly_file.h"
 #include "isa/loader/hip_source.h"
 #include "isa/loader/llvm.h"
 #include "isa/text/saved_text.h"

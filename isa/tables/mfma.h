@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "isa/tables/data_type.h"
 #include "isa/instruction.h"
+#include "isa/tables/data_type.h"
 
 namespace wavesim::isa {
 

@@ -1,8 +1,8 @@
 // Plain assembly, without LLVM.
 #include <unordered_map>
 
-#include "isa/text/scanner.h"
 #include "isa/tables/syntax.h"
+#include "isa/text/scanner.h"
 #include "isa/text/text.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "isa/tables/mfma.h"
-#include "isa/text/parse_fields.h"
 #include "isa/tables/syntax.h"
+#include "isa/text/parse_fields.h"
 #include "isa/text/text.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -21,7 +21,7 @@ struct Options {
 };
 
 struct Request {
-  const traces::AttentionProblem& problem;
+  const AttentionProblem& problem;
   const models::Device& device;
   Options options;
   int waves_per_simd = 1;  ///< that the schedule needs
@@ -44,6 +44,6 @@ bool flash_leaves_chip_idle(const Request& request);
 
 /// A few heads, and sequences of at most two `unit`s that end as the problem's do. Single queries keep their
 /// group, which takes the place of their sequence.
-traces::AttentionProblem reduced_problem(traces::AttentionProblem problem, std::int64_t unit);
+AttentionProblem reduced_problem(AttentionProblem problem, std::int64_t unit);
 
 }  // namespace wavesim::kernels::attention

@@ -66,7 +66,7 @@ std::vector<std::string> candidates_for(const Request& request) {
     if (std::ranges::count(names, kBackends.back().name) == 0) names.emplace_back(kBackends.back().name);
     return names;
   }
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   const bool wants_flash =
       options.queries || options.waves || options.lds_buffers || request.waves_per_simd > 1;
   const bool math_is_better = flash_refusal(request).empty() && flash_leaves_chip_idle(request) &&
@@ -79,7 +79,7 @@ Choice choose_backend(const Backend& backend, const Request& request) {
   Json pinned = {{"backends", {backend.name}}};
   pinned.update(parse_json(choice.pinned));
   choice.pinned = pinned.dump();
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   const models::Resources& resources = request.device.resources();
   choice.key = fmt::format("attention {} {} {} {} {} {}", name(p.type), p.head_dim, p.causal,
                            resources.compute_units, resources.xcds, resources.lds_bytes);
@@ -88,7 +88,7 @@ Choice choose_backend(const Backend& backend, const Request& request) {
 
 }  // namespace
 
-traces::AttentionProblem reduced_problem(traces::AttentionProblem p, std::int64_t unit) {
+AttentionProblem reduced_problem(AttentionProblem p, std::int64_t unit) {
   const std::int64_t group = std::min<std::int64_t>(p.heads / p.kv_heads, p.seq_q == 1 ? unit : 2);
   p.kv_heads = std::min<std::int64_t>(p.kv_heads, 2);
   p.batch = std::min(p.batch, 2 / p.kv_heads);
@@ -99,7 +99,7 @@ traces::AttentionProblem reduced_problem(traces::AttentionProblem p, std::int64_
   return p;
 }
 
-Choice choose(const traces::AttentionProblem& problem, const Json& kernel, const models::Device& device,
+Choice choose(const AttentionProblem& problem, const Json& kernel, const models::Device& device,
               int waves_per_simd) {
   const Request request{problem, device, read_options(kernel), waves_per_simd};
   std::vector<std::string> reasons;

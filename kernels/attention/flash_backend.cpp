@@ -19,7 +19,7 @@ int lds_bytes(const Request& request, const FlashTiling& tiling, int pad) {
 
 /// The workgroups for each compute unit, if each takes this many queries.
 double rounds(const Request& request, int queries) {
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   const double tiles = p.seq_q == 1 ? 1.0 * p.kv_heads * ceil_div(p.heads / p.kv_heads, queries)
                                     : 1.0 * p.heads * ceil_div(p.seq_q, queries);
   return p.batch * tiles / request.device.resources().compute_units;
@@ -33,7 +33,7 @@ int default_waves(const Request& request) {
   const int most = request.device.target() == isa::Target::gfx908 ? isa::kSimds : 2 * isa::kSimds;
   if (request.options.queries) return std::min(*request.options.queries / kBlock, most);
   if (request.waves_per_simd > 1) return most;
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   const std::int64_t rows = p.seq_q == 1 ? p.heads / p.kv_heads : p.seq_q;
   const std::int64_t mean_keys = p.seq_kv - (p.causal ? std::min(p.seq_q, p.seq_kv) / 2 : 0);
   if (rounds(request, isa::kSimds * kBlock) <= 1) return isa::kSimds;
@@ -71,7 +71,7 @@ FlashTiling tiling_of(const Request& request) {
 }  // namespace
 
 std::string flash_refusal(const Request& request) {
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   if (p.type != isa::DataType::f16 && p.type != isa::DataType::bf16)
     return fmt::format("serves f16 and bf16, not {}", name(p.type));
   if (p.head_dim != 64 && p.head_dim != 128)

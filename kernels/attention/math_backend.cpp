@@ -49,8 +49,8 @@ Products products_of(const Variant& variant) {
            .alpha = bits_of(1 / kProbabilityScale)}};
 }
 
-gemm::Design design_of(const Request& request, const traces::GemmProblem& types,
-                       const gemm::Formulas& product, const Json* stated, const std::string& key) {
+gemm::Design design_of(const Request& request, const GemmProblem& types, const gemm::Formulas& product,
+                       const Json* stated, const std::string& key) {
   const Values values = values_of(request.problem);
   const auto value = [&](const Formula& formula) { return formula.evaluate(values); };
   const gemm::Sizes sizes{value(product.m),
@@ -89,7 +89,7 @@ Plan math_plan(const Variant& variant, const gemm::Design& scores, const gemm::D
 }  // namespace
 
 std::string math_refusal(const Request& request) {
-  const traces::AttentionProblem& p = request.problem;
+  const AttentionProblem& p = request.problem;
   if (p.type != DataType::f16 && p.type != DataType::bf16 && p.type != DataType::f32)
     return fmt::format("serves f16, bf16 and f32, not {}", name(p.type));
   if (p.head_dim > kMaxHeadDim)

@@ -16,7 +16,7 @@ constexpr double kArithmeticError = 0x1p-20;
 /// One head of K and V.
 class Head {
  public:
-  Head(const traces::AttentionProblem& problem, const Contents& inputs, isa::Target target, int64_t index)
+  Head(const AttentionProblem& problem, const Contents& inputs, isa::Target target, int64_t index)
       : p_(problem), inputs_(inputs), target_(target) {
     keys_ = rows("k", index * p_.seq_kv, p_.seq_kv);
     values_ = rows("v", index * p_.seq_kv, p_.seq_kv);
@@ -77,7 +77,7 @@ class Head {
     return {std::move(weights), expect(0, 1, kArithmeticError * largest_magnitude, p_.type, target_).allowed};
   }
 
-  const traces::AttentionProblem& p_;
+  const AttentionProblem& p_;
   const Contents& inputs_;
   isa::Target target_;
   std::vector<double> keys_, values_;
@@ -85,8 +85,7 @@ class Head {
 
 }  // namespace
 
-Reference reference(const traces::AttentionProblem& p, const Contents& inputs, isa::Target target,
-                    int64_t budget) {
+Reference reference(const AttentionProblem& p, const Contents& inputs, isa::Target target, int64_t budget) {
   constexpr int64_t kLeastRows = 64;  // of a head, whose decoding costs as much
   const int64_t affordable = std::min(budget / (2 * p.seq_kv), kMostExpected) / p.head_dim;
   const int64_t head_rows = p.heads / p.kv_heads * p.seq_q;

@@ -9,7 +9,7 @@ namespace wavesim::kernels::attention {
 inline constexpr double kQueryMagnitude = 8;
 
 /// Plain attention in doubles, for as many queries as `budget` multiplications allow, spread over all heads.
-Reference reference(const traces::AttentionProblem& problem, const Contents& inputs, isa::Target target,
+Reference reference(const AttentionProblem& problem, const Contents& inputs, isa::Target target,
                     std::int64_t budget);
 
 }  // namespace wavesim::kernels::attention

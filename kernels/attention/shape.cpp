@@ -33,7 +33,7 @@ Plan plan_of_tensors(const Variant& variant) {
   return plan;
 }
 
-Values values_of(const traces::AttentionProblem& p) {
+Values values_of(const AttentionProblem& p) {
   return {{"batch", p.batch},
           {"heads", p.heads},
           {"kv_heads", p.kv_heads},

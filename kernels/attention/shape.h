@@ -32,7 +32,7 @@ inline constexpr int kMaxHeadDim = 4096;
 /// The parameters, requirements and the tensors q, k, v and o, which every backend shares.
 Plan plan_of_tensors(const Variant& variant);
 
-Values values_of(const traces::AttentionProblem& problem);
+Values values_of(const AttentionProblem& problem);
 
 constexpr std::int64_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 

@@ -18,8 +18,8 @@ Options oriented(const Kind& kind, const Options& options) {
   return kind.row_major ? transposed(options) : options;
 }
 
-NamedKernel resolve(const traces::GemmProblem& problem, const JsonReader& kernel,
-                    const models::Device& device, int waves_per_simd) {
+NamedKernel resolve(const GemmProblem& problem, const JsonReader& kernel, const models::Device& device,
+                    int waves_per_simd) {
   const Kind kind(problem, device.target());
   Sizes sizes{problem.m,
               problem.n,
@@ -44,7 +44,7 @@ int trips_to_check(const Options& options) {
 
 }  // namespace
 
-Choice choose(const traces::GemmProblem& problem, const Json& kernel, const models::Device& device,
+Choice choose(const GemmProblem& problem, const Json& kernel, const models::Device& device,
               int waves_per_simd) {
   NamedKernel resolved = resolve(problem, JsonReader(kernel, "kernel"), device, waves_per_simd);
   const Design& design = resolved.design;

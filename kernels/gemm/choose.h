@@ -5,7 +5,7 @@
 namespace wavesim::kernels::gemm {
 
 /// `choose_kernel` for a GEMM.
-Choice choose(const traces::GemmProblem& problem, const Json& kernel, const models::Device& device,
+Choice choose(const GemmProblem& problem, const Json& kernel, const models::Device& device,
               int waves_per_simd);
 
 }  // namespace wavesim::kernels::gemm

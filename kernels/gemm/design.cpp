@@ -98,7 +98,7 @@ TileSpec scale_spec(const TileSpec& operand, int threads, int fragment_sets) {
 
 }  // namespace
 
-Kind::Kind(const traces::GemmProblem& problem, Target target)
+Kind::Kind(const GemmProblem& problem, Target target)
     : target(target),
       type(problem.type),
       out_type(problem.out_type),

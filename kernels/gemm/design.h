@@ -17,7 +17,7 @@ struct Kind {
   bool row_major = false, block_scaled = false, bias = false;
 
   /// Throws InputError if the target has no such types.
-  Kind(const traces::GemmProblem& problem, isa::Target target);
+  Kind(const GemmProblem& problem, isa::Target target);
 
   /// The matrix instructions that serve it, the smallest edge and then the greatest depth first.
   std::vector<const isa::Mfma*> mfmas() const;

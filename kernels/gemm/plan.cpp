@@ -144,7 +144,7 @@ Plan gemm_plan(const Design& design, const std::vector<std::string>& uncached) {
   return PlanBuilder(design, uncached).take();
 }
 
-Values gemm_values(const traces::GemmProblem& problem, const Design& design) {
+Values gemm_values(const GemmProblem& problem, const Design& design) {
   const Storage a = storage_of_a(problem), b = storage_of_b(problem), c = storage_of_c(problem);
   return {{"m", problem.m},
           {"n", problem.n},

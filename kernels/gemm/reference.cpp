@@ -32,8 +32,8 @@ constexpr std::size_t kGroupLines = 4;
 using Group = std::array<double, kGroupLines>;
 
 /// Rows of op(A), or columns of op(B), scaled: the K elements of one group of lines after another.
-std::vector<Group> gather(const traces::GemmProblem& problem, const Contents& contents, isa::Target target,
-                          bool is_a, int64_t batch, const std::vector<int64_t>& lines) {
+std::vector<Group> gather(const GemmProblem& problem, const Contents& contents, isa::Target target, bool is_a,
+                          int64_t batch, const std::vector<int64_t>& lines) {
   const Storage storage = is_a ? storage_of_a(problem) : storage_of_b(problem);
   const auto& bytes = contents.at(is_a ? "a" : "b");
   const auto* scales = problem.block_scaled ? &contents.at(is_a ? "scale_a" : "scale_b") : nullptr;
@@ -81,7 +81,7 @@ double summing_error(DataType type) {
 
 }  // namespace
 
-void poison(const traces::GemmProblem& problem, Contents& contents, isa::Target target) {
+void poison(const GemmProblem& problem, Contents& contents, isa::Target target) {
   const int64_t multiplied = problem.alpha == 0 ? 0 : problem.batch;
   keep_only_lines(contents.at("a"), storage_of_a(problem), multiplied, problem.type, target);
   keep_only_lines(contents.at("b"), storage_of_b(problem), multiplied, problem.type, target);
@@ -89,9 +89,8 @@ void poison(const traces::GemmProblem& problem, Contents& contents, isa::Target 
                   problem.out_type, target);
 }
 
-Reference reference(const traces::GemmProblem& stated, const Contents& contents, isa::Target target,
-                    int64_t budget) {
-  traces::GemmProblem problem = stated;
+Reference reference(const GemmProblem& stated, const Contents& contents, isa::Target target, int64_t budget) {
+  GemmProblem problem = stated;
   if (problem.alpha == 0) problem.k = 0;
   const int64_t outputs = std::clamp<int64_t>(budget / std::max<int64_t>(problem.k, 1), 1, kMostExpected);
   const auto batches = spread(problem.batch, outputs / std::max<int64_t>(problem.m * problem.n, 1));

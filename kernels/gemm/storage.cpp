@@ -8,7 +8,6 @@ namespace wavesim::kernels::gemm {
 namespace {
 
 using std::int64_t;
-using traces::GemmProblem;
 
 Storage storage(char matrix, int64_t rows, int64_t columns, bool rows_contiguous, std::optional<int64_t> ld,
                 std::optional<int64_t> stride) {

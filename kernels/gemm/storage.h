@@ -19,12 +19,12 @@ struct Storage {
 };
 
 /// With what the problem leaves open filled in as packed.
-Storage storage_of_a(const traces::GemmProblem& problem);
-Storage storage_of_b(const traces::GemmProblem& problem);
-Storage storage_of_c(const traces::GemmProblem& problem);
+Storage storage_of_a(const GemmProblem& problem);
+Storage storage_of_b(const GemmProblem& problem);
+Storage storage_of_c(const GemmProblem& problem);
 
 /// A problem for a kernel with this tile, small enough to run with numbers, that has the same edges, tail,
 /// alignments and broadcasts. It has at least `trips` along K if the problem does.
-traces::GemmProblem reduce(const traces::GemmProblem& problem, const std::array<int, 3>& tile, int trips);
+GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int trips);
 
 }  // namespace wavesim::kernels::gemm

@@ -287,7 +287,7 @@ class Translation {
 
 NamedKernel named_kernel(const TensileName& name, const Kind& kind, const Sizes& sizes,
                          const models::Device& device) {
-  const traces::GemmProblem& named = name.problem;
+  const GemmProblem& named = name.problem;
   const auto scales = [](const std::string& feature) { return feature.starts_with("MXA"); };
   if (isa::bits(named.type) < 8 || std::ranges::any_of(name.features, scales))
     fail("no kernel can be generated from the name of a block-scaled one; give options, or launch its code");

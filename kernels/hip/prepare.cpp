@@ -101,9 +101,9 @@ Expectation expectation_of(const Reference& reference, std::span<const isa::Buff
 }
 
 /// The row's header and cells, without those that the kit's run fills in.
-Blanks fixed_columns(const traces::Timing& row) {
+Blanks fixed_columns(std::string_view row) {
   constexpr std::array kMeasured = {"time_us", "spread", "clock_mhz", "cache", "init"};
-  const std::vector<CsvRecord> table = parse_csv(traces::table_text({row}), ',');
+  const std::vector<CsvRecord> table = parse_csv(row, ',');
   std::vector<std::string> header, cells;
   for (std::size_t i = 0; i < table[0].cells.size(); ++i) {
     if (std::ranges::count(kMeasured, table[0].cells[i]) != 0) continue;
@@ -140,7 +140,7 @@ Task prepare_task(const TaskRequest& request) {
   return task;
 }
 
-std::map<std::string, std::string> kit_files(Task task, const traces::Timing& row, isa::Target target) {
+std::map<std::string, std::string> kit_files(Task task, std::string_view row, isa::Target target) {
   std::map<std::string, std::string> files;
   for (const char* header : {"harness.h", "runtime.h", "task.h", "task_file.h"})
     files[header] = fill_template(header);

@@ -7,7 +7,6 @@
 #include "kernels/hip/source.h"
 #include "kernels/hip/task.h"
 #include "models/device.h"
-#include "workflows/input/timings/timing.h"
 
 namespace wavesim::kernels::hip {
 
@@ -19,7 +18,7 @@ struct TaskRequest {
   const Plan& plan;
   const models::Device& device;
   SourceOptions source;
-  const traces::Problem& sample_problem;
+  const Problem& sample_problem;
   const Values& sample_values;
   const Values& timed_values;
   Initialization initialization = Initialization::hpl;
@@ -29,6 +28,6 @@ struct TaskRequest {
 Task prepare_task(const TaskRequest& request);
 
 /// The measuring kit, by file name: the harness, a main program and the task. It prints `row` with its time.
-std::map<std::string, std::string> kit_files(Task task, const traces::Timing& row, isa::Target target);
+std::map<std::string, std::string> kit_files(Task task, std::string_view row, isa::Target target);
 
 }  // namespace wavesim::kernels::hip

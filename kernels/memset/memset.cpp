@@ -67,8 +67,8 @@ Plan memset_plan(isa::Target target) {
 
 }  // namespace
 
-Choice choose_memset(const traces::MemsetProblem& problem, const models::Device& device) {
-  traces::MemsetProblem reduced = problem;
+Choice choose_memset(const MemsetProblem& problem, const models::Device& device) {
+  MemsetProblem reduced = problem;
   if (problem.bytes > 4 * kSpan) reduced.bytes = 3 * kSpan + problem.bytes % kSpan;
   return {.pinned = "{}",
           .key = "memset",
@@ -79,7 +79,7 @@ Choice choose_memset(const traces::MemsetProblem& problem, const models::Device&
           .plan = [target = device.target()] { return memset_plan(target); }};
 }
 
-Reference memset_reference(const traces::MemsetProblem& problem) {
+Reference memset_reference(const MemsetProblem& problem) {
   Reference result{"dst", isa::DataType::i8};
   for (const std::int64_t index : spread(problem.bytes, kMostExpected))
     result.expected.push_back({index, static_cast<double>(static_cast<std::int8_t>(problem.value))});

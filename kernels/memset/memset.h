@@ -5,8 +5,8 @@
 
 namespace wavesim::kernels {
 
-Choice choose_memset(const traces::MemsetProblem& problem, const models::Device& device);
+Choice choose_memset(const MemsetProblem& problem, const models::Device& device);
 
-Reference memset_reference(const traces::MemsetProblem& problem);
+Reference memset_reference(const MemsetProblem& problem);
 
 }  // namespace wavesim::kernels

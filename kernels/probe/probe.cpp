@@ -11,7 +11,7 @@
 namespace wavesim::kernels {
 namespace {
 
-using Kind = traces::ProbeProblem::Kind;
+using Kind = ProbeProblem::Kind;
 
 constexpr int kPerTrip = 8;
 constexpr int kMfmasPerTrip = 64;  // Enough that the branch hardly counts.
@@ -161,8 +161,8 @@ Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
 
 }  // namespace
 
-Choice choose_probe(const traces::ProbeProblem& problem, const models::Device& device) {
-  traces::ProbeProblem reduced = problem;
+Choice choose_probe(const ProbeProblem& problem, const models::Device& device) {
+  ProbeProblem reduced = problem;
   reduced.workgroups = std::min<std::int64_t>(problem.workgroups, 3);
   reduced.trips = std::min<std::int64_t>(problem.trips, 5);
   reduced.bytes = std::min<std::int64_t>(problem.bytes, kOperandBytes);
@@ -174,7 +174,7 @@ Choice choose_probe(const traces::ProbeProblem& problem, const models::Device& d
       .plan = [problem, target = device.target()] { return probe_plan(problem.kind, problem.type, target); }};
 }
 
-Reference probe_reference(const traces::ProbeProblem& problem) {
+Reference probe_reference(const ProbeProblem& problem) {
   Reference result{"trips_done", isa::DataType::i32};
   for (const std::int64_t wave : spread(problem.workgroups * probe_waves(problem.kind), kMostExpected))
     result.expected.push_back({wave, static_cast<double>(problem.trips)});

@@ -5,9 +5,9 @@
 
 namespace wavesim::kernels {
 
-Choice choose_probe(const traces::ProbeProblem& problem, const models::Device& device);
+Choice choose_probe(const ProbeProblem& problem, const models::Device& device);
 
 /// A probe's only output is each wave's count of trips.
-Reference probe_reference(const traces::ProbeProblem& problem);
+Reference probe_reference(const ProbeProblem& problem);
 
 }  // namespace wavesim::kernels

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "sim/exec/endless_loop.h"
-#include "sim/exec/group_run.h"
 #include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/group_run.h"
 #include "sim/exec/timing/timed_wave.h"
 
 namespace wavesim::sim {
@@ -181,7 +181,7 @@ class Search {
     if (!timing_) timing_ = prepare(setting_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
     if (!facts.writes_kept_memory)
-      skipped_ += run_silent_trips(wave, timing_->silent[facts.has_loop ? 1 : 0], {});
+      skipped_ += run_silent_trips(wave, timing_->silent[facts.has_loop ? 1 : 0], StreamedTrips().last, {});
   }
 
   const Setting setting_;

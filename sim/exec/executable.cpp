@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sim/exec/timing/costs.h"
 #include "sim/exec/semantics/lane_function.h"
-#include "sim/exec/slice.h"
 #include "sim/exec/semantics/transfer.h"
+#include "sim/exec/slice.h"
 #include "sim/exec/state/wave.h"
+#include "sim/exec/timing/costs.h"
 #include "support/error.h"
 
 namespace wavesim::sim {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "isa/analysis/control_flow.h"
-#include "sim/exec/state/registers.h"
 #include "sim/exec/semantics/semantics.h"
+#include "sim/exec/state/registers.h"
 #include "sim/exec/stream.h"
 
 namespace wavesim::sim {

@@ -31,7 +31,7 @@ constexpr double kPicojoule = 1e-12;
 struct Case {
   const Survey& survey;
   const models::Device& device;
-  const traces::Conditions& conditions;
+  const models::Conditions& conditions;
 
   double simds() const { return device.resources().compute_units * isa::kSimds; }
 };
@@ -46,7 +46,7 @@ models::Load load_of(const Case& run, const LaunchTiming& timing, double cycles)
   for (const auto& [mfma, count] : activity.mfmas) core += count * models::mfma_picojoules(power, *mfma);
   const double base = cycles * timing.occupied * run.device.resources().compute_units * power.cycle_pj;
   const double outer = bytes(Level::fabric) * power.fabric_pj + bytes(Level::hbm) * power.hbm_pj;
-  const bool events = run.conditions.timer == traces::Conditions::Timer::events;
+  const bool events = run.conditions.timer == models::Conditions::Timer::events;
   return {{base * kPicojoule, core * kPicojoule, outer * kPicojoule},
           cycles,
           chip.launch.gap_us + (events ? chip.launch.events_us : 0),
@@ -222,12 +222,12 @@ LaunchResult result_of(const Case& run, const TimedLaunch& timed) {
 /// A job with a survey of each launch.
 struct Surveys {
   std::vector<isa::Buffer> buffers;
-  traces::Conditions conditions;
+  models::Conditions conditions;
   GpuOptions options;
   std::vector<std::unique_ptr<const Survey>> launches;  ///< null for an empty grid
 };
 
-Surveys survey_job(const isa::Job& job, const models::Device& device, const traces::Conditions& conditions,
+Surveys survey_job(const isa::Job& job, const models::Device& device, const models::Conditions& conditions,
                    const GpuOptions& options) {
   Surveys surveys{job.buffers, conditions, options};
   for (const isa::Launch& launch : job.launches) {
@@ -271,12 +271,12 @@ std::vector<std::string> assumptions_of(const Surveys& job) {
 }
 
 /// Adds what passes between the kernels, and what the timer reads beyond that.
-void add_launch_costs(GpuResult& result, int launches, traces::Conditions::Timer timer,
+void add_launch_costs(GpuResult& result, int launches, models::Conditions::Timer timer,
                       const models::LaunchCosts& costs) {
   result.launch_us = launches * costs.gap_us;
-  if (timer == traces::Conditions::Timer::events) {
+  if (timer == models::Conditions::Timer::events) {
     result.timer_us = costs.events_us + costs.events_gap_us * std::max(launches - 1, 0);
-  } else if (timer == traces::Conditions::Timer::kernel && launches > 0) {
+  } else if (timer == models::Conditions::Timer::kernel && launches > 0) {
     result.launch_us -= costs.gap_us;
     result.timer_us = costs.profiler_us;
   }
@@ -342,7 +342,7 @@ struct TimedJob::Data {
 };
 
 SurveyedJob::SurveyedJob(const isa::Job& job, const models::Device& device,
-                         const traces::Conditions& conditions)
+                         const models::Conditions& conditions)
     : data_(std::make_shared<const Data>(Data{survey_job(job, device, conditions, {})})) {}
 
 TimedJob SurveyedJob::time(const models::Device& device, const TimedJob* near) const {
@@ -359,7 +359,7 @@ GpuResult TimedJob::result(const models::Device& device) const {
 }
 
 GpuResult simulate_job(const isa::Job& job, const models::Device& device,
-                       const traces::Conditions& conditions, const GpuOptions& options) {
+                       const models::Conditions& conditions, const GpuOptions& options) {
   const Surveys surveys = survey_job(job, device, conditions, options);
   std::vector<TimedLaunch> timed = time_launches(surveys, device);
   GpuResult result = result_of(surveys, timed, device);

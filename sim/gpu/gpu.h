@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "isa/launch.h"
+#include "models/conditions.h"
 #include "models/device.h"
 #include "models/occupancy.h"
-#include "kernels/problem.h"
 #include "traces/run.h"
 
 namespace wavesim::sim {
@@ -110,7 +110,7 @@ bool changes_cycles(const models::Parameter& parameter);
 class SurveyedJob {
  public:
   /// For the default mode, without a record.
-  SurveyedJob(const isa::Job& job, const models::Device& device, const traces::Conditions& conditions);
+  SurveyedJob(const isa::Job& job, const models::Device& device, const models::Conditions& conditions);
 
   /// The device may differ from the surveyed one in its speeds and energies, but not in resources or sizes.
   /// With `near`, the same job on a similar device, each launch runs once, at the clock that it ran at there.
@@ -124,6 +124,6 @@ class SurveyedJob {
 
 /// Times a job on the whole GPU. Throws InputError if a kernel does not fit a compute unit or does not end.
 GpuResult simulate_job(const isa::Job& job, const models::Device& device,
-                       const traces::Conditions& conditions, const GpuOptions& options = {});
+                       const models::Conditions& conditions, const GpuOptions& options = {});
 
 }  // namespace wavesim::sim

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "isa/loader/code_object.h"
 #include "isa/analysis/control_flow.h"
+#include "isa/loader/code_object.h"
 #include "isa/text/saved_text.h"
 #include "isa/text/text.h"
 #include "kernels/generate.h"
@@ -21,8 +21,8 @@
 #include "support/text.h"
 #include "traces/profile.h"
 #include "traces/thread_trace.h"
-#include "workflows/input/timings/timing.h"
 #include "workflows/config/config.h"
+#include "workflows/input/timings/timing.h"
 
 namespace wavesim::fuzz {
 
@@ -65,7 +65,7 @@ inline void parse_config(std::string_view text) {
 
 inline void parse_name(std::string_view text) {
   static const models::Device kDevice = models::load_device("mi355x");
-  traces::GemmProblem problem = kernels::parse_tensile_name(text).problem;
+  kernels::GemmProblem problem = kernels::parse_tensile_name(text).problem;
   problem.m = problem.n = problem.k = 1000;
   kernels::choose_kernel(problem, std::string(text), kDevice);
 }
@@ -83,7 +83,7 @@ inline void parse_trace(std::string_view text) {
 /// By the name of their folder under cases/.
 inline const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"assembly", parse_assembly},
-    {"calls", [](std::string_view text) { traces::read_problem_log(scratch().write("calls", text)); }},
+    {"calls", [](std::string_view text) { timings::read_problem_log(scratch().write("calls", text)); }},
     {"config", parse_config},
     {"device", [](std::string_view text) { models::Device(parse_json(text)).settings(); }},
     {"kernel", run_assembly},
@@ -93,7 +93,7 @@ inline const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"occupancy", parse_occupancy},
     {"timings",
      [](std::string_view text) {
-       traces::table_text(traces::read_timings(scratch().write("timings", text)).rows);
+       timings::table_text(timings::read_timings(scratch().write("timings", text)).rows);
      }},
     {"trace", parse_trace},
 };

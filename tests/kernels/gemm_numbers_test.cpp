@@ -11,7 +11,7 @@ namespace wavesim::kernels::fixtures {
 namespace {
 
 using isa::DataType;
-using traces::GemmProblem;
+using kernels::GemmProblem;
 
 constexpr const char* kSmallTile = R"("tile": [64, 32, 32], "waves": [2, 2])";
 
@@ -55,7 +55,7 @@ TEST(GemmNumbers, EveryTypeWithItsDefaultKernel) {
                      .n = 37,
                      .k = 302,
                      .type = type,
-                     .out_type = traces::default_out_type(type),
+                     .out_type = kernels::default_out_type(type),
                      .trans_a = true,
                      .alpha = 2,
                      .beta = 3}});
@@ -131,7 +131,7 @@ TEST(GemmNumbers, MatricesThatEndWithinADword) {
                          .n = size,
                          .k = k,
                          .type = type,
-                         .out_type = traces::default_out_type(type),
+                         .out_type = kernels::default_out_type(type),
                          .trans_a = trans,
                          .trans_b = !trans},
                         small_tile()});

@@ -16,10 +16,10 @@ namespace wavesim::kernels::fixtures {
 namespace {
 
 using isa::DataType;
+using kernels::GemmProblem;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using traces::GemmProblem;
 
 const GemmProblem kLarge = {.m = 8192, .n = 8192, .k = 8192, .trans_a = true};
 
@@ -156,7 +156,7 @@ TEST(GemmDefaults, LayoutsAreFreeOfBankConflicts) {
     for (const DataType type : {DataType::bf16, DataType::f32, DataType::i8}) {
       for (const bool trans : {false, true}) {
         const gemm::Kind kind(
-            {.type = type, .out_type = traces::default_out_type(type), .trans_a = trans, .trans_b = !trans},
+            {.type = type, .out_type = kernels::default_out_type(type), .trans_a = trans, .trans_b = !trans},
             device.target());
         for (const isa::Mfma* mfma : kind.mfmas()) {
           for (const std::int64_t size : {200, 1000, 2000, 3000, 8192}) {

@@ -23,7 +23,7 @@ inline const models::Device& device_named(const std::string& name) {
 
 struct GemmCase {
   std::string device;
-  traces::GemmProblem problem;
+  kernels::GemmProblem problem;
   std::string kernel = "null";  ///< a config's `kernel`, as JSON
 
   std::string describe() const {
@@ -31,7 +31,7 @@ struct GemmCase {
       return value ? std::to_string(*value) : "-";
     };
     return fmt::format("{} {} alpha {} beta {} ld {} {} {} strides {} {} {}: {}", device,
-                       traces::describe(problem), problem.alpha, problem.beta, text(problem.lda),
+                       kernels::describe(problem), problem.alpha, problem.beta, text(problem.lda),
                        text(problem.ldb), text(problem.ldc), text(problem.stride_a), text(problem.stride_b),
                        text(problem.stride_c), kernel);
   }
@@ -67,14 +67,14 @@ class RandomGemm {
     if (one_in(n)) option = one_of(choices);
   }
 
-  traces::GemmProblem types(isa::Target target) {
+  kernels::GemmProblem types(isa::Target target) {
     using enum DataType;
-    traces::GemmProblem problem;
+    kernels::GemmProblem problem;
     problem.type = target == isa::Target::gfx908   ? one_of({bf16, f16, f32, i8})
                    : target == isa::Target::gfx90a ? one_of({bf16, f16, f32, i8, f64})
                    : target == isa::Target::gfx942 ? one_of({bf16, f16, f32, i8, f64, xf32, fp8, bf8})
                                                    : one_of({bf16, f16, f32, i8, f64, fp8, fp8, bf8, fp4});
-    problem.out_type = traces::default_out_type(problem.type);
+    problem.out_type = kernels::default_out_type(problem.type);
     if (problem.type != i8 && problem.type != f64 && one_in(3))
       problem.out_type =
           target >= isa::Target::gfx942 ? one_of({f32, f16, bf16, fp8, bf8}) : one_of({f32, f16, bf16});
@@ -89,7 +89,7 @@ class RandomGemm {
     return problem;
   }
 
-  void choose_sizes(traces::GemmProblem& problem, std::array<int, 3> tile) {
+  void choose_sizes(kernels::GemmProblem& problem, std::array<int, 3> tile) {
     const auto size = [&](int unit, int tiles) {
       return below_(tiles + 1) * unit + (one_in(4) ? unit : one_in(8) ? 1 + below_(3) : 1 + below_(unit));
     };

@@ -31,7 +31,7 @@ inline void run(const isa::Job& job, Contents& contents, bool reverse_waves = fa
 /// What is wrong with the results; empty if nothing is. An access outside the buffers throws.
 inline std::string fault_of(const GemmCase& gemm, const isa::Job& job, bool reverse_waves = false) {
   const isa::Target target = device_named(gemm.device).target();
-  const traces::GemmProblem& problem = gemm.problem;
+  const kernels::GemmProblem& problem = gemm.problem;
   Contents contents = seeded_contents(problem, job.buffers, target);
   run(job, contents, reverse_waves);
   const Comparison comparison = compare_with_reference(problem, contents, target);
@@ -43,7 +43,7 @@ inline std::string fault_of(const GemmCase& gemm, const isa::Job& job, bool reve
   std::vector<std::uint8_t>& d = contents.at("d");
   const int size = isa::bits(problem.out_type) / 8;
   const std::uint8_t untouched = nan_byte(problem.out_type, target);
-  traces::GemmProblem places = problem;
+  kernels::GemmProblem places = problem;
   places.alpha = 0;
   for (const Expected& result : reference(places, contents, target, INT64_MAX).expected)
     std::fill_n(d.begin() + result.index * size, size, untouched);

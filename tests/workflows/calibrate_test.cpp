@@ -79,7 +79,7 @@ TEST(Calibrate, RecoversAlteredParametersFromNoisyTimings) {
   const models::Device saved =
       models::load_device(folder.write("device.json", models::device_text(result.device)).string());
   EXPECT_EQ(saved.calibration().rows, 30);
-  traces::GemmProblem problem{.m = 512, .n = 512, .k = 4096};
+  kernels::GemmProblem problem{.m = 512, .n = 512, .k = 4096};
   EXPECT_EQ(outside_calibration(saved, problem), std::nullopt);
   problem.m = 20000;
   EXPECT_THAT(accuracy_note(saved, problem), HasSubstr("m was measured from 64 to 11648"));

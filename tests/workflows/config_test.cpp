@@ -20,7 +20,7 @@ Config config_with(const std::vector<std::string>& settings) {
                      {.settings = settings});
 }
 
-traces::GemmProblem gemm_of(const Config& config) { return std::get<traces::GemmProblem>(*config.problem); }
+kernels::GemmProblem gemm_of(const Config& config) { return std::get<kernels::GemmProblem>(*config.problem); }
 
 TEST(Config, TakesUsualSpellings) {
   const Config config = read_config(parse_json(
@@ -146,7 +146,7 @@ TEST(Config, SurvivesSaving) {
                                        "conditions.cache=rotating", "resources.compute_units=152"});
     const Config again = read_config(parse_json(config_text(config)));
     EXPECT_EQ(again.problem, config.problem);
-    EXPECT_EQ(again.conditions.timer, traces::Conditions::Timer::events);
+    EXPECT_EQ(again.conditions.timer, models::Conditions::Timer::events);
     EXPECT_TRUE(again.conditions.rotating);
     EXPECT_EQ(again.device.resources().compute_units, 152);
   }

@@ -7,8 +7,8 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect_error.h"
-#include "workflows/input/input.h"
 #include "workflows/config/problem_json.h"
+#include "workflows/input/input.h"
 
 namespace wavesim::workflows {
 namespace {

@@ -1,5 +1,3 @@
-#include "workflows/input/tensile/launch.h"
-
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -8,21 +6,22 @@
 #include "isa/loader/load.h"
 #include "support/text.h"
 #include "tests/support/expect_error.h"
-#include "workflows/input/tensile/arguments.h"
 #include "workflows/commands/tensile_numbers.h"
+#include "workflows/input/tensile/arguments.h"
+#include "workflows/input/tensile/launch.h"
 #include "workflows/input/tensile/stream_k.h"
 
 namespace wavesim::workflows {
 namespace {
 
 using isa::DataType;
+using kernels::GemmProblem;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Pair;
-using traces::GemmProblem;
 
 /// An f32 NN GEMM with a tile of 16x4x8 that shares its work out as Tensile's kernels do. It wants whole
 /// tiles.

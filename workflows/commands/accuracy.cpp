@@ -15,24 +15,24 @@ struct Extent {
   std::vector<std::pair<std::string, std::int64_t>> dimensions;
 };
 
-Extent extent_of(const traces::GemmProblem& gemm) {
+Extent extent_of(const kernels::GemmProblem& gemm) {
   return {fmt::format("{} GEMM", isa::name(gemm.type)),
           {{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}, {"batch", gemm.batch}}};
 }
-Extent extent_of(const traces::AttentionProblem& attention) {
+Extent extent_of(const kernels::AttentionProblem& attention) {
   return {fmt::format("{} attention", isa::name(attention.type)),
           {{"seq_q", attention.seq_q}, {"seq_kv", attention.seq_kv}}};
 }
-Extent extent_of(const traces::MemsetProblem& memset) { return {"memset", {{"bytes", memset.bytes}}}; }
-Extent extent_of(const traces::ProbeProblem& /*probe*/) { return {"probe"}; }
+Extent extent_of(const kernels::MemsetProblem& memset) { return {"memset", {{"bytes", memset.bytes}}}; }
+Extent extent_of(const kernels::ProbeProblem& /*probe*/) { return {"probe"}; }
 
-Extent extent(const traces::Problem& problem) {
+Extent extent(const kernels::Problem& problem) {
   return std::visit([](const auto& alternative) { return extent_of(alternative); }, problem);
 }
 
 }  // namespace
 
-void cover(models::Calibration& calibration, const traces::Problem& problem) {
+void cover(models::Calibration& calibration, const kernels::Problem& problem) {
   const auto [kind, dimensions] = extent(problem);
   if (std::ranges::count(calibration.kinds, kind) == 0) calibration.kinds.push_back(kind);
   for (const auto& [name, size] : dimensions) {
@@ -46,7 +46,8 @@ void cover(models::Calibration& calibration, const traces::Problem& problem) {
   }
 }
 
-std::optional<std::string> outside_calibration(const models::Device& device, const traces::Problem& problem) {
+std::optional<std::string> outside_calibration(const models::Device& device,
+                                               const kernels::Problem& problem) {
   const models::Calibration& calibration = device.calibration();
   const auto [kind, dimensions] = extent(problem);
   if (std::ranges::count(calibration.kinds, kind) == 0) return fmt::format("no {} was measured", kind);
@@ -60,7 +61,7 @@ std::optional<std::string> outside_calibration(const models::Device& device, con
   return std::nullopt;
 }
 
-std::string accuracy_note(const models::Device& device, const std::optional<traces::Problem>& problem) {
+std::string accuracy_note(const models::Device& device, const std::optional<kernels::Problem>& problem) {
   const models::Calibration& calibration = device.calibration();
   if (calibration.device.empty())
     return fmt::format("{} is not calibrated, so its error is unknown", device.name());

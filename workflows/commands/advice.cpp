@@ -161,8 +161,8 @@ AdvisedSimulation simulate_with_trials(const Input& input, const SimulateOptions
 /// The options of a generated GEMM or attention differ too much for one remedy, and `tune` knows them all.
 std::string tune_or(const Input& input, const char* change) {
   const bool tunable =
-      input.built && (std::holds_alternative<traces::GemmProblem>(*input.config->problem) ||
-                      std::holds_alternative<traces::AttentionProblem>(*input.config->problem));
+      input.built && (std::holds_alternative<kernels::GemmProblem>(*input.config->problem) ||
+                      std::holds_alternative<kernels::AttentionProblem>(*input.config->problem));
   return tunable ? "wavesim tune, which ranks other tiles and splits of the work" : change;
 }
 

@@ -117,11 +117,11 @@ std::pair<std::vector<Row>, std::vector<Row>> split_by_problem(std::vector<Row> 
   std::map<std::string, std::size_t> ordinals;
   std::pair<std::vector<Row>, std::vector<Row>> parts;
   for (const Row& row : rows) {
-    const std::optional<traces::Problem>& problem = row.entry->config->problem;
-    const std::string key = problem ? traces::describe(*problem) : std::to_string(ordinals.size());
+    const std::optional<kernels::Problem>& problem = row.entry->config->problem;
+    const std::string key = problem ? kernels::describe(*problem) : std::to_string(ordinals.size());
     const std::size_t ordinal = ordinals.emplace(key, ordinals.size()).first->second;
     // Each probe is there for a parameter of its own, and so is a rare row with a measured clock.
-    const bool needed = (problem && std::holds_alternative<traces::ProbeProblem>(*problem)) ||
+    const bool needed = (problem && std::holds_alternative<kernels::ProbeProblem>(*problem)) ||
                         (few_clocks && row.clock_was_free);
     (ordinal % kHeldOutEvery == 2 && !needed ? parts.second : parts.first).push_back(row);
   }
@@ -237,7 +237,7 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
   const models::Device device = common_device(request, rows, traced);
   // Simulated times serve to try the fit out, but say nothing of the device's error.
   const bool is_trial = std::ranges::any_of(
-      rows, [](const Row& row) { return row.entry->row.source == traces::kSimulatedSource; });
+      rows, [](const Row& row) { return row.entry->row.source == timings::kSimulatedSource; });
   if (is_trial) data = {"simulated times"};
 
   const std::vector<models::Setting> settings = settings_named(

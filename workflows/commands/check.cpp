@@ -10,10 +10,10 @@
 #include "sim/exec/endless_loop.h"
 #include "support/error.h"
 #include "support/parallel.h"
-#include "workflows/input/code_input.h"
-#include "workflows/emit.h"
-#include "workflows/simulate.h"
 #include "workflows/commands/tensile_numbers.h"
+#include "workflows/emit.h"
+#include "workflows/input/code_input.h"
+#include "workflows/simulate.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -23,8 +23,8 @@ namespace {
 sim::ExecutionCheckOptions execution_options(const Input& input) {
   sim::ExecutionCheckOptions options{.device = &input.device};
   if (!input.config || !input.config->problem) return options;
-  const auto* gemm = std::get_if<traces::GemmProblem>(&*input.config->problem);
-  const auto* fill = std::get_if<traces::MemsetProblem>(&*input.config->problem);
+  const auto* gemm = std::get_if<kernels::GemmProblem>(&*input.config->problem);
+  const auto* fill = std::get_if<kernels::MemsetProblem>(&*input.config->problem);
   for (const isa::Buffer& buffer : input.job.buffers) {
     if (buffer.role != isa::Buffer::Role::output) continue;
     if (gemm != nullptr)
@@ -82,8 +82,8 @@ Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
   const auto report = [&](std::string message) {
     verdict.findings.push_back({.kind = sim::Finding::Kind::numerics, .message = std::move(message)});
   };
-  const traces::Problem& problem = *input.config->problem;
-  Numerics numerics{.problem = traces::describe(problem)};
+  const kernels::Problem& problem = *input.config->problem;
+  Numerics numerics{.problem = kernels::describe(problem)};
   isa::Job job = input.job;
   try {
     job = compiled(*input.built).job;
@@ -179,7 +179,7 @@ Input reduced(Input input) {
   return input;
 }
 
-kernels::Comparison run_with_numbers(const isa::Job& job, const traces::Problem& problem, isa::Target target,
+kernels::Comparison run_with_numbers(const isa::Job& job, const kernels::Problem& problem, isa::Target target,
                                      const sim::NumericOptions& options) {
   kernels::Contents contents = kernels::seeded_contents(problem, job.buffers, target);
   std::vector<std::span<std::uint8_t>> memory;

@@ -94,7 +94,7 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
   std::vector<Case>& cases = comparison.cases.rows;
   for (Case& entry : cases) {
     if (!entry.config || entry.row.time_us) continue;
-    const bool in_table = comparison.cases.format == traces::TimingFormat::table;
+    const bool in_table = comparison.cases.format == timings::TimingFormat::table;
     entry.row.skipped = in_table ? "has no measured time in a column time_us" : "has no measured time";
     entry.config.reset();
   }

@@ -17,7 +17,7 @@ namespace hip = kernels::hip;
 constexpr std::uint64_t kValidatedBytes = std::uint64_t{2} << 30;
 
 void make_uncached(Config& config, const std::vector<std::string>& operands) {
-  auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
+  auto* gemm = config.problem ? std::get_if<kernels::GemmProblem>(&*config.problem) : nullptr;
   for (const std::string& operand : operands) {
     if (gemm == nullptr) fail("{}: only a GEMM's operands can be un-cached", config.file.string());
     if (std::ranges::count(gemm->uncached, operand) == 0) gemm->uncached.push_back(operand);
@@ -55,15 +55,15 @@ void require_servable(const Config& config) {
 
 /// A measurement takes time, so a table that cannot take its row is refused first.
 void require_appendable(const std::filesystem::path& table) {
-  if (std::filesystem::exists(table)) return traces::append_to_table(table, {});
+  if (std::filesystem::exists(table)) return timings::append_to_table(table, {});
   if (!std::filesystem::is_directory(std::filesystem::absolute(table).parent_path()))
     fail("{}: its folder does not exist; make it, or name another table", table.string());
 }
 
 Measured measure_one(const Config& config, const hip::Harness& harness, const MeasureRequest& request) {
   const Build built = at_place(config.file.string(), [&] { return build(config, request.progress); });
-  Measured result{traces::describe(*config.problem), row_of(config, built),
-                  traces::operations(*config.problem)};
+  Measured result{kernels::describe(*config.problem), row_of(config, built),
+                  kernels::operations(*config.problem)};
   try {
     const hip::Compiled code = hip::compile(built.kernels->plan, built.kernels->programs);
     const hip::Task task = measuring_task(
@@ -72,7 +72,7 @@ Measured measure_one(const Config& config, const hip::Harness& harness, const Me
     result.row.time_us = measurement.time_us;
     result.row.spread = measurement.spread;
     result.row.conditions.clock_mhz = measurement.clock_mhz;
-    traces::append_to_table(request.table, {result.row});
+    timings::append_to_table(request.table, {result.row});
   } catch (const hip::RunFailure& error) {
     result.row.fault = error.what();
   } catch (const hip::Mismatch& error) {
@@ -83,14 +83,14 @@ Measured measure_one(const Config& config, const hip::Harness& harness, const Me
 
 }  // namespace
 
-traces::Timing row_of(const Config& config, const Build& built) {
-  traces::Timing row{
+timings::Timing row_of(const Config& config, const Build& built) {
+  timings::Timing row{
       .device = config.device.name(),
       .config = to_json(pinned(config, built)).dump(),
       .conditions = {.rotating = config.conditions.rotating, .zero_data = config.conditions.zero_data},
       .source = "wavesim-measure"};
-  if (const auto* gemm = std::get_if<traces::GemmProblem>(&*config.problem))
-    row.problem = traces::StatedProblem{*gemm, true, true};
+  if (const auto* gemm = std::get_if<kernels::GemmProblem>(&*config.problem))
+    row.problem = timings::StatedProblem{*gemm, true, true};
   return row;
 }
 
@@ -98,7 +98,7 @@ hip::Task measuring_task(const Config& config, const Build& built, const TaskOpt
   std::uint64_t bytes = 0;
   for (const isa::Buffer& buffer : built.job.buffers) bytes += buffer.bytes;
   const kernels::Choice& choice = built.recipe.choice;
-  const traces::Problem& sample = bytes <= options.validated_bytes ? *config.problem : choice.reduced;
+  const kernels::Problem& sample = bytes <= options.validated_bytes ? *config.problem : choice.reduced;
   const kernels::Choice sample_choice =
       kernels::choose_kernel(sample, parse_json(choice.pinned), config.device);
   return hip::prepare_task({built.kernels->plan, config.device, options.source, sample, sample_choice.values,
@@ -115,7 +115,7 @@ std::vector<Measured> measure(const MeasureRequest& request) {
     for (const Config& config : configs) {
       if (request.progress) {
         request.progress(fmt::format("measuring {} of {}: {}", results.size() + 1, configs.size(),
-                                     traces::describe(*config.problem)));
+                                     kernels::describe(*config.problem)));
       }
       results.push_back(measure_one(config, harness, request));
     }

@@ -6,7 +6,7 @@ namespace wavesim::workflows {
 namespace {
 
 using isa::DataType;
-using Kind = traces::ProbeProblem::Kind;
+using Kind = kernels::ProbeProblem::Kind;
 
 constexpr std::int64_t kKiB = 1024, kMiB = 1024 * kKiB;
 
@@ -25,9 +25,9 @@ constexpr GemmShape kGemms[] = {
     {8192, 8192, 128, false, true},  {2048, 2048, 2048, true, false}, {3000, 5000, 1000, false, false},
     {4096, 4096, 4096, false, true}, {4096, 4096, 4096, true, false}, {8192, 8192, 8192, true, false}};
 
-void add_probes(std::vector<traces::Problem>& problems, const models::Device& device) {
+void add_probes(std::vector<kernels::Problem>& problems, const models::Device& device) {
   const std::int64_t units = device.resources().compute_units;
-  const auto add = [&](const traces::ProbeProblem& probe) { problems.emplace_back(probe); };
+  const auto add = [&](const kernels::ProbeProblem& probe) { problems.emplace_back(probe); };
   for (const std::int64_t workgroups : {std::int64_t{1}, 64 * units}) add({Kind::launch, workgroups});
   for (const DataType type : {DataType::f16, DataType::bf16, DataType::f32, DataType::i8})
     add({Kind::mfma, units, 500, 0, type});
@@ -35,21 +35,21 @@ void add_probes(std::vector<traces::Problem>& problems, const models::Device& de
   for (const std::int64_t workgroups : {units, 2 * units}) add({Kind::lds, workgroups, 4000});
   for (const std::int64_t bytes : kFootprints) add({Kind::bandwidth, 4 * units, 255, bytes});
   for (const std::int64_t bytes : {8 * kKiB, kMiB, 16 * kMiB}) add({Kind::latency, 1, 16384, bytes});
-  problems.emplace_back(traces::MemsetProblem{.bytes = 1024 * kMiB, .value = 1});
+  problems.emplace_back(kernels::MemsetProblem{.bytes = 1024 * kMiB, .value = 1});
 }
 
 }  // namespace
 
 std::vector<Config> probe_configs(const models::Device& device) {
-  std::vector<traces::Problem> problems;
+  std::vector<kernels::Problem> problems;
   add_probes(problems, device);
   for (const auto& [m, n, k, trans_a, trans_b] : kGemms) {
     const DataType type = trans_a ? DataType::bf16 : DataType::f16;
-    problems.emplace_back(traces::GemmProblem{
+    problems.emplace_back(kernels::GemmProblem{
         .m = m, .n = n, .k = k, .type = type, .out_type = type, .trans_a = trans_a, .trans_b = trans_b});
   }
   std::vector<Config> configs;
-  for (const traces::Problem& problem : problems)
+  for (const kernels::Problem& problem : problems)
     configs.push_back({.device = device, .problem = problem, .file = "--probes"});
   return configs;
 }

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "kernels/problem.h"
+#include "models/conditions.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
-#include "kernels/problem.h"
 
 namespace wavesim::workflows {
 
@@ -31,9 +32,9 @@ std::vector<std::string> values_of(std::string_view text) {
 
 double clock_of(const std::string& text) {
   const double mhz = parse_number(text).value_or(0);
-  if (mhz < traces::kLeastClockMhz || mhz > traces::kMostClockMhz) {
-    fail("--sweep: '{}' is no clock; give one from {} to {} MHz", text, traces::kLeastClockMhz,
-         traces::kMostClockMhz);
+  if (mhz < models::kLeastClockMhz || mhz > models::kMostClockMhz) {
+    fail("--sweep: '{}' is no clock; give one from {} to {} MHz", text, models::kLeastClockMhz,
+         models::kMostClockMhz);
   }
   return mhz;
 }

@@ -20,7 +20,7 @@ bool multiplies_other_types(const isa::Program& program, isa::DataType type) {
 }
 
 /// Why the reference cannot stand for this kernel, if it cannot.
-std::string_view obstacle(const Kernel& kernel, const traces::GemmProblem& p, const Choices& choices) {
+std::string_view obstacle(const Kernel& kernel, const kernels::GemmProblem& p, const Choices& choices) {
   if (choices.partials) return "another kernel adds up the partials";
   if (p.block_scaled || kernel.has_feature("STA") || kernel.has_feature("STB"))
     return "the layout of its inputs or scales is the library's own";
@@ -49,7 +49,7 @@ std::int64_t workgroups_alike(const Kernel& kernel, const Tiling& whole, const T
 
 std::optional<Numerics> check_numbers(const Input& input, sim::Verdict& verdict) {
   const auto* stated = input.config && input.config->problem
-                           ? std::get_if<traces::GemmProblem>(&*input.config->problem)
+                           ? std::get_if<kernels::GemmProblem>(&*input.config->problem)
                            : nullptr;
   const isa::Launch& launched = input.job.launches.front();
   const isa::Program& program = *launched.program;
@@ -64,9 +64,9 @@ std::optional<Numerics> check_numbers(const Input& input, sim::Verdict& verdict)
   constexpr int kIterations = 6;
   const std::array tile = {static_cast<int>(kernel.tile_m), static_cast<int>(kernel.tile_n),
                            static_cast<int>(kernel.depth)};
-  traces::GemmProblem p = kernels::gemm::reduce(
+  kernels::GemmProblem p = kernels::gemm::reduce(
       *stated, tile, kIterations * static_cast<int>(std::min<std::int64_t>(whole.split, 4)));
-  Numerics numerics{.problem = traces::describe(p), .reduced = p != *stated, .compiled = true};
+  Numerics numerics{.problem = kernels::describe(p), .reduced = p != *stated, .compiled = true};
   const Choices choices =
       numerics.reduced ? choose(kernel, p, input.device,
                                 workgroups_alike(kernel, {kernel, *stated}, {kernel, p}, whole, p.batch))

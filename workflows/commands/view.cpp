@@ -49,7 +49,7 @@ std::vector<std::string> facts_of(const Simulation& simulation) {
   if (!simulation.gpu) return facts;
   const double time_us = simulation.gpu->time_us;
   facts.push_back(fmt::format("{:.1f} µs at {:.0f} MHz", time_us, simulation.clock_mhz));
-  const double operations = has_problem ? traces::operations(*input.config->problem) : 0;
+  const double operations = has_problem ? kernels::operations(*input.config->problem) : 0;
   if (operations > 0) facts.push_back(fmt::format("{:.1f} TFLOPS", operations / time_us / 1e6));
   return facts;
 }

@@ -7,9 +7,9 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "workflows/input/build.h"
 #include "workflows/config/problem_json.h"
 #include "workflows/config/version.h"
+#include "workflows/input/build.h"
 
 namespace wavesim::workflows {
 
@@ -244,7 +244,7 @@ Config ConfigReader::read_as_it_is(const Json& document, const std::filesystem::
   Config config{.device = named_device_ ? *named_device_ : device_of(*device, file.parent_path()),
                 .file = file,
                 .flags = overrides_.flags};
-  traces::GemmProblem implied;
+  kernels::GemmProblem implied;
   if (kernel && kernel->is_string()) {
     implied = at_place("kernel", [&] { return kernels::parse_tensile_name(kernel->string()).problem; });
   }

@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "kernels/problem.h"
+#include "models/conditions.h"
 #include "models/device.h"
 #include "scheduler/options.h"
 #include "support/json.h"
-#include "kernels/problem.h"
 
 namespace wavesim::workflows {
 
@@ -26,8 +27,8 @@ struct Overrides {
 
 struct Config {
   models::Device device;
-  std::optional<traces::Problem> problem;  ///< only a `launch` can do without
-  traces::Conditions conditions;
+  std::optional<kernels::Problem> problem;  ///< only a `launch` can do without
+  models::Conditions conditions;
   /// As the config holds them; null where it has none. The generator and own_launch.h read them.
   std::shared_ptr<const Json> kernel, launch;
   std::optional<scheduler::Options> schedule;

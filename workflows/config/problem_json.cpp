@@ -8,7 +8,8 @@
 
 namespace wavesim::workflows {
 
-using namespace traces;
+using namespace kernels;
+using namespace models;
 
 namespace {
 

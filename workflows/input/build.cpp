@@ -7,8 +7,8 @@
 #include "scheduler/schedule.h"
 #include "support/error.h"
 #include "support/parallel.h"
-#include "workflows/config/problem_json.h"
 #include "workflows/commands/schedule/search.h"
+#include "workflows/config/problem_json.h"
 
 namespace wavesim::workflows {
 

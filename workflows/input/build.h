@@ -8,9 +8,9 @@
 #include "kernels/generate.h"
 #include "kernels/schedule_plan.h"
 #include "sim/gpu/gpu.h"
+#include "workflows/commands/schedule/gain.h"
 #include "workflows/config/config.h"
 #include "workflows/progress.h"
-#include "workflows/commands/schedule/gain.h"
 
 namespace wavesim::workflows {
 

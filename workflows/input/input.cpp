@@ -8,10 +8,10 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "workflows/input/timings/timing.h"
 #include "traces/trace_format.h"
 #include "workflows/input/code_input.h"
 #include "workflows/input/own_launch.h"
+#include "workflows/input/timings/timing.h"
 
 namespace wavesim::workflows {
 
@@ -26,7 +26,7 @@ InputKind kind_by_content(const std::filesystem::path& path) {
   const std::optional<std::string> text = decode_text(std::move(start));
   if (!text) return InputKind::code;
   if (trim(*text).starts_with('{')) return InputKind::config;
-  return traces::holds_timings(*text) ? InputKind::timings : InputKind::code;
+  return timings::holds_timings(*text) ? InputKind::timings : InputKind::code;
 }
 
 Input load_code_input(const InputRequest& request) {
@@ -96,7 +96,7 @@ Input load_input(const InputRequest& request) {
 }
 
 std::string title_of(const Input& input) {
-  if (input.config && input.config->problem) return traces::describe(*input.config->problem);
+  if (input.config && input.config->problem) return kernels::describe(*input.config->problem);
   if (input.job.launches.empty()) return "thread trace";
   const isa::Program& program = *input.job.launches.front().program;
   return program.name.empty() ? std::filesystem::path(program.file).filename().string()

@@ -32,7 +32,7 @@ struct InputRequest {
 /// A config or code, ready to run.
 struct Input {
   models::Device device;
-  traces::Conditions conditions;
+  models::Conditions conditions;
   isa::Job job;
   /// Without a launch, the job is one workgroup whose arguments are unknown. Its `lds_bytes` is 0 if unknown.
   bool launched = true;

@@ -1,8 +1,8 @@
 #include "workflows/input/overrun.h"
 
 #include "sim/check/overrun.h"
-#include "sim/exec/state/memory.h"
 #include "sim/exec/place.h"
+#include "sim/exec/state/memory.h"
 #include "support/error.h"
 
 namespace wavesim::workflows {

@@ -6,8 +6,8 @@
 #include "isa/loader/hip_flags.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "workflows/input/kernarg_segment.h"
 #include "workflows/config/problem_json.h"
+#include "workflows/input/kernarg_segment.h"
 #include "workflows/input/tensile/kernel.h"
 #include "workflows/input/tensile/launch.h"
 
@@ -103,7 +103,7 @@ Input load_own_launch(const Config& config, Code code) {
     fail("launch: the file has no kernel descriptor; add one, or simulate the file itself");
 
   TensileLaunch tensile;
-  const auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
+  const auto* gemm = config.problem ? std::get_if<kernels::GemmProblem>(&*config.problem) : nullptr;
   const bool is_tensile = gemm != nullptr && is_tensile_kernel(program);
   const auto grid = keys.grid ? std::optional(read_size(*keys.grid, UINT32_MAX)) : std::nullopt;
   if (is_tensile)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
-#include "sim/exec/semantics/bit_functions.h"
 #include "sim/exec/fast_forward/silent_trips.h"
 #include "sim/exec/fast_forward/snapshot.h"
+#include "sim/exec/semantics/bit_functions.h"
 
 namespace wavesim::sim {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdint>
 
-#include "sim/exec/state/registers.h"
 #include "sim/exec/semantics/semantics.h"
+#include "sim/exec/state/registers.h"
 
 namespace wavesim::sim {
 

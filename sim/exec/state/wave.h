@@ -11,11 +11,11 @@
 #include "isa/launch.h"
 #include "sim/exec/assumptions.h"
 #include "sim/exec/executable.h"
-#include "sim/exec/state/in_flight.h"
-#include "sim/exec/state/memory.h"
 #include "sim/exec/path.h"
 #include "sim/exec/place.h"
 #include "sim/exec/semantics/transfer.h"
+#include "sim/exec/state/in_flight.h"
+#include "sim/exec/state/memory.h"
 
 namespace wavesim::sim {
 

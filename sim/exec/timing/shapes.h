@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sim/exec/timing/lds_banks.h"
 #include "sim/exec/state/registers.h"
+#include "sim/exec/timing/lds_banks.h"
 
 namespace wavesim::sim {
 

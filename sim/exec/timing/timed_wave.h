@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "sim/exec/dispatch.h"
-#include "sim/exec/timing/shapes.h"
 #include "sim/exec/fast_forward/streamed_trips.h"
 #include "sim/exec/state/wave.h"
+#include "sim/exec/timing/shapes.h"
 
 namespace wavesim::sim {
 

@@ -8,10 +8,10 @@ namespace wavesim::tests {
 namespace {
 
 using isa::DataType;
+using kernels::AttentionProblem;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using traces::AttentionProblem;
 
 /// Sets each element of a 16-bit tensor to `value(its index, what it was)`.
 void rewrite(std::vector<std::uint8_t>& bytes, DataType type,
@@ -205,7 +205,7 @@ TEST(AttentionDefaults, AreNearTheFastestBackendAndTiling) {
     for (const char* kernel : {R"({"backends": ["math"]})", R"({"waves": 1})", R"({"waves": 2})",
                                R"({"waves": 4})", R"({"waves": 8})"})
       EXPECT_LT(time, 1.15 * simulated_us(config_of(device, problem, kernel)))
-          << traces::describe(problem) << kernel;
+          << kernels::describe(problem) << kernel;
   }
 }
 
@@ -239,7 +239,7 @@ TEST(Math, AnyHeadSizeAndF32) {
 TEST(Memset, TheEndOfAHundredGigabytes) {
   constexpr std::int64_t kBytes = 100'000'000'000, kSpan = 16384;
   const isa::Job job =
-      last_workgroup(workflows::build(config_of("mi300x", traces::MemsetProblem{kBytes, 7})).job);
+      last_workgroup(workflows::build(config_of("mi300x", kernels::MemsetProblem{kBytes, 7})).job);
   SparseMemory memory(job);
   if (!memory.complete) GTEST_SKIP() << "address space is limited";
   sim::run_job(job, memory.buffers);
@@ -250,7 +250,7 @@ TEST(Memset, TheEndOfAHundredGigabytes) {
 TEST(Memset, AnySizeAndAlignment) {
   for (const std::int64_t bytes : {0, 1, 15, 16, 255, 257, 16384, 16385, 50001}) {
     for (const int offset : {0, 1, 243, 4095}) {
-      const auto contents = run(config_of(kDevices[bytes % 4], traces::MemsetProblem{bytes, 0x9c, offset}));
+      const auto contents = run(config_of(kDevices[bytes % 4], kernels::MemsetProblem{bytes, 0x9c, offset}));
       EXPECT_EQ(std::ranges::count(contents.at("dst"), 0x9c), bytes) << bytes << " bytes at " << offset;
     }
   }

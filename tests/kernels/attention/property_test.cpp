@@ -20,8 +20,8 @@ class RandomConfig {
   workflows::Config operator()() {
     const std::string& device = kDevices[below(kDevices.size())];
     if (below(10) == 0)
-      return config_of(device, traces::MemsetProblem{below(70'000), below(256), below(300)});
-    const traces::AttentionProblem attention = problem();
+      return config_of(device, kernels::MemsetProblem{below(70'000), below(256), below(300)});
+    const kernels::AttentionProblem attention = problem();
     const Policy policy =
         one_of({Policy::list, Policy::list, Policy::pingpong, Policy::sia0, Policy::sia1, Policy::sia3});
     return config_of(device, attention, kernel(policy).dump(), policy);
@@ -36,8 +36,8 @@ class RandomConfig {
 
   int length() { return one_of({1 + below(4), 1 + below(100), 1 + below(600), 32 * (1 + below(16))}); }
 
-  traces::AttentionProblem problem() {
-    traces::AttentionProblem p{
+  kernels::AttentionProblem problem() {
+    kernels::AttentionProblem p{
         .batch = 1 + below(2), .kv_heads = 1 + below(2), .seq_q = length(), .seq_kv = length()};
     p.heads = p.kv_heads * (1 + below(3));
     p.head_dim = one_of({64, 64, 128, 128, 1 + below(160)});

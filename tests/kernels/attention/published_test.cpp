@@ -11,9 +11,9 @@ namespace {
 
 workflows::Config same_tiling(const isa::Row& row) {
   const auto count = [&](const char* column) { return std::stoll(row.at(column)); };
-  const traces::AttentionProblem problem{count("batch"),      count("heads_q"), count("heads_kv"),
-                                         count("seq_q"),      count("seq_kv"),  count("d_qk"),
-                                         count("causal") != 0};
+  const kernels::AttentionProblem problem{count("batch"),      count("heads_q"), count("heads_kv"),
+                                          count("seq_q"),      count("seq_kv"),  count("d_qk"),
+                                          count("causal") != 0};
   return config_of(row.at("device"), problem,
                    fmt::format(R"({{"tile": [{}, {}]}})", count("tile_q"), count("tile_kv")));
 }
@@ -54,7 +54,7 @@ TEST(Published, MemsetReachesTheMeasuredFillBandwidth) {
     if (row.at("block_size") != "1024") continue;  // The fullest occupancy.
     const double measured = std::stod(row.at("fill_gb_s"));
     const double simulated =
-        kBytes / simulated_us(config_of(row.at("device"), traces::MemsetProblem{kBytes})) / 1000;
+        kBytes / simulated_us(config_of(row.at("device"), kernels::MemsetProblem{kBytes})) / 1000;
     fmt::print("{}: {:.0f} GB/s simulated, {:.0f} measured\n", row.at("device"), simulated, measured);
     EXPECT_NEAR(simulated / measured, 1, 0.1) << row.at("device");
   }

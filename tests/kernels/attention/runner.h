@@ -14,7 +14,7 @@ namespace wavesim::tests {
 /// One device of each target.
 inline const std::vector<std::string> kDevices = {"mi100", "mi210", "mi300x", "mi355x"};
 
-inline workflows::Config config_of(const std::string& device, const traces::Problem& problem,
+inline workflows::Config config_of(const std::string& device, const kernels::Problem& problem,
                                    const std::string& kernel = "{}",
                                    scheduler::Policy policy = scheduler::Policy::list) {
   return {.device = models::load_device(device),

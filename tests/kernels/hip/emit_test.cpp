@@ -91,7 +91,7 @@ TEST(Emit, TheSourceStatesItsContract) {
 TEST(Emit, EveryProbeBuildsForEveryTarget) {
   for (const char* device : {"mi100", "mi210", "mi300x", "mi355x"}) {
     for (const workflows::Config& config : workflows::probe_configs(models::load_device(device)))
-      EXPECT_FALSE(workflows::build(config).job.launches.empty()) << traces::describe(*config.problem);
+      EXPECT_FALSE(workflows::build(config).job.launches.empty()) << kernels::describe(*config.problem);
   }
 }
 

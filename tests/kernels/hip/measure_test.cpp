@@ -71,7 +71,7 @@ TEST_F(Measure, AppendsTheMedianSpreadAndClock) {
   asked.settings.warmup_ms = 1;
   workflows::measure(asked);
 
-  const traces::Timing row = traces::read_timings(table_).rows.at(0);
+  const timings::Timing row = timings::read_timings(table_).rows.at(0);
   EXPECT_NEAR(*row.time_us, 20, 1e-3);
   EXPECT_NEAR(*row.spread, (22.0 - 19) / 20, 1e-4);
   EXPECT_EQ(row.conditions.clock_mhz, 1234);
@@ -109,7 +109,7 @@ TEST_F(Measure, RotatesThroughCopiesOfTheBuffers) {
   asked.settings.iterations = 5;
   workflows::measure(asked);
   EXPECT_EQ(stand_in().argument_segments.size(), 4);  // 300,000 bytes, four times, pass a megabyte.
-  EXPECT_TRUE(traces::read_timings(table_).rows.at(0).conditions.rotating);
+  EXPECT_TRUE(timings::read_timings(table_).rows.at(0).conditions.rotating);
 }
 
 TEST_F(Measure, UncachedOperandsAndZeroDataReachTheRuntimeAndTheRow) {
@@ -119,7 +119,7 @@ TEST_F(Measure, UncachedOperandsAndZeroDataReachTheRuntimeAndTheRow) {
   EXPECT_EQ(workflows::measure(asked).at(0).row.fault, "");
   EXPECT_EQ(stand_in().uncached_allocations, 4);  // Two each, to validate and to time.
   const workflows::Config row = workflows::load_cases({table_}).rows.at(0).config.value();
-  EXPECT_EQ(std::get<traces::GemmProblem>(*row.problem).uncached, asked.uncached);
+  EXPECT_EQ(std::get<kernels::GemmProblem>(*row.problem).uncached, asked.uncached);
   EXPECT_TRUE(row.conditions.zero_data);
 }
 
@@ -155,7 +155,7 @@ TEST_F(Measure, RefusesBadRequestsBeforeItTimesAnything) {
 
 TEST_F(Measure, EachKindOfProbeRunsAndIsRebuiltFromItsRow) {
   std::vector<fs::path> configs;
-  for (const char* kind : traces::ProbeProblem::kKindNames) {
+  for (const char* kind : kernels::ProbeProblem::kKindNames) {
     configs.push_back(config(
         fmt::format(R"({{"op": "probe", "kind": "{}", "workgroups": 3, "trips": 7, "bytes": 8192}})", kind)));
   }
@@ -245,7 +245,7 @@ class HostCode : public OnStandIn {
   }
 
   Launch* launch_ = nullptr;
-  traces::Problem problem_;
+  kernels::Problem problem_;
   std::vector<isa::Buffer> buffers_;
   kernels::Contents contents_;
   std::vector<void*> pointers_;

@@ -16,8 +16,8 @@ const models::Device& device() {
   return kDevice;
 }
 
-constexpr traces::Conditions kPinned{.clock_mhz = 2000};
-constexpr traces::Conditions kFresh{.rotating = true, .clock_mhz = 2000};
+constexpr models::Conditions kPinned{.clock_mhz = 2000};
+constexpr models::Conditions kFresh{.rotating = true, .clock_mhz = 2000};
 constexpr int kUnits = 304;
 
 /// Four waves that start with their workgroup's id in s2, the buffer's address in s[4:5] and a lane's offset
@@ -74,7 +74,7 @@ isa::Job stream_job(const std::string& access, std::int64_t workgroups, int trip
 const std::string kLoad = "global_load_dwordx4 v[8:11], v1, s[4:5]";
 const std::string kStore = "global_store_dwordx4 v1, v[8:11], s[4:5]";
 
-LaunchResult launch_of(const isa::Job& job, const traces::Conditions& conditions,
+LaunchResult launch_of(const isa::Job& job, const models::Conditions& conditions,
                        const GpuOptions& options = {}) {
   return simulate_job(job, device(), conditions, options).launches.front();
 }
@@ -82,7 +82,7 @@ LaunchResult launch_of(const isa::Job& job, const traces::Conditions& conditions
 /// Both modes must give each answer.
 class BothModes : public testing::TestWithParam<bool> {
  protected:
-  static LaunchResult run(const isa::Job& job, const traces::Conditions& conditions = kPinned) {
+  static LaunchResult run(const isa::Job& job, const models::Conditions& conditions = kPinned) {
     return launch_of(job, conditions, {.exact = GetParam()});
   }
 };
@@ -257,7 +257,7 @@ TEST(Gpu, DenseMfmasLowerTheClockAndZerosRaiseIt) {
 }
 
 TEST(Gpu, TimersAddTheirOwnCost) {
-  using enum traces::Conditions::Timer;
+  using enum models::Conditions::Timer;
   isa::Job job = mfma_job(8, 10);
   job.launches.push_back(job.launches[0]);
   job.launches.push_back(job.launches[0]);

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+
+const { chromium } = createRequire(new URL("../../../viewer/", import.meta.url))("playwright-core");
 
 /** The system's Chromium, kept off the network. */
 export function launch() {

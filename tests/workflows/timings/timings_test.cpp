@@ -2,7 +2,7 @@
 #include "tests/support/expect_error.h"
 #include "workflows/input/timings/timing.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 namespace {
 
 using testing::ElementsAre;
@@ -38,8 +38,8 @@ TEST(TimingTable, SpreadsheetFormsGiveTheCleanResult) {
     const Timing& row = file.rows[0];
     ASSERT_EQ(row.fault, "") << text;
     EXPECT_EQ(row.device, "mi300x");
-    EXPECT_EQ(row.problem->gemm, (GemmProblem{.m = 8192, .n = 64, .k = 1000})) << text;
-    EXPECT_EQ(row.conditions.timer, Conditions::Timer::events);
+    EXPECT_EQ(row.problem->gemm, (kernels::GemmProblem{.m = 8192, .n = 64, .k = 1000})) << text;
+    EXPECT_EQ(row.conditions.timer, models::Conditions::Timer::events);
     EXPECT_EQ(row.time_us, 1234.5);
   }
 }
@@ -101,7 +101,7 @@ TEST(TimingTable, ACommentThatNamesColumnsIsNoHeader) {
 }
 
 TEST(TimingTable, WhatIsWrittenReadsBackTheSame) {
-  const GemmProblem gemm = {
+  const kernels::GemmProblem gemm = {
       .m = 1, .n = 2, .k = 3, .batch = 4, .trans_b = true, .bias = true, .alpha = 0.5, .stride_a = 0};
   const Timing row = {
       .problem = StatedProblem{gemm, true, true}, .kernel = "f(a, \"b\")", .source = "two\nlines"};
@@ -118,7 +118,7 @@ TEST(TimingTable, AppendingLeavesColumnsUnderOtherNamesInForce) {
   append_to_table(path, {{.problem = StatedProblem{{.m = 5, .n = 6, .k = 7, .batch = 8}}, .time_us = 6.125}});
   const auto rows = read_timings(path).rows;
   EXPECT_EQ(rows.at(1).problem->gemm.batch, 4);
-  EXPECT_EQ(rows.at(2).problem->gemm, (GemmProblem{.m = 5, .n = 6, .k = 7, .batch = 8}));
+  EXPECT_EQ(rows.at(2).problem->gemm, (kernels::GemmProblem{.m = 5, .n = 6, .k = 7, .batch = 8}));
   EXPECT_EQ(rows[2].time_us, 6.125);
 }
 
@@ -303,7 +303,7 @@ TEST(TensileLog, ReadsRunsAndCountsSkips) {
           "0,0/0,2/2,Contraction,\"(10,20,3,40)\",Cijk_c,FAILED,-nan\n")
           .rows;
   ASSERT_EQ(rows.size(), 3);
-  EXPECT_EQ(rows[0].problem->gemm, (GemmProblem{.m = 10, .n = 20, .k = 40, .batch = 3}));
+  EXPECT_EQ(rows[0].problem->gemm, (kernels::GemmProblem{.m = 10, .n = 20, .k = 40, .batch = 3}));
   EXPECT_EQ(rows[1].kernel, "Cijk_b");
   EXPECT_NE(rows[1].skipped, "");
   EXPECT_THAT(rows[2].skipped, HasSubstr("FAILED"));
@@ -387,13 +387,14 @@ TEST(TunableOp, ReadsSignatures) {
 }
 
 TEST(TunableOp, TheVersionTellsHowRowsWereTimed) {
-  using enum Conditions::Timer;
+  using enum models::Conditions::Timer;
   const auto under = [](std::string_view pytorch, std::string_view rocm) {
-    const Conditions conditions = read(fmt::format("Validator,PT_VERSION,{}\nValidator,ROCM_VERSION,{}\n"
-                                                   "GemmTunableOp_Half_TN,tn_1_2_3,Default,1\n",
-                                                   pytorch, rocm))
-                                      .rows.at(0)
-                                      .conditions;
+    const models::Conditions conditions =
+        read(fmt::format("Validator,PT_VERSION,{}\nValidator,ROCM_VERSION,{}\n"
+                         "GemmTunableOp_Half_TN,tn_1_2_3,Default,1\n",
+                         pytorch, rocm))
+            .rows.at(0)
+            .conditions;
     return std::pair(conditions.timer, conditions.rotating);
   };
   EXPECT_EQ(under("2.3.1", "6.0.0"), std::pair(loop, false));
@@ -465,4 +466,4 @@ TEST(ProblemLog, ReadsBothLibrariesCommands) {
 }
 
 }  // namespace
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -15,7 +15,7 @@ namespace wavesim::workflows {
 
 namespace {
 
-using traces::GemmProblem;
+using kernels::GemmProblem;
 using Grid = std::array<int, 2>;
 
 constexpr std::array<Grid, 8> kWaveGrids = {{{2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {2, 1}, {1, 2}, {1, 1}}};
@@ -178,14 +178,14 @@ std::string joined(const Json& numbers) {
 
 }  // namespace
 
-std::vector<Shortlist> shortlists(const traces::Problem& problem, const models::Device& device) {
+std::vector<Shortlist> shortlists(const kernels::Problem& problem, const models::Device& device) {
   if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return gemm_shortlists(*gemm, device);
-  if (std::holds_alternative<traces::AttentionProblem>(problem)) return {attention_shortlist()};
+  if (std::holds_alternative<kernels::AttentionProblem>(problem)) return {attention_shortlist()};
   return {};
 }
 
 std::vector<Proposal> neighbours(const Json& kernel, const std::string& pinned,
-                                 const traces::Problem& problem, const models::Device& device) {
+                                 const kernels::Problem& problem, const models::Device& device) {
   const auto* gemm = std::get_if<GemmProblem>(&problem);
   if (gemm == nullptr) return {};
   const Json full = parse_json(pinned);

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "kernels/problem.h"
 #include "models/device.h"
 #include "support/json.h"
-#include "kernels/problem.h"
 
 namespace wavesim::workflows {
 
@@ -24,12 +24,12 @@ struct Shortlist {
 };
 
 /// Where to start: tiles that cover the problem well, with and without splitting K.
-std::vector<Shortlist> shortlists(const traces::Problem& problem, const models::Device& device);
+std::vector<Shortlist> shortlists(const kernels::Problem& problem, const models::Device& device);
 
 /// Kernels that differ from `kernel` in one respect. `pinned` is that kernel with its defaults filled in.
 /// For one problem, the n-th always makes the same change, and is empty where that would change nothing.
 std::vector<Proposal> neighbours(const Json& kernel, const std::string& pinned,
-                                 const traces::Problem& problem, const models::Device& device);
+                                 const kernels::Problem& problem, const models::Device& device);
 
 /// A kernel's tile, waves and way of splitting K in a few words, and its other main options in a few more.
 struct KernelLabel {

@@ -12,8 +12,8 @@
 
 #include "support/error.h"
 #include "support/parallel.h"
-#include "workflows/input/build.h"
 #include "workflows/commands/tune/proposals.h"
+#include "workflows/input/build.h"
 
 namespace wavesim::workflows {
 
@@ -65,7 +65,7 @@ void time(Trial& trial) {
                     .details = trial.label.details,
                     .schedule = std::string(schedule.order.empty() ? name(schedule.policy) : "order"),
                     .time_us = gpu.time_us,
-                    .tflops = traces::operations(*config.problem) / gpu.time_us / 1e6,
+                    .tflops = kernels::operations(*config.problem) / gpu.time_us / 1e6,
                     .mfma_utilization = gpu.launches[gpu.main_launch()].mfma_utilization};
     trial.pinned = pinned(config, built);
   } catch (const InputError& error) {

@@ -41,10 +41,10 @@ std::vector<Case> cases_of(const TuneRequest& request) {
   return cases;
 }
 
-bool same_gemm(const traces::Problem& a, const traces::Problem& b) {
-  const auto* x = std::get_if<traces::GemmProblem>(&a);
-  const auto* y = std::get_if<traces::GemmProblem>(&b);
-  const auto key = [](const traces::GemmProblem& p) {
+bool same_gemm(const kernels::Problem& a, const kernels::Problem& b) {
+  const auto* x = std::get_if<kernels::GemmProblem>(&a);
+  const auto* y = std::get_if<kernels::GemmProblem>(&b);
+  const auto key = [](const kernels::GemmProblem& p) {
     return std::tuple(p.m, p.n, p.k, p.batch, p.type, p.out_type, p.trans_a, p.trans_b, p.row_major,
                       p.beta == 0);
   };
@@ -56,7 +56,7 @@ const Case* find_baseline(const std::vector<Case>& measured, const Config& confi
   const Case* best = nullptr;
   for (const Case& entry : measured) {
     if (!entry.config || !entry.config->problem || !entry.row.time_us ||
-        entry.row.source == traces::kSimulatedSource)
+        entry.row.source == timings::kSimulatedSource)
       continue;
     if (entry.config->device.target() != config.device.target() ||
         !same_gemm(*entry.config->problem, *config.problem))
@@ -67,9 +67,9 @@ const Case* find_baseline(const std::vector<Case>& measured, const Config& confi
 }
 
 std::vector<Case> load_baseline(const std::filesystem::path& path, const models::Device& device) {
-  const std::vector<traces::Timing> rows = traces::read_timings(path).rows;
+  const std::vector<timings::Timing> rows = timings::read_timings(path).rows;
   const bool names_device =
-      std::ranges::any_of(rows, [](const traces::Timing& row) { return !row.device.empty(); });
+      std::ranges::any_of(rows, [](const timings::Timing& row) { return !row.device.empty(); });
   TableRequest request{.path = path, .default_kernel = true};
   if (!names_device) request.overrides.device = isa::name(device.target());
   return load_cases(request).rows;
@@ -84,7 +84,7 @@ Tuning::Verdict verdict_of(const Tuning& tuning) {
 
 Tuning tune_one(Config config, const std::vector<Case>& measured, const TuneRequest& request) {
   if (config.launch) fail("tune generates its kernels; remove 'launch'");
-  Tuning tuning{.problem = traces::describe(*config.problem), .device = config.device.name()};
+  Tuning tuning{.problem = kernels::describe(*config.problem), .device = config.device.name()};
   // A fair race is timed in the same way: with the baseline's timer, buffers and data.
   const Case* baseline = find_baseline(measured, config);
   if (baseline != nullptr) {
@@ -107,7 +107,7 @@ Tuning tune_row(const Config& config, const std::vector<Case>& measured, const T
     return tune_one(config, measured, request);
   } catch (const InputError& error) {
     if (!config.file.empty()) fail("{}: {}", config.file.string(), error.what());
-    return {.problem = config.problem ? traces::describe(*config.problem) : "", .fault = error.what()};
+    return {.problem = config.problem ? kernels::describe(*config.problem) : "", .fault = error.what()};
   }
 }
 

@@ -13,12 +13,12 @@ namespace wavesim::workflows {
 
 namespace {
 
-using traces::StatedProblem;
-using traces::Timing;
+using timings::StatedProblem;
+using timings::Timing;
 
 /// How many workgroups the dispatch has for each tile of the problem, if its grid tells.
 std::optional<double> workgroups_per_tile(const kernels::TensileName& name, const Timing& row,
-                                          const traces::GemmProblem& p) {
+                                          const kernels::GemmProblem& p) {
   const auto tile = name.parameters.find("MT");
   const bool stream_k = name.find({"SK"}) > 0;  // whose grid follows the chip, not the problem
   if (!row.workgroups || stream_k || tile == name.parameters.end() || tile->second.size() < 2)
@@ -33,8 +33,8 @@ std::optional<double> workgroups_per_tile(const kernels::TensileName& name, cons
 /// Whether the kernel could have run the problem: by types, transposes and, if known, the size of its grid.
 bool could_run(const kernels::TensileName& name, const Timing& row, const StatedProblem& stated) {
   constexpr int kMostParts = 1024;
-  const traces::GemmProblem& p = stated.gemm;
-  const traces::GemmProblem& own = name.problem;
+  const kernels::GemmProblem& p = stated.gemm;
+  const kernels::GemmProblem& own = name.problem;
   if (stated.has_types && (p.type != own.type || p.out_type != own.out_type)) return false;
   if (stated.has_transposes && (p.trans_a != own.trans_a || p.trans_b != own.trans_b)) return false;
   const auto parts = workgroups_per_tile(name, row, p);
@@ -59,14 +59,14 @@ struct Gemm {
 
 /// A dispatch of a GEMM.
 struct Call {
-  traces::Dispatch dispatch;
+  timings::Dispatch dispatch;
   const Gemm* gemm = nullptr;
 };
 
 std::vector<Call> calls_in_order(const std::vector<Timing>& rows, const std::vector<Gemm>& gemms) {
   std::vector<Call> calls;
   for (const Gemm& gemm : gemms) {
-    for (const traces::Dispatch& dispatch : rows[gemm.row].dispatches) calls.push_back({dispatch, &gemm});
+    for (const timings::Dispatch& dispatch : rows[gemm.row].dispatches) calls.push_back({dispatch, &gemm});
   }
   std::ranges::stable_sort(calls, {}, [](const Call& call) { return call.dispatch.id; });
   return calls;
@@ -74,7 +74,7 @@ std::vector<Call> calls_in_order(const std::vector<Timing>& rows, const std::vec
 
 /// A log of the same run has one call for each GEMM dispatch, in order.
 bool is_same_run(const std::vector<Timing>& rows, const std::vector<Call>& calls,
-                 const traces::ProblemLog& log) {
+                 const timings::ProblemLog& log) {
   return std::ranges::equal(calls, log.calls, [&](const Call& call, std::size_t logged) {
     return could_run(call.gemm->name, rows[call.gemm->row], log.problems[logged]);
   });
@@ -82,7 +82,7 @@ bool is_same_run(const std::vector<Timing>& rows, const std::vector<Call>& calls
 
 /// Splits each GEMM's row by the problems of its dispatches.
 void match_in_order(std::vector<Timing>& rows, const std::vector<Call>& calls,
-                    const traces::ProblemLog& log) {
+                    const timings::ProblemLog& log) {
   std::map<std::size_t, std::vector<Timing>> parts;  // by row
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const std::size_t row = calls[i].gemm->row;
@@ -148,11 +148,11 @@ std::vector<Gemm> find_gemms(std::vector<Timing>& rows, const TableRequest& requ
 
 }  // namespace
 
-void match_problems(traces::TimingFile& profile, const TableRequest& request, bool config_has_problem) {
+void match_problems(timings::TimingFile& profile, const TableRequest& request, bool config_has_problem) {
   std::vector<Timing>& rows = profile.rows;
   const std::vector<Gemm> gemms = find_gemms(rows, request, config_has_problem);
   if (request.problems) {
-    const traces::ProblemLog log = traces::read_problem_log(*request.problems);
+    const timings::ProblemLog log = timings::read_problem_log(*request.problems);
     if (const auto calls = calls_in_order(rows, gemms); is_same_run(rows, calls, log)) {
       match_in_order(rows, calls, log);
     } else {

@@ -35,7 +35,7 @@ RowDevices::RowDevices(const Overrides& overrides)
       is_named_(overrides.device && !target_),
       reader_(without_target(overrides)) {}
 
-std::pair<Config, std::string> RowDevices::read(Json document, traces::Timing& row) const {
+std::pair<Config, std::string> RowDevices::read(Json document, timings::Timing& row) const {
   const bool is_overridden = is_named_ || reader_.sets("device");
   const bool is_of_other_target = target_ && !row.device.empty() && target_of(row.device) != target_;
   // A target does not tell the model, so the device of --kernel's config goes before it.
@@ -53,7 +53,7 @@ std::pair<Config, std::string> RowDevices::read(Json document, traces::Timing& r
   return {std::move(config), std::move(reason)};
 }
 
-std::string RowDevices::choose(Json& document, traces::Timing& row) const {
+std::string RowDevices::choose(Json& document, timings::Timing& row) const {
   const std::optional<isa::Target> target = row.device.empty() ? target_ : bare_target(row.device);
   if (!target) {
     if (!row.device.empty()) document["device"] = row.device;

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "workflows/input/timings/timing.h"
 #include "workflows/config/config.h"
+#include "workflows/input/timings/timing.h"
 
 namespace wavesim::workflows {
 
@@ -15,13 +15,13 @@ class RowDevices {
 
   /// Reads the row's config on its device, and gives the reason for that device. `document` has a device if
   /// the row's own config or --kernel's has.
-  std::pair<Config, std::string> read(Json document, traces::Timing& row) const;
+  std::pair<Config, std::string> read(Json document, timings::Timing& row) const;
 
   const ConfigReader& reader() const { return reader_; }
 
  private:
   /// Puts the device into the document, and returns the reason for it.
-  std::string choose(Json& document, traces::Timing& row) const;
+  std::string choose(Json& document, timings::Timing& row) const;
   std::string follow_facts(Config& config, const models::GpuFacts& facts) const;
 
   /// A target given to --device leaves the file to tell which of its devices ran.

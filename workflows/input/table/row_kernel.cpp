@@ -50,7 +50,7 @@ std::string unsupported_operands(std::string_view kernel) {
   return "";
 }
 
-void apply_tuning(const traces::StatedProblem& call, Json& config) {
+void apply_tuning(const timings::StatedProblem& call, Json& config) {
   if (call.split_k == 0 && call.mapping == 0) return;
   if (config.contains("launch"))
     fail("splitK and wgm cannot change a launch; give it the grid and arguments that they imply");

@@ -13,6 +13,6 @@ std::string unsupported_operands(std::string_view kernel);
 
 /// Gives a config's kernel the splitK and wgm of the call, whether it has a Tensile name, options or nothing.
 /// Throws InputError if that kernel cannot take them.
-void apply_tuning(const traces::StatedProblem& call, Json& config);
+void apply_tuning(const timings::StatedProblem& call, Json& config);
 
 }  // namespace wavesim::workflows

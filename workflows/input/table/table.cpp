@@ -10,8 +10,8 @@
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
-#include "workflows/input/own_launch.h"
 #include "workflows/config/problem_json.h"
+#include "workflows/input/own_launch.h"
 #include "workflows/input/table/profile_match.h"
 #include "workflows/input/table/row_device.h"
 #include "workflows/input/table/row_kernel.h"
@@ -20,10 +20,10 @@ namespace wavesim::workflows {
 
 namespace {
 
-bool is_open(const traces::Timing& row) { return row.skipped.empty() && row.fault.empty(); }
+bool is_open(const timings::Timing& row) { return row.skipped.empty() && row.fault.empty(); }
 
 template <typename Action>
-void or_fault(traces::Timing& row, Action&& action) {
+void or_fault(timings::Timing& row, Action&& action) {
   try {
     action();
   } catch (const InputError& error) {
@@ -51,8 +51,8 @@ Json supplied_keys(const TableRequest& request) {
 }
 
 /// The row's problem. Types and transposes that it leaves open come from its kernel's name or the config.
-Json problem_of(const traces::StatedProblem& stated, const Json& document, const ConfigReader& reader) {
-  Json problem = to_json(traces::Problem(stated.gemm));
+Json problem_of(const timings::StatedProblem& stated, const Json& document, const ConfigReader& reader) {
+  Json problem = to_json(kernels::Problem(stated.gemm));
   const Json given = document.value("problem", Json::object());
   const bool named = document.contains("kernel") && document["kernel"].is_string();
   for (const auto& [key, known] :
@@ -71,7 +71,7 @@ Json problem_of(const traces::StatedProblem& stated, const Json& document, const
 }
 
 /// Whether the copies of the buffers overflow a cache that could hold one, or all the caches.
-bool leaves_caches(const traces::Rotation& rotation, const traces::GemmProblem& p,
+bool leaves_caches(const timings::Rotation& rotation, const kernels::GemmProblem& p,
                    const models::Device& device) {
   constexpr double kMib = 1 << 20;
   const auto mib = [&](std::int64_t rows, std::int64_t columns, isa::DataType type) {
@@ -85,20 +85,20 @@ bool leaves_caches(const traces::Rotation& rotation, const traces::GemmProblem& 
 }
 
 /// Drops what the row states about its conditions where it had no effect.
-void settle_conditions(traces::Timing& row, Config& config, const TableRequest& request,
+void settle_conditions(timings::Timing& row, Config& config, const TableRequest& request,
                        const ConfigReader& reader) {
   // A clock sampled around a short run is the idle one, and says nothing of the kernel's.
   if (row.conditions.clock_mhz && *row.conditions.clock_mhz < config.device.chip().peak_mhz / 4) {
     config.conditions.clock_mhz = request.overrides.clock_mhz;
   }
-  const auto* gemm = config.problem ? std::get_if<traces::GemmProblem>(&*config.problem) : nullptr;
+  const auto* gemm = config.problem ? std::get_if<kernels::GemmProblem>(&*config.problem) : nullptr;
   if (row.rotation && gemm != nullptr && !reader.sets("conditions.cache")) {
     row.conditions.rotating = config.conditions.rotating = leaves_caches(*row.rotation, *gemm, config.device);
   }
 }
 
 /// The row's config as far as its problem, kernel and conditions go.
-Json document_of(const traces::Timing& row, const Json& supplied, const TableRequest& request,
+Json document_of(const timings::Timing& row, const Json& supplied, const TableRequest& request,
                  const ConfigReader& reader) {
   Json document = supplied;
   const bool own_kernel =
@@ -121,8 +121,8 @@ Json document_of(const traces::Timing& row, const Json& supplied, const TableReq
 
 /// A profiler times the kernel that sums the parts of K as a dispatch of its own, unless the GEMM's kernel
 /// sums them itself.
-bool is_dispatch(traces::TimingFormat format, const std::string& kernel) {
-  return format == traces::TimingFormat::profile && kernels::is_tensile_gemm(kernel) &&
+bool is_dispatch(timings::TimingFormat format, const std::string& kernel) {
+  return format == timings::TimingFormat::profile && kernels::is_tensile_gemm(kernel) &&
          !kernels::parse_tensile_name(kernel).find({"GSUAMBSK"});
 }
 
@@ -134,13 +134,13 @@ Build main_kernel_of(Build built) {
   return built;
 }
 
-void require_whole_file(const traces::TimingFile& file, const Json& supplied, const TableRequest& request) {
+void require_whole_file(const timings::TimingFile& file, const Json& supplied, const TableRequest& request) {
   const auto none = [&](auto has) {
     return std::ranges::any_of(file.rows, is_open) &&
            std::ranges::none_of(file.rows, [&](const auto& row) { return !row.config.empty() || has(row); });
   };
   const std::string_view format = name(file.format);
-  if (!request.default_kernel && file.format == traces::TimingFormat::call_log) {
+  if (!request.default_kernel && file.format == timings::TimingFormat::call_log) {
     fail("{}: this {} gives problems but no times; give it to --problems, beside a profile of the same run",
          file.path, format);
   }
@@ -182,18 +182,18 @@ std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
 }  // namespace
 
 Cases load_cases(const TableRequest& request) {
-  traces::TimingFile file = traces::read_timings(request.path);
+  timings::TimingFile file = timings::read_timings(request.path);
   const Json supplied = supplied_keys(request);
   const RowDevices devices(request.overrides);
-  if (file.format == traces::TimingFormat::profile) {
+  if (file.format == timings::TimingFormat::profile) {
     match_problems(file, request, supplied.contains("problem"));
   }
-  for (traces::Timing& row : file.rows) {
+  for (timings::Timing& row : file.rows) {
     std::string reason = unsupported_operands(row.kernel);
     if (reason.empty() || !row.skipped.empty()) continue;
     // A log holds whatever ran, but each row of a table was asked for.
     row.fault.clear();
-    (file.format == traces::TimingFormat::table ? row.fault : row.skipped) = std::move(reason);
+    (file.format == timings::TimingFormat::table ? row.fault : row.skipped) = std::move(reason);
   }
   require_whole_file(file, supplied, request);
   Cases cases{file.format, std::vector<Case>(file.rows.size())};

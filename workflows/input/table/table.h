@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "sim/gpu/gpu.h"
-#include "workflows/input/timings/timing.h"
 #include "workflows/input/build.h"
+#include "workflows/input/timings/timing.h"
 
 namespace wavesim::workflows {
 
@@ -28,7 +28,7 @@ struct TableRequest {
 
 /// A row and the config that rebuilds it. Without one, the row's `skipped` or `fault` says why.
 struct Case {
-  traces::Timing row;
+  timings::Timing row;
   std::optional<Config> config;
   std::string device_reason;  ///< where the config's device comes from, as "named by the file"
   bool is_dispatch =
@@ -36,7 +36,7 @@ struct Case {
 };
 
 struct Cases {
-  traces::TimingFormat format = traces::TimingFormat::table;
+  timings::TimingFormat format = timings::TimingFormat::table;
   std::vector<Case> rows;  ///< in the file's order; a profile's by kernel and problem, most total time first
 };
 

@@ -65,7 +65,7 @@ bool is_optional(const std::string& name) {
 
 class Filler {
  public:
-  Filler(const Kernel& kernel, const traces::GemmProblem& problem, const Choices& choices)
+  Filler(const Kernel& kernel, const kernels::GemmProblem& problem, const Choices& choices)
       : kernel_(kernel), p_(problem), choices_(choices), tiling_(kernel, problem) {}
 
   TensileLaunch fill() && {
@@ -285,7 +285,7 @@ class Filler {
   }
 
   const Kernel& kernel_;
-  const traces::GemmProblem& p_;
+  const kernels::GemmProblem& p_;
   const Choices& choices_;
   Tiling tiling_;
   TensileLaunch launch_;
@@ -294,7 +294,7 @@ class Filler {
 
 }  // namespace
 
-TensileLaunch fill(const Kernel& kernel, const traces::GemmProblem& problem, const Choices& choices) {
+TensileLaunch fill(const Kernel& kernel, const kernels::GemmProblem& problem, const Choices& choices) {
   return Filler(kernel, problem, choices).fill();
 }
 

@@ -31,7 +31,7 @@ struct Choices {
   std::int64_t xcds = 1, xcd_group = 0;
 };
 
-TensileLaunch fill(const Kernel& kernel, const traces::GemmProblem& problem, const Choices& choices);
+TensileLaunch fill(const Kernel& kernel, const kernels::GemmProblem& problem, const Choices& choices);
 
 /// The launch with nothing overridden. An argument without a value is zero.
 isa::Launch dispatch_of(const TensileLaunch& launch, const isa::Program& program);

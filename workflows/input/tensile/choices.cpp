@@ -16,7 +16,7 @@ using std::int64_t;
 
 class Chooser {
  public:
-  Chooser(const Kernel& kernel, const traces::GemmProblem& problem, const models::Device& device,
+  Chooser(const Kernel& kernel, const kernels::GemmProblem& problem, const models::Device& device,
           std::optional<int64_t> workgroups)
       : kernel_(kernel), p_(problem), device_(device), wanted_(workgroups), tiling_(kernel, problem) {}
 
@@ -150,7 +150,7 @@ class Chooser {
   }
 
   const Kernel& kernel_;
-  const traces::GemmProblem& p_;
+  const kernels::GemmProblem& p_;
   const models::Device& device_;
   std::optional<int64_t> wanted_;
   Tiling tiling_;
@@ -160,7 +160,7 @@ class Chooser {
 
 }  // namespace
 
-Choices choose(const Kernel& kernel, const traces::GemmProblem& problem, const models::Device& device,
+Choices choose(const Kernel& kernel, const kernels::GemmProblem& problem, const models::Device& device,
                std::optional<int64_t> workgroups) {
   return Chooser(kernel, problem, device, workgroups).choose();
 }

@@ -11,7 +11,7 @@ namespace wavesim::workflows::tensile {
 namespace {
 
 using isa::DataType;
-using traces::GemmProblem;
+using kernels::GemmProblem;
 
 constexpr std::string_view kLaunchByHand =
     "remove `problem`, and give `grid`, `buffers` and `args` by offset";
@@ -114,7 +114,8 @@ void take_trial(const Trial& trial, Kernel& kernel, GemmProblem& serves) {
 
 void require_served(const Kernel& kernel, const GemmProblem& serves, const GemmProblem& p) {
   if (p.type != serves.type || p.trans_a != serves.trans_a || p.trans_b != serves.trans_b)
-    fail("the kernel computes column-major {}; give `problem` that type and trans", traces::describe(serves));
+    fail("the kernel computes column-major {}; give `problem` that type and trans",
+         kernels::describe(serves));
   if (isa::bits(p.out_type) != isa::bits(serves.out_type))
     fail("the kernel writes {}; give `problem` that out_type", isa::name(serves.out_type));
   if (p.type == DataType::i8 && kernel.stored[0] != DataType::i8)

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "isa/program.h"
+#include "kernels/problem.h"
 #include "kernels/tensile_name.h"
 #include "support/integers.h"
-#include "kernels/problem.h"
 
 namespace wavesim::workflows::tensile {
 
@@ -40,7 +40,7 @@ struct Kernel {
 
 /// A problem in a kernel's tiles.
 struct Tiling {
-  Tiling(const Kernel& kernel, const traces::GemmProblem& problem)
+  Tiling(const Kernel& kernel, const kernels::GemmProblem& problem)
       : along_m(ceil_div(problem.m, kernel.tile_m)),
         along_n(ceil_div(problem.n, kernel.tile_n)),
         tiles(along_m * along_n * problem.batch),
@@ -52,6 +52,6 @@ struct Tiling {
 
 /// Finds out what a kernel is by trial runs, and takes from its name what those do not show. Throws
 /// InputError if it cannot compute the problem.
-Kernel identify(const isa::Program& program, const traces::GemmProblem& problem);
+Kernel identify(const isa::Program& program, const kernels::GemmProblem& problem);
 
 }  // namespace wavesim::workflows::tensile

@@ -43,7 +43,7 @@ bool is_tensile_kernel(const isa::Program& program) {
   return kernels::is_tensile_gemm(program.name) || tensile::names_arguments(program);
 }
 
-TensileLaunch tensile_launch(const isa::Program& program, const traces::GemmProblem& problem,
+TensileLaunch tensile_launch(const isa::Program& program, const kernels::GemmProblem& problem,
                              const models::Device& device, std::optional<isa::Dim3> grid) {
   if (std::max({problem.m, problem.n, problem.k, problem.batch}) > INT32_MAX ||
       static_cast<double>(problem.m) * static_cast<double>(problem.n) * static_cast<double>(problem.batch) >

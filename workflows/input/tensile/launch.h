@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "isa/launch.h"
-#include "models/device.h"
 #include "kernels/problem.h"
+#include "models/device.h"
 
 namespace wavesim::workflows {
 
@@ -27,7 +27,7 @@ bool is_tensile_kernel(const isa::Program& program);
 
 /// What the code shows of the kernel counts, and its name gives the rest. With a `grid`, the work is shared
 /// among that many workgroups. Throws InputError for a problem or a grid that the kernel would get wrong.
-TensileLaunch tensile_launch(const isa::Program& program, const traces::GemmProblem& problem,
+TensileLaunch tensile_launch(const isa::Program& program, const kernels::GemmProblem& problem,
                              const models::Device& device, std::optional<isa::Dim3> grid = {});
 
 /// Throws InputError if a kernarg `segment` has other sizes than `launch`, or shares the work out

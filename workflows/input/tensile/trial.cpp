@@ -67,7 +67,7 @@ struct Sighting {
 };
 
 /// The choices for a launch in which `split` workgroups have each tile to themselves.
-Choices by_tile(const Kernel& kernel, const traces::GemmProblem& problem, int64_t split = 1) {
+Choices by_tile(const Kernel& kernel, const kernels::GemmProblem& problem, int64_t split = 1) {
   const bool loops = kernel.is_stream_k() || kernel.is_persistent();
   return {.workgroups = loops ? Tiling(kernel, problem).tiles * split : 0, .split = split};
 }
@@ -165,7 +165,7 @@ class Trials::Sightings {
   };
 };
 
-Trials::Trials(const isa::Program& program, const traces::GemmProblem& p)
+Trials::Trials(const isa::Program& program, const kernels::GemmProblem& p)
     : program_(program),
       problem_{.m = kSize,
                .n = kSize,
@@ -234,7 +234,7 @@ bool Trials::leaves_sums(const Kernel& kernel) const {
 std::optional<int64_t> Trials::mapping(const Kernel& kernel) const {
   // However stream-K deals this many workgroups to up to 8 XCDs, the last keeps its number.
   constexpr int64_t kWorkgroups = 840, kHighestBand = 256;
-  traces::GemmProblem p = problem_;
+  kernels::GemmProblem p = problem_;
   p.m = kWorkgroups * kernel.tile_m;
   p.n = kHighestBand * kernel.tile_n;
   p.k = kernel.depth * kernel.built_in_split.value_or(1);

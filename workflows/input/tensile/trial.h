@@ -40,7 +40,7 @@ struct Trial {
 class Trials {
  public:
   /// The problem gives only its types and transposes.
-  Trials(const isa::Program& program, const traces::GemmProblem& problem);
+  Trials(const isa::Program& program, const kernels::GemmProblem& problem);
 
   /// For a kernel whose tile is not known yet.
   Trial first_tile(Kernel kernel) const;
@@ -56,7 +56,7 @@ class Trials {
   Sightings run(const TensileLaunch& launch, std::int64_t workgroup) const;
 
   const isa::Program& program_;
-  traces::GemmProblem problem_;
+  kernels::GemmProblem problem_;
   std::shared_ptr<const sim::Executable> executable_;  ///< null if the kernel cannot be tried
 };
 

@@ -7,7 +7,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -54,4 +54,4 @@ void read_agent_info(const std::filesystem::path& profile, std::span<Timing> row
   }
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -6,7 +6,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/numerals.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -56,4 +56,4 @@ void Banner::update(std::string_view prose) {
   if (gpu.peak_mhz) gpu.memory_gb = number_after(entry, "with ");
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

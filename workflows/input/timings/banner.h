@@ -5,7 +5,7 @@
 
 #include "models/identify.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// What the prose of a log says about its GPU.
 struct Banner {
@@ -18,4 +18,4 @@ struct Banner {
   bool operator==(const Banner&) const = default;
 };
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -7,7 +7,7 @@
 #include "workflows/input/timings/numerals.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -43,7 +43,7 @@ struct Preamble {
   void apply(Timing& row) const {
     if (command && row.problem) {
       const Cells options(command->first, command->second);
-      const GemmProblem& p = row.problem->gemm;
+      const kernels::GemmProblem& p = row.problem->gemm;
       const auto states = [&](std::string_view name, std::int64_t size) {
         return parse_integer(options.text({name})) == size;
       };
@@ -118,4 +118,4 @@ std::vector<Timing> read_bench_log(std::span<const Sheet> sheets) {
   return rows;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

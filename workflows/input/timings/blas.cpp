@@ -7,7 +7,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -35,7 +35,7 @@ std::string read_types(const Cells& cells, StatedProblem& problem) {
     return fmt::format("Wavesim generates no GEMM of {} by {}", a, b);
   problem.has_types = true;
   problem.gemm.type = type;
-  problem.gemm.out_type = out.empty() ? default_out_type(type) : *isa::find_data_type(out);
+  problem.gemm.out_type = out.empty() ? kernels::default_out_type(type) : *isa::find_data_type(out);
   const std::string multiplied = multiplied_type(cells);
   if (multiplied == "xf32") {  // The libraries ignore this mode for other types than f32.
     if (type == isa::DataType::f32) problem.gemm.type = isa::DataType::xf32;
@@ -49,14 +49,14 @@ void read_transposes(const Cells& cells, StatedProblem& problem) {
   const std::vector<std::string> letters = {"N", "T", "C"};
   const auto a = cells.choice({"transA", "transposeA"}, letters);
   const auto b = cells.choice({"transB", "transposeB"}, letters);
-  const auto both = cells.choice({"trans"}, kTransposeNames);
+  const auto both = cells.choice({"trans"}, kernels::kTransposeNames);
   problem.has_transposes = both || (a && b);
   problem.gemm.trans_a = a > 0;
   problem.gemm.trans_b = b > 0;
-  if (both) set_transposes(problem.gemm, *both);
+  if (both) kernels::set_transposes(problem.gemm, *both);
 }
 
-void read_sizes(const Cells& cells, GemmProblem& p) {
+void read_sizes(const Cells& cells, kernels::GemmProblem& p) {
   p.m = cells.required_count({"m"});
   p.n = cells.required_count({"n"});
   p.k = cells.required_count({"k"});
@@ -107,7 +107,7 @@ void read_extras(const Cells& cells, StatedProblem& problem) {
   for (const char* name : {"scaleC", "scaleD", "scaleAlpha_vector", "amaxD", "swizzle_a", "swizzle_b"}) {
     if (cells.flag({name})) problem.omitted.emplace_back(name);
   }
-  const GemmProblem& p = problem.gemm;
+  const kernels::GemmProblem& p = problem.gemm;
   const auto c_type = isa::find_data_type(cells.text({"c_type"}));
   const bool c_differs = (c_type && c_type != p.out_type) ||
                          (cells.count({"ldc"}) > 0 && cells.count({"ldc"}) != p.ldc) ||
@@ -167,4 +167,4 @@ void read_bench_options(const Cells& options, Timing& row) {
   row.rotation = rotation;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

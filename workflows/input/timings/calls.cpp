@@ -7,7 +7,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -101,4 +101,4 @@ ProblemLog read_problem_log(const std::filesystem::path& path) {
   return log;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -8,7 +8,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/numerals.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -135,4 +135,4 @@ void Cells::refuse_extra_cells() const {
        columns_.names().size(), columns_.separator());
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -9,7 +9,7 @@
 
 #include "support/csv.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// A column's names, in order of preference.
 using Aliases = std::initializer_list<std::string_view>;
@@ -74,4 +74,4 @@ class Cells {
   const CsvRecord& record_;
 };
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -6,7 +6,7 @@
 
 #include "support/text.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -54,4 +54,4 @@ std::optional<double> number_after(std::string_view text, std::string_view words
   return parse_number(text.substr(0, text.find_first_not_of("-0123456789.")));
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// The text as a number under each decimal mark, with the other mark grouping thousands. "1,234" reads as
 /// 1234 and as 1.234; "1,5" only as 1.5; and "12" the same both ways.
@@ -19,4 +19,4 @@ struct Numeral {
 /// The number that a program printed right after the first place where `text` has these words.
 std::optional<double> number_after(std::string_view text, std::string_view words);
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

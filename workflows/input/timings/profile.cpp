@@ -9,7 +9,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -57,7 +57,7 @@ double duration_of(const Cells& cells) {
 
 void read_dispatch(const Cells& cells, Timing& row) {
   row.kernel = kernel_of(cells);
-  row.conditions.timer = Conditions::Timer::kernel;
+  row.conditions.timer = models::Conditions::Timer::kernel;
   row.workgroups = workgroups_of(cells);
   row.calls = cells.count({"Calls"}).value_or(1);
   row.time_us = duration_of(cells);
@@ -123,4 +123,4 @@ std::vector<Timing> read_profile(std::span<const Sheet> sheets) {
   return std::move(groups).finish();
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -10,7 +10,7 @@
 
 #include "workflows/input/timings/sheet.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// The format that has such a header.
 std::optional<TimingFormat> format_of(const Columns& columns);
@@ -62,4 +62,4 @@ void read_agent_info(const std::filesystem::path& profile, std::span<Timing> row
 std::vector<Timing> read_calls(std::string_view text);
 std::vector<Timing> read_tunable_op(std::string_view text);
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -9,7 +9,7 @@
 #include "workflows/input/timings/numerals.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -151,4 +151,4 @@ CsvRecord parse_line(std::string_view line, char separator, int number) {
   return records.empty() ? CsvRecord{number} : std::move(records.front());
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -9,7 +9,7 @@
 #include "workflows/input/timings/columns.h"
 #include "workflows/input/timings/timing.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// The comma is last because it also stands within cells, as a decimal mark.
 inline constexpr std::string_view kSeparators = "\t;|,";
@@ -38,4 +38,4 @@ void for_each_line(std::string_view text, int first, const std::function<void(st
 /// One line's cells. Logs mix CSV with prose, so a quote ends with its line.
 CsvRecord parse_line(std::string_view line, char separator, int number);
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -9,7 +9,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -21,10 +21,11 @@ const std::vector<std::string> kOptionalColumns = {
     "beta",     "init",     "spread",   "type",         "out_type", "trans", "alpha", "bias",
     "stride_a", "stride_b", "stride_c", "block_scaled", "splitK",   "wgm",   "CUs",   "config"};
 
-Conditions read_conditions(const Cells& cells) {
-  return {.timer = static_cast<Conditions::Timer>(cells.choice({"timer"}, kTimerNames).value_or(0)),
-          .rotating = cells.choice({"cache"}, kCacheNames) == 1,
-          .zero_data = to_lower(cells.text({"init"})).starts_with(kInitNames[1]),
+models::Conditions read_conditions(const Cells& cells) {
+  return {.timer = static_cast<models::Conditions::Timer>(
+              cells.choice({"timer"}, models::kTimerNames).value_or(0)),
+          .rotating = cells.choice({"cache"}, models::kCacheNames) == 1,
+          .zero_data = to_lower(cells.text({"init"})).starts_with(models::kInitNames[1]),
           .clock_mhz = cells.positive({"clock_mhz"})};
 }
 
@@ -67,19 +68,19 @@ NamedCells cells_of(const Timing& row) {
   NamedCells cells = {
       {"device", row.device},
       {"clock_mhz", cell_of(row.conditions.clock_mhz)},
-      {"cache", kCacheNames[row.conditions.rotating ? 1 : 0]},
-      {"timer", kTimerNames[static_cast<int>(row.conditions.timer)]},
+      {"cache", models::kCacheNames[row.conditions.rotating ? 1 : 0]},
+      {"timer", models::kTimerNames[static_cast<int>(row.conditions.timer)]},
       {"time_us", cell_of(row.time_us)},
       {"source", row.source},
       {"kernel", row.kernel},
-      {"init", row.conditions.zero_data ? kInitNames[1] : ""},
+      {"init", row.conditions.zero_data ? models::kInitNames[1] : ""},
       {"spread", cell_of(row.spread)},
       {"config", row.config},
       {"CUs", cell_of(row.gpu.compute_units)},
   };
   // Without its sizes, a GEMM that these columns cannot describe does not read back as a plain one.
   if (!row.problem || !row.problem->unsupported.empty()) return cells;
-  const GemmProblem& p = row.problem->gemm;
+  const kernels::GemmProblem& p = row.problem->gemm;
   cells.insert({{"m", std::to_string(p.m)},
                 {"n", std::to_string(p.n)},
                 {"k", std::to_string(p.k)},
@@ -100,7 +101,7 @@ NamedCells cells_of(const Timing& row) {
     cells["type"] = name(p.type);
     cells["out_type"] = name(p.out_type);
   }
-  if (row.problem->has_transposes) cells["trans"] = transpose_name(p);
+  if (row.problem->has_transposes) cells["trans"] = kernels::transpose_name(p);
   return cells;
 }
 
@@ -183,4 +184,4 @@ void append_to_table(const std::filesystem::path& path, const std::vector<Timing
   write_file(path, kept + lines_of(cells, columns));
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

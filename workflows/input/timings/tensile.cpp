@@ -7,7 +7,7 @@
 #include "workflows/input/timings/numerals.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -75,17 +75,17 @@ void read_rotations(const Sheet& sheet, int earlier_run, std::span<Timing> rows)
 Timing read_rate(const Cells& record, std::size_t column, const std::string& kernel) {
   return read_record(record, [&](const Cells& cells, Timing& row) {
     row.kernel = kernel;
-    const GemmProblem problem = {.m = cells.required_count({"SizeI"}),
-                                 .n = cells.required_count({"SizeJ"}),
-                                 .k = cells.required_count({"SizeL"}),
-                                 .batch = cells.required_count({"SizeK"}),
-                                 .lda = cells.count({"LDA"}),
-                                 .ldb = cells.count({"LDB"}),
-                                 .ldc = cells.count({"LDD", "LDC"})};
+    const kernels::GemmProblem problem = {.m = cells.required_count({"SizeI"}),
+                                          .n = cells.required_count({"SizeJ"}),
+                                          .k = cells.required_count({"SizeL"}),
+                                          .batch = cells.required_count({"SizeK"}),
+                                          .lda = cells.count({"LDA"}),
+                                          .ldb = cells.count({"LDB"}),
+                                          .ldc = cells.count({"LDD", "LDC"})};
     row.problem = {problem};
     const auto gflops = cells.result_at(column);
-    if (gflops && operations(problem) > 0) {
-      row.time_us = operations(problem) / *gflops / 1e3;
+    if (gflops && kernels::operations(problem) > 0) {
+      row.time_us = kernels::operations(problem) / *gflops / 1e3;
     } else {
       row.skipped = kSkipped;
     }
@@ -141,4 +141,4 @@ std::vector<Timing> read_tensile_winners(std::span<const Sheet> sheets) {
   return rows;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -10,7 +10,7 @@
 #include "support/text.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -134,4 +134,4 @@ TimingFile read_timings(const std::filesystem::path& path) {
   return file;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

@@ -7,14 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "models/identify.h"
 #include "kernels/problem.h"
+#include "models/conditions.h"
+#include "models/identify.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 /// A GEMM as far as a file states it. A Tensile kernel name supplies the types and transposes if it does not.
 struct StatedProblem {
-  GemmProblem gemm;
+  kernels::GemmProblem gemm;
   bool has_types = false;
   bool has_transposes = false;
   /// What the call asks for in place of its kernel's own GSU and WGM; 0 leaves those.
@@ -45,7 +46,7 @@ struct Timing {
   std::optional<StatedProblem> problem;
   std::string kernel;
   std::string config;  ///< pinned JSON
-  Conditions conditions;
+  models::Conditions conditions;
   std::optional<Rotation> rotation;
   std::optional<double> time_us;
   std::optional<double> spread;  ///< of repeated runs, as a share of the time
@@ -107,4 +108,4 @@ std::string table_text(const std::vector<Timing>& rows, const ExtraColumns& extr
 /// Adds rows to a timing table, or starts one. The file's own rows, columns and separator stay.
 void append_to_table(const std::filesystem::path& path, const std::vector<Timing>& rows);
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

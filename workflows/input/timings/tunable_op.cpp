@@ -8,7 +8,7 @@
 #include "workflows/input/timings/numerals.h"
 #include "workflows/input/timings/readers.h"
 
-namespace wavesim::traces {
+namespace wavesim::timings {
 
 namespace {
 
@@ -33,9 +33,9 @@ class Signature {
   explicit Signature(const std::string& text) : text_(to_lower(text)), words_(split(text_, '_')) {}
 
   std::size_t transposes() const {
-    const auto found = std::ranges::find(kTransposeNames, words_[0], to_lower);
-    if (found == kTransposeNames.end()) reject();
-    return found - kTransposeNames.begin();
+    const auto found = std::ranges::find(kernels::kTransposeNames, words_[0], to_lower);
+    if (found == kernels::kTransposeNames.end()) reject();
+    return found - kernels::kTransposeNames.begin();
   }
 
   std::int64_t at(std::size_t index) const {
@@ -76,17 +76,18 @@ void read_result(const Cells& cells, Timing& row) {
     return;
   }
   const Signature signature(cells.text({"signature"}));
-  GemmProblem problem = {.m = signature.at(1),
-                         .n = signature.at(2),
-                         .k = signature.at(3),
-                         .batch = signature.after("b", 1).value_or(1),
-                         .type = types.front(),
-                         .out_type = has_three ? types.back() : default_out_type(types.front()),
-                         .bias = name.starts_with("gemmandbias") || signature.has_bias(),
-                         .lda = signature.after("ld", 1),
-                         .ldb = signature.after("ld", 2),
-                         .ldc = signature.after("ld", 3)};
-  set_transposes(problem, signature.transposes());
+  kernels::GemmProblem problem = {
+      .m = signature.at(1),
+      .n = signature.at(2),
+      .k = signature.at(3),
+      .batch = signature.after("b", 1).value_or(1),
+      .type = types.front(),
+      .out_type = has_three ? types.back() : kernels::default_out_type(types.front()),
+      .bias = name.starts_with("gemmandbias") || signature.has_bias(),
+      .lda = signature.after("ld", 1),
+      .ldb = signature.after("ld", 2),
+      .ldc = signature.after("ld", 3)};
+  kernels::set_transposes(problem, signature.transposes());
   row.problem = StatedProblem{.gemm = problem, .has_types = true, .has_transposes = true};
   if (is_scaled) row.problem->omitted.emplace_back(kInputScales);
   if (const auto milliseconds = cells.result_at(*cells.columns().find("time")))
@@ -94,7 +95,7 @@ void read_result(const Cells& cells, Timing& row) {
 }
 
 /// Under PYTORCH_TUNABLEOP_BLAS_LOG, a line ends with the call's arguments: "{ ..., beta: 1.000000, ... }".
-void read_scalars(std::string_view arguments, GemmProblem& problem) {
+void read_scalars(std::string_view arguments, kernels::GemmProblem& problem) {
   problem.alpha = number_after(arguments, " alpha: ").value_or(1);
   problem.beta = number_after(arguments, " beta: ").value_or(0);
 }
@@ -117,9 +118,9 @@ class Validators {
 
   /// PyTorch rotates the buffers from 2.4 on. From 2.7 on it puts events around each launch, as do AMD's
   /// builds of 2.5 and 2.6 for ROCm 6.4; before, it timed a loop.
-  Conditions conditions() const {
+  models::Conditions conditions() const {
     const bool events = pytorch_ >= Version(2, 7) || (pytorch_ >= Version(2, 5) && rocm_ >= Version(6, 4));
-    return {.timer = events ? Conditions::Timer::events : Conditions::Timer::loop,
+    return {.timer = events ? models::Conditions::Timer::events : models::Conditions::Timer::loop,
             .rotating = pytorch_ >= Version(2, 4)};
   }
 
@@ -162,4 +163,4 @@ std::vector<Timing> read_tunable_op(std::string_view text) {
   return rows;
 }
 
-}  // namespace wavesim::traces
+}  // namespace wavesim::timings

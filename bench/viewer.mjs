@@ -1,4 +1,4 @@
-// Times a page of `wavesim view` in headless Chromium: node bench/viewer.js PAGE.html
+// Times a page of `wavesim view` in headless Chromium: node bench/viewer.mjs PAGE.html
 
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";

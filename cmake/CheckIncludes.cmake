@@ -1,0 +1,10 @@
+# Fails if one of FILES includes a header of the project that lies in none of the folders ALLOWED.
+list(JOIN ALLOWED "|" pattern)
+list(JOIN ALLOWED ", " names)
+foreach(file IN LISTS FILES)
+  file(STRINGS ${file} includes REGEX "^#include \"[a-z_]+/")
+  list(FILTER includes EXCLUDE REGEX "\"(${pattern})/")
+  foreach(include IN LISTS includes)
+    message(SEND_ERROR "${file} has ${include}, but may use only ${names}. See docs/architecture.md.")
+  endforeach()
+endforeach()
