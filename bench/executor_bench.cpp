@@ -38,11 +38,11 @@ void executor_start_workgroup(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(sim::Workgroup(dispatch, 0).waves());
 }
 
-/// One workgroup, with K and the trips to stream as arguments.
+/// One workgroup, with K and the iterations to stream as arguments.
 void executor_stream(benchmark::State& state) {
   const isa::Job job = example({"problem.k=" + std::to_string(state.range(0))});
   const sim::Dispatch dispatch(job.launches[0], job.buffers,
-                               {.streamed_trips = static_cast<int>(state.range(1))});
+                               {.streamed_iterations = static_cast<int>(state.range(1))});
   sim::Workgroup workgroup(dispatch, 0);
   sim::Stream stream;
   std::int64_t instructions = 0;

@@ -124,7 +124,7 @@ class Command {
   }
   Command& iterations() {
     return number("--iterations", arguments_.iterations, 1, 100'000,
-                  "Trips of a loop whose count is unknown (default: 32)");
+                  "Iterations of a loop whose count is unknown (default: 32)");
   }
   Command& groups_per_cu() {
     return number("--groups-per-cu", arguments_.groups_per_cu, 1, 40,

@@ -124,7 +124,7 @@ std::string hidden_by_purpose(const Simulation& simulation) {
   };
   const isa::Program& program = *simulation.run.program;
   std::vector<Count> counts;
-  for (const traces::Step& step : simulation.profile.loop->steps) {
+  for (const traces::ListedInstruction& step : simulation.profile.loop->steps) {
     const isa::Instruction& instruction = program.instructions[step.instruction];
     if (instruction.unit() != isa::Unit::valu) continue;
     const std::string_view purpose = simulation.input.built
@@ -210,7 +210,7 @@ void print_stalls(const Simulation& simulation) {
                  profile.loop->mfma_idle_by_instruction, true);
   } else {
     std::vector<traces::InstructionCost> steps;
-    for (const traces::Step& step : profile.loop->steps)
+    for (const traces::ListedInstruction& step : profile.loop->steps)
       steps.push_back({step.instruction, step.executions, step.cycles});
     print_losses(simulation, "Stalled cycles per iteration", profile.loop->stalls, steps, false);
   }
@@ -224,7 +224,7 @@ void print_stalls(const Simulation& simulation) {
   print_field("  source", "of all stalls: " + join(lines, ", "));
 }
 
-std::string remark_on(const Simulation& simulation, const traces::Step& step) {
+std::string remark_on(const Simulation& simulation, const traces::ListedInstruction& step) {
   const isa::Program& program = *simulation.run.program;
   if (step.waited_for >= 0) return "waits for " + sim::place_of(program, step.waited_for);
   if (step.lds_access >= 0) {
@@ -274,7 +274,7 @@ void print_instructions(const Simulation& simulation) {
   const traces::Profile& profile = simulation.profile;
   if (!simulation.run.program) return;
   Table table({"where", ">issue", ">stall", "cause", "instruction", ""});
-  for (const traces::Step& step : workflows::listed_steps(simulation)) {
+  for (const traces::ListedInstruction& step : workflows::listed_steps(simulation)) {
     const bool stalled = step.cycles.stalled() >= 0.05;
     table.add({sim::place_of(*simulation.run.program, step.instruction), fmt::format("{:.0f}", step.issue),
                stalled ? fmt::format("{:.1f}", step.cycles.stalled()) : "",

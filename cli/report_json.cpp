@@ -45,7 +45,7 @@ Json costs_json(const isa::Program& program, const std::vector<traces::Instructi
 Json steps_json(const Simulation& simulation) {
   const isa::Program& program = *simulation.run.program;
   Json list = Json::array();
-  for (const traces::Step& step : workflows::listed_steps(simulation)) {
+  for (const traces::ListedInstruction& step : workflows::listed_steps(simulation)) {
     Json& json = list.emplace_back(instruction_json(program, step.instruction));
     json["issue"] = step.issue;
     json["stall"] = step.cycles.stalled();
@@ -67,7 +67,7 @@ Json loop_json(const Simulation& simulation) {
   Json json = {{"cycles_per_iteration", loop.cycles_per_iteration},
                {"mfma_utilization", loop.mfma_utilization},
                {"header", instruction_json(*simulation.run.program, loop.header)},
-               {"trips", loop.trips},
+               {"trips", loop.trip_count},
                {"instructions", loop.instructions},
                {"mfmas", loop.mfmas},
                {"hidden_valu", loop.hidden_valu},
@@ -148,7 +148,7 @@ void add_profile(Json& json, const Simulation& simulation) {
     json["loops"].push_back({{"number", loop.number},
                              {"header", instruction_json(program, loop.header)},
                              {"mfmas", loop.mfmas},
-                             {"trips", loop.trips},
+                             {"trips", loop.trip_count},
                              {"share", loop.share},
                              {"main", loop.main}});
   }

@@ -38,8 +38,8 @@ std::string text_of(const MemsetProblem& p) { return fmt::format("memset of {} b
 
 std::string text_of(const ProbeProblem& p) {
   std::string text =
-      fmt::format("{} probe, {} workgroups, {} trips", ProbeProblem::kKindNames.at(static_cast<int>(p.kind)),
-                  p.workgroups, p.trips);
+      fmt::format("{} probe, {} workgroups, {} iterations",
+                  ProbeProblem::kKindNames.at(static_cast<int>(p.kind)), p.workgroups, p.trip_count);
   if (p.kind == ProbeProblem::Kind::mfma) return fmt::format("{} {}", name(p.type), text);
   return p.bytes == 0 ? text : fmt::format("{} over {} bytes", text, p.bytes);
 }

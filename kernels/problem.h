@@ -59,7 +59,7 @@ struct ProbeProblem {
   static constexpr std::array kKindNames = {"launch", "mfma", "lds", "bandwidth", "latency"};
 
   Kind kind = Kind::launch;
-  std::int64_t workgroups = 1, trips = 0;
+  std::int64_t workgroups = 1, trip_count = 0;
   std::int64_t bytes = 0;                    ///< the memory that it reads, over and over
   isa::DataType type = isa::DataType::bf16;  ///< of MFMA operands
 

@@ -189,7 +189,7 @@ Json number_json(double value) {
                                                               : Json(value);
 }
 
-Setting setting_of(const Field& field, const Json& document) {
+ParameterValue setting_of(const Field& field, const Json& document) {
   const Json& node = document.at(pointer_to(field.parameter.path));
   const bool has_source = node.contains("source") && node["source"].is_string();
   return {field.parameter, std::visit([](auto* member) -> double { return *member; }, field.member),
@@ -272,14 +272,14 @@ const Chip& Device::chip() const { return data_->settings.chip; }
 const Calibration& Device::calibration() const { return data_->calibration; }
 const Json& Device::document() const { return data_->document; }
 
-std::vector<Setting> Device::settings() const {
+std::vector<ParameterValue> Device::settings() const {
   Settings copy = data_->settings;
-  std::vector<Setting> settings;
+  std::vector<ParameterValue> settings;
   for (const Field& field : all_fields(copy)) settings.push_back(setting_of(field, document()));
   return settings;
 }
 
-Setting Device::setting(std::string_view path) const {
+ParameterValue Device::setting(std::string_view path) const {
   Settings copy = data_->settings;
   return setting_of(field_at(all_fields(copy), to_lower(path)), document());
 }

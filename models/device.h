@@ -44,7 +44,7 @@ struct Calibration {
 };
 
 /// A parameter's value in one device, and where that comes from.
-struct Setting {
+struct ParameterValue {
   Parameter parameter;
   double value = 0;
   bool whole = false;  ///< takes whole numbers only
@@ -74,10 +74,10 @@ class Device {
   /// Complete, whatever it was read from.
   const Json& document() const;
 
-  std::vector<Setting> settings() const;
+  std::vector<ParameterValue> settings() const;
   /// By dotted path, such as "core.lds.queue_entries". Throws InputError, naming the nearest, if there is
   /// none.
-  Setting setting(std::string_view path) const;
+  ParameterValue setting(std::string_view path) const;
 
   /// A copy with the number at a dotted path replaced. Throws InputError if it is out of bounds.
   Device with(std::string_view path, double value, std::string_view source) const;

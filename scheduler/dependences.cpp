@@ -20,8 +20,8 @@ struct Instance {
   int pass = 0;
 };
 
-const std::vector<Statement>& copy_for(const Operation& operation, int trip) {
-  return operation.copies[trip % operation.copies.size()];
+const std::vector<Statement>& copy_for(const Operation& operation, int iteration) {
+  return operation.copies[iteration % operation.copies.size()];
 }
 
 [[noreturn]] void reject_stages(std::span<const Operation> operations, Instance from, Instance to,
@@ -99,9 +99,9 @@ class RegisterTracker {
     newest_reader_.fill(-1);
   }
 
-  void run(int operation, int trip, bool record) {
-    const Instance self{operation, trip + operations_[operation].stage};
-    const int copy = trip % static_cast<int>(operations_[operation].copies.size());
+  void run(int operation, int iteration, bool record) {
+    const Instance self{operation, iteration + operations_[operation].stage};
+    const int copy = iteration % static_cast<int>(operations_[operation].copies.size());
     if (record) link_predecessors(self, copy);
     for (const isa::Reg reg : footprints_.reads(operation, copy)) {
       readers_.push_back({self, newest_reader_[reg]});
@@ -164,7 +164,7 @@ class RegisterTracker {
 /// A run of writes of one region with no read between them, or a run of reads.
 struct Phase {
   bool writes = false;
-  int first_trip = 0;
+  int first_iteration = 0;
   std::vector<Instance> members;
 };
 
@@ -190,8 +190,8 @@ Handover hand_over(std::span<const Operation> operations, const Phase& before, c
 
 std::vector<Edge> register_edges(std::span<const Operation> operations, int unroll, bool all_registers_live) {
   RegisterTracker tracker(operations, all_registers_live);
-  for (int trip = 0; trip < 2 * unroll; ++trip) {
-    for (int i = 0; i < std::ssize(operations); ++i) tracker.run(i, trip, trip >= unroll);
+  for (int iteration = 0; iteration < 2 * unroll; ++iteration) {
+    for (int i = 0; i < std::ssize(operations); ++i) tracker.run(i, iteration, iteration >= unroll);
   }
   return tracker.take_edges();
 }
@@ -199,14 +199,14 @@ std::vector<Edge> register_edges(std::span<const Operation> operations, int unro
 std::vector<Handover> find_handovers(std::span<const Operation> operations, int unroll) {
   std::array<std::vector<Phase>, std::numeric_limits<Regions>::digits> phases;
   // A third rotation completes the phases that start in the second.
-  for (int trip = 0; trip < 3 * unroll; ++trip) {
+  for (int iteration = 0; iteration < 3 * unroll; ++iteration) {
     for (int i = 0; i < std::ssize(operations); ++i) {
-      for (const Statement& statement : copy_for(operations[i], trip)) {
+      for (const Statement& statement : copy_for(operations[i], iteration)) {
         for (Regions rest = statement.regions; rest != 0; rest &= rest - 1) {
           std::vector<Phase>& region = phases[std::countr_zero(rest)];
           const bool writes = writes_lds(statement.instruction);
-          if (region.empty() || region.back().writes != writes) region.push_back({writes, trip, {}});
-          region.back().members.push_back({i, trip + operations[i].stage});
+          if (region.empty() || region.back().writes != writes) region.push_back({writes, iteration, {}});
+          region.back().members.push_back({i, iteration + operations[i].stage});
         }
       }
     }
@@ -214,7 +214,7 @@ std::vector<Handover> find_handovers(std::span<const Operation> operations, int 
   std::vector<Handover> handovers;
   for (const std::vector<Phase>& region : phases) {
     for (std::size_t i = 1; i < region.size(); ++i) {
-      if (region[i].first_trip / unroll != 1) continue;
+      if (region[i].first_iteration / unroll != 1) continue;
       Handover handover = hand_over(operations, region[i - 1], region[i]);
       if (std::ranges::find(handovers, handover) == handovers.end()) handovers.push_back(std::move(handover));
     }

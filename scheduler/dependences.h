@@ -7,8 +7,9 @@
 
 namespace wavesim::scheduler {
 
-// Both run the operations trip after trip, through two rotations of `unroll` trips, and state what they meet
-// in passes of the pipelined loop. They throw std::logic_error where a stage runs ahead of what it needs.
+// Both run the operations iteration after iteration, through two rotations of `unroll` iterations, and state
+// what they meet in passes of the pipelined loop. They throw std::logic_error where a stage runs ahead of
+// what it needs.
 
 /// At most one edge for each pair of operations and distance.
 std::vector<Edge> register_edges(std::span<const Operation> operations, int unroll, bool all_registers_live);

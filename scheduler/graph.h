@@ -66,9 +66,9 @@ class Graph {
   /// Only those of distance 0, which are what an order must respect.
   std::span<const Edge> successors_in_pass(int vertex) const;
   std::span<const Edge> predecessors_in_pass(int vertex) const;
-  /// Every vertex in a legal order, which keeps the MFMAs in the trip's order where it can.
+  /// Every vertex in a legal order, which keeps the MFMAs in the iteration's order where it can.
   std::span<const int> sequence() const { return sequence_; }
-  /// MFMAs as in `sequence`, other roles as in the trip.
+  /// MFMAs as in `sequence`, other roles as in the iteration.
   std::span<const int> of(Role role) const { return by_role_[static_cast<int>(role)]; }
 
   int stages() const { return stages_; }

@@ -24,23 +24,23 @@ enum class Role : std::uint8_t {
 struct Operation {
   std::string name;  ///< unique, such as "lds_read.a.k1.3"
   Role role = Role::scalar;
-  /// In pass p of the pipelined loop it works on trip p - stage. Prefetches have the lowest stage, 0.
+  /// In pass p of the pipelined loop it works on iteration p - stage. Prefetches have the lowest stage, 0.
   int stage = 0;
   int sub_iteration = 0;  ///< for MFMAs and what feeds them: which step along K
-  /// Trip t runs `copies[t % copies.size()]`, which is how registers and LDS regions rotate.
+  /// Iteration t runs `copies[t % copies.size()]`, which is how registers and LDS regions rotate.
   std::vector<std::vector<Statement>> copies;
 };
 
 /// A loop to be software-pipelined.
 struct Loop {
-  /// One whole trip, in plain sequence and without prefetching: load, write LDS, read LDS, multiply. Every
-  /// dependence is taken from running this list trip after trip; the stages then say what runs ahead.
-  /// The scheduler adds the barriers between a region's writes and reads, and between its reads and the next
-  /// writes. Writes of a region with no read between them must touch different bytes.
+  /// One whole iteration, in plain sequence and without prefetching: load, write LDS, read LDS, multiply.
+  /// Every dependence is taken from running this list iteration after iteration; the stages then say what
+  /// runs ahead. The scheduler adds the barriers between a region's writes and reads, and between its reads
+  /// and the next writes. Writes of a region with no read between them must touch different bytes.
   std::vector<Operation> operations;
-  isa::Operand trips;  ///< an SGPR that holds the trip count, zero included; the loop consumes it
-  /// Runs once, also for zero trips, while the first loads travel: zeroing the accumulators, say. Operations
-  /// of stage 0 must not depend on it, unless there is no other stage.
+  isa::Operand iterations;  ///< an SGPR that holds the trip count, zero included; the loop consumes it
+  /// Runs once, also for zero iterations, while the first loads travel: zeroing the accumulators, say.
+  /// Operations of stage 0 must not depend on it, unless there is no other stage.
   std::vector<Statement> setup;
   isa::Operand wave;  ///< an SGPR that holds the wave's index in its workgroup; only ping-pong needs it
 };

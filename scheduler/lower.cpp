@@ -1,7 +1,7 @@
-// Fill and drain are the steady order filtered by stage. With S stages, pass p of N trips runs the stages
-// from max(0, p - N + 1) to min(p, S - 1). A pass is therefore known by its lowest and highest stage and by
-// its place in the rotation of registers, and each such pass is written once, whichever trip counts lead to
-// it.
+// Fill and drain are the steady order filtered by stage. With S stages, pass p of N iterations runs the
+// stages from max(0, p - N + 1) to min(p, S - 1). A pass is therefore known by its lowest and highest stage
+// and by its place in the rotation of registers, and each such pass is written once, whichever trip counts
+// lead to it.
 
 #include "scheduler/lower.h"
 
@@ -124,7 +124,7 @@ class Pipeline {
         waves_(waves),
         last_stage_(graph.stages() - 1),
         end_(out.label()),
-        count_("s_sub_u32", {loop.trips, loop.trips, 1}),
+        count_("s_sub_u32", {loop.iterations, loop.iterations, 1}),
         count_step_(counting_step()) {}
 
   void emit_trial() {
@@ -138,13 +138,14 @@ class Pipeline {
   }
 
   void emit() {
-    for (const Step step : order_.steps) origins_.push_back({0, name(graph_, step)});
+    for (const OrderEntry step : order_.steps) origins_.push_back({0, name(graph_, step)});
     if (order_.staggered) offset_barrier("s_cmp_lt_u32");
     fill();
     steady();
     drain();
     out_.place(end_);
-    if (std::ranges::any_of(order_.steps, [](Step step) { return step.kind == Step::Kind::priority; })) {
+    if (std::ranges::any_of(order_.steps,
+                            [](OrderEntry step) { return step.kind == OrderEntry::Kind::priority; })) {
       out_.emit({"s_setprio", {0}}, kControl);
     }
     if (order_.staggered) offset_barrier("s_cmp_ge_u32");
@@ -162,7 +163,7 @@ class Pipeline {
   /// The trip count goes down under the last MFMA if SCC survives from there, so the branch need not wait.
   int counting_step() const {
     for (int i = static_cast<int>(order_.steps.size()) - 1; i >= 0; --i) {
-      const Step step = order_.steps[i];
+      const OrderEntry step = order_.steps[i];
       if (!step.is_operation()) continue;
       for (const std::vector<Statement>& copy : graph_.operation(step.value).copies) {
         if (std::ranges::any_of(copy, uses_scc, &Statement::instruction)) return i + 1;
@@ -186,7 +187,7 @@ class Pipeline {
       out_.emit(statement.instruction, "loop.setup", {statement.regions});
   }
 
-  /// Counting down borrows, and so sets SCC, when no trip is left to start.
+  /// Counting down borrows, and so sets SCC, when no iteration is left to start.
   void fill() {
     if (last_stage_ == 0) {
       setup();
@@ -200,7 +201,7 @@ class Pipeline {
     run({0, 0}, false);
     out_.place(loaded);
     setup();
-    out_.emit({"s_cmp_eq_u32", {loop_.trips, -1}}, kControl);
+    out_.emit({"s_cmp_eq_u32", {loop_.iterations, -1}}, kControl);
     out_.branch("s_cbranch_scc1", end_);
     out_.emit(count_, kControl);
     out_.branch("s_cbranch_scc1", label_of({1, 1}));
@@ -250,12 +251,12 @@ class Pipeline {
     return entry->second;
   }
 
-  bool is_active(Step step, Pass pass) const {
+  bool is_active(OrderEntry step, Pass pass) const {
     const int stage = graph_.operation(step.value).stage;
     return stage >= pass.lowest && stage <= highest(pass);
   }
 
-  bool touches_lds(Step step) const {
+  bool touches_lds(OrderEntry step) const {
     return step.is_operation() &&
            std::ranges::any_of(graph_.operation(step.value).copies[0],
                                [](const Statement& statement) { return statement.regions != 0; });
@@ -282,7 +283,7 @@ class Pipeline {
     const auto [first_barrier, end_of_barriers] = barrier_range(pass);
     for (int i = 0; i < std::ssize(order_.steps); ++i) {
       if (count && i == count_step_) out_.emit(count_, kControl);
-      const Step step = order_.steps[i];
+      const OrderEntry step = order_.steps[i];
       if (step.is_operation()) {
         if (is_active(step, pass)) run_operation(step, pass, origins_[i]);
       } else if (!step.is_barrier()) {
@@ -294,7 +295,7 @@ class Pipeline {
     if (count && count_step_ == std::ssize(order_.steps)) out_.emit(count_, kControl);
   }
 
-  void run_operation(Step step, Pass pass, const isa::Origin& origin) {
+  void run_operation(OrderEntry step, Pass pass, const isa::Origin& origin) {
     const Operation& operation = graph_.operation(step.value);
     for (const Statement& statement :
          operation.copies[(pass.number - operation.stage) % operation.copies.size()]) {

@@ -15,7 +15,7 @@ class Positions {
       : first_(graph.operations(), -1), last_(graph.operations()), needed_(order.staggered ? 2 : 1) {
     barriers_before_.reserve(order.steps.size());
     for (int i = 0; i < std::ssize(order.steps); ++i) {
-      const Step step = order.steps[i];
+      const OrderEntry step = order.steps[i];
       barriers_before_.push_back(barriers_);
       if (step.is_barrier()) ++barriers_;
       if (!step.is_operation()) continue;
@@ -47,7 +47,7 @@ class Positions {
 
 }  // namespace
 
-std::string name(const Graph& graph, Step step) {
+std::string name(const Graph& graph, OrderEntry step) {
   if (step.is_barrier()) return "barrier";
   if (!step.is_operation()) return fmt::format("priority.{}", step.value);
   const std::string& whole = graph.operation(step.value).name;
@@ -81,7 +81,7 @@ bool add_missing_barriers(const Graph& graph, Order& order) {
       nearest = std::min(nearest.value_or(place), place);
     }
     if (!nearest) return true;
-    order.steps.insert(order.steps.begin() + nearest->second, Step::barrier());
+    order.steps.insert(order.steps.begin() + nearest->second, OrderEntry::barrier());
   }
 }
 

@@ -10,29 +10,29 @@
 namespace wavesim::scheduler {
 
 /// One entry of an order.
-struct Step {
+struct OrderEntry {
   enum class Kind : std::uint8_t { operation, barrier, priority };
 
   int value = 0;  ///< the operation, or the priority
   Kind kind = Kind::operation;
   std::uint8_t piece = 0, pieces = 1;  ///< of a split LDS write
 
-  static Step barrier() { return {0, Kind::barrier}; }
-  static Step priority(int level) { return {level, Kind::priority}; }
-  static Step piece_of(int operation, int piece, int pieces) {
+  static OrderEntry barrier() { return {0, Kind::barrier}; }
+  static OrderEntry priority(int level) { return {level, Kind::priority}; }
+  static OrderEntry piece_of(int operation, int piece, int pieces) {
     return {operation, Kind::operation, static_cast<std::uint8_t>(piece), static_cast<std::uint8_t>(pieces)};
   }
 
   bool is_operation() const { return kind == Kind::operation; }
   bool is_barrier() const { return kind == Kind::barrier; }
-  bool operator==(const Step&) const = default;
+  bool operator==(const OrderEntry&) const = default;
 };
 
 inline constexpr int kFetchBlockBytes = 32;
 
 /// One steady pass. This is all that a policy decides.
 struct Order {
-  std::vector<Step> steps;
+  std::vector<OrderEntry> steps;
   bool staggered = false;    ///< the upper half of the waves runs one barrier behind the lower
   int alignment = 0;         ///< of the loop's first instruction, in bytes past a fetch block's start
   bool early_waits = false;  ///< the wait for a write or barrier goes in the slot before, if that has room
@@ -41,7 +41,7 @@ struct Order {
 };
 
 /// As a config spells it: "lds_read.a.k1.3", "lds_write.b.0[1/2]", "barrier", "priority.3".
-std::string name(const Graph& graph, Step step);
+std::string name(const Graph& graph, OrderEntry step);
 
 /// Two operations in an order that would change the result.
 struct Violation {

@@ -132,10 +132,10 @@ Order OwnLoop::original_order() const {
   return order;
 }
 
-std::optional<Step> OwnLoop::step_of(int instruction) const {
+std::optional<OrderEntry> OwnLoop::step_of(int instruction) const {
   const auto visit = std::ranges::find(visits_, instruction, &Visit::instruction);
   if (visit == visits_.end()) return std::nullopt;
-  return Step{static_cast<int>(visit - visits_.begin())};
+  return OrderEntry{static_cast<int>(visit - visits_.begin())};
 }
 
 isa::Program OwnLoop::trial(const Order& order) const {
@@ -167,7 +167,7 @@ isa::Program OwnLoop::trial(const Order& order) const {
 std::vector<OwnLoop::Edit> OwnLoop::edits(const Order& order) const {
   std::vector<Edit> moves;
   for (const Run run : runs_) moves.push_back({run.begin, run.end});
-  for (const Step step : order.steps) {
+  for (const OrderEntry step : order.steps) {
     const int i = visits_[step.value].instruction;
     if (i >= 0) moves[run_of_[step.value]].instructions.push_back({i, program_.instructions[i]});
   }

@@ -48,7 +48,7 @@ class OwnLoop {
   const Graph& graph() const { return *graph_; }
   const KeptNops& kept_nops() const { return *kept_nops_; }
   Order original_order() const;
-  std::optional<Step> step_of(int instruction) const;
+  std::optional<OrderEntry> step_of(int instruction) const;
 
   /// As lower_trial gives for a generated loop.
   isa::Program trial(const Order& order) const;

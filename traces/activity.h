@@ -20,7 +20,7 @@ inline Cycle drain_cycles(const WaveRun& wave) {
   return std::max<Cycle>(wave.end - ready_at(wave, wave.issues.size()), 0);
 }
 
-/// What the wave's skipped trips stand for, together.
+/// What the wave's skipped iterations stand for, together.
 double skipped_cycles(const WaveRun& wave);
 /// Makes them stand for `cycles`, each in its present proportion.
 void scale_skips(WaveRun& wave, double cycles);

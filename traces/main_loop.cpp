@@ -7,16 +7,16 @@
 namespace wavesim::traces {
 namespace {
 
-/// Marks the steady trips among those of one pass through the loop.
-void mark_steady(std::span<Iteration> trips, const WeightedWave& wave) {
-  const auto issues = [](const Iteration& trip) { return trip.end - trip.begin; };
-  std::size_t end = trips.size();
-  if (end >= 4 || (end >= 2 && issues(trips[end - 1]) < issues(trips[end - 2]))) --end;
+/// Marks the steady iterations among those of one pass through the loop.
+void mark_steady(std::span<Iteration> iterations, const WeightedWave& wave) {
+  const auto issues = [](const Iteration& iteration) { return iteration.end - iteration.begin; };
+  std::size_t end = iterations.size();
+  if (end >= 4 || (end >= 2 && issues(iterations[end - 1]) < issues(iterations[end - 2]))) --end;
   const std::size_t first = end >= 8 ? 2 : end >= 2 ? 1 : 0;
-  const double plain_count = wave.count(trips.back().begin);
-  for (std::size_t i = 0; i < trips.size(); ++i) {
-    const bool stands_for_skipped = wave.count(trips[i].begin) > plain_count;
-    trips[i].steady = (i >= first && i < end) || stands_for_skipped;
+  const double plain_count = wave.count(iterations.back().begin);
+  for (std::size_t i = 0; i < iterations.size(); ++i) {
+    const bool stands_for_skipped = wave.count(iterations[i].begin) > plain_count;
+    iterations[i].steady = (i >= first && i < end) || stands_for_skipped;
   }
 }
 
@@ -38,7 +38,7 @@ class LoopProfiler {
 
   MainLoop finish(std::span<const SimdActivity> simds) && {
     for (int wave = 0; wave < std::ssize(waves_); ++wave) find_iterations(wave);
-    drop_lone_trips();
+    drop_lone_iterations();
     add_steady_iterations();
     for (const SimdActivity& simd : simds) {
       add_matrix_gaps(simd);
@@ -69,36 +69,36 @@ class LoopProfiler {
           ++i;
         found.push_back({number, static_cast<int>(found.size() - first_of_wave), begin, i,
                          ready_at(wave.run(), i) - ready_at(wave.run(), begin)});
-        loop_.trips += wave.count(begin);
+        loop_.trip_count += wave.count(begin);
       }
       mark_steady(std::span(found).subspan(first_of_pass), wave);
     }
     if (found.size() > first_of_wave) ++entered_;
   }
 
-  bool is_shown(const Iteration& trip) const {
-    return waves_[trip.wave].instruction(trip.begin) == loop_.header;
+  bool is_shown(const Iteration& iteration) const {
+    return waves_[iteration.wave].instruction(iteration.begin) == loop_.header;
   }
 
-  /// A pass of one trip is all warm-up, so it counts only if there is nothing better.
-  void drop_lone_trips() {
-    const auto is_lone = [&](const Iteration& trip) {
-      const WeightedWave& wave = waves_[trip.wave];
-      const bool repeats =
-          trip.begin > 0 && header_of_[wave.instruction(trip.begin - 1)] == wave.instruction(trip.begin);
-      return !repeats && wave.count(trip.begin) == 1;
+  /// A pass of one iteration is all warm-up, so it counts only if there is nothing better.
+  void drop_lone_iterations() {
+    const auto is_lone = [&](const Iteration& iteration) {
+      const WeightedWave& wave = waves_[iteration.wave];
+      const bool repeats = iteration.begin > 0 && header_of_[wave.instruction(iteration.begin - 1)] ==
+                                                      wave.instruction(iteration.begin);
+      return !repeats && wave.count(iteration.begin) == 1;
     };
-    const auto is_better = [&](const Iteration& trip) {
-      return trip.steady && is_shown(trip) && !is_lone(trip);
+    const auto is_better = [&](const Iteration& iteration) {
+      return iteration.steady && is_shown(iteration) && !is_lone(iteration);
     };
     if (std::ranges::none_of(loop_.iterations, is_better)) return;
-    for (Iteration& trip : loop_.iterations) trip.steady = trip.steady && !is_lone(trip);
+    for (Iteration& iteration : loop_.iterations) iteration.steady = iteration.steady && !is_lone(iteration);
   }
 
   void choose_typical() {
-    const auto distance = [&](const Iteration& trip) {
-      return std::pair(!trip.steady || !is_shown(trip),
-                       std::abs(static_cast<double>(trip.cycles) - loop_.cycles_per_iteration));
+    const auto distance = [&](const Iteration& iteration) {
+      return std::pair(!iteration.steady || !is_shown(iteration),
+                       std::abs(static_cast<double>(iteration.cycles) - loop_.cycles_per_iteration));
     };
     loop_.typical =
         static_cast<int>(std::ranges::min_element(loop_.iterations, {}, distance) - loop_.iterations.begin());
@@ -106,14 +106,15 @@ class LoopProfiler {
 
   void add_steady_iterations() {
     for (const WeightedWave& wave : waves_) steady_.emplace_back(wave.size(), false);
-    for (const Iteration& trip : loop_.iterations) {
-      if (!trip.steady) continue;
-      const WeightedWave& wave = waves_[trip.wave];
+    for (const Iteration& iteration : loop_.iterations) {
+      if (!iteration.steady) continue;
+      const WeightedWave& wave = waves_[iteration.wave];
       const auto& issues = wave.run().issues;
-      std::fill(steady_[trip.wave].begin() + trip.begin, steady_[trip.wave].begin() + trip.end, true);
-      steady_trips_ += wave.count(trip.begin);
-      if (is_shown(trip)) shown_trips_ += wave.count(trip.begin);
-      for (int i = trip.begin; i < trip.end; ++i) {
+      std::fill(steady_[iteration.wave].begin() + iteration.begin,
+                steady_[iteration.wave].begin() + iteration.end, true);
+      steady_iterations_ += wave.count(iteration.begin);
+      if (is_shown(iteration)) shown_iterations_ += wave.count(iteration.begin);
+      for (int i = iteration.begin; i < iteration.end; ++i) {
         const Issue& issue = issues[i];
         wave.charge(i, costs_[issue.instruction]);
         recorded_cycles_ +=
@@ -168,19 +169,19 @@ class LoopProfiler {
   void total_iteration() {
     const auto matrix = matrix_cycles(*run_.program);
     for (std::size_t i = 0; i < size_; ++i) {
-      const double executions = costs_[i].executions / steady_trips_;
+      const double executions = costs_[i].executions / steady_iterations_;
       loop_.stalls += costs_[i].cycles;
       loop_.instructions += executions;
       loop_.mfmas += matrix[i] > 0 ? executions : 0;
       loop_.mfma_cycles += executions * matrix[i];
       if (run_.program->instructions[i].unit() == isa::Unit::valu) {
-        loop_.hidden_valu += hidden_[i] / steady_trips_;
-        loop_.exposed_valu += (costs_[i].executions - hidden_[i]) / steady_trips_;
+        loop_.hidden_valu += hidden_[i] / steady_iterations_;
+        loop_.exposed_valu += (costs_[i].executions - hidden_[i]) / steady_iterations_;
       }
     }
-    loop_.stalls *= 1 / steady_trips_;
+    loop_.stalls *= 1 / steady_iterations_;
     loop_.cycles_per_iteration = loop_.stalls.total();
-    loop_.trips /= entered_;
+    loop_.trip_count /= entered_;
   }
 
   /// Whether two workgroups were on the SIMD at once.
@@ -196,10 +197,10 @@ class LoopProfiler {
     if (busy_ == 0) return;
     for (const InstructionCost& cost : idle_) loop_.mfma_idle += cost.cycles;
     const double idle = loop_.mfma_idle.total();
-    // Skipped trips may be a little longer or shorter than the recorded ones that stand for them. On a shared
-    // SIMD they differ because the oldest wave is favoured, which says nothing of how busy the matrix core
-    // is.
-    const double stretch = shared ? 1 : loop_.cycles_per_iteration * steady_trips_ / recorded_cycles_;
+    // Skipped iterations may be a little longer or shorter than the recorded ones that stand for them. On a
+    // shared SIMD they differ because the oldest wave is favoured, which says nothing of how busy the matrix
+    // core is.
+    const double stretch = shared ? 1 : loop_.cycles_per_iteration * steady_iterations_ / recorded_cycles_;
     loop_.mfma_utilization = idle > 0 ? std::min(1.0, busy_ / (busy_ + idle) / stretch) : 1;
     if (shared && run_.skipped_mfma_utilization) {
       loop_.mfma_utilization = busy_ / (recorded_busy_ / loop_.mfma_utilization +
@@ -210,7 +211,7 @@ class LoopProfiler {
     loop_.mfma_idle_by_instruction = rank_costs(std::move(idle_), scale, &Breakdown::total);
   }
 
-  /// The typical trip's order, with the instructions of other paths after their neighbours in the code.
+  /// The typical iteration's order, with the instructions of other paths after their neighbours in the code.
   std::vector<int> issue_order() const {
     const Iteration& typical = loop_.iterations[loop_.typical];
     std::vector<int> place(size_, -1), order;
@@ -239,13 +240,13 @@ class LoopProfiler {
     double elapsed = 0;
     for (const int instruction : issue_order()) {
       const InstructionCost& cost = costs_[instruction];
-      Step step{.instruction = instruction,
-                .executions = cost.executions / shown_trips_,
-                .cycles = cost.cycles,
-                .waited_for = longest_blocker(instruction),
-                .hidden = hidden_[instruction] / cost.executions,
-                .lds_access = access_of[instruction]};
-      step.cycles *= 1 / shown_trips_;
+      ListedInstruction step{.instruction = instruction,
+                             .executions = cost.executions / shown_iterations_,
+                             .cycles = cost.cycles,
+                             .waited_for = longest_blocker(instruction),
+                             .hidden = hidden_[instruction] / cost.executions,
+                             .lds_access = access_of[instruction]};
+      step.cycles *= 1 / shown_iterations_;
       step.issue = elapsed + step.cycles.total() - step.executions * kSlot;
       elapsed += step.cycles.total();
       loop_.steps.push_back(step);
@@ -260,8 +261,8 @@ class LoopProfiler {
   int entered_ = 0;                        ///< waves
   std::vector<std::vector<char>> steady_;  ///< by wave and issue
 
-  // Sums over the steady trips. The vectors are indexed by instruction.
-  double steady_trips_ = 0, shown_trips_ = 0, recorded_cycles_ = 0, busy_ = 0, recorded_busy_ = 0;
+  // Sums over the steady iterations. The vectors are indexed by instruction.
+  double steady_iterations_ = 0, shown_iterations_ = 0, recorded_cycles_ = 0, busy_ = 0, recorded_busy_ = 0;
   std::vector<InstructionCost> costs_ = std::vector<InstructionCost>(size_);
   std::vector<InstructionCost> idle_ = std::vector<InstructionCost>(size_);
   std::vector<double> hidden_ = std::vector<double>(size_);

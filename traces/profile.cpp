@@ -13,7 +13,7 @@ namespace {
 
 /// Sums over all waves for one loop, without its inner loops.
 struct LoopTotals {
-  double cycles = 0, mfma_cycles = 0, trips = 0;
+  double cycles = 0, mfma_cycles = 0, trip_count = 0;
   int waves = 0;
   bool loads = false, stores = false;  ///< in global memory
 };
@@ -27,9 +27,9 @@ void add_wave(const WeightedWave& wave, const isa::ControlFlow& flow, std::vecto
       static_cast<double>(drain_cycles(wave.run()));
 
   for (std::size_t i = 0; i < loops.size(); ++i) {
-    const double trips = costs[flow.loops[i].header].executions;
-    if (trips > loops[i].trips) ++loops[i].waves;
-    loops[i].trips = trips;
+    const double iterations = costs[flow.loops[i].header].executions;
+    if (iterations > loops[i].trip_count) ++loops[i].waves;
+    loops[i].trip_count = iterations;
   }
 }
 
@@ -55,9 +55,9 @@ int choose_loop(const isa::ControlFlow& flow, const std::vector<LoopTotals>& loo
   return passed_by ? -1 : main;
 }
 
-/// The loop, then the others that did the same matrix work in a trip. A mask adds some instructions; a loop
-/// that is longer by half, or that alone has no global loads or stores, is other work, such as a GEMM's tail
-/// or the second GEMM of a fused pair.
+/// The loop, then the others that did the same matrix work in an iteration. A mask adds some instructions; a
+/// loop that is longer by half, or that alone has no global loads or stores, is other work, such as a GEMM's
+/// tail or the second GEMM of a fused pair.
 std::vector<int> with_copies(int main, const isa::ControlFlow& flow, const std::vector<LoopTotals>& loops) {
   std::vector<int> copies = {main};
   const isa::Loop& original = flow.loops[main];
@@ -83,11 +83,11 @@ void split_phases(std::span<const WeightedWave> waves, Profile& result) {
     return cost.cycles.total();
   };
   double prologue = 0, loop = 0, all = 0;
-  for (const Iteration& trip : result.loop->iterations) {
-    const WeightedWave& wave = waves[trip.wave];
-    loop += cycles(wave, trip.begin, trip.end);
-    if (trip.number > 0) continue;
-    prologue += cycles(wave, 0, trip.begin);
+  for (const Iteration& iteration : result.loop->iterations) {
+    const WeightedWave& wave = waves[iteration.wave];
+    loop += cycles(wave, iteration.begin, iteration.end);
+    if (iteration.number > 0) continue;
+    prologue += cycles(wave, 0, iteration.begin);
     all += cycles(wave, 0, wave.size()) + static_cast<double>(drain_cycles(wave.run()));
   }
   result.prologue_cycles = prologue * (result.wave_cycles / all);
@@ -190,7 +190,7 @@ Profile profile(const Run& run, std::optional<int> loop_number) {
     if (loops[i].waves == 0) continue;
     const isa::Loop& loop = flow.loops[i];
     result.loops.push_back({i + 1, loop.header, loop.instructions, loop.mfmas, loops[i].waves,
-                            loops[i].trips / loops[i].waves, loops[i].cycles / all_cycles,
+                            loops[i].trip_count / loops[i].waves, loops[i].cycles / all_cycles,
                             std::ranges::count(copies, i) > 0});
   }
   split_phases(waves, result);

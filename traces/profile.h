@@ -44,13 +44,13 @@ struct LoopSummary {
   int header = 0;                   ///< instruction
   int instructions = 0, mfmas = 0;  ///< in the code, without inner loops
   int waves = 0;                    ///< that entered it
-  double trips = 0;                 ///< mean over those waves
+  double trip_count = 0;            ///< mean over those waves
   double share = 0;                 ///< of all waves' time, without inner loops
   bool main = false;
 };
 
 /// One instruction of the main loop, as a mean over the steady iterations.
-struct Step {
+struct ListedInstruction {
   int instruction = 0;
   double executions = 0;  ///< per iteration
   double issue = 0;       ///< cycles from the start of the iteration
@@ -60,19 +60,19 @@ struct Step {
   int lds_access = -1;    ///< index in Run::lds_accesses
 };
 
-/// Trip `number` of a wave, from 0: issues [begin, end).
+/// Iteration `number` of a wave, from 0: issues [begin, end).
 struct Iteration {
   int wave = 0, number = 0;
   int begin = 0, end = 0;
   Cycle cycles = 0;
-  bool steady = false;  ///< not among the first trips, nor the last, unless there are no others
+  bool steady = false;  ///< not among the first iterations, nor the last, unless there are no others
 };
 
 /// Twin loops that waves choose between, and masked copies, count as one. Cycles are per steady iteration.
 struct MainLoop {
   int header = 0;            ///< of the copy that ran most
   std::vector<int> headers;  ///< of all copies
-  double trips = 0;          ///< per wave that entered it
+  double trip_count = 0;     ///< per wave that entered it
   double cycles_per_iteration = 0;
   double instructions = 0, mfmas = 0;  ///< that one wave issues in an iteration
   double mfma_cycles = 0;              ///< for which those hold the matrix core
@@ -85,7 +85,7 @@ struct MainLoop {
   Breakdown mfma_idle;
   std::vector<InstructionCost> mfma_idle_by_instruction;  ///< largest total first
 
-  std::vector<Step> steps;  ///< of the copy at `header`, in order of issue
+  std::vector<ListedInstruction> steps;  ///< of the copy at `header`, in order of issue
   /// VALU instructions per iteration, other than MFMAs, that issued beside an MFMA and that did not.
   double hidden_valu = 0, exposed_valu = 0;
 
@@ -93,12 +93,12 @@ struct MainLoop {
   int typical = 0;                    ///< index in `iterations` of the steady one nearest to the mean
 };
 
-/// Where the time of a run went. Cycles are means over its waves, skipped trips included.
+/// Where the time of a run went. Cycles are means over its waves, skipped iterations included.
 struct Profile {
   int waves = 0;
   int waves_per_simd = 0;  ///< the most that were resident together
   double wave_cycles = 0;  ///< from a wave's start to its end
-  /// These add up to `wave_cycles`. The epilogue is all that follows the first trip and is not the loop.
+  /// These add up to `wave_cycles`. The epilogue is all that follows the first iteration and is not the loop.
   double prologue_cycles = 0, loop_cycles = 0, epilogue_cycles = 0;
   double mfma_cycles = 0;  ///< for which one wave holds the matrix core
 

@@ -52,11 +52,11 @@ struct Issue {
   bool taken = false;
 };
 
-/// Loop trips that were not simulated because they repeat the ones before.
+/// Loop iterations that were not simulated because they repeat the ones before.
 struct Skip {
   std::int32_t before_issue = 0;  ///< index in `issues`
   std::int32_t header = 0;        ///< instruction
-  std::int64_t trips = 0;
+  std::int64_t iterations = 0;
   Cycle cycles = 0;  ///< what they stand for; later stamps do not include it
 };
 
@@ -87,8 +87,8 @@ struct Run {
   std::vector<WaveRun> waves;
   std::vector<LdsAccess> lds_accesses;
   std::vector<std::string> assumptions;  ///< also says so if the record was cut
-  /// The matrix cores' busy share in skipped trips, where workgroups share a compute unit. The recorded trips
-  /// cannot show it, since far more of them run beside another workgroup's start or end.
+  /// The matrix cores' busy share in skipped iterations, where workgroups share a compute unit. The recorded
+  /// iterations cannot show it, since far more of them run beside another workgroup's start or end.
   std::optional<double> skipped_mfma_utilization;
 };
 

@@ -17,7 +17,7 @@ inline constexpr std::string_view kOccupancyFile = "occupancy.json";
 /// A key of the index that marks a folder as simulated.
 inline constexpr std::string_view kSimulatedKey = "simulated_by";
 
-/// A key of a simulated wave, for its Skips: [before issue, header's line, trips, cycles].
+/// A key of a simulated wave, for its Skips: [before issue, header's line, iterations, cycles].
 inline constexpr std::string_view kSkipsKey = "skipped";
 
 inline bool is_trace_file(std::string_view name) {

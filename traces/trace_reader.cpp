@@ -134,10 +134,10 @@ int read_issues(json::array records, const Lines& lines, WaveRun& wave) {
 
 void read_skips(json::array skips, const Lines& lines, WaveRun& wave) {
   for (json::array fields : skips) {
-    const auto [before, line, trips, cycles] = read_numbers<4>(fields);
+    const auto [before, line, iterations, cycles] = read_numbers<4>(fields);
     wave.skips.push_back({static_cast<std::int32_t>(bounded(before, std::ssize(wave.issues) + 1)),
-                          static_cast<std::int32_t>(bounded(lines.instruction_at(line), INT32_MAX)), trips,
-                          cycles});
+                          static_cast<std::int32_t>(bounded(lines.instruction_at(line), INT32_MAX)),
+                          iterations, cycles});
   }
 }
 

@@ -188,7 +188,7 @@ class TraceWriter {
   std::string skips_text(const WaveRun& wave) const {
     Json skips;
     for (const Skip& skip : wave.skips)
-      skips.push_back({skip.before_issue, line_of_[skip.header], skip.trips, skip.cycles});
+      skips.push_back({skip.before_issue, line_of_[skip.header], skip.iterations, skip.cycles});
     return skips.empty() ? "" : fmt::format(R"(,"{}":{})", kSkipsKey, dump(skips));
   }
 

@@ -13,7 +13,7 @@ WeightedWave::WeightedWave(const WaveRun& wave, const isa::ControlFlow& flow) : 
   for (const Skip& skip : wave.skips) {
     const int loop = flow.loop_around(skip.header);
     const int earliest = std::exchange(previous_skip[skip.header], skip.before_issue);
-    std::vector<int> starts;  // of the trips since the loop was entered, latest first
+    std::vector<int> starts;  // of the iterations since the loop was entered, latest first
     for (int i = std::min(skip.before_issue, size() - 1); i >= earliest; --i) {
       if (i < skip.before_issue && !flow.in_loop(instruction(i), loop)) break;
       if (instruction(i) == skip.header) starts.push_back(i);
@@ -29,13 +29,13 @@ WeightedWave::WeightedWave(const WaveRun& wave, const isa::ControlFlow& flow) : 
 
 void WeightedWave::stand_in(const Skip& skip, int begin, int end) {
   InstructionCost sample;
-  double cycles = 0, trips = 0;
+  double cycles = 0, iterations = 0;
   for (int i = begin; i < end; ++i) {
     cycles += charge(i, sample);
-    if (instruction(i) == skip.header) trips += count(i);
+    if (instruction(i) == skip.header) iterations += count(i);
   }
-  if (trips == 0) return;
-  const double copies = static_cast<double>(skip.trips) / trips;
+  if (iterations == 0) return;
+  const double copies = static_cast<double>(skip.iterations) / iterations;
   const double issuing = sample.executions * kSlot;
   const double skipped_stalls = std::max(0.0, static_cast<double>(skip.cycles) - copies * issuing);
   const double stall_copies = cycles > issuing ? skipped_stalls / (cycles - issuing) : copies;

@@ -8,8 +8,8 @@
 
 namespace wavesim::traces {
 
-/// A wave with its skipped trips put back: the trips just before a Skip count several times over, and their
-/// stalls are scaled so that the cycles add up to what the Skip states.
+/// A wave with its skipped iterations put back: the iterations just before a Skip count several times over,
+/// and their stalls are scaled so that the cycles add up to what the Skip states.
 class WeightedWave {
  public:
   WeightedWave(const WaveRun& wave, const isa::ControlFlow& flow);

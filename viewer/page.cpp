@@ -43,14 +43,14 @@ Json pack(const std::vector<traces::InstructionCost>& costs) {
   });
 }
 
-Json pack(const traces::Step& step) {
+Json pack(const traces::ListedInstruction& step) {
   return {{"instruction", step.instruction}, {"executions", rounded(step.executions)},
           {"cycles", pack(step.cycles)},     {"issue", rounded(step.issue)},
           {"waitedFor", step.waited_for},    {"hidden", rounded(step.hidden)}};
 }
 
 Json pack(const traces::MainLoop& loop) {
-  return {{"trips", loop.trips},
+  return {{"trips", loop.trip_count},
           {"cycles", loop.cycles_per_iteration},
           {"instructions", loop.instructions},
           {"mfmas", loop.mfmas},
@@ -58,7 +58,7 @@ Json pack(const traces::MainLoop& loop) {
           {"stalls", pack(loop.stalls)},
           {"mfmaIdle", pack(loop.mfma_idle)},
           {"mfmaIdleByInstruction", pack(loop.mfma_idle_by_instruction)},
-          {"steps", list(loop.steps, [](const traces::Step& step) { return pack(step); })}};
+          {"steps", list(loop.steps, [](const traces::ListedInstruction& step) { return pack(step); })}};
 }
 
 Json pack(const traces::Profile& profile) {
@@ -111,7 +111,7 @@ class RunPacker {
   Json finish() && {
     Json waves = Json::array();
     for (std::size_t i = 0; i < run_.waves.size(); ++i) waves.push_back(pack_wave(i));
-    if (viewed_.profile.loop) add_trips(*viewed_.profile.loop, waves);
+    if (viewed_.profile.loop) add_iterations(*viewed_.profile.loop, waves);
     const isa::Program& program = *run_.program;
     return {{"input", viewed_.input},
             {"kernel", isa::demangled(program.name)},
@@ -139,7 +139,7 @@ class RunPacker {
   }
 
  private:
-  /// Each column holds differences, which repeat from trip to trip and so deflate well.
+  /// Each column holds differences, which repeat from iteration to iteration and so deflate well.
   void add_columns(const traces::WaveRun& wave, int count) {
     const auto add = [&](auto value_at) {
       for (int i = 0; i < count; ++i) {
@@ -166,7 +166,8 @@ class RunPacker {
     add_columns(wave, count);
     Json skips = Json::array();
     for (const traces::Skip& skip : wave.skips) {
-      if (skip.before_issue < count) skips.push_back({{"before", skip.before_issue}, {"trips", skip.trips}});
+      if (skip.before_issue < count)
+        skips.push_back({{"before", skip.before_issue}, {"trips", skip.iterations}});
     }
     const bool is_whole = count == std::ssize(wave.issues);
     return {{"engine", wave.engine},
@@ -181,23 +182,24 @@ class RunPacker {
             {"trips", Json::array()}};
   }
 
-  void add_trips(const traces::MainLoop& loop, Json& waves) const {
-    for (const traces::Iteration& trip : loop.iterations) {
-      if (trip.end > excerpt_.waves[trip.wave].issues) continue;
-      waves[trip.wave]["trips"].push_back({trip.begin, trip.end, trip.steady});
+  void add_iterations(const traces::MainLoop& loop, Json& waves) const {
+    for (const traces::Iteration& iteration : loop.iterations) {
+      if (iteration.end > excerpt_.waves[iteration.wave].issues) continue;
+      waves[iteration.wave]["trips"].push_back({iteration.begin, iteration.end, iteration.steady});
     }
   }
 
-  /// The trip to open on. If the typical one was cut, the last that is left.
+  /// The iteration to open on. If the typical one was cut, the last that is left.
   Json typical() const {
     const auto& loop = viewed_.profile.loop;
     if (!loop) return {{"wave", 0}, {"trip", 0}};
-    const auto is_kept = [&](const traces::Iteration& trip) {
-      return trip.end <= excerpt_.waves[trip.wave].issues;
+    const auto is_kept = [&](const traces::Iteration& iteration) {
+      return iteration.end <= excerpt_.waves[iteration.wave].issues;
     };
     const traces::Iteration* chosen = &loop->iterations[loop->typical];
     if (!is_kept(*chosen)) {
-      for (const traces::Iteration& trip : loop->iterations) chosen = is_kept(trip) ? &trip : chosen;
+      for (const traces::Iteration& iteration : loop->iterations)
+        chosen = is_kept(iteration) ? &iteration : chosen;
     }
     return {{"wave", chosen->wave}, {"trip", chosen->number}};
   }

@@ -130,17 +130,18 @@ std::string key(const std::set<Cause>& shown, int columns) {
 
 std::string terminal_timeline(const traces::Run& run, const traces::Profile& profile, int width) {
   if (!profile.loop) return "";
-  const traces::Iteration& trip = profile.loop->iterations[profile.loop->typical];
-  const traces::WaveRun& lead = run.waves[trip.wave];
+  const traces::Iteration& iteration = profile.loop->iterations[profile.loop->typical];
+  const traces::WaveRun& lead = run.waves[iteration.wave];
   const int columns = std::max(width - kLabelWidth, kTickColumns);
-  const Cycle begin = ready_at(lead, trip.begin);
-  const Window window{begin, begin + trip.cycles, round_up(ceil_div<Cycle>(trip.cycles, columns), kSlot)};
+  const Cycle begin = ready_at(lead, iteration.begin);
+  const Window window{begin, begin + iteration.cycles,
+                      round_up(ceil_div<Cycle>(iteration.cycles, columns), kSlot)};
 
-  std::string text = fmt::format("Iteration {} on SIMD {}: {} cycles, {} to a column\n", trip.number + 1,
-                                 lead.simd, trip.cycles, window.step);
+  std::string text = fmt::format("Iteration {} on SIMD {}: {} cycles, {} to a column\n", iteration.number + 1,
+                                 lead.simd, iteration.cycles, window.step);
   std::set<Cause> shown;
   for (const traces::SimdActivity& simd : simd_activity(run)) {
-    if (std::ranges::count(simd.waves, trip.wave) == 0) continue;
+    if (std::ranges::count(simd.waves, iteration.wave) == 0) continue;
     text += unit_rows(run, simd, window);
     for (const int number : simd.waves) {
       const traces::WaveRun& wave = run.waves[number];

@@ -24,7 +24,7 @@ struct CalibrateRequest {
 };
 
 struct FittedParameter {
-  models::Setting before;
+  models::ParameterValue before;
   double value = 0;
   double uncertainty = 0;   ///< the standard error, as a share of the value
   bool determined = false;  ///< by the data, to within 5%

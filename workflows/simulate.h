@@ -49,6 +49,6 @@ Simulation simulate(const InputRequest& request, const SimulateOptions& options 
 Simulation simulate(Input input, const SimulateOptions& options = {});
 
 /// The instructions of a steady iteration, or of the first wave if there is no loop.
-std::vector<traces::Step> listed_steps(const Simulation& simulation);
+std::vector<traces::ListedInstruction> listed_steps(const Simulation& simulation);
 
 }  // namespace wavesim::workflows

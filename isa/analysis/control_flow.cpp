@@ -142,9 +142,9 @@ std::vector<bool> loading_loops(const Program& program, const ControlFlow& flow)
 
 /// The innermost loop with the most MFMAs. Of two with as many, the one that loads, since the other is a tail
 /// that drains the LDS; and then the shorter, since the longer is its masked copy.
-/// Without MFMAs, the largest, taking each level of nesting for several trips.
+/// Without MFMAs, the largest, taking each level of nesting for several iterations.
 int choose_main_loop(const Program& program, const ControlFlow& flow) {
-  constexpr double kTripsPerLevel = 8;
+  constexpr double kIterationsPerLevel = 8;
   const std::vector<Loop>& loops = flow.loops;
   const std::vector<bool> loads = loading_loops(program, flow);
   std::vector<bool> holds_matrix_loop(loops.size());
@@ -152,7 +152,7 @@ int choose_main_loop(const Program& program, const ControlFlow& flow) {
   for (const Loop& loop : loops) {
     weight.push_back(loop.instructions);
     for (int outer = loop.parent; outer >= 0; outer = loops[outer].parent) {
-      weight.back() *= kTripsPerLevel;
+      weight.back() *= kIterationsPerLevel;
       if (loop.mfmas > 0) holds_matrix_loop[outer] = true;
     }
   }

@@ -20,8 +20,6 @@ constexpr std::string_view kRemedy =
     "install ROCm 7, or LLVM 22 (the packages llvm-22, lld-22, clang-22 and clang-tools-22), or set "
     "WAVESIM_LLVM to the folder that holds its tools";
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
 std::optional<fs::path> in_folder(const fs::path& folder, const std::string& tool) {
   std::error_code ignored;
   return fs::is_regular_file(folder / tool, ignored) ? std::optional(folder / tool) : std::nullopt;

@@ -108,11 +108,11 @@ Opcode make_opcode(const OpcodeRow& row, std::string name, std::size_t id) {
   return opcode;
 }
 
-struct Table {
+struct OpcodeIndex {
   std::vector<Opcode> opcodes;
   std::unordered_map<std::string_view, const Opcode*> by_name;
 
-  Table() {
+  OpcodeIndex() {
     constexpr int kRoom = 2048;
     opcodes.reserve(kRoom);
     by_name.reserve(kRoom);
@@ -126,8 +126,8 @@ struct Table {
   }
 };
 
-const Table& table() {
-  static const Table kTable;
+const OpcodeIndex& opcode_index() {
+  static const OpcodeIndex kTable;
   return kTable;
 }
 
@@ -142,10 +142,10 @@ std::string matrix_key(std::string_view name) {
 
 }  // namespace
 
-std::span<const Opcode> opcodes() { return table().opcodes; }
+std::span<const Opcode> opcodes() { return opcode_index().opcodes; }
 
 const Opcode* find_opcode(std::string_view name) {
-  const auto& by_name = table().by_name;
+  const auto& by_name = opcode_index().by_name;
   const auto found = by_name.find(name);
   return found == by_name.end() ? nullptr : found->second;
 }

@@ -1,12 +1,12 @@
-// The flash attention kernel around its trips. Tiles of keys that every query of the workgroup sees in full
-// go through the pipelined loop. The few that the causal diagonal or the end of the sequence cuts follow in a
-// plain loop, so the pipelined one spends nothing on masks.
+// The flash attention kernel around its iterations. Tiles of keys that every query of the workgroup sees in
+// full go through the pipelined loop. The few that the causal diagonal or the end of the sequence cuts follow
+// in a plain loop, so the pipelined one spends nothing on masks.
 #include "kernels/attention/flash.h"
 
 #include <algorithm>
 #include <iterator>
 
-#include "kernels/attention/flash_trip.h"
+#include "kernels/attention/flash_iteration.h"
 #include "kernels/common/result_tile.h"
 #include "kernels/common/shares.h"
 
@@ -49,21 +49,21 @@ class FlashKernel {
     const Grid grid = grid_of(variant_, tiling_);
     load_arguments(grid);
     const Packer packer(b_, variant_.type);
-    FlashTrip trip(b_, variant_, tiling_, packer);
+    FlashIteration iteration(b_, variant_, tiling_, packer);
     visible_ = b_.vgpr();
     pitch_ = b_.scalar("s_mov_b32", bytes_of(variant_.head_dim, variant_.type));
     wave_ = b_.wave_index();
     {
       const auto loop_registers = b_.scope();
-      trip.initialize(b_, pitch_);
+      iteration.initialize(b_, pitch_);
       locate();
-      trip.load_queries(b_, q_, rows_, pitch_);
-      trip.aim(b_, k_, v_, last_keys_);
-      whole_tiles(trip);
-      cut_tiles(trip);
+      iteration.load_queries(b_, q_, rows_, pitch_);
+      iteration.aim(b_, k_, v_, last_keys_);
+      whole_tiles(iteration);
+      cut_tiles(iteration);
     }
-    store(trip, packer);
-    return std::move(b_).finish(grid.workgroups, trip.lds_bytes());
+    store(iteration, packer);
+    return std::move(b_).finish(grid.workgroups, iteration.lds_bytes());
   }
 
  private:
@@ -110,28 +110,29 @@ class FlashKernel {
     last_keys_ = visible_keys(b_.scalar("s_add_u32", first_query_, tiling_.queries - 1));
   }
 
-  void whole_tiles(const FlashTrip& trip) {
-    scheduler::Loop loop{.trips = b_.scalar("s_lshr_b32", first_keys_, log2_of(tiling_.keys)), .wave = wave_};
-    for (Operations part : {trip.fetch(), trip.share(), trip.score(), trip.accumulate()})
+  void whole_tiles(const FlashIteration& iteration) {
+    scheduler::Loop loop{.iterations = b_.scalar("s_lshr_b32", first_keys_, log2_of(tiling_.keys)),
+                         .wave = wave_};
+    for (Operations part : {iteration.fetch(), iteration.share(), iteration.score(), iteration.accumulate()})
       extend(loop.operations, std::move(part));
-    for (const OnlineSoftmax& softmax : trip.softmaxes())
+    for (const OnlineSoftmax& softmax : iteration.softmaxes())
       std::ranges::copy(softmax.reset(), std::back_inserter(loop.setup));
     b_.place_loop(std::move(loop));
   }
 
   /// The first of this wave's queries in one of its blocks.
-  Operand block_query(const FlashTrip& trip, int block) {
+  Operand block_query(const FlashIteration& iteration, int block) {
     const Operand query = b_.scalar("s_mul_i32", wave_, kBlock);
     b_.emit("s_add_u32", {query, query, first_query_});
-    b_.emit("s_add_u32", {query, query, trip.queries().block_start(block)});
+    b_.emit("s_add_u32", {query, query, iteration.queries().block_start(block)});
     return query;
   }
 
-  void mask(const FlashTrip& trip, int block, Operand key) {
+  void mask(const FlashIteration& iteration, int block, Operand key) {
     const auto temporaries = b_.scope();
     const Operand remaining = b_.scalar("s_sub_i32", seq_kv_, key);
     if (variant_.causal) {
-      const Operand first_lane = b_.scalar("s_sub_i32", block_query(trip, block), seq_q_);
+      const Operand first_lane = b_.scalar("s_sub_i32", block_query(iteration, block), seq_q_);
       b_.emit("s_add_i32", {first_lane, first_lane, remaining});
       b_.emit("v_and_b32", {visible_, kBlock - 1, kThreadId});
       b_.emit("v_add3_u32", {visible_, visible_, first_lane, 1});
@@ -139,43 +140,43 @@ class FlashKernel {
     } else {
       b_.emit("v_mov_b32", {visible_, remaining});
     }
-    trip.softmaxes()[block].mask(b_, visible_);
+    iteration.softmaxes()[block].mask(b_, visible_);
   }
 
   /// A wave whose queries see nothing of a tile only helps to move it.
-  void cut_tiles(const FlashTrip& trip) {
+  void cut_tiles(const FlashIteration& iteration) {
     const scheduler::Label next = b_.label(), seen = b_.label(), done = b_.label();
     b_.note("masked tiles");
     const Operand key = b_.scalar("s_andn2_b32", first_keys_, tiling_.keys - 1);
     b_.branch_if("s_cmp_ge_u32", key, last_keys_, done);
-    b_.run(trip.fetch());
-    const Operand last_block = block_query(trip, trip.queries().blocks - 1);
+    b_.run(iteration.fetch());
+    const Operand last_block = block_query(iteration, iteration.queries().blocks - 1);
     const Operand wave_keys = visible_keys(b_.scalar("s_add_u32", last_block, kBlock - 1));
 
     b_.place(next);
     b_.emit("s_barrier");
-    b_.run(trip.share());
-    b_.run(trip.fetch());
+    b_.run(iteration.share());
+    b_.run(iteration.fetch());
     b_.emit("s_barrier");
     b_.branch_if("s_cmp_ge_u32", key, wave_keys, seen);
-    b_.run(trip.score());
-    for (int block = 0; block < trip.queries().blocks; ++block) mask(trip, block, key);
-    b_.run(trip.accumulate());
+    b_.run(iteration.score());
+    for (int block = 0; block < iteration.queries().blocks; ++block) mask(iteration, block, key);
+    b_.run(iteration.accumulate());
     b_.place(seen);
     b_.emit("s_add_u32", {key, key, tiling_.keys});
     b_.branch_if("s_cmp_lt_u32", key, last_keys_, next);
     b_.place(done);
   }
 
-  void store(const FlashTrip& trip, const Packer& packer) {
+  void store(const FlashIteration& iteration, const Packer& packer) {
     b_.note("epilogue");
     std::vector<Operand> accumulators, factors;
-    for (const OnlineSoftmax& softmax : trip.softmaxes()) {
+    for (const OnlineSoftmax& softmax : iteration.softmaxes()) {
       accumulators.insert(accumulators.end(), softmax.output().begin(), softmax.output().end());
       factors.push_back(softmax.inverse_sum(b_));
     }
     const ResultLayout layout =
-        result_layout(block_mfma(variant_), trip.dimensions(), trip.queries(), false, accumulators);
+        result_layout(block_mfma(variant_), iteration.dimensions(), iteration.queries(), false, accumulators);
     const MatrixTile tile{new_buffer(b_), variant_.type, pitch_, variant_.head_dim, rows_};
     tile.aim(b_, o_, 0, 0);
     const ThreadPlace place{layout.row.emit(b_), layout.column.emit(b_)};
@@ -184,7 +185,7 @@ class FlashKernel {
     for (std::size_t first = 0; first < layout.cells.size(); first += kBlockRegisters) {
       const auto temporaries = b_.scope();
       const std::span<const Cell> cells = std::span(layout.cells).subspan(first, kBlockRegisters);
-      const Operand data = trip.softmaxes()[0].spare(static_cast<int>(first) / kBlockRegisters);
+      const Operand data = iteration.softmaxes()[0].spare(static_cast<int>(first) / kBlockRegisters);
       for (int i = 0; i < data.count; ++i) {
         const bool apart = cells[i].value.is_agpr();
         if (apart) b_.emit("v_accvgpr_read_b32", {data[i], cells[i].value});

@@ -47,16 +47,17 @@ void OnlineSoftmax::add(Operations& operations, std::string_view what, int numbe
                         const Make& make) const {
   scheduler::Operation& operation =
       operations.emplace_back(fmt::format("{}.q{}.{}", what, index_, number), scheduler::Role::vector, stage);
-  for (int trip = 0; trip < kScoreSets; ++trip) operation.copies.push_back({{make(trip)}});
+  for (int iteration = 0; iteration < kScoreSets; ++iteration)
+    operation.copies.push_back({{make(iteration)}});
 }
 
-Operand OnlineSoftmax::scores(int trip, int key_block) const {
-  return (accumulates_apart_ ? raw_scores_ : scores_[trip % kScoreSets])
+Operand OnlineSoftmax::scores(int iteration, int key_block) const {
+  return (accumulates_apart_ ? raw_scores_ : scores_[iteration % kScoreSets])
       .slice(key_block * kBlockRegisters, kBlockRegisters);
 }
 
-Operand OnlineSoftmax::probabilities(int trip, int first, int count) const {
-  return scores_[trip % kScoreSets].slice(first / 2, count / 2);
+Operand OnlineSoftmax::probabilities(int iteration, int first, int count) const {
+  return scores_[iteration % kScoreSets].slice(first / 2, count / 2);
 }
 
 /// The maximum starts finite, so that a query whose keys are all hidden subtracts no infinity from another.
@@ -81,8 +82,9 @@ Operations OnlineSoftmax::clear_scores() const {
 Operations OnlineSoftmax::fetch_scores() const {
   Operations operations;
   for (int i = 0; i < raw_scores_.count; ++i) {
-    add(operations, "fetch", i, kScoreStage,
-        [&](int trip) { return Instruction("v_accvgpr_read_b32", {score(trip, i), raw_scores_[i]}); });
+    add(operations, "fetch", i, kScoreStage, [&](int iteration) {
+      return Instruction("v_accvgpr_read_b32", {score(iteration, i), raw_scores_[i]});
+    });
   }
   return operations;
 }
@@ -114,10 +116,12 @@ void OnlineSoftmax::update_maximum(Operations& operations) const {
   int number = 0;
   const auto step = [&](const auto& make) { add(operations, "max", number++, kScoreStage, make); };
   const auto fixed = [&](const Instruction& instruction) { step([&](int) { return instruction; }); };
-  step([&](int trip) { return Instruction("v_max_f32", {peak_, score(trip, 0), score(trip, 1)}); });
+  step([&](int iteration) {
+    return Instruction("v_max_f32", {peak_, score(iteration, 0), score(iteration, 1)});
+  });
   for (int i = 2; i < score_count(); i += 2)
-    step([&](int trip) {
-      return Instruction("v_max3_f32", {peak_, peak_, score(trip, i), score(trip, i + 1)});
+    step([&](int iteration) {
+      return Instruction("v_max3_f32", {peak_, peak_, score(iteration, i), score(iteration, i + 1)});
     });
   for (const scheduler::Statement& statement : exchange_halves(peak_, other_peak_))
     fixed(statement.instruction);
@@ -127,8 +131,8 @@ void OnlineSoftmax::update_maximum(Operations& operations) const {
   fixed({"v_sub_f32", {other_peak_, maximum_, peak_}});
   fixed({"v_max_f32", {maximum_, maximum_, peak_}});
   // The clamp caps it at 1, for a maximum that did not grow.
-  step([&](int trip) {
-    return Instruction("v_exp_f32", {correction_[trip], other_peak_}).set(isa::Flag::clamp);
+  step([&](int iteration) {
+    return Instruction("v_exp_f32", {correction_[iteration], other_peak_}).set(isa::Flag::clamp);
   });
 }
 
@@ -136,13 +140,13 @@ Operations OnlineSoftmax::exponentiate() const {
   Operations operations;
   update_maximum(operations);
   for (int i = 0; i < score_count(); ++i) {
-    add(operations, "shift", i, kScoreStage, [&](int trip) {
-      return Instruction("v_fma_f32", {score(trip, i), score(trip, i), scale_, negated(maximum_)});
+    add(operations, "shift", i, kScoreStage, [&](int iteration) {
+      return Instruction("v_fma_f32", {score(iteration, i), score(iteration, i), scale_, negated(maximum_)});
     });
   }
   for (int i = 0; i < score_count(); ++i) {
     add(operations, "exp", i, i < score_count() - late_exponentials_ ? kScoreStage : kOutputStage,
-        [&](int trip) { return Instruction("v_exp_f32", {score(trip, i), score(trip, i)}); });
+        [&](int iteration) { return Instruction("v_exp_f32", {score(iteration, i), score(iteration, i)}); });
   }
   return operations;
 }
@@ -155,12 +159,13 @@ Operations OnlineSoftmax::rescale_output() const {
   for (int first = 0; first < count; first += kMoveRegisters) {
     const auto each = [&](std::string_view what, const auto& make) {
       for (int i = first; i < first + kMoveRegisters; ++i)
-        add(operations, what, i, kOutputStage, [&](int trip) { return make(trip, i); });
+        add(operations, what, i, kOutputStage, [&](int iteration) { return make(iteration, i); });
     };
     if (accumulates_apart_)
       each("take", [&](int, int i) { return Instruction("v_accvgpr_read_b32", {value(i), element(i)}); });
-    each("rescale",
-         [&](int trip, int i) { return Instruction("v_mul_f32", {value(i), correction_[trip], value(i)}); });
+    each("rescale", [&](int iteration, int i) {
+      return Instruction("v_mul_f32", {value(i), correction_[iteration], value(i)});
+    });
     if (accumulates_apart_)
       each("put", [&](int, int i) { return Instruction("v_accvgpr_write_b32", {element(i), value(i)}); });
   }
@@ -171,16 +176,17 @@ Operations OnlineSoftmax::sum_and_pack(const Packer& packer) const {
   Operations operations;
   int number = 0;
   for (int i = 0; i < score_count(); ++i) {
-    add(operations, "sum", i, kOutputStage, [&](int trip) {
-      return i == 0 ? Instruction("v_fma_f32", {sum_, sum_, correction_[trip], score(trip, i)})
-                    : Instruction("v_add_f32", {sum_, sum_, score(trip, i)});
+    add(operations, "sum", i, kOutputStage, [&](int iteration) {
+      return i == 0 ? Instruction("v_fma_f32", {sum_, sum_, correction_[iteration], score(iteration, i)})
+                    : Instruction("v_add_f32", {sum_, sum_, score(iteration, i)});
     });
     if (i % 2 == 0) continue;
     std::array<Statements, kScoreSets> packs;
-    for (int trip = 0; trip < kScoreSets; ++trip)
-      packs[trip] = packer.pack_finite(score(trip, i / 2), scores_[trip].slice(i - 1, 2));
+    for (int iteration = 0; iteration < kScoreSets; ++iteration)
+      packs[iteration] = packer.pack_finite(score(iteration, i / 2), scores_[iteration].slice(i - 1, 2));
     for (std::size_t j = 0; j < packs[0].size(); ++j)
-      add(operations, "pack", number++, kOutputStage, [&](int trip) { return packs[trip][j].instruction; });
+      add(operations, "pack", number++, kOutputStage,
+          [&](int iteration) { return packs[iteration][j].instruction; });
   }
   return operations;
 }

@@ -25,10 +25,10 @@ class OnlineSoftmax {
   OnlineSoftmax(Builder& b, const Variant& variant, int index, int key_blocks, int late_exponentials);
 
   /// Where the first product leaves a block of scores, and where the second accumulates.
-  Operand scores(int trip, int key_block) const;
+  Operand scores(int iteration, int key_block) const;
   const std::vector<Operand>& output() const { return output_; }
   /// The `count` packed probabilities from a lane's `first` on.
-  Operand probabilities(int trip, int first, int count) const;
+  Operand probabilities(int iteration, int first, int count) const;
 
   /// Before the first tile.
   Statements reset() const;
@@ -37,7 +37,7 @@ class OnlineSoftmax {
   /// its accumulator registers.
   Operations clear_scores() const;
   Operations fetch_scores() const;
-  /// Hides the first trip's scores from key `visible` (a VGPR, which it overwrites) of the tile on.
+  /// Hides the first iteration's scores from key `visible` (a VGPR, which it overwrites) of the tile on.
   void mask(Builder& b, Operand visible) const;
   Operations exponentiate() const;
   Operations rescale_output() const;
@@ -49,10 +49,10 @@ class OnlineSoftmax {
   Operand spare(int turn) const { return scores_[turn % kScoreSets].slice(0, kBlockRegisters); }
 
  private:
-  /// Appends a vector operation, whose instruction for a trip is `make(trip)`.
+  /// Appends a vector operation, whose instruction for an iteration is `make(iteration)`.
   template <typename Make>
   void add(Operations& operations, std::string_view what, int number, int stage, const Make& make) const;
-  Operand score(int trip, int index) const { return scores_[trip % kScoreSets][index]; }
+  Operand score(int iteration, int index) const { return scores_[iteration % kScoreSets][index]; }
   int score_count() const { return scores_[0].count; }
   /// Leaves the two halves' values in `value` and `other`, in either order.
   Statements exchange_halves(Operand value, Operand other) const;

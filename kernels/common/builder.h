@@ -78,7 +78,7 @@ class Builder : public scheduler::Code {
   /// For a dividend below 2^31, which may share a register with either result.
   void divide(Operand quotient, Operand remainder, Operand dividend, const Divisor& divisor);
 
-  /// Emits the operations of a loop's first trip in their plain sequence, outside the loop.
+  /// Emits the operations of a loop's first iteration in their plain sequence, outside the loop.
   void run(const Operations& operations);
   /// Puts the software-pipelined loop here.
   void place_loop(scheduler::Loop loop);

@@ -53,11 +53,11 @@ FragmentReader reader_of(const TileSpec& spec, int threads) {
   return {spec.shape, spec.lds_source, std::min(spec.read_bytes, widest_lds_access(spec, threads))};
 }
 
-/// An operation with a copy for each trip of its period.
+/// An operation with a copy for each iteration of its period.
 template <typename Copy>
 Operation operation(std::string name, Role role, int stage, int sub_iteration, int period, const Copy& copy) {
   Operation result{std::move(name), role, stage, sub_iteration};
-  for (int trip = 0; trip < period; ++trip) result.copies.push_back(copy(trip));
+  for (int iteration = 0; iteration < period; ++iteration) result.copies.push_back(copy(iteration));
   return result;
 }
 
@@ -146,8 +146,8 @@ Operand TileMover::aim(Builder& b, const Window& window) const {
   return line_bytes;
 }
 
-const Fragments& TileMover::fragments(int trip, int step) const {
-  return sets_[(trip * spec_.shape.steps() + step) % sets_.size()];
+const Fragments& TileMover::fragments(int iteration, int step) const {
+  return sets_[(iteration * spec_.shape.steps() + step) % sets_.size()];
 }
 
 int TileMover::operand_period() const {
@@ -155,18 +155,18 @@ int TileMover::operand_period() const {
   return sets / std::gcd(sets, spec_.shape.steps());
 }
 
-Operand TileMover::operand(int trip, int k, int block) const {
+Operand TileMover::operand(int iteration, int k, int block) const {
   const int per_step = spec_.shape.mfmas_per_step();
-  return fragments(trip, k / per_step).operands[block * per_step + k % per_step];
+  return fragments(iteration, k / per_step).operands[block * per_step + k % per_step];
 }
 
-Operand TileMover::direct_destination(int trip, int index) const {
-  return fragments(trip, index / reader_.reads_per_step()).reads[index % reader_.reads_per_step()];
+Operand TileMover::direct_destination(int iteration, int index) const {
+  return fragments(iteration, index / reader_.reads_per_step()).reads[index % reader_.reads_per_step()];
 }
 
 /// Where the first wave's part of a direct load goes.
-int TileMover::direct_address(int trip, int index) const {
-  return lds_start_ + trip % spec_.lds_buffers * buffer_bytes_ +
+int TileMover::direct_address(int iteration, int index) const {
+  return lds_start_ + iteration % spec_.lds_buffers * buffer_bytes_ +
          spec_.layout.padded(index * threads_ * global_.bytes());
 }
 
@@ -175,11 +175,12 @@ Operations TileMover::global_reads(int stage) const {
   const int period = spec_.path == Path::staged ? 1 : to_lds ? spec_.lds_buffers : operand_period();
   Operations operations;
   for (int i = 0; i < global_.loads(); ++i) {
-    const auto copy = [&](int trip) -> Statements {
+    const auto copy = [&](int iteration) -> Statements {
       if (!to_lds)
-        return {{global_.load(i, spec_.path == Path::staged ? staging_[i] : direct_destination(trip, i))}};
-      return {{{"s_add_u32", {isa::kM0Operand, wave_address_, direct_address(trip, i)}}},
-              {global_.load_to_lds(i), region(trip)}};
+        return {
+            {global_.load(i, spec_.path == Path::staged ? staging_[i] : direct_destination(iteration, i))}};
+      return {{{"s_add_u32", {isa::kM0Operand, wave_address_, direct_address(iteration, i)}}},
+              {global_.load_to_lds(i), region(iteration)}};
     };
     operations.push_back(operation(fmt::format("global_read.{}.{}", spec_.name, i), Role::global_read, stage,
                                    0, period, copy));
@@ -187,11 +188,11 @@ Operations TileMover::global_reads(int stage) const {
   return operations;
 }
 
-Statements TileMover::write(int trip, int index, Operand data) const {
+Statements TileMover::write(int iteration, int index, Operand data) const {
   StoreData piece = store_data(data, index % writes_per_load() * write_bytes_, write_bytes_, scratch_);
-  const LdsPlace place = write_addresses_.at(trip % spec_.lds_buffers, index);
+  const LdsPlace place = write_addresses_.at(iteration % spec_.lds_buffers, index);
   piece.preparation.push_back(
-      {lds_write(write_bytes_, piece.registers, place, piece.high_half), region(trip)});
+      {lds_write(write_bytes_, piece.registers, place, piece.high_half), region(iteration)});
   return std::move(piece.preparation);
 }
 
@@ -200,7 +201,7 @@ Operations TileMover::lds_writes(int stage) const {
   for (int i = 0; spec_.path == Path::staged && i < global_.loads() * writes_per_load(); ++i) {
     operations.push_back(
         operation(fmt::format("lds_write.{}.{}", spec_.name, i), Role::lds_write, stage, 0, spec_.lds_buffers,
-                  [&](int trip) { return write(trip, i, staging_[i / writes_per_load()]); }));
+                  [&](int iteration) { return write(iteration, i, staging_[i / writes_per_load()]); }));
   }
   return operations;
 }
@@ -216,15 +217,15 @@ void TileMover::write_to_lds(Builder& b, int index, Operand data) const {
   b.emit(lds_write(global_.bytes(), data, {address}), region(0));
 }
 
-scheduler::Statement TileMover::read(int trip, int step, int index) const {
-  const Operand data = fragments(trip, step).reads[index];
+scheduler::Statement TileMover::read(int iteration, int step, int index) const {
+  const Operand data = fragments(iteration, step).reads[index];
   const LdsPlace place =
-      read_addresses_.at(trip % spec_.lds_buffers, step * reader_.reads_per_step() + index);
+      read_addresses_.at(iteration % spec_.lds_buffers, step * reader_.reads_per_step() + index);
   if (spec_.lds_source != Source::transposing)
-    return {lds_read(reader_.pattern().bytes, data, place), region(trip)};
+    return {lds_read(reader_.pattern().bytes, data, place), region(iteration)};
   const std::string_view mnemonic =
       isa::bits(spec_.shape.type) == 8 ? "ds_read_b64_tr_b8" : "ds_read_b64_tr_b16";
-  return {isa::Instruction(mnemonic, {data, place.base}).offset(place.offset), region(trip)};
+  return {isa::Instruction(mnemonic, {data, place.base}).offset(place.offset), region(iteration)};
 }
 
 Operations TileMover::lds_reads(int step, int stage) const {
@@ -233,7 +234,7 @@ Operations TileMover::lds_reads(int step, int stage) const {
   for (int i = 0; spec_.path != Path::direct_to_vgpr && i < reader_.reads_per_step(); ++i) {
     operations.push_back(operation(fmt::format("lds_read.{}.k{}.{}", spec_.name, k, i), Role::lds_read, stage,
                                    k, std::lcm(spec_.lds_buffers, operand_period()),
-                                   [&](int trip) { return Statements{read(trip, step, i)}; }));
+                                   [&](int iteration) { return Statements{read(iteration, step, i)}; }));
   }
   return operations;
 }
@@ -241,10 +242,10 @@ Operations TileMover::lds_reads(int step, int stage) const {
 Operations TileMover::packs(int k, int block, int stage) const {
   const int per_step = spec_.shape.mfmas_per_step();
   Operations operations;
-  for (int trip = 0; reader_.packs() && trip < operand_period(); ++trip) {
-    std::vector<Statements> dwords = reader_.pack(fragments(trip, k / per_step), block, k % per_step);
+  for (int iteration = 0; reader_.packs() && iteration < operand_period(); ++iteration) {
+    std::vector<Statements> dwords = reader_.pack(fragments(iteration, k / per_step), block, k % per_step);
     for (std::size_t i = 0; i < dwords.size(); ++i) {
-      if (trip == 0)
+      if (iteration == 0)
         operations.push_back(
             {fmt::format("pack.{}.k{}.{}.{}", spec_.name, k, block, i), Role::vector, stage, k});
       operations[i].copies.push_back(std::move(dwords[i]));

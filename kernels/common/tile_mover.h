@@ -71,29 +71,31 @@ class TileMover {
   /// each line that lie in the window.
   Operand aim(Builder& b, const Window& window) const;
 
-  /// One trip's operations, in the order given here. `global().buffer().advance` leads to the next tile.
+  /// One iteration's operations, in the order given here. `global().buffer().advance` leads to the next tile.
   Operations global_reads(int stage) const;
   Operations lds_writes(int stage) const;
   Operations lds_reads(int step, int stage) const;
   int reads_per_block() const { return reader_.reads_per_block(); }
   /// For MFMA `k` along the tile's depth.
   Operations packs(int k, int block, int stage) const;
-  Operand operand(int trip, int k, int block) const;
-  /// Trips after which the operands are in the same registers again.
+  Operand operand(int iteration, int k, int block) const;
+  /// Iterations after which the operands are in the same registers again.
   int operand_period() const;
 
   /// Outside the loop, for partial tiles: load `index` goes to `data`, and this puts it in buffer 0.
   void write_to_lds(Builder& b, int index, Operand data) const;
-  /// For Path::direct_to_vgpr: where load `index` goes in a trip.
-  Operand direct_destination(int trip, int index) const;
+  /// For Path::direct_to_vgpr: where load `index` goes in an iteration.
+  Operand direct_destination(int iteration, int index) const;
 
  private:
-  const Fragments& fragments(int trip, int step) const;
-  scheduler::Regions region(int trip) const { return 1U << (first_region_ + trip % spec_.lds_buffers); }
-  int direct_address(int trip, int index) const;
+  const Fragments& fragments(int iteration, int step) const;
+  scheduler::Regions region(int iteration) const {
+    return 1U << (first_region_ + iteration % spec_.lds_buffers);
+  }
+  int direct_address(int iteration, int index) const;
   int writes_per_load() const { return global_.bytes() / write_bytes_; }
-  Statements write(int trip, int index, Operand data) const;
-  scheduler::Statement read(int trip, int step, int index) const;
+  Statements write(int iteration, int index, Operand data) const;
+  scheduler::Statement read(int iteration, int step, int index) const;
 
   TileSpec spec_;
   int threads_, lds_start_, first_region_;

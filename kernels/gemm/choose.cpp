@@ -37,7 +37,7 @@ NamedKernel resolve(const GemmProblem& problem, const JsonReader& kernel, const 
 }
 
 /// Enough for the pipeline to fill and go round, and for every part of a split K to have work.
-int trips_to_check(const Options& options) {
+int iterations_to_check(const Options& options) {
   constexpr int kUnsplit = 5, kStreamed = 11, kMost = 64;
   return *options.stream_k ? kStreamed : std::clamp(2 * *options.split_k + 1, kUnsplit, kMost);
 }
@@ -54,7 +54,7 @@ Choice choose(const GemmProblem& problem, const Json& kernel, const models::Devi
                 .values = gemm_values(problem, design),
                 .named_schedule = resolved.schedule,
                 .approximations = std::move(resolved.approximations),
-                .reduced = reduce(problem, *stated.tile, trips_to_check(stated)),
+                .reduced = reduce(problem, *stated.tile, iterations_to_check(stated)),
                 .plan = [design, uncached = problem.uncached] { return gemm_plan(design, uncached); }};
   choice.key = fmt::format("gemm {} {} {:d}{:d}{:d}{:d}{:d} {}", isa::name(kind.type),
                            isa::name(kind.out_type), kind.k_contiguous[0], kind.k_contiguous[1],

@@ -157,7 +157,7 @@ void Epilogue::store(const MatrixTile& destination) {
     store_cells(b_, destination, place, cells_, width_, values_);
 }
 
-void Epilogue::emit(const Work& work, const Task& task) {
+void Epilogue::emit(const Work& work, const TileWork& task) {
   b_.note("epilogue");
   const auto temporaries = b_.scope();
   const Options& options = design_.options;

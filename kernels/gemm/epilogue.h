@@ -15,7 +15,7 @@ class Epilogue {
   /// `formulas.d` is where the sums go as they are, if the design splits K among workgroups.
   Epilogue(Builder& b, const Design& design, const Formulas& formulas, std::span<const Operand> accumulators);
 
-  void emit(const Work& work, const Task& task);
+  void emit(const Work& work, const TileWork& task);
 
   int lds_bytes() const;
   /// Stream-K's workspace, after `emit`.

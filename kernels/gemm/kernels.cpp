@@ -12,8 +12,6 @@
 namespace wavesim::kernels::gemm {
 namespace {
 
-using Role = isa::Buffer::Role;
-
 std::string kernel_name(const Design& design, const Formulas& formulas) {
   const Kind& kind = design.kind;
   return fmt::format("{}gemm_{}_{}{}_{}x{}x{}", formulas.prefix, isa::name(kind.type),
@@ -39,20 +37,20 @@ void require_limits(Plan& plan, const Design& design, const Formulas& formulas, 
   if (design.splits_k()) require_span("partial sums", design.n().extent(), formulas.m, design.stored_type());
   plan.requirements.push_back(
       {less(tasks, kOutOfRange),
-       fmt::format("there are fewer than 2^31 {}", *design.options.stream_k ? "shared trips" : "tiles"),
+       fmt::format("there are fewer than 2^31 {}", *design.options.stream_k ? "shared iterations" : "tiles"),
        "split the problem"});
 }
 
 void add_main_kernel(Plan& plan, const Design& design, const Formulas& formulas, const Formulas& stored) {
   const Formula k =
       select(is_zero(formulas.alpha, design.mfma->d_type), 0, formulas.k).named(formulas.prefix + "k_summed");
-  const Formula trips = max(ceil_div(k, design.depth()), 1).named(formulas.prefix + "trips");
+  const Formula iterations = max(ceil_div(k, design.depth()), 1).named(formulas.prefix + "trips");
 
   Builder b(kernel_name(design, formulas), design.kind.target, design.waves());
   b.note("arguments");
-  Work work(b, design, formulas, trips);
+  Work work(b, design, formulas, iterations);
   MainLoop loop(design);
-  const Task task = work.begin_task(b);
+  const TileWork task = work.begin_task(b);
   loop.emit(b, formulas, k, work, task);
   Epilogue epilogue(b, design, stored, loop.accumulators());
   epilogue.emit(work, task);
@@ -61,12 +59,13 @@ void add_main_kernel(Plan& plan, const Design& design, const Formulas& formulas,
   const bool streams = *design.options.stream_k;
   require_limits(
       plan, design, formulas,
-      streams ? max(work.tiles(), min(work.tiles(), 2 * work.workgroups()) * trips) : work.tiles());
+      streams ? max(work.tiles(), min(work.tiles(), 2 * work.workgroups()) * iterations) : work.tiles());
   if (streams) {
     const Formula sharing = select(work.tiles() % max(work.workgroups(), 1), work.workgroups(), 0);
     plan.buffers.push_back({Partials::sums_name(formulas), sharing * epilogue.partial_bytes_per_workgroup(),
-                            design.mfma->d_type, Role::workspace});
-    plan.buffers.push_back({Partials::flags_name(formulas), sharing * 4, isa::DataType::i32, Role::zeroed});
+                            design.mfma->d_type, isa::Buffer::Role::workspace});
+    plan.buffers.push_back(
+        {Partials::flags_name(formulas), sharing * 4, isa::DataType::i32, isa::Buffer::Role::zeroed});
   }
   const int lds_bytes = std::max({loop.lds_bytes(), epilogue.lds_bytes(), *design.options.min_lds_bytes});
   plan.kernels.push_back(std::move(b).finish(work.workgroups(), lds_bytes));
@@ -126,7 +125,7 @@ void add_gemm(Plan& plan, const Design& design, const Formulas& formulas) {
   const isa::DataType type = design.stored_type();
   plan.buffers.push_back({name,
                           stored.d.stride * formulas.batch * *design.options.split_k * bytes_of(1, type),
-                          type, Role::workspace});
+                          type, isa::Buffer::Role::workspace});
   add_main_kernel(plan, design, formulas, stored);
   plan.kernels.push_back(sum_kernel(design, formulas, stored.d));
 }

@@ -81,10 +81,10 @@ MainLoop::RegisterCounts MainLoop::count_registers(Registers& registers) {
 void MainLoop::load_arguments(Builder& b, const Formulas& formulas, const Formula& k) {
   constexpr int kLinesAfterRaggedEnd = 3;  // They hold the rest of a dword even if they are one byte apart.
   std::vector<Binding> bindings = {{&k_, "k", ValueType::u32, k},
-                                   {&whole_trips_, "whole_trips", ValueType::u32, k / design_.depth()}};
+                                   {&whole_iterations_, "whole_trips", ValueType::u32, k / design_.depth()}};
   if (std::ranges::any_of(design_.tiles, has_ragged_rows))
-    bindings.push_back(
-        {&safe_trips_, "safe_trips", ValueType::u32, max(k - kLinesAfterRaggedEnd, 0) / design_.depth()});
+    bindings.push_back({&safe_iterations_, "safe_trips", ValueType::u32,
+                        max(k - kLinesAfterRaggedEnd, 0) / design_.depth()});
   for (std::size_t i = 0; i < movers_.size(); ++i) {
     const TileSpec& tile = movers_[i].spec();
     const MatrixFormulas& matrix = formulas.inputs[i];
@@ -97,13 +97,13 @@ void MainLoop::load_arguments(Builder& b, const Formulas& formulas, const Formul
   b.load_arguments(std::move(bindings));
 }
 
-/// Points an input's descriptor at the tile of a trip, which has `depth` of its own elements along K.
-Operand MainLoop::aim(Builder& b, int input, const Tile& tile, Operand first_trip, Operand depth) const {
+/// Points an input's descriptor at the tile of an iteration, which has `depth` of its own elements along K.
+Operand MainLoop::aim(Builder& b, int input, const Tile& tile, Operand first_iteration, Operand depth) const {
   const TileMover& mover = movers_[input];
   const Buffer& buffer = mover.global().buffer();
   b.add_product(buffer.address(), inputs_[input].address, tile.batch, inputs_[input].stride);
   // The descriptor's last word is free to hold the position until it is set again.
-  b.emit("s_mul_i32", {buffer.descriptor[3], first_trip, mover.spec().shape.depth});
+  b.emit("s_mul_i32", {buffer.descriptor[3], first_iteration, mover.spec().shape.depth});
   const Operand line_bytes = mover.aim(
       b, {buffer.address(), tile.first[input % 2], tile.count[input % 2], buffer.descriptor[3], depth});
   buffer.initialize(b);
@@ -112,33 +112,33 @@ Operand MainLoop::aim(Builder& b, int input, const Tile& tile, Operand first_tri
 
 /// Where a tile's lines end within a dword, the pipelined loop reads that dword whole. So it leaves the
 /// matrix's last lines to the tail.
-Operand MainLoop::count_whole_trips(Builder& b, const Task& task) const {
-  const Operand trips = b.scalar("s_min_u32", task.end, whole_trips_);
+Operand MainLoop::count_whole_iterations(Builder& b, const TileWork& task) const {
+  const Operand iterations = b.scalar("s_min_u32", task.end, whole_iterations_);
   const auto temporaries = b.scope();
   for (const int side : {0, 1}) {
     if (!has_ragged_rows(design_.tiles[side])) continue;
     const Operand limit = b.scalar("s_and_b32", task.tile.count[side], elements_in(4, design_.kind.type) - 1);
-    b.emit("s_cselect_b32", {limit, safe_trips_, trips});
-    b.emit("s_min_u32", {trips, trips, limit});
+    b.emit("s_cselect_b32", {limit, safe_iterations_, iterations});
+    b.emit("s_min_u32", {iterations, iterations, limit});
   }
   if (task.begin.is_reg()) {
-    b.emit("s_max_u32", {trips, trips, task.begin});
-    b.emit("s_sub_u32", {trips, trips, task.begin});
+    b.emit("s_max_u32", {iterations, iterations, task.begin});
+    b.emit("s_sub_u32", {iterations, iterations, task.begin});
   }
-  return trips;
+  return iterations;
 }
 
 /// Aims every input at its first tile, and returns the operations that move them on. Staggered workgroups
 /// start some way along K and wrap around.
-Operations MainLoop::start_inputs(Builder& b, const Task& task, Operand trips) const {
+Operations MainLoop::start_inputs(Builder& b, const TileWork& task, Operand iterations) const {
   const int stagger = *design_.options.stagger;
   Operand first = task.begin, skipped;
   if (stagger > 1) {
     skipped = b.scalar("s_and_b32", task.tile.row_index, stagger - 1);
     b.emit("s_mul_i32", {skipped, skipped, *design_.options.stagger_step});
-    first = b.scalar("s_flbit_i32_b32", trips);
+    first = b.scalar("s_flbit_i32_b32", iterations);
     b.emit("s_lshr_b32", {first, INT32_MAX, first});
-    b.emit("s_and_b32", {skipped, skipped, first});  // Now it is less than the trips.
+    b.emit("s_and_b32", {skipped, skipped, first});  // Now it is less than the iterations.
     b.emit("s_add_u32", {first, skipped, task.begin});
   }
   Operations operations;
@@ -161,9 +161,10 @@ Operations MainLoop::start_inputs(Builder& b, const Task& task, Operand trips) c
       operations.push_back({"advance." + tile.name, Role::scalar, stage, 0, {buffer.advance(step)}});
       continue;
     }
-    const Operand back = b.scalar("s_sub_i32", 1, trips), back_high = b.scalar("s_mul_hi_i32", back, step);
+    const Operand back = b.scalar("s_sub_i32", 1, iterations),
+                  back_high = b.scalar("s_mul_hi_i32", back, step);
     b.emit("s_mul_i32", {back, back, step});
-    const Operand countdown = b.scalar("s_sub_u32", skipped, trips), low = b.sgpr(), high = b.sgpr();
+    const Operand countdown = b.scalar("s_sub_u32", skipped, iterations), low = b.sgpr(), high = b.sgpr();
     const Statements choose = {{{"s_add_u32", {countdown, countdown, 1}}},  // Carries at the last tile.
                                {{"s_cselect_b32", {low, back, step}}},
                                {{"s_cselect_b32", {high, back_high, 0}}}};
@@ -182,11 +183,11 @@ int MainLoop::load_stage(const TileMover& mover) const {
   return mover.spec().path == Path::direct_to_vgpr ? std::max(*design_.options.prefetch_global - 1, 0) : 0;
 }
 
-isa::Instruction MainLoop::mfma(int trip, int k, int i, int j) const {
+isa::Instruction MainLoop::mfma(int iteration, int k, int i, int j) const {
   const isa::Mfma& shape = *design_.mfma;
   const Operand sum = accumulators_[j * design_.m().blocks + i];
   const int first = *design_.options.swap_operands ? 1 : 0;
-  const auto input = [&](int index) { return movers_[index].operand(trip, k, index % 2 == 0 ? i : j); };
+  const auto input = [&](int index) { return movers_[index].operand(iteration, k, index % 2 == 0 ? i : j); };
   isa::Instruction instruction =
       shape.scaled ? isa::Instruction(shape.opcode->name, {sum, input(first), input(1 - first), sum,
                                                            input(2 + first), input(3 - first)})
@@ -220,18 +221,19 @@ Operations MainLoop::step_operations(int step) const {
         if (i == 0) pack(movers_[1], j);
         Operation& multiply =
             operations.emplace_back(Operation{fmt::format("mfma.k{}.{}.{}", k, i, j), Role::mfma, stage, k});
-        for (int trip = 0; trip < period; ++trip) multiply.copies.push_back({{mfma(trip, k, i, j)}});
+        for (int iteration = 0; iteration < period; ++iteration)
+          multiply.copies.push_back({{mfma(iteration, k, i, j)}});
       }
     }
   }
   return operations;
 }
 
-void MainLoop::emit_pipelined(Builder& b, const Task& task, Operand trips) {
+void MainLoop::emit_pipelined(Builder& b, const TileWork& task, Operand iterations) {
   const auto loop_registers = b.scope();
   b.note("descriptors");
-  Operations advances = start_inputs(b, task, trips);
-  scheduler::Loop loop{.trips = b.scalar("s_mov_b32", trips),
+  Operations advances = start_inputs(b, task, iterations);
+  scheduler::Loop loop{.iterations = b.scalar("s_mov_b32", iterations),
                        .wave = design_.waves() > isa::kSimds ? b.wave_index() : Operand()};
   allocate_fragments(b.registers());
   allocate_staging(b.registers());
@@ -248,7 +250,8 @@ void MainLoop::emit_pipelined(Builder& b, const Task& task, Operand trips) {
   b.place_loop(std::move(loop));
 }
 
-void MainLoop::emit(Builder& b, const Formulas& formulas, const Formula& k, Work& work, const Task& task) {
+void MainLoop::emit(Builder& b, const Formulas& formulas, const Formula& k, Work& work,
+                    const TileWork& task) {
   allocate_accumulators(b.registers());
   const auto temporaries = b.scope();
   b.note("addresses");
@@ -261,11 +264,11 @@ void MainLoop::emit(Builder& b, const Formulas& formulas, const Formula& k, Work
   for (std::size_t i = 0; i < movers_.size(); ++i) movers_[i].initialize_global(b, inputs_[i].pitch);
 
   emit_idle_setup(b, *design_.options.idle_setup);
-  const Operand trips = count_whole_trips(b, task);
-  emit_pipelined(b, task, trips);
+  const Operand iterations = count_whole_iterations(b, task);
+  emit_pipelined(b, task, iterations);
   b.note("tail");
-  b.emit("s_add_u32", {trips, trips, task.begin});
-  emit_tail(b, task, trips);
+  b.emit("s_add_u32", {iterations, iterations, task.begin});
+  emit_tail(b, task, iterations);
 }
 
 }  // namespace wavesim::kernels::gemm

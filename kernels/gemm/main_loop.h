@@ -26,7 +26,7 @@ class MainLoop {
 
   /// Leaves the task's sums in new accumulators, and keeps no other register.
   /// `k` is 0 if A and B must not be read.
-  void emit(Builder& b, const Formulas& formulas, const Formula& k, Work& work, const Task& task);
+  void emit(Builder& b, const Formulas& formulas, const Formula& k, Work& work, const TileWork& task);
 
  private:
   /// An input's arguments.
@@ -40,26 +40,26 @@ class MainLoop {
   void allocate_staging(Registers& registers);
 
   void load_arguments(Builder& b, const Formulas& formulas, const Formula& k);
-  Operand aim(Builder& b, int input, const Tile& tile, Operand first_trip, Operand depth) const;
-  Operand count_whole_trips(Builder& b, const Task& task) const;
-  Operations start_inputs(Builder& b, const Task& task, Operand trips) const;
+  Operand aim(Builder& b, int input, const Tile& tile, Operand first_iteration, Operand depth) const;
+  Operand count_whole_iterations(Builder& b, const TileWork& task) const;
+  Operations start_inputs(Builder& b, const TileWork& task, Operand iterations) const;
 
   int read_stage(int step) const;
   int load_stage(const TileMover& mover) const;
   /// LDS reads, packing and MFMAs of one step, in that order.
   Operations step_operations(int step) const;
-  isa::Instruction mfma(int trip, int k, int i, int j) const;
-  void emit_pipelined(Builder& b, const Task& task, Operand trips);
+  isa::Instruction mfma(int iteration, int k, int i, int j) const;
+  void emit_pipelined(Builder& b, const TileWork& task, Operand iterations);
 
   void load_partial_tiles(Builder& b, std::span<const Operand> line_bytes) const;
-  void emit_tail(Builder& b, const Task& task, Operand trip);
+  void emit_tail(Builder& b, const TileWork& task, Operand iteration);
 
   const Design& design_;
   std::vector<TileMover> movers_;
   int lds_bytes_ = 0;
   std::vector<Operand> accumulators_;
   std::array<Input, 4> inputs_;
-  Operand k_, whole_trips_, safe_trips_;
+  Operand k_, whole_iterations_, safe_iterations_;
 };
 
 }  // namespace wavesim::kernels::gemm

@@ -23,7 +23,7 @@ Arithmetic arithmetic(DataType type) {
   return {"v_add_f32", "v_mul_f32", "v_fma_f32", ValueType::f32};
 }
 
-Operand element(Operand values, int index, DataType type) {
+Operand element_registers(Operand values, int index, DataType type) {
   const int size = isa::bits(type) / 32;
   return values.slice(index * size, size);
 }
@@ -41,7 +41,8 @@ Formula is_zero(const Formula& pattern, DataType type) {
 
 void add_elements(Builder& b, DataType type, Operand sums, Operand terms) {
   for (int i = 0; i < terms.count * 32 / isa::bits(type); ++i)
-    b.emit(arithmetic(type).add, {element(sums, i, type), element(terms, i, type), element(sums, i, type)});
+    b.emit(arithmetic(type).add, {element_registers(sums, i, type), element_registers(terms, i, type),
+                                  element_registers(sums, i, type)});
 }
 
 OutputMatrix::OutputMatrix(std::vector<Binding>& bindings, const std::string& name, DataType type,
@@ -114,7 +115,7 @@ void Scaling::add_c(Builder& b, ThreadPlace place, std::span<const Cell> cells, 
   const Arithmetic math = arithmetic(sum_type_);
   const Operand c = load_cells(b, c_, place, cells, width), scratch = b.vgpr();
   for (int i = 0; i < std::ssize(cells); ++i) {
-    const Operand sum = element(values, i, sum_type_), term = widen(b, c_.type, c, i, scratch);
+    const Operand sum = element_registers(values, i, sum_type_), term = widen(b, c_.type, c, i, scratch);
     if (math.multiply_add.empty()) {
       b.emit(math.multiply, {term, beta_, term});
       b.emit(math.add, {sum, term, sum});
@@ -152,7 +153,7 @@ void Scaling::apply(Builder& b, ThreadPlace place, std::span<const Cell> cells, 
   b.branch_if("s_cmp_eq_u32", scales_, 0, scaled);
   for (int i = 0; i < std::ssize(cells); ++i)
     b.emit(arithmetic(sum_type_).multiply,
-           {element(values, i, sum_type_), alpha_, element(values, i, sum_type_)});
+           {element_registers(values, i, sum_type_), alpha_, element_registers(values, i, sum_type_)});
   b.place(scaled);
   b.branch_if("s_cmp_eq_u32", reads_c_, 0, added);
   add_c(b, place, cells, width, values);

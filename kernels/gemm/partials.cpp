@@ -30,7 +30,7 @@ void Partials::set_flag(Builder& b, const Buffer& flag, int value) const {
   b.emit(flag.store(4, data, offset));
 }
 
-void Partials::await(Builder& b, const Work& work, const Task& task) {
+void Partials::await(Builder& b, const Work& work, const TileWork& task) {
   b.note("await_partials");
   id_ = work.id();
   begin_ = task.begin;
@@ -39,7 +39,7 @@ void Partials::await(Builder& b, const Work& work, const Task& task) {
   const scheduler::Label next = b.label(), spin = b.label(), lower = b.label(), done = b.label();
   b.branch_if("s_cmp_lg_u32", begin_, 0, done);
   const Operand covered = b.scalar("s_mov_b32", task.end);
-  b.branch_if("s_cmp_ge_u32", covered, work.trips(), done);
+  b.branch_if("s_cmp_ge_u32", covered, work.iterations(), done);
   b.place(next);
   b.emit("s_add_u32", {last_peer_, last_peer_, 1});
   b.emit("s_cmp_lt_u32", {last_peer_, work.shares().extra});
@@ -51,7 +51,7 @@ void Partials::await(Builder& b, const Work& work, const Task& task) {
   b.place(spin);
   b.emit(flag.load(4, seen, zero));
   b.branch_if("s_cmp_eq_u32", b.scalar("v_readfirstlane_b32", seen), 0, spin);
-  b.branch_if("s_cmp_lt_u32", covered, work.trips(), next);
+  b.branch_if("s_cmp_lt_u32", covered, work.iterations(), next);
 
   b.emit("s_barrier");  // Every wave has seen the flags.
   const Operand peer = b.scalar("s_mov_b32", id_);

@@ -1,8 +1,8 @@
 #pragma once
 
-// Stream-K's fix-up. The workgroup that has a tile's first trip owns the tile. Those that follow it store
-// their partial sums and raise a flag, each once at most; the owner waits for the flags, lowers them and adds
-// the sums.
+// Stream-K's fix-up. The workgroup that has a tile's first iteration owns the tile. Those that follow it
+// store their partial sums and raise a flag, each once at most; the owner waits for the flags, lowers them
+// and adds the sums.
 
 #include "kernels/gemm/work.h"
 
@@ -20,7 +20,7 @@ class Partials {
   int bytes_per_workgroup() const { return batches_ * batch_bytes(); }
 
   /// Before the batches: an owner waits for the others.
-  void await(Builder& b, const Work& work, const Task& task);
+  void await(Builder& b, const Work& work, const TileWork& task);
   /// For each batch: an owner adds the others' sums to `values`; any other stores them and goes to `stored`.
   void exchange(Builder& b, Operand batch, Operand values, scheduler::Label stored) const;
   /// After the batches.

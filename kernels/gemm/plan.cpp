@@ -10,7 +10,6 @@
 namespace wavesim::kernels::gemm {
 namespace {
 
-using Role = isa::Buffer::Role;
 using isa::DataType;
 
 /// Leaves room to round a size up to whole tiles in 31 bits.
@@ -66,7 +65,8 @@ class PlanBuilder {
     plan_.requirements.push_back({holds, std::move(text)});
   }
 
-  void add_buffer(const std::string& name, const Formula& elements, DataType type, Role role = Role::input) {
+  void add_buffer(const std::string& name, const Formula& elements, DataType type,
+                  isa::Buffer::Role role = isa::Buffer::Role::input) {
     plan_.buffers.push_back({name, elements * isa::bits(type) / 8, type, role,
                              std::ranges::find(uncached_, name) != uncached_.end()});
   }
@@ -116,7 +116,7 @@ class PlanBuilder {
     require(at_most(batch, 1) || at_most(span_of(d, m, n, 1), d.stride) || interleaved,
             "stride_c keeps the results of a batch apart");
     add_buffer("c", span_of(d, m, n, batch), kind_.out_type);
-    add_buffer("d", span_of(d, m, n, batch), kind_.out_type, Role::output);
+    add_buffer("d", span_of(d, m, n, batch), kind_.out_type, isa::Buffer::Role::output);
     if (kind_.bias) add_buffer("bias", parameter("m"), kind_.out_type);
   }
 

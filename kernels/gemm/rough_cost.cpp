@@ -49,7 +49,7 @@ RoughCost::RoughCost(const Kind& kind, const isa::Mfma& mfma, const Options& opt
                      const models::Device& device)
     : device_(device),
       tiles_(sizes.tiles(*options.tile)),
-      trips_(ceil_div(sizes.k, (*options.tile)[2])),
+      iterations_(ceil_div(sizes.k, (*options.tile)[2])),
       all_sum_bytes_(1.0 * sizes.m * sizes.n * sizes.batch * bytes_of(1, mfma.d_type)),
       waves_(wave_count(options)),
       tile_bytes_(bytes_of(((*options.tile)[0] + (*options.tile)[1]) * (*options.tile)[2], kind.type)),
@@ -86,7 +86,7 @@ RoughCost::RoughCost(const Kind& kind, const isa::Mfma& mfma, const Options& opt
       std::min(waves_per_simd * isa::kSimds / waves_, resources.lds_bytes / (buffers * tile_bytes_)), 1);
 }
 
-double RoughCost::trip(double overlap) const {
+double RoughCost::iteration(double overlap) const {
   const models::Chip& chip = device_.chip();
   const double simds = waves_ * overlap / std::ceil(waves_ * overlap / isa::kSimds);
   const double latency = chip.l2_latency() + chip.fabric.latency_ns * chip.peak_mhz / 1000;
@@ -108,7 +108,7 @@ double RoughCost::through_fabric(double bytes) const {
 double RoughCost::split(int parts) const {
   const double rounds = std::ceil(tiles_ * parts / device_.resources().compute_units);
   const double overlap = std::clamp<double>(rounds, 1, resident_);
-  const double products = rounds * (std::ceil(trips_ / parts) * trip(overlap) + ends(overlap));
+  const double products = rounds * (std::ceil(iterations_ / parts) * iteration(overlap) + ends(overlap));
   if (parts == 1) return products;
   const double launch = device_.chip().launch.gap_us * device_.chip().peak_mhz + kSummingKernel;
   return products + launch + parts * (kCyclesPerPart + through_fabric(2 * all_sum_bytes_));
@@ -117,14 +117,14 @@ double RoughCost::split(int parts) const {
 double RoughCost::streamed(int grid) const {
   const double tiles = std::max(tiles_, 1.0), rest = std::fmod(tiles, grid);
   const double shared_tiles = rest == 0 ? 0 : std::min(tiles, grid + rest);
-  const double whole = (tiles - shared_tiles) / grid * (trips_ * trip(1) + ends(1));
+  const double whole = (tiles - shared_tiles) / grid * (iterations_ * iteration(1) + ends(1));
   if (shared_tiles == 0) return whole;
 
   // Only workgroups at the same place along K meet in an L2, and an XCD has all the parts of a few tiles.
   const bool even = std::fmod(grid, tiles) == 0;
   const double sharers = even ? std::max(std::sqrt(tiles / device_.resources().xcds / 2), 1.0) : 1;
-  const double products = std::max(std::ceil(shared_tiles * trips_ / grid) * trip(1),
-                                   through_fabric(shared_tiles * trips_ * tile_bytes_ / sharers));
+  const double products = std::max(std::ceil(shared_tiles * iterations_ / grid) * iteration(1),
+                                   through_fabric(shared_tiles * iterations_ * tile_bytes_ / sharers));
   const double tasks = even ? 1 : std::ceil(shared_tiles / grid) + 1;
   const double peers = std::ceil(grid / tiles) - (even ? 1 : 0);
   return whole + products + tasks * ends(1) +

@@ -18,18 +18,18 @@ class RoughCost {
   double streamed(int grid) const;
 
  private:
-  /// When `overlap` workgroups share a compute unit: each one's cycles for a trip, and for all else.
-  double trip(double overlap) const;
+  /// When `overlap` workgroups share a compute unit: each one's cycles for an iteration, and for all else.
+  double iteration(double overlap) const;
   double ends(double overlap) const;
   double through_fabric(double bytes) const;
 
   const models::Device& device_;
-  double tiles_, trips_;
+  double tiles_, iterations_;
   double all_sum_bytes_;  ///< of the problem
   int waves_, tile_bytes_, sum_bytes_;
   bool has_tail_;
   int resident_ = 1;  ///< workgroups that fit a compute unit
-  /// A trip's cycles on the matrix cores and for issuing memory instructions, summed over the waves.
+  /// An iteration's cycles on the matrix cores and for issuing memory instructions, summed over the waves.
   double multiply_ = 0, issue_ = 0;
   double lds_ = 0, fetch_ = 0;  ///< and those in the LDS and on the way from the L2
   double store_ = 0;            ///< cycles to store a tile

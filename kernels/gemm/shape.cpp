@@ -11,7 +11,7 @@
 namespace wavesim::kernels::gemm {
 namespace {
 
-constexpr std::array kSides = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
+constexpr std::array kTileSides = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
 
 /// The first that divides the tile and the run along K, as far as those are stated.
 std::array<int, 3> default_mfma(const Kind& kind, const Options& options) {
@@ -90,7 +90,7 @@ class ShapeSearch {
         for (const int columns : sides_for(sizes_.n)) try_depths(side(0, rows), side(1, columns));
       }
       // If none will do, the smallest goes on to be refused for the right reason.
-      take_tile({side(0, kSides.front()), side(1, kSides.front()), depth_unit(asked_)});
+      take_tile({side(0, kTileSides.front()), side(1, kTileSides.front()), depth_unit(asked_)});
     }
     return best_.value_or(candidate_);
   }
@@ -100,9 +100,9 @@ class ShapeSearch {
 
   /// Up to the first that covers the size, unless the schedule needs more waves than that has room for.
   std::span<const int> sides_for(std::int64_t size) const {
-    const auto covering = std::ranges::lower_bound(kSides, size);
-    if (covering == kSides.end() || asked_.waves_per_simd > 1) return kSides;
-    return {kSides.begin(), covering + 1};
+    const auto covering = std::ranges::lower_bound(kTileSides, size);
+    if (covering == kTileSides.end() || asked_.waves_per_simd > 1) return kTileSides;
+    return {kTileSides.begin(), covering + 1};
   }
 
   /// The nearest length that the stated waves and interleave divide.
@@ -147,8 +147,8 @@ class ShapeSearch {
   /// Into how many parts each tile's K can be cut for this many workgroups.
   int parts_for(double workgroups) const {
     constexpr double kMostParts = 256;
-    const double trips = ceil_div(sizes_.k, (*candidate_.tile)[2]);
-    return static_cast<int>(std::clamp(std::min(workgroups / tiles(), trips), 1.0, kMostParts));
+    const double iterations = ceil_div(sizes_.k, (*candidate_.tile)[2]);
+    return static_cast<int>(std::clamp(std::min(workgroups / tiles(), iterations), 1.0, kMostParts));
   }
   double tiles() const { return std::max(sizes_.tiles(*candidate_.tile), 1.0); }
 

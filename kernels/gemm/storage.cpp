@@ -63,13 +63,13 @@ Storage storage_of_c(const GemmProblem& problem) {
   return storage('c', problem.m, problem.n, !problem.row_major, problem.ldc, problem.stride_c);
 }
 
-GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int trips) {
+GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int iterations) {
   constexpr int kAlignment = 64;
   if (is_small(problem, tile)) return problem;
   GemmProblem reduced = problem;
   reduced.m = shorten(problem.m, tile[0], problem.m % tile[0] == 0 ? 2 : 1);
   reduced.n = shorten(problem.n, tile[1], problem.n % tile[1] == 0 ? 2 : 1);
-  reduced.k = shorten(problem.k, tile[2], trips);
+  reduced.k = shorten(problem.k, tile[2], iterations);
   reduced.batch = std::min<int64_t>(problem.batch, 2);
   for (const Matrix& matrix : kMatrices) {
     const Storage large = matrix.storage(problem);

@@ -24,7 +24,7 @@ Storage storage_of_b(const GemmProblem& problem);
 Storage storage_of_c(const GemmProblem& problem);
 
 /// A problem for a kernel with this tile, small enough to run with numbers, that has the same edges, tail,
-/// alignments and broadcasts. It has at least `trips` along K if the problem does.
-GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int trips);
+/// alignments and broadcasts. It has at least `iterations` along K if the problem does.
+GemmProblem reduce(const GemmProblem& problem, const std::array<int, 3>& tile, int iterations);
 
 }  // namespace wavesim::kernels::gemm

@@ -55,12 +55,12 @@ void MainLoop::load_partial_tiles(Builder& b, std::span<const Operand> line_byte
   }
 }
 
-void MainLoop::emit_tail(Builder& b, const Task& task, Operand trip) {
+void MainLoop::emit_tail(Builder& b, const TileWork& task, Operand iteration) {
   const auto tail_registers = b.scope();
   const scheduler::Label next = b.label(), done = b.label();
   b.place(next);
-  b.branch_if("s_cmp_ge_u32", trip, task.end, done);
-  const Operand depth = b.scalar("s_mul_i32", trip, design_.depth());
+  b.branch_if("s_cmp_ge_u32", iteration, task.end, done);
+  const Operand depth = b.scalar("s_mul_i32", iteration, design_.depth());
   b.branch_if("s_cmp_ge_u32", depth, k_, done);
   b.emit("s_sub_u32", {depth, k_, depth});
   b.emit("s_min_u32", {depth, depth, design_.depth()});
@@ -72,11 +72,11 @@ void MainLoop::emit_tail(Builder& b, const Task& task, Operand trip) {
       own_depth = b.scalar("s_add_u32", depth, kScaleBlock - 1);
       b.emit("s_lshr_b32", {own_depth, own_depth, log2_of(kScaleBlock)});
     }
-    line_bytes.push_back(aim(b, i, task.tile, trip, own_depth));
+    line_bytes.push_back(aim(b, i, task.tile, iteration, own_depth));
     if (movers_[i].spec().path == Path::direct_to_vgpr)
       movers_[i].allocate_fragments(b.registers(), design_.steps());
   }
-  b.emit("s_add_u32", {trip, trip, 1});
+  b.emit("s_add_u32", {iteration, iteration, 1});
   b.emit("s_barrier");
   load_partial_tiles(b, line_bytes);
   b.emit("s_barrier");

@@ -26,8 +26,8 @@ constexpr int kLiteSetupInstructions = 240;
 
 /// The grid that hipBLASLt picks for stream-K: with more tiles than compute units, the largest that gives
 /// each workgroup a whole number of tiles plus a simple fraction; with fewer, an even split of each tile.
-std::int64_t stream_k_grid(std::int64_t tiles, std::int64_t trips, int units) {
-  constexpr int kFewestTrips = 8;
+std::int64_t stream_k_grid(std::int64_t tiles, std::int64_t iterations, int units) {
+  constexpr int kFewestIterations = 8;
   if (tiles > units) {
     const std::int64_t whole = tiles / units;
     for (const double fraction : {0.0, 1 / 2.0, 1 / 8.0, 1 / 5.0, 1 / 4.0, 1 / 3.0}) {
@@ -35,7 +35,7 @@ std::int64_t stream_k_grid(std::int64_t tiles, std::int64_t trips, int units) {
     }
   }
   for (const int parts : {16, 12, 8, 6, 4, 3, 2}) {
-    if (tiles * parts <= units && trips / parts >= kFewestTrips) return tiles * parts;
+    if (tiles * parts <= units && iterations / parts >= kFewestIterations) return tiles * parts;
   }
   return tiles;
 }

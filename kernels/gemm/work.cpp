@@ -60,34 +60,34 @@ void TileOrder::locate(Builder& b, const Tile& tile, Operand index) const {
   }
 }
 
-Work::Work(Builder& b, const Design& design, const Formulas& formulas, const Formula& trips)
+Work::Work(Builder& b, const Design& design, const Formulas& formulas, const Formula& iterations)
     : options_(design.options),
       order_(formulas, design.size(), *options_.mapping, *options_.split_k),
       workgroups_(order_.count()),
       tile_index_(id()) {
   std::vector<Binding> bindings;
   if (*options_.stream_k) {
-    constexpr int kFewestTrips = 4;  // A shorter share is not worth its partial tile.
+    constexpr int kFewestIterations = 4;  // A shorter share is not worth its partial tile.
     const Formula tiles = order_.count().named(formulas.prefix + "tiles");
-    workgroups_ = min(*options_.stream_k_grid, max(tiles, tiles * trips / kFewestTrips))
+    workgroups_ = min(*options_.stream_k_grid, max(tiles, tiles * iterations / kFewestIterations))
                       .named(formulas.prefix + "grid");
     const Formula rest = tiles % max(workgroups_, 1);
     const Formula streamed =
         select(rest, min(tiles, workgroups_ + rest), 0).named(formulas.prefix + "streamed_tiles");
     bindings.push_back({&whole_tiles_, "whole_tiles", ValueType::u32, tiles - streamed});
-    shares_.bind(bindings, streamed * trips, workgroups_);
-    trips_.bind(bindings, "trips", trips);
+    shares_.bind(bindings, streamed * iterations, workgroups_);
+    iterations_.bind(bindings, "trips", iterations);
   } else if (design.splits_k()) {
-    shares_.bind(bindings, trips, *options_.split_k);
+    shares_.bind(bindings, iterations, *options_.split_k);
   } else {
-    bindings.push_back({&trips_.value, "trips", ValueType::u32, trips});
+    bindings.push_back({&iterations_.value, "trips", ValueType::u32, iterations});
   }
   if (*options_.stream_k || *options_.xcd_remap > 1)
     bindings.push_back({&grid_, "workgroups", ValueType::u32, workgroups_});
   b.load_arguments(std::move(bindings));
 }
 
-Task Work::begin_streamed_task(Builder& b) {
+TileWork Work::begin_streamed_task(Builder& b) {
   spread_over_xcds(b, id(), grid_, *options_.xcd_remap, *options_.xcd_group);
   next_tile_ = b.scalar("s_mov_b32", id());
   position_ = b.sgpr();
@@ -100,28 +100,28 @@ Task Work::begin_streamed_task(Builder& b) {
 
   b.place(next_task_);
   const Operand index = tile_index_ = b.scalar("s_mov_b32", next_tile_);
-  const Operand begin = b.scalar("s_mov_b32", 0), end = b.scalar("s_mov_b32", trips());
+  const Operand begin = b.scalar("s_mov_b32", 0), end = b.scalar("s_mov_b32", iterations());
   b.emit("s_add_u32", {next_tile_, next_tile_, grid_});
   b.branch_if("s_cmp_lt_u32", index, whole_tiles_, found);
   b.branch_if("s_cmp_ge_u32", position_, stop_, done_);
-  b.divide(index, begin, position_, trips_);
+  b.divide(index, begin, position_, iterations_);
   b.emit("s_add_u32", {index, index, whole_tiles_});
   b.emit("s_sub_u32", {position_, position_, begin});
   b.emit("s_sub_u32", {end, stop_, position_});
-  b.emit("s_min_u32", {end, end, trips()});
+  b.emit("s_min_u32", {end, end, iterations()});
   b.emit("s_add_u32", {position_, position_, end});
   b.place(found);
   b.emit("s_barrier");  // Other waves may still be reading LDS for the last task.
   return {order_.new_tile(b), begin, end};
 }
 
-Task Work::begin_task(Builder& b) {
+TileWork Work::begin_task(Builder& b) {
   if (*options_.stream_k) return begin_streamed_task(b);
-  return *options_.split_k == 1 ? Task{order_.new_tile(b), 0, trips()}
-                                : Task{order_.new_tile(b), b.sgpr(), b.sgpr()};
+  return *options_.split_k == 1 ? TileWork{order_.new_tile(b), 0, iterations()}
+                                : TileWork{order_.new_tile(b), b.sgpr(), b.sgpr()};
 }
 
-void Work::locate(Builder& b, const Task& task, const std::function<void()>& meanwhile) {
+void Work::locate(Builder& b, const TileWork& task, const std::function<void()>& meanwhile) {
   const auto temporaries = b.scope();
   std::vector<Binding> bindings;
   order_.bind(bindings);

@@ -43,40 +43,40 @@ class TileOrder {
   Divisor last_band_;
 };
 
-/// A tile and the trips along K that a workgroup does for it, from `begin` to before `end`.
-struct Task {
+/// A tile and the iterations along K that a workgroup does for it, from `begin` to before `end`.
+struct TileWork {
   Tile tile;
   Operand begin, end;
 };
 
 /// Gives each workgroup one task, or under stream-K a series of them: first whole tiles, then an equal share
-/// of the trips of the last one to two rounds of tiles.
+/// of the iterations of the last one to two rounds of tiles.
 class Work {
  public:
-  /// `trips` is the number of each tile, at least 1.
-  Work(Builder& b, const Design& design, const Formulas& formulas, const Formula& trips);
+  /// `iterations` is the number of each tile, at least 1.
+  Work(Builder& b, const Design& design, const Formulas& formulas, const Formula& iterations);
 
   const Formula& workgroups() const { return workgroups_; }
   Formula tiles() const { return order_.count(); }
   /// SGPRs. The id is the one after remapping.
   Operand id() const { return kWorkgroupId[0]; }
-  Operand trips() const { return trips_.value; }
+  Operand iterations() const { return iterations_.value; }
   const Shares& shares() const { return shares_; }
 
   /// The code from here to `end_task` runs once for each task. The task's SGPRs are set after `locate`.
-  Task begin_task(Builder& b);
+  TileWork begin_task(Builder& b);
   /// `meanwhile` emits code to run while the arguments for this are on their way.
-  void locate(Builder& b, const Task& task, const std::function<void()>& meanwhile);
+  void locate(Builder& b, const TileWork& task, const std::function<void()>& meanwhile);
   void end_task(Builder& b) const;
 
  private:
-  Task begin_streamed_task(Builder& b);
+  TileWork begin_streamed_task(Builder& b);
 
   const Options& options_;
   TileOrder order_;
   Formula workgroups_;
   Operand grid_, whole_tiles_;
-  Divisor trips_;
+  Divisor iterations_;
   Shares shares_;
   Operand tile_index_;
   Operand next_tile_, position_, stop_;  ///< a stream-K workgroup's progress

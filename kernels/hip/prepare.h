@@ -6,6 +6,8 @@
 
 #include "kernels/hip/source.h"
 #include "kernels/hip/task.h"
+#include "kernels/problem.h"
+#include "models/conditions.h"
 #include "models/device.h"
 
 namespace wavesim::kernels::hip {
@@ -27,7 +29,8 @@ struct TaskRequest {
 /// The launches, data and right answers that the harness needs.
 Task prepare_task(const TaskRequest& request);
 
-/// The measuring kit, by file name: the harness, a main program and the task. It prints `row` with its time.
+/// The measuring kit, by file name: the harness, a main program and the task. It prints `row`, a timing table
+/// of one row, with its time.
 std::map<std::string, std::string> kit_files(Task task, std::string_view row, isa::Target target);
 
 }  // namespace wavesim::kernels::hip

@@ -13,9 +13,9 @@ namespace {
 
 using Kind = ProbeProblem::Kind;
 
-constexpr int kPerTrip = 8;
-constexpr int kMfmasPerTrip = 64;  // Enough that the branch hardly counts.
-constexpr int kLoadsPerTrip = 4;
+constexpr int kPerIteration = 8;
+constexpr int kMfmasPerIteration = 64;  // Enough that the branch hardly counts.
+constexpr int kLoadsPerIteration = 4;
 constexpr int kOperandBytes = 64 * 1024;
 constexpr std::int64_t kMaxCount = 1 << 22;
 
@@ -40,10 +40,10 @@ class ProbeKernel {
 
   KernelPlan generate(const Formula& source_bytes) && {
     const Formula workgroups = Formula::parameter("workgroups");
-    Operand source, counts, trips;
+    Operand source, counts, trip_count;
     b_.load_arguments({{&source, "source", ValueType::pointer, Formula::parameter("source")},
                        {&counts, "trips_done", ValueType::pointer, Formula::parameter("trips_done")},
-                       {&trips, "trips", ValueType::u32, Formula::parameter("trips")},
+                       {&trip_count, "trips", ValueType::u32, Formula::parameter("trips")},
                        {&bytes_, "bytes", ValueType::u32, source_bytes},
                        // Odd, so that a workgroup comes to every part of the memory in turn.
                        {&stride_, "stride", ValueType::u32, workgroups / 2 * 2 + 1}});
@@ -52,16 +52,16 @@ class ProbeKernel {
     b_.emit("s_mov_b32", {buffer_.range(), bytes_});
     lane_offset_ = b_.vgpr();
     b_.emit("v_mul_u32_u24", {lane_offset_, kWidestAccess, kThreadId});
-    const Statements trip = prepare_trip();
+    const Statements iteration = prepare_iteration();
 
     const scheduler::Label again = b_.label(), done = b_.label();
     const Operand count = b_.scalar("s_mov_b32", 0);
-    b_.branch_if("s_cmp_eq_u32", trips, 0, done);
+    b_.branch_if("s_cmp_eq_u32", trip_count, 0, done);
     b_.place(again);
-    b_.append(trip);
+    b_.append(iteration);
     if (kind_ == Kind::latency) b_.wait_for_memory();
     b_.emit("s_add_u32", {count, count, 1});
-    b_.branch_if("s_cmp_lt_u32", count, trips, again);
+    b_.branch_if("s_cmp_lt_u32", count, trip_count, again);
     b_.place(done);
     store_count(counts, count);
     return std::move(b_).finish(workgroups, kind_ == Kind::lds ? sweep_bytes() : 0);
@@ -72,39 +72,41 @@ class ProbeKernel {
   int sweep_bytes() const { return b_.threads() * kWidestAccess; }
   Operand wide_registers() { return b_.vgpr(registers_for(kWidestAccess)); }
 
-  Statements prepare_trip() {
+  Statements prepare_iteration() {
     if (kind_ == Kind::mfma) return multiply();
     if (kind_ == Kind::lds) return read_lds();
-    return kind_ == Kind::launch ? Statements() : walk_memory(kind_ == Kind::latency ? 1 : kLoadsPerTrip);
+    return kind_ == Kind::launch ? Statements()
+                                 : walk_memory(kind_ == Kind::latency ? 1 : kLoadsPerIteration);
   }
 
   /// Operands differ from one MFMA to the next, as in a real kernel, which matters for power.
   Statements multiply() {
     const isa::Mfma& mfma = fastest_mfma(b_.target(), type_);
     std::vector<Operand> operands;
-    for (int i = 0; i < kPerTrip; ++i) {
+    for (int i = 0; i < kPerIteration; ++i) {
       b_.emit(buffer_.load(4 * mfma.a_regs, operands.emplace_back(b_.vgpr(mfma.a_regs)), lane_offset_));
       b_.emit("v_add_u32", {lane_offset_, sweep_bytes(), lane_offset_});
     }
-    Statements trip;
-    for (int i = 0; i < kPerTrip; ++i) {
+    Statements iteration;
+    for (int i = 0; i < kPerIteration; ++i) {
       const Operand sum = b_.registers().accumulator(mfma.d_regs);
       for (int j = 0; j < sum.count; ++j) b_.emit("v_accvgpr_write_b32", {sum[j], 0});
-      trip.push_back({{mfma.opcode->name, {sum, operands[i], operands[(i / 2 + 3) % kPerTrip], sum}}});
+      iteration.push_back(
+          {{mfma.opcode->name, {sum, operands[i], operands[(i / 2 + 3) % kPerIteration], sum}}});
     }
     b_.wait_for_memory();
-    for (int i = 0; i < kMfmasPerTrip - kPerTrip; ++i) trip.push_back(trip[i]);
-    return trip;
+    for (int i = 0; i < kMfmasPerIteration - kPerIteration; ++i) iteration.push_back(iteration[i]);
+    return iteration;
   }
 
   Statements read_lds() {
     const Operand first = wide_registers();
     b_.emit(buffer_.load(kWidestAccess, first, lane_offset_));
     b_.emit(lds_write(kWidestAccess, first, {lane_offset_}));
-    Statements trip;
-    for (int i = 0; i < kPerTrip; ++i)
-      trip.push_back({lds_read(kWidestAccess, wide_registers(), {lane_offset_})});
-    return trip;
+    Statements iteration;
+    for (int i = 0; i < kPerIteration; ++i)
+      iteration.push_back({lds_read(kWidestAccess, wide_registers(), {lane_offset_})});
+    return iteration;
   }
 
   /// The workgroups read neighbouring pieces, move on together, and wrap around at the end.
@@ -112,17 +114,17 @@ class ProbeKernel {
     const Operand mask = b_.scalar("s_sub_u32", bytes_, 1);
     const Operand position = b_.scalar("s_mul_i32", kWorkgroupId[0], loads * sweep_bytes());
     const Operand step = b_.scalar("s_mul_i32", stride_, loads * sweep_bytes()), piece = b_.sgpr();
-    Statements trip, requests;
+    Statements iteration, requests;
     for (int i = 0; i < loads; ++i) {
       const Operand offset = b_.vgpr();
-      trip.push_back({{"s_add_u32", {piece, position, i * sweep_bytes()}}});
-      trip.push_back({{"s_and_b32", {piece, piece, mask}}});
-      trip.push_back({{"v_add_u32", {offset, piece, lane_offset_}}});
+      iteration.push_back({{"s_add_u32", {piece, position, i * sweep_bytes()}}});
+      iteration.push_back({{"s_and_b32", {piece, piece, mask}}});
+      iteration.push_back({{"v_add_u32", {offset, piece, lane_offset_}}});
       requests.push_back({buffer_.load(kWidestAccess, wide_registers(), offset)});
     }
-    trip.push_back({{"s_add_u32", {position, position, step}}});
-    trip.insert(trip.end(), requests.begin(), requests.end());
-    return trip;
+    iteration.push_back({{"s_add_u32", {position, position, step}}});
+    iteration.insert(iteration.end(), requests.begin(), requests.end());
+    return iteration;
   }
 
   /// The range leaves out all lanes but the first.
@@ -164,12 +166,12 @@ Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
 Choice choose_probe(const ProbeProblem& problem, const models::Device& device) {
   ProbeProblem reduced = problem;
   reduced.workgroups = std::min<std::int64_t>(problem.workgroups, 3);
-  reduced.trips = std::min<std::int64_t>(problem.trips, 5);
+  reduced.trip_count = std::min<std::int64_t>(problem.trip_count, 5);
   reduced.bytes = std::min<std::int64_t>(problem.bytes, kOperandBytes);
   return {
       .pinned = "{}",
       .key = fmt::format("probe {} {}", static_cast<int>(problem.kind), name(problem.type)),
-      .values = {{"workgroups", problem.workgroups}, {"trips", problem.trips}, {"bytes", problem.bytes}},
+      .values = {{"workgroups", problem.workgroups}, {"trips", problem.trip_count}, {"bytes", problem.bytes}},
       .reduced = reduced,
       .plan = [problem, target = device.target()] { return probe_plan(problem.kind, problem.type, target); }};
 }
@@ -177,7 +179,7 @@ Choice choose_probe(const ProbeProblem& problem, const models::Device& device) {
 Reference probe_reference(const ProbeProblem& problem) {
   Reference result{"trips_done", isa::DataType::i32};
   for (const std::int64_t wave : spread(problem.workgroups * probe_waves(problem.kind), kMostExpected))
-    result.expected.push_back({wave, static_cast<double>(problem.trips)});
+    result.expected.push_back({wave, static_cast<double>(problem.trip_count)});
   return result;
 }
 

@@ -7,7 +7,7 @@ namespace wavesim::kernels {
 
 Choice choose_probe(const ProbeProblem& problem, const models::Device& device);
 
-/// A probe's only output is each wave's count of trips.
+/// A probe's only output is each wave's count of trip_count.
 Reference probe_reference(const ProbeProblem& problem);
 
 }  // namespace wavesim::kernels

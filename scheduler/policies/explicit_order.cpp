@@ -17,14 +17,14 @@ namespace {
 constexpr int kPriorities = 4;
 
 /// Every step that an order for this loop may hold.
-std::unordered_map<std::string, Step> vocabulary(const Graph& graph) {
-  std::unordered_map<std::string, Step> steps;
-  const auto add = [&](Step step) { steps.emplace(name(graph, step), step); };
-  add(Step::barrier());
-  for (int level = 0; level < kPriorities; ++level) add(Step::priority(level));
+std::unordered_map<std::string, OrderEntry> vocabulary(const Graph& graph) {
+  std::unordered_map<std::string, OrderEntry> steps;
+  const auto add = [&](OrderEntry step) { steps.emplace(name(graph, step), step); };
+  add(OrderEntry::barrier());
+  for (int level = 0; level < kPriorities; ++level) add(OrderEntry::priority(level));
   for (int operation = 0; operation < graph.operations(); ++operation) {
     for (int pieces = most_pieces(graph.operation(operation)); pieces > 0; pieces /= 2) {
-      for (int piece = 0; piece < pieces; ++piece) add(Step::piece_of(operation, piece, pieces));
+      for (int piece = 0; piece < pieces; ++piece) add(OrderEntry::piece_of(operation, piece, pieces));
     }
   }
   return steps;
@@ -52,7 +52,7 @@ std::string remedy_for_unknown(const Graph& graph, const std::string& word) {
 void require_each_once(const Graph& graph, const Order& order) {
   std::vector<int> pieces(graph.operations(), 1);
   std::vector<unsigned> seen(graph.operations());
-  for (const Step step : order.steps) {
+  for (const OrderEntry step : order.steps) {
     if (!step.is_operation()) continue;
     const int operation = step.value;
     if (seen[operation] != 0 &&
@@ -66,7 +66,7 @@ void require_each_once(const Graph& graph, const Order& order) {
     const int piece = std::countr_one(seen[operation]);
     if (piece < pieces[operation]) {
       fail("schedule.order: '{}' is missing; every operation appears once",
-           name(graph, Step::piece_of(operation, piece, pieces[operation])));
+           name(graph, OrderEntry::piece_of(operation, piece, pieces[operation])));
     }
   }
 }
@@ -92,11 +92,11 @@ void require_each_once(const Graph& graph, const Order& order) {
 
 }  // namespace
 
-Order explicit_order(const Task& task, const Options& options) {
-  const Graph& graph = task.graph;
-  if (options.staggered && !task.can_stagger) {
+Order explicit_order(const PolicyInput& input, const Options& options) {
+  const Graph& graph = input.graph;
+  if (options.staggered && !input.can_stagger) {
     fail("schedule.staggered needs two waves on each SIMD, but the workgroup has {} in all; use 8 waves",
-         task.waves);
+         input.waves);
   }
   const auto known = vocabulary(graph);
   Order order{

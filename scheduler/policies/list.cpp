@@ -14,7 +14,7 @@ namespace wavesim::scheduler {
 
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kUnready = std::numeric_limits<double>::infinity();
 
 /// A counter of loads in flight, which return in order, so a wait for one covers all before it.
 struct Counter {
@@ -24,14 +24,14 @@ struct Counter {
 
 class ListScheduler {
  public:
-  ListScheduler(const Task& task, const ListTuning& tuning)
-      : graph_(task.graph),
-        table_(task, tuning),
+  ListScheduler(const PolicyInput& input, const ListTuning& tuning)
+      : graph_(input.graph),
+        table_(input, tuning),
         share_barriers_(tuning.share_barriers),
         grace_(tuning.grace),
-        valu_to_memory_(task.device.core().interlocks.valu_to_memory),
+        valu_to_memory_(input.device.core().interlocks.valu_to_memory),
         state_(graph_.vertices()),
-        order_{.early_waits = !task.only_reorders} {
+        order_{.early_waits = !input.only_reorders} {
     for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
       state_[vertex].missing = static_cast<int>(graph_.predecessors_in_pass(vertex).size());
       if (state_[vertex].missing == 0) offer(vertex);
@@ -117,10 +117,10 @@ class ListScheduler {
   bool fill_before(int mfma) {
     const bool blocked = mfma < 0 || state_[mfma].missing > 0;
     const double close =
-        blocked ? kNever : std::max(matrix_free_, state_[mfma].ready) - wait_cycles(mfma, false);
-    const double due = mfma < 0 ? kNever : table_[mfma].deadline;
+        blocked ? kUnready : std::max(matrix_free_, state_[mfma].ready) - wait_cycles(mfma, false);
+    const double due = mfma < 0 ? kUnready : table_[mfma].deadline;
     int best = -1;
-    double best_start = kNever;
+    double best_start = kUnready;
     for (const int vertex : ready_) {
       const Timetable::Entry& entry = table_[vertex];
       const bool overdue = entry.deadline + state_[vertex].piece * entry.lds_gap + grace_ < due;
@@ -165,14 +165,15 @@ class ListScheduler {
       valu_clear_ = now_ - kIssueCycles + valu_to_memory_;
     }
     if (Counter* counter = counter_of(vertex)) state_[vertex].ticket = ++counter->issued;
-    order_.steps.push_back(Step::piece_of(vertex, state_[vertex].piece, entry.pieces));
+    order_.steps.push_back(OrderEntry::piece_of(vertex, state_[vertex].piece, entry.pieces));
     if (++state_[vertex].piece == entry.pieces) retire(vertex);
   }
 
   /// One barrier serves every fence that is ready for it, unless that would cut short a global read's time.
   void issue_barrier(int fence) {
     slot_closed_ = true;
-    if (order_.steps.empty() || !order_.steps.back().is_barrier()) order_.steps.push_back(Step::barrier());
+    if (order_.steps.empty() || !order_.steps.back().is_barrier())
+      order_.steps.push_back(OrderEntry::barrier());
     for (const int other : std::vector(ready_)) {
       if (!graph_.is_fence(other)) continue;
       const bool twin = share_barriers_ && graph_.handover_of(other).fills == graph_.handover_of(fence).fills;
@@ -223,6 +224,6 @@ ListTuning usual_tuning(const Graph& graph) {
   return {};
 }
 
-Order list(const Task& task, const ListTuning& tuning) { return ListScheduler(task, tuning).run(); }
+Order list(const PolicyInput& input, const ListTuning& tuning) { return ListScheduler(input, tuning).run(); }
 
 }  // namespace wavesim::scheduler

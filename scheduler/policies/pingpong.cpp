@@ -189,7 +189,7 @@ Order Phases::arrange() const {
   for (int c = 0; c < dealing_.clusters; ++c) {
     const int before = first_mfma(c) - 1;
     const int last = first_mfma(c + 1) - 1;
-    wishes.add(before + kClose, Step::barrier());
+    wishes.add(before + kClose, OrderEntry::barrier());
     for (const int vertex : members_[2 * c]) {
       if (graph_->is_fence(vertex)) wishes.set(vertex, before + kClose);
       if (graph_->is(vertex, Role::lds_read)) wishes.set(vertex, before + kReads);
@@ -197,8 +197,8 @@ Order Phases::arrange() const {
       if (graph_->is(vertex, Role::global_read)) wishes.set(vertex, before + kLoads);
       if (graph_->is(vertex, Role::vector)) wishes.set(vertex, before + kVector);
     }
-    wishes.add(before + kOpen, Step::barrier());
-    wishes.add(before + kRaise, Step::priority(1));
+    wishes.add(before + kOpen, OrderEntry::barrier());
+    wishes.add(before + kRaise, OrderEntry::priority(1));
     int fillers = 0;
     for (const int vertex : members_[2 * c + 1]) fillers += costs_[vertex].issue;
     int issued = 0;
@@ -208,15 +208,15 @@ Order Phases::arrange() const {
       if (graph_->is(vertex, Role::vector)) wishes.set(vertex, slot + kFiller);
       issued += costs_[vertex].issue;
     }
-    wishes.add(last + kLower, Step::priority(0));
+    wishes.add(last + kLower, OrderEntry::priority(0));
   }
   return std::move(wishes).arrange(true);
 }
 
-std::vector<Cost> costs_of_half(const Task& task) {
-  std::vector<Cost> costs(task.graph.vertices());
-  for (int operation = 0; operation < task.graph.operations(); ++operation)
-    costs[operation] = cost_of(task.graph.operation(operation), 1, task.device, task.waves / 2);
+std::vector<Cost> costs_of_half(const PolicyInput& input) {
+  std::vector<Cost> costs(input.graph.vertices());
+  for (int operation = 0; operation < input.graph.operations(); ++operation)
+    costs[operation] = cost_of(input.graph.operation(operation), 1, input.device, input.waves / 2);
   return costs;
 }
 
@@ -238,22 +238,22 @@ std::vector<Phases> plans(const Graph& graph, std::span<const Cost> costs) {
 
 }  // namespace
 
-Order pingpong(const Task& task) {
-  if (!task.can_stagger) {
+Order pingpong(const PolicyInput& input) {
+  if (!input.can_stagger) {
     fail(
         "schedule.policy: pingpong needs two waves on each SIMD, but the workgroup has {} in all; use 8 "
         "waves",
-        task.waves);
+        input.waves);
   }
-  const std::vector<Cost> costs = costs_of_half(task);
-  return std::ranges::min(plans(task.graph, costs), {}, &Phases::rank).arrange();
+  const std::vector<Cost> costs = costs_of_half(input);
+  return std::ranges::min(plans(input.graph, costs), {}, &Phases::rank).arrange();
 }
 
-std::vector<Order> pingpong_variants(const Task& task) {
-  if (!task.can_stagger) return {};
-  const std::vector<Cost> costs = costs_of_half(task);
+std::vector<Order> pingpong_variants(const PolicyInput& input) {
+  if (!input.can_stagger) return {};
+  const std::vector<Cost> costs = costs_of_half(input);
   std::vector<Order> orders;
-  for (const Phases& plan : plans(task.graph, costs)) orders.push_back(plan.arrange());
+  for (const Phases& plan : plans(input.graph, costs)) orders.push_back(plan.arrange());
   return orders;
 }
 

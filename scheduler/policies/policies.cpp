@@ -18,29 +18,29 @@ void warn_of_ignored_keys(const Options& options, std::vector<std::string>& warn
 
 }  // namespace
 
-Task task_of(const Source& source, const Graph& graph, const models::Device& device) {
+PolicyInput task_of(const Source& source, const Graph& graph, const models::Device& device) {
   return {graph, device, source.waves, can_stagger(source)};
 }
 
-Order order_by_policy(const Task& task, const Options& options, std::vector<std::string>& warnings) {
+Order order_by_policy(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings) {
   warn_of_ignored_keys(options, warnings);
-  if (!options.order.empty()) return explicit_order(task, options);
+  if (!options.order.empty()) return explicit_order(input, options);
   switch (options.policy) {
     case Policy::sia0:
-      return sia0(task);
+      return sia0(input);
     case Policy::sia1:
-      return sia1(task);
+      return sia1(input);
     case Policy::sia2:
-      return sia2(task);
+      return sia2(input);
     case Policy::sia3:
-      return sia3(task, options, warnings);
+      return sia3(input, options, warnings);
     case Policy::list: {
-      ListTuning tuning = usual_tuning(task.graph);
+      ListTuning tuning = usual_tuning(input.graph);
       if (options.split_local_writes) tuning.pieces = *options.split_local_writes ? 2 : 1;
-      return list(task, tuning);
+      return list(input, tuning);
     }
     case Policy::pingpong:
-      return pingpong(task);
+      return pingpong(input);
     case Policy::search:
       break;
   }
@@ -51,7 +51,7 @@ Options pin(const Graph& graph, const Order& order) {
   Options pinned{
       .staggered = order.staggered, .alignment = order.alignment, .early_waits = order.early_waits};
   pinned.order.reserve(order.steps.size());
-  for (const Step step : order.steps) pinned.order.push_back(name(graph, step));
+  for (const OrderEntry step : order.steps) pinned.order.push_back(name(graph, step));
   return pinned;
 }
 

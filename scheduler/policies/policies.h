@@ -12,7 +12,7 @@
 namespace wavesim::scheduler {
 
 /// What a policy is given.
-struct Task {
+struct PolicyInput {
   const Graph& graph;
   const models::Device& device;
   int waves = 1;               ///< in a workgroup
@@ -20,17 +20,17 @@ struct Task {
   bool only_reorders = false;  ///< someone else's loop: no write is split, and no barrier or nop added
 };
 
-Task task_of(const Source& source, const Graph& graph, const models::Device& device);
+PolicyInput task_of(const Source& source, const Graph& graph, const models::Device& device);
 
 /// The order that the options ask for, by any policy but `search`.
-Order order_by_policy(const Task& task, const Options& options, std::vector<std::string>& warnings);
+Order order_by_policy(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings);
 /// Options that ask for exactly this order.
 Options pin(const Graph& graph, const Order& order);
 
-Order sia0(const Task& task);
-Order sia1(const Task& task);
-Order sia2(const Task& task);
-Order sia3(const Task& task, const Options& options, std::vector<std::string>& warnings);
+Order sia0(const PolicyInput& input);
+Order sia1(const PolicyInput& input);
+Order sia2(const PolicyInput& input);
+Order sia3(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings);
 
 /// The judgements that `list` makes, which a search may vary.
 struct ListTuning {
@@ -44,14 +44,14 @@ struct ListTuning {
 };
 
 ListTuning usual_tuning(const Graph& graph);
-Order list(const Task& task, const ListTuning& tuning);
+Order list(const PolicyInput& input, const ListTuning& tuning);
 
 /// Throws InputError unless the waves can be staggered.
-Order pingpong(const Task& task);
+Order pingpong(const PolicyInput& input);
 /// The same with each number of phases that it chooses from; none unless the waves can be staggered.
-std::vector<Order> pingpong_variants(const Task& task);
+std::vector<Order> pingpong_variants(const PolicyInput& input);
 
 /// Throws InputError for an order that is incomplete or would change the result.
-Order explicit_order(const Task& task, const Options& options);
+Order explicit_order(const PolicyInput& input, const Options& options);
 
 }  // namespace wavesim::scheduler

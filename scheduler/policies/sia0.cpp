@@ -10,10 +10,10 @@
 
 namespace wavesim::scheduler {
 
-Order sia0(const Task& task) {
+Order sia0(const PolicyInput& input) {
   // The order within the slot before a sub-iteration.
   constexpr double kLoads = -0.9, kReads = -0.6, kWrites = -0.3;
-  const Graph& graph = task.graph;
+  const Graph& graph = input.graph;
   const SubIterations steps(graph);
   Wishes wishes(graph);
   wishes.set(graph.of(Role::global_read), kLoads);

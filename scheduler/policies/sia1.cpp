@@ -10,10 +10,10 @@
 
 namespace wavesim::scheduler {
 
-Order sia1(const Task& task) {
+Order sia1(const PolicyInput& input) {
   // The order within the slot before a sub-iteration.
   constexpr double kFirstReads = -0.8, kLoads = -0.6, kOtherReads = -0.4, kWrites = -0.2;
-  const Graph& graph = task.graph;
+  const Graph& graph = input.graph;
   const SubIterations steps(graph);
   Wishes wishes(graph);
   for (int k = 0; k < steps.count(); ++k) {
@@ -29,7 +29,7 @@ Order sia1(const Task& task) {
                  steps.start(first + static_cast<int>(i * (end - first) / operations.size())) + place);
     }
   };
-  // With one trip of prefetch a write follows its load within the pass, so the writes go last.
+  // With one iteration of prefetch a write follows its load within the pass, so the writes go last.
   const int end = std::max(steps.turn(), 1);
   const bool deep_prefetch = graph.stages() > 2;
   deal(Role::global_read, 0, deep_prefetch ? end : std::max(end - 1, 1), kLoads);

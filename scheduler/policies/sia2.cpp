@@ -7,21 +7,21 @@
 
 namespace wavesim::scheduler {
 
-Order sia2(const Task& task) {
+Order sia2(const PolicyInput& input) {
   // The order within the slot before the burst, and within that after it.
   constexpr double kLoads = -0.9, kReads = -0.6, kRaise = -0.3;
   constexpr double kLower = 0.1, kWrites = 0.3, kNextReads = 0.6, kReady = 0.9;
-  const Graph& graph = task.graph;
+  const Graph& graph = input.graph;
   const SubIterations steps(graph);
   const double last = steps.mfmas() - 1;
   Wishes wishes(graph);
   wishes.set(graph.of(Role::global_read), kLoads);
   for (int k = 0; k < steps.count(); ++k)
     wishes.set(steps.reads_in(k), k < steps.turn() ? kReads : last + kNextReads);
-  wishes.add(kRaise, Step::priority(3));
-  wishes.add(last + kLower, Step::priority(1));
+  wishes.add(kRaise, OrderEntry::priority(3));
+  wishes.add(last + kLower, OrderEntry::priority(1));
   wishes.set(graph.of(Role::lds_write), last + kWrites);
-  wishes.add(last + kReady, Step::priority(2));
+  wishes.add(last + kReady, OrderEntry::priority(2));
   return std::move(wishes).arrange();
 }
 

@@ -107,14 +107,14 @@ int hundredths(double rate) { return std::max(static_cast<int>(std::ceil(rate * 
 
 class Planner {
  public:
-  Planner(const Task& task, const Options& options, std::vector<std::string>& warnings)
-      : graph_(task.graph),
+  Planner(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings)
+      : graph_(input.graph),
         options_(options),
         warnings_(warnings),
-        waves_(task.waves),
+        waves_(input.waves),
         steps_(graph_),
         wishes_(graph_),
-        mfma_(mfma_quads(graph_, task.device.target())),
+        mfma_(mfma_quads(graph_, input.device.target())),
         paired_(graph_.stages() > 2) {}
 
   Order plan() && {
@@ -233,7 +233,7 @@ class Planner {
                     rate / double{kWhole}, items, first, last, needed / double{kWhole}));
   }
 
-  /// With one trip of prefetch, global reads open the loop.
+  /// With one iteration of prefetch, global reads open the loop.
   void place_loads_first() {
     const std::span<const int> loads = graph_.of(Role::global_read);
     const int count = static_cast<int>(loads.size());
@@ -290,8 +290,8 @@ class Planner {
     wishes_.set_fences(false, slot + kFreeBarrier);
   }
 
-  /// Each item of the list is one global read with the writes that it fills. With two trips of prefetch the
-  /// read follows those writes, and direct loads, which have none, go first as empty items.
+  /// Each item of the list is one global read with the writes that it fills. With two iterations of prefetch
+  /// the read follows those writes, and direct loads, which have none, go first as empty items.
   void place_writes() {
     std::vector<int> loads(graph_.of(Role::global_read).begin(), graph_.of(Role::global_read).end());
     const auto staged = std::ranges::stable_partition(loads, [&](int load) { return !is_staged(load); });
@@ -381,7 +381,7 @@ class Planner {
   SubIterations steps_;
   Wishes wishes_;
   MfmaQuads mfma_;
-  bool paired_;             ///< two or more trips of global prefetch
+  bool paired_;             ///< two or more iterations of global prefetch
   int reads_done_ = 0;      ///< the slot by which this pass's reads have returned
   int reads_possible_ = 0;  ///< the slot by which the registers of all of them are free
   int loads_done_ = 0;
@@ -390,8 +390,8 @@ class Planner {
 
 }  // namespace
 
-Order sia3(const Task& task, const Options& options, std::vector<std::string>& warnings) {
-  return Planner(task, options, warnings).plan();
+Order sia3(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings) {
+  return Planner(input, options, warnings).plan();
 }
 
 }  // namespace wavesim::scheduler

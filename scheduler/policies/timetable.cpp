@@ -36,9 +36,9 @@ class Turns {
 
 }  // namespace
 
-Timetable::Timetable(const Task& task, const ListTuning& tuning)
-    : graph_(task.graph), tuning_(tuning), entries_(graph_.vertices()) {
-  set_costs(task);
+Timetable::Timetable(const PolicyInput& input, const ListTuning& tuning)
+    : graph_(input.graph), tuning_(tuning), entries_(graph_.vertices()) {
+  set_costs(input);
   set_period();
 
   std::vector<double> latest(graph_.vertices(), period_);
@@ -74,25 +74,25 @@ double Timetable::latency(const Edge& edge) const {
   return graph_.is(edge.from, Role::vector) && graph_.is(edge.to, Role::mfma) ? kValuToMfma : 0;
 }
 
-void Timetable::set_costs(const Task& task) {
+void Timetable::set_costs(const PolicyInput& input) {
   int shadow = 0;
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
     Cost& cost = entries_[vertex].cost;
     cost = graph_.is_fence(vertex) ? Cost{kBarrierCycles}
-                                   : cost_of(graph_.operation(vertex), 1, task.device, task.waves);
+                                   : cost_of(graph_.operation(vertex), 1, input.device, input.waves);
     shadow = std::max(shadow, cost.on(Resource::matrix) - cost.issue);
   }
   // With a second wave on the SIMD, that wave's MFMAs run while a write holds this one.
   for (const int write : graph_.of(Role::lds_write)) {
     Entry& entry = entries_[write];
-    const int most = task.only_reorders ? 1 : most_pieces(graph_.operation(write));
+    const int most = input.only_reorders ? 1 : most_pieces(graph_.operation(write));
     const auto too_wide = [&] {
       return tuning_.pieces > 0 ? entry.pieces < tuning_.pieces
                                 : entry.pieces < 2 && entry.cost.issue > shadow;
     };
     while (entry.pieces < most && too_wide()) {
       entry.pieces *= 2;
-      entry.cost = cost_of(graph_.operation(write), entry.pieces, task.device, task.waves);
+      entry.cost = cost_of(graph_.operation(write), entry.pieces, input.device, input.waves);
     }
   }
 }

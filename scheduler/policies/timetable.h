@@ -19,7 +19,7 @@ class Timetable {
     double deadline = 0;                 ///< after which an MFMA will wait for it
   };
 
-  Timetable(const Task& task, const ListTuning& tuning);
+  Timetable(const PolicyInput& input, const ListTuning& tuning);
 
   const Entry& operator[](int vertex) const { return entries_[vertex]; }
   /// From one MFMA to the next, stretched if another resource bounds the loop.
@@ -29,7 +29,7 @@ class Timetable {
   double latency(const Edge& edge) const;
 
  private:
-  void set_costs(const Task& task);
+  void set_costs(const PolicyInput& input);
   void set_period();
   double issue_cycles(const Entry& entry) const;
   std::vector<double> sweep(bool forward, const std::vector<double>& bound) const;

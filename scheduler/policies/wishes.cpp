@@ -17,7 +17,7 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 struct Entry {
   double time = 0;
   int vertex = 0;  ///< negative for an extra step
-  Step step;
+  OrderEntry step;
 
   /// Barriers go first among equals, so that fences with one wish become one barrier.
   auto key() const { return std::tuple(time, !step.is_barrier(), vertex); }
@@ -83,8 +83,8 @@ Order Wishes::arrange(bool staggered) && {
   const std::vector<double> limit = limits();
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
   const auto offer = [&](int vertex, int piece) {
-    const Step step =
-        graph_.is_fence(vertex) ? Step::barrier() : Step::piece_of(vertex, piece, pieces_[vertex]);
+    const OrderEntry step = graph_.is_fence(vertex) ? OrderEntry::barrier()
+                                                    : OrderEntry::piece_of(vertex, piece, pieces_[vertex]);
     ready.push({std::min(*time_[vertex] + piece, limit[vertex]), vertex, step});
   };
 

@@ -23,7 +23,7 @@ class Wishes {
   /// The write's pieces go in successive slots.
   void split(int operation, int pieces) { pieces_[operation] = pieces; }
   /// A barrier or a change of priority that no dependence asks for.
-  void add(double time, Step step) { extras_.emplace_back(time, step); }
+  void add(double time, OrderEntry step) { extras_.emplace_back(time, step); }
 
   /// The latest wish among what must precede the vertex, or -1.
   double earliest(int vertex) const;
@@ -39,7 +39,7 @@ class Wishes {
   const Graph& graph_;
   std::vector<std::optional<double>> time_;
   std::vector<int> pieces_;
-  std::vector<std::pair<double, Step>> extras_;
+  std::vector<std::pair<double, OrderEntry>> extras_;
 };
 
 }  // namespace wavesim::scheduler

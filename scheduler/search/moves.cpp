@@ -11,9 +11,9 @@ namespace wavesim::scheduler {
 
 namespace {
 
-using Steps = std::vector<Step>;
+using Steps = std::vector<OrderEntry>;
 
-bool is_mfma(const Graph& graph, Step step) {
+bool is_mfma(const Graph& graph, OrderEntry step) {
   return step.is_operation() && graph.is(step.value, Role::mfma);
 }
 
@@ -29,7 +29,7 @@ class Convoy {
   Convoy(const Graph& graph, bool forward, bool takes_barriers)
       : graph_(graph), forward_(forward), takes_barriers_(takes_barriers), tied_(graph.vertices()) {}
 
-  void join(Step step) {
+  void join(OrderEntry step) {
     steps_.push_back(step);
     if (step.is_operation()) tie_neighbours(step.value);
     if (!step.is_barrier()) return;
@@ -38,7 +38,7 @@ class Convoy {
     }
   }
 
-  bool blocks(Step step) const {
+  bool blocks(OrderEntry step) const {
     if (step.is_operation()) return tied_[step.value];
     return step.is_barrier() && takes_barriers_ &&
            std::ranges::any_of(graph_.fences(), [&](int fence) { return tied_[fence]; });
@@ -76,7 +76,7 @@ void shift_step(const Graph& graph, Steps& steps, int place, int amount, bool ta
     free += direction;
     amount -= direction;
   }
-  for (const Step step : convoy.steps()) {
+  for (const OrderEntry step : convoy.steps()) {
     steps[free] = step;
     free += direction;
   }
@@ -90,7 +90,7 @@ int past_next_mfma(const Graph& graph, const Steps& steps, int place, int direct
 }
 
 void slide_run(const Graph& graph, Steps& steps, int place, const Move& move) {
-  const auto goes = [&](Step step) {
+  const auto goes = [&](OrderEntry step) {
     if (move.kind == Move::Kind::slide) return !is_mfma(graph, step);
     return step.is_operation() && graph.operation(step.value).role == graph.operation(move.step.value).role;
   };
@@ -106,17 +106,17 @@ void slide_run(const Graph& graph, Steps& steps, int place, const Move& move) {
 }
 
 void split_write(const Graph& graph, Steps& steps, int operation, int pieces) {
-  const auto is_piece = [&](Step step) { return step.is_operation() && step.value == operation; };
+  const auto is_piece = [&](OrderEntry step) { return step.is_operation() && step.value == operation; };
   const auto first = static_cast<int>(std::ranges::find_if(steps, is_piece) - steps.begin());
   std::erase_if(steps, is_piece);
   for (int piece = 0; piece < pieces; ++piece) {
-    steps.insert(steps.begin() + first + piece, Step::piece_of(operation, piece, pieces));
+    steps.insert(steps.begin() + first + piece, OrderEntry::piece_of(operation, piece, pieces));
   }
   for (int piece = pieces - 1; piece > 0; --piece) shift_step(graph, steps, first + piece, 2 * piece, true);
 }
 
 /// The place of the step, or of its equal, that is nearest to where it was; -1 if it is gone.
-int find_near(const Steps& steps, Step step, int place) {
+int find_near(const Steps& steps, OrderEntry step, int place) {
   for (int distance = 0; distance < std::ssize(steps); ++distance) {
     for (const int i : {place - distance, place + distance}) {
       if (i >= 0 && i < std::ssize(steps) && steps[i] == step) return i;
@@ -131,8 +131,8 @@ int place_of_input(const Graph& graph, const Steps& steps, int place, Random& ra
   const std::span<const Edge> inputs = graph.predecessors(steps[place].value);
   if (inputs.empty()) return place;
   const int input = inputs[draw(random, inputs.size())].from;
-  const auto found =
-      std::ranges::find_if(steps, [&](Step step) { return step.is_operation() && step.value == input; });
+  const auto found = std::ranges::find_if(
+      steps, [&](OrderEntry step) { return step.is_operation() && step.value == input; });
   return found == steps.end() ? place : static_cast<int>(found - steps.begin());
 }
 
@@ -158,7 +158,7 @@ int draw_mover(const Graph& graph, const Steps& steps, int place, Random& random
 }
 
 /// A kind of move that can be made with this step.
-Move::Kind draw_kind(const Task& task, Step step, Random& random) {
+Move::Kind draw_kind(const PolicyInput& input, OrderEntry step, Random& random) {
   using enum Move::Kind;
   constexpr std::array kPercents = {std::pair(waits, 1),  std::pair(align, 2),   std::pair(split, 11),
                                     std::pair(slide, 14), std::pair(stream, 17), std::pair(shift, 52),
@@ -166,18 +166,19 @@ Move::Kind draw_kind(const Task& task, Step step, Random& random) {
   auto entry = kPercents.begin();
   for (int roll = draw(random, 100); roll >= entry->second; ++entry) roll -= entry->second;
   const Move::Kind kind = entry->first;
-  if (task.only_reorders && (kind == waits || kind == align || kind == split)) return slide;
+  if (input.only_reorders && (kind == waits || kind == align || kind == split)) return slide;
   if (!step.is_operation()) return kind == split ? drop : kind == stream ? slide : kind;
-  return kind == split && most_pieces(task.graph.operation(step.value)) == 1 ? slide : kind;
+  return kind == split && most_pieces(input.graph.operation(step.value)) == 1 ? slide : kind;
 }
 
 }  // namespace
 
-Move propose(const Task& task, const Order& order, int place, Random& random) {
+Move propose(const PolicyInput& input, const Order& order, int place, Random& random) {
   constexpr int kLongestRun = 32, kFarthest = 64;
-  place = draw_mover(task.graph, order.steps, place, random);
-  const Step step = order.steps[place];
-  Move move{.kind = draw_kind(task, step, random), .step = step, .place = place, .amount = draw_sign(random)};
+  place = draw_mover(input.graph, order.steps, place, random);
+  const OrderEntry step = order.steps[place];
+  Move move{
+      .kind = draw_kind(input, step, random), .step = step, .place = place, .amount = draw_sign(random)};
   switch (move.kind) {
     case Move::Kind::shift:
     case Move::Kind::cross:
@@ -189,7 +190,7 @@ Move propose(const Task& task, const Order& order, int place, Random& random) {
       move.takes_later = draw(random, 2) == 0;
       break;
     case Move::Kind::split:
-      move.count = std::min(1 << draw(random, 3), most_pieces(task.graph.operation(step.value)));
+      move.count = std::min(1 << draw(random, 3), most_pieces(input.graph.operation(step.value)));
       break;
     case Move::Kind::align:
       move.amount = 4 * draw(random, kFetchBlockBytes / 4);

@@ -22,7 +22,7 @@ struct Move {
   };
 
   Kind kind = Kind::shift;
-  Step step;
+  OrderEntry step;
   int place = 0;
   int amount = 0;  ///< negative is earlier
   int count = 1;
@@ -36,7 +36,7 @@ using Random = std::mt19937_64;
 inline int draw(Random& random, std::size_t choices) { return static_cast<int>(random() % choices); }
 
 /// A move near `place`.
-Move propose(const Task& task, const Order& order, int place, Random& random);
+Move propose(const PolicyInput& input, const Order& order, int place, Random& random);
 
 /// False, and the order is as it was, if the move changes nothing or would make it illegal.
 bool apply(const Graph& graph, const Move& move, Order& order);

@@ -63,8 +63,8 @@ ListTuning random_tuning(Random& random) {
 
 class Search {
  public:
-  Search(const Task& task, const Judge& judge, const SearchBudget& budget)
-      : task_(task), judge_(judge), budget_(budget), random_(budget.seed) {}
+  Search(const PolicyInput& input, const Judge& judge, const SearchBudget& budget)
+      : input_(input), judge_(judge), budget_(budget), random_(budget.seed) {}
 
   SearchResult run(std::vector<Order> starts) && {
     try_variants(std::move(starts));
@@ -115,7 +115,7 @@ class Search {
   void kick() {
     leader_ = {best_.order};
     for (int i = 0; i < kKickMoves; ++i)
-      apply(task_.graph, propose(task_, leader_.order, draw_place(), random_), leader_.order);
+      apply(input_.graph, propose(input_, leader_.order, draw_place(), random_), leader_.order);
     leader_.estimate = judge_.estimate(leader_.order);
     leader_.score = judge_.score(leader_.order);
     ++spent_;
@@ -123,12 +123,12 @@ class Search {
   }
 
   void try_variants(std::vector<Order> orders) {
-    std::ranges::move(pingpong_variants(task_), std::back_inserter(orders));
+    std::ranges::move(pingpong_variants(input_), std::back_inserter(orders));
     std::vector<ListTuning> tunings(std::min(budget_.evaluations / kVariantsShare, kMostVariants));
     for (ListTuning& tuning : tunings) tuning = random_tuning(random_);
     const std::size_t first = orders.size();
     orders.resize(first + tunings.size());
-    parallel_for(tunings.size(), [&](std::size_t i) { orders[first + i] = list(task_, tunings[i]); });
+    parallel_for(tunings.size(), [&](std::size_t i) { orders[first + i] = list(input_, tunings[i]); });
 
     std::vector<Candidate> batch;
     for (Order& order : orders) {
@@ -160,7 +160,7 @@ class Search {
   void add(std::vector<Candidate>& batch, std::span<const Move> moves) const {
     Candidate candidate{leader_.order};
     for (const Move& move : moves) {
-      if (apply(task_.graph, move, candidate.order)) candidate.moves.push_back(move);
+      if (apply(input_.graph, move, candidate.order)) candidate.moves.push_back(move);
     }
     if (!candidate.moves.empty() && !holds(batch, candidate.order)) batch.push_back(std::move(candidate));
   }
@@ -172,7 +172,7 @@ class Search {
     add(batch, neutrals_);
     for (const Move& move : gains_) add(batch, {&move, 1});
     for (std::size_t tries = 0; batch.size() < size && tries < 8 * kBatch; ++tries) {
-      const Move move = propose(task_, leader_.order, draw_place(), random_);
+      const Move move = propose(input_, leader_.order, draw_place(), random_);
       add(batch, {&move, 1});
     }
     if (batch.size() > size) batch.resize(size);
@@ -203,7 +203,7 @@ class Search {
     return orders;
   }
 
-  const Task& task_;
+  const PolicyInput& input_;
   const Judge& judge_;
   const SearchBudget& budget_;
   Random random_;
@@ -220,9 +220,9 @@ class Search {
 
 }  // namespace
 
-SearchResult search(const Task& task, std::vector<Order> starts, const Judge& judge,
+SearchResult search(const PolicyInput& input, std::vector<Order> starts, const Judge& judge,
                     const SearchBudget& budget) {
-  return Search(task, judge, budget).run(std::move(starts));
+  return Search(input, judge, budget).run(std::move(starts));
 }
 
 }  // namespace wavesim::scheduler

@@ -8,7 +8,8 @@
 
 namespace wavesim::scheduler {
 
-/// Times orders, in cycles for each trip of the loop. Its functions are called from many threads at once.
+/// Times orders, in cycles for each iteration of the loop. Its functions are called from many threads at
+/// once.
 class Judge {
  public:
   virtual ~Judge() = default;
@@ -35,7 +36,7 @@ struct SearchResult {
 
 /// Improves on the best of `starts` and of many variants of the policies, by local moves. The result depends
 /// on the seed and the budget, and not on the number of threads.
-SearchResult search(const Task& task, std::vector<Order> starts, const Judge& judge,
+SearchResult search(const PolicyInput& input, std::vector<Order> starts, const Judge& judge,
                     const SearchBudget& budget);
 
 }  // namespace wavesim::scheduler

@@ -20,7 +20,7 @@ bool masks_lane(std::int64_t lds_address) {
 
 int lds_bytes_of(const Wave& wave) {
   const std::optional<isa::Descriptor>& descriptor = wave.program().descriptor;
-  const int declared = std::max(wave.group.setting.launch.lds_bytes, descriptor ? descriptor->lds_bytes : 0);
+  const int declared = std::max(wave.group.context.launch.lds_bytes, descriptor ? descriptor->lds_bytes : 0);
   if (declared > 0) return declared;
   return wave.target() == isa::Target::gfx950 ? kMaxLdsBytes : 64 * 1024;
 }

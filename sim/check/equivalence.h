@@ -11,7 +11,7 @@
 namespace wavesim::sim {
 
 struct EquivalenceOptions {
-  PathChoice path = {.iterations = 6};
+  PathChoice path = {.trip_count = 6};
   /// Without a launch, compare all of the registers, LDS and scratch memory at the end of the one path, as
   /// suits a loop that was only reordered.
   bool whole_state = false;

@@ -82,10 +82,10 @@ class Checker final : public Observer {
     return access.address[std::countr_zero(access.lanes)];
   }
 
-  /// An address reached by an assumed number of trips proves nothing about a size.
+  /// An address reached by an assumed number of iterations proves nothing about a size.
   static bool assumed_path(const Wave& wave) {
     const Assumptions& assumptions = wave.group.assumptions;
-    return assumptions.made(Assumption::loop_trips) || assumptions.made(Assumption::branch);
+    return assumptions.made(Assumption::trip_count) || assumptions.made(Assumption::branch);
   }
 
   void store_to_flags(const Wave& wave, const Step& step, const Access& access) {
@@ -172,9 +172,9 @@ class LaunchCheck {
 
  private:
   void run_paths() {
-    const Setting setting(launch_, executable_, options_.path);
+    const LaunchContext context(launch_, executable_, options_.path);
     const std::int64_t count = launch_.arguments.empty() ? 1 : isa::volume(launch_.grid);
-    const std::int64_t sample = count <= 1 ? count : std::min(count, affordable(setting));
+    const std::int64_t sample = count <= 1 ? count : std::min(count, affordable(context));
     if (sample < count) {
       state_.flags.clear();  // Without their producers, the flags are unknown.
       state_.saw_every_store = false;
@@ -182,7 +182,7 @@ class LaunchCheck {
           fmt::format("All but {} of the {} workgroups, and so deadlock and whether every output is written.",
                       sample, count));
     }
-    run_sample(setting, sample, count);
+    run_sample(context, sample, count);
     const bool masked = std::ranges::any_of(state_.fates, &Fate::unknown_lanes);
     if (!launch_.arguments.empty()) {
       if (masked) try_guess({});  // Only the data is unknown.
@@ -192,27 +192,27 @@ class LaunchCheck {
     }
   }
 
-  std::int64_t affordable(const Setting& setting) const {
+  std::int64_t affordable(const LaunchContext& context) const {
     JobState spare(job_);
     spare.fates = state_.fates;
-    GroupRun first(setting, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()));
+    GroupRun first(context, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()));
     first.run(1);
     const std::int64_t by_memory = options_.host_bytes / std::max<std::int64_t>(spare.bounds.host_bytes(), 1);
     return std::max<std::int64_t>(std::min(options_.budget / first.executed(), by_memory), 2);
   }
 
-  void run_sample(const Setting& setting, std::int64_t sample, std::int64_t count) {
+  void run_sample(const LaunchContext& context, std::int64_t sample, std::int64_t count) {
     std::int64_t turn = 0;
     const auto next = [&]() -> std::unique_ptr<GroupRun> {
       if (turn == sample) return nullptr;
       const std::int64_t index = sample == count ? turn : sampled_workgroup(turn, count);
       ++turn;
-      return std::make_unique<GroupRun>(setting, index, state_.flags, NumericOptions{},
+      return std::make_unique<GroupRun>(context, index, state_.flags, NumericOptions{},
                                         std::make_unique<Checker>(state_, launch_.waves()));
     };
     const auto finish = [&](const GroupRun& run) {
       for (const Assumption kind :
-           {Assumption::loop_trips, Assumption::branch, Assumption::call, Assumption::jump}) {
+           {Assumption::trip_count, Assumption::branch, Assumption::call, Assumption::jump}) {
         branched_ = branched_ || run.group().assumptions.made(kind);
       }
     };
@@ -228,11 +228,11 @@ class LaunchCheck {
   /// barrier is taken to be one that it does not allow, and what was found under it is dropped.
   void try_guess(Guess guess) {
     constexpr std::int64_t kPolls = 64;
-    const Setting setting(launch_, executable_, options_.path, guess);
+    const LaunchContext context(launch_, executable_, options_.path, guess);
     FindingLog log = state_.log;
     SparseMemory flags;
     bool strayed = false;
-    GroupRun run(setting, 0, flags, {},
+    GroupRun run(context, 0, flags, {},
                  std::make_unique<GuessChecker>(launch_.waves(), state_.fates, log, strayed));
     run.run(kPolls);
     if (!strayed && !split_at_barriers(run)) state_.log = log;
@@ -248,7 +248,7 @@ class LaunchCheck {
         return false;
       };
       if (std::ranges::any_of(flow.loops[loop].blocks, has_unseen_access)) {
-        run_sample({launch_, executable_, {loop, options_.path.iterations}}, 1, 1);
+        run_sample({launch_, executable_, {loop, options_.path.trip_count}}, 1, 1);
       }
     }
   }
@@ -284,8 +284,9 @@ class LaunchCheck {
     if (!branched_) return;
     list_lds("on no path that was tried",
              [&](Fate fate, int index) { return !fate.reached && uses_lds(index); });
-    leave(fmt::format("LDS ordering on other paths through unknown branches, and past {} trips of a loop.",
-                      options_.path.iterations));
+    leave(
+        fmt::format("LDS ordering on other paths through unknown branches, and past {} iterations of a loop.",
+                    options_.path.trip_count));
   }
 
   void leave(const std::string& what) {

@@ -15,7 +15,7 @@
 namespace wavesim::sim {
 
 struct ExecutionCheckOptions {
-  PathChoice path = {.iterations = 8};
+  PathChoice path = {.trip_count = 8};
   /// For an output with gaps, such as a matrix with a longer leading dimension: how many of its bytes hold
   /// results. Any other output must be written whole.
   std::map<std::string, std::uint64_t> result_bytes;

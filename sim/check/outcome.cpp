@@ -86,8 +86,8 @@ RegisterValues registers_of(const GroupRun& run) {
 }
 
 void keep_state(const GroupRun& run, Outcome& outcome) {
-  const Setting& setting = run.group().setting;
-  outcome.assumptions = run.group().assumptions.describe(*setting.launch.program, setting.path.iterations());
+  const LaunchContext& context = run.group().context;
+  outcome.assumptions = run.group().assumptions.describe(*context.launch.program, context.path.trip_count());
   outcome.lds.memory = static_cast<const SparseMemory&>(*run.group().lds);
   for (const Wave& wave : run.waves()) outcome.scratch[wave.index].memory = wave.scratch;
   for (const auto& [address, store] : outcome.global.last_stores) outcome.stores.insert(store.instruction);
@@ -103,7 +103,7 @@ Outcome run_seeded(const isa::Job& job, const EquivalenceOptions& options, const
   outcome.global.memory = outcome.prepared;
   for (const isa::Launch& launch : job.launches) {
     const bool launched = !launch.arguments.empty();
-    const Setting setting(
+    const LaunchContext context(
         launch,
         std::make_shared<const Executable>(launch.program, launched ? Purpose::numbers : Purpose::seeded),
         options.path);
@@ -116,9 +116,9 @@ Outcome run_seeded(const isa::Job& job, const EquivalenceOptions& options, const
     const auto next = [&]() -> std::unique_ptr<GroupRun> {
       if (turn == wanted || (!repeats && executed > options.budget)) return nullptr;
       // Workgroups that signal to each other are neighbours.
-      const std::int64_t index = setting.executable->reads_flags ? turn : sampled_workgroup(turn, count);
+      const std::int64_t index = context.executable->reads_flags ? turn : sampled_workgroup(turn, count);
       ++turn;
-      auto run = std::make_unique<GroupRun>(setting, index, outcome.global.memory,
+      auto run = std::make_unique<GroupRun>(context, index, outcome.global.memory,
                                             NumericOptions{.late_loads = true},
                                             launched ? nullptr : std::make_unique<StoreLog>(outcome));
       if (!launched) outcome.first_registers = registers_of(*run);

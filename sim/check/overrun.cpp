@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "sim/exec/endless_loop.h"
-#include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/fast_forward/fast_forward.h"
 #include "sim/exec/group_run.h"
 #include "sim/exec/timing/timed_wave.h"
 
@@ -73,14 +73,14 @@ std::shared_ptr<const Executable> without_flags(const isa::Launch& launch) {
 class Search {
  public:
   Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
-      : setting_(launch, without_flags(launch), {}),
+      : context_(launch, without_flags(launch), {}),
         judge_(buffers),
-        group_{setting_, 0, &global_, &lds_, &judge_} {
+        group_{context_, 0, &global_, &lds_, &judge_} {
     for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
   }
 
   std::optional<Overrun> run() {
-    const isa::Dim3& grid = setting_.launch.grid;
+    const isa::Dim3& grid = context_.launch.grid;
     const std::int64_t count = isa::volume(grid);
     work_of(count - 1);
     work_of(0);
@@ -151,9 +151,9 @@ class Search {
 
   /// Runs up to the next branch. Returns whether the wave is sure to be where the real one would.
   bool advance(Wave& wave) {
-    const Executable& executable = *setting_.executable;
+    const Executable& executable = *context_.executable;
     group_.assumptions = {};
-    fast_forward(wave);
+    skip_iterations(wave);
     if (guessed_path()) return false;
     const int end = executable.sites[wave.position.pc].run_end;
     executed_ += end - wave.position.pc;
@@ -163,28 +163,29 @@ class Search {
     const bool jumped = wave.leave_run(end - 1);
     // Such a branch only skips code that no lane runs, and entering it under an unknown mask assumes nothing.
     const bool enters =
-        masked && jumped != last.jumps_if_zero && !group_.assumptions.made(Assumption::loop_trips);
+        masked && jumped != last.jumps_if_zero && !group_.assumptions.made(Assumption::trip_count);
     judge_.diverged = judge_.diverged || masked;
     return (enters || !guessed_path()) && executed_ < kWorkgroupBudget;
   }
 
   bool guessed_path() const {
     return std::ranges::any_of(
-        std::array{Assumption::loop_trips, Assumption::branch, Assumption::call, Assumption::jump},
+        std::array{Assumption::trip_count, Assumption::branch, Assumption::call, Assumption::jump},
         [&](Assumption kind) { return group_.assumptions.made(kind); });
   }
 
-  void fast_forward(Wave& wave) {
-    const int loop = setting_.executable->sites[wave.position.pc].heads;
+  void skip_iterations(Wave& wave) {
+    const int loop = context_.executable->sites[wave.position.pc].heads;
     // Fast-forwarding would not say which unknown branches it met.
-    if (loop < 0 || wave.position.trips[loop] != kFirstIterations + 1 || judge_.diverged) return;
-    if (!timing_) timing_ = prepare(setting_.launch.program);
+    if (loop < 0 || wave.position.iterations[loop] != kFirstIterations + 1 || judge_.diverged) return;
+    if (!timing_) timing_ = prepare(context_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
     if (!facts.writes_kept_memory)
-      skipped_ += run_silent_trips(wave, timing_->silent[facts.has_loop ? 1 : 0], StreamedTrips().last, {});
+      skipped_ += fast_forward(wave, timing_->fast_forward_code[facts.has_loop ? 1 : 0],
+                               StreamedIterations().last, {});
   }
 
-  const Setting setting_;
+  const LaunchContext context_;
   std::shared_ptr<const Executable> timing_;  ///< has the steps that fast-forward a loop
   Judge judge_;
   FlagView global_;  ///< without flags, so all that it holds is unknown

@@ -42,13 +42,13 @@ bool stalls_on_flags(const isa::Launch& launch, const models::Device& device) {
   const auto polls = [](const auto& loop) { return loop.has_flag; };
   if (std::ranges::none_of(executable->loops, polls)) return false;
 
-  const Setting setting(launch, executable, {});
+  const LaunchContext context(launch, executable, {});
   ClearedMemory flags;
   const std::int64_t count = isa::volume(launch.grid);
   std::int64_t started = 0, budget = kBudget;
   const auto next = [&]() -> std::unique_ptr<GroupRun> {
     if (started == count || budget < 0) return nullptr;
-    return std::make_unique<GroupRun>(setting, started++, flags);
+    return std::make_unique<GroupRun>(context, started++, flags);
   };
   try {
     const std::optional<Spin> spin = run_workgroups(

@@ -83,11 +83,11 @@ void ComputeUnit::Core::refill(ResidentWave& wave) {
   wave.footprints.swap(stream.footprints);
   wave.footprint = wave.footprints.data();
   wave.last_piece = stream.last;
-  if (recorder_ && stream.skipped_trips > 0) recorder_->skip(wave, stream);
+  if (recorder_ && stream.skipped_iterations > 0) recorder_->skip(wave, stream);
 }
 
 void ComputeUnit::Core::stamp(ResidentWave& wave) {
-  groups_[wave.group]->waves[wave.index].trips.push_back({wave.attempt, wave.units->mfma_cycles()});
+  groups_[wave.group]->waves[wave.index].iterations.push_back({wave.attempt, wave.units->mfma_cycles()});
 }
 
 void ComputeUnit::Core::arrive(ResidentWave& wave) {
@@ -104,7 +104,7 @@ void ComputeUnit::Core::open_barrier(WaveMask waves) {
   for (ResidentWave& wave : each(waves)) {
     if (recorder_) recorder_->issue(wave, cycle, traces::Cause::barrier);
     wave.source->prefetch();
-    wave.retire(cycle);
+    wave.issue(cycle);
     wave.wake = cycle;
   }
   wheel_.add(waves, cycle);

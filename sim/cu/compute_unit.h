@@ -31,7 +31,7 @@ struct WaveStart {
 };
 
 /// One visit of a wave to the watched instruction, which is usually a loop's header.
-struct TripStamp {
+struct IterationStamp {
   Cycle cycle = 0;
   Cycle mfma_cycles = 0;  ///< matrix-core work issued on the wave's SIMD so far, by any wave
 };
@@ -39,7 +39,7 @@ struct TripStamp {
 /// What is known of a wave even without a recording.
 struct WaveTotals {
   Cycle end = 0;
-  std::vector<TripStamp> trips;
+  std::vector<IterationStamp> iterations;
 };
 
 struct FinishedWorkgroup {

@@ -194,7 +194,7 @@ class IssueStage final : public ComputeUnit::Core {
     ramp_.note_work(issued + length);
     wave.block = block;
     wave.at = at - 1;
-    wave.retire(issued);
+    wave.issue(issued);
   }
 
   /// A neighbour can take no unit before it wakes. One that is bound for an MFMA can take none before the
@@ -264,7 +264,7 @@ class IssueStage final : public ComputeUnit::Core {
         break;
     }
     if (records()) recorder_->issue(wave, wave.attempt + op.busy, Cause::nop);
-    wave.retire(wave.attempt + op.busy);
+    wave.issue(wave.attempt + op.busy);
     return true;
   }
 
@@ -287,7 +287,7 @@ class IssueStage final : public ComputeUnit::Core {
     wave.raise(Gate::vmem, cycle + timing_.interlocks.scalar_to_vmem);
     wave.raise(Gate::scc_branch, cycle + op.branch_gap);
     wave.raise(Gate::mask_branch, cycle + op.branch_gap);
-    wave.retire(cycle);
+    wave.issue(cycle);
     return true;
   }
 
@@ -306,7 +306,7 @@ class IssueStage final : public ComputeUnit::Core {
     wave.raise(Gate::vmem, cycle + timing_.interlocks.valu_to_memory);
     wave.raise(Gate::scalar, cycle + op.scalar_gap);
     wave.raise(Gate::mask_branch, cycle + op.branch_gap);
-    wave.retire(cycle, op.busy);
+    wave.issue(cycle, op.busy);
     return true;
   }
 
@@ -363,7 +363,7 @@ class IssueStage final : public ComputeUnit::Core {
     Simd& simd = *wave.units;
     if (records()) recorder_->issue(wave, shown, simd.stall_cause(op, wave.attempt), cycle - shown + op.busy);
     simd.issue_mfma(op, cycle);
-    wave.retire(cycle);
+    wave.issue(cycle);
     return true;
   }
 
@@ -372,7 +372,7 @@ class IssueStage final : public ComputeUnit::Core {
     Cycle cycle = std::max(wave.attempt, wave.lgkm.reaches(op.lgkm_count));
     if (op.vm_count != isa::WaitCounts::kMaxVm) cycle = std::max(cycle, wave.vm.reaches(op.vm_count));
     if (records()) recorder_->wait(wave, cycle, lds_.conflicts_end());
-    wave.retire(cycle);
+    wave.issue(cycle);
     return true;
   }
 
@@ -382,7 +382,7 @@ class IssueStage final : public ComputeUnit::Core {
     if (records()) recorder_->issue(wave, cycle, Cause::none);
     const bool taken = (wave.at->flags & StreamOp::kTaken) != 0;
     wave.block = cycle + (taken ? wave.op->next_block : timing_.fetch.latency);
-    wave.retire(cycle, taken ? timing_.fetch.latency : kSlot);
+    wave.issue(cycle, taken ? timing_.fetch.latency : kSlot);
     return true;
   }
 
@@ -405,22 +405,22 @@ class IssueStage final : public ComputeUnit::Core {
     const Cycle done = lds_.issue(pair, wave.simd, *wave.op, *wave.at, cycle);
     wave.lgkm.add(done);
     want_lds_ ^= wave.bit;
-    retire_memory(wave, cycle, done, cause, wave.op->busy);
+    issue_memory(wave, cycle, done, cause, wave.op->busy);
   }
 
   void issue_vmem(ResidentWave& wave, Cycle cycle) {
     const Cycle done = wave.vm.append(slot_at(vmem_.issue(wave, cycle)));
     want_vmem_ ^= wave.bit;
-    retire_memory(wave, cycle, done, Cause::memory_busy, kSlot);
+    issue_memory(wave, cycle, done, Cause::memory_busy, kSlot);
   }
 
-  void retire_memory(ResidentWave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
+  void issue_memory(ResidentWave& wave, Cycle cycle, Cycle done, Cause stall, Cycle hold) {
     Simd& simd = *wave.units;
     if (records())
       recorder_->issue(wave, cycle, simd.memory_ready() == cycle ? Cause::mfma_busy : stall, done - cycle);
     simd.issue_memory(*wave.op, cycle);
     bound_for(wave.op->goal) ^= wave.bit;
-    wave.retire(cycle, hold);
+    wave.issue(cycle, hold);
   }
 
   bool sleep(ResidentWave& wave, Cycle until) {

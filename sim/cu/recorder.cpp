@@ -24,26 +24,26 @@ Cause idle_cause(const ResidentWave& wave, OpKind previous) {
   return wave.attempt == wave.gate(wave.op->gate) ? Cause::interlock : Cause::fetch;
 }
 
-/// The mean length of the last few trips of the loop that the stream skips, up to the next visit at `now`. It
-/// includes what inner loops skipped in them, and nothing of an earlier pass through the loop.
-double recent_trip_cycles(const traces::WaveRun& run, const Stream& stream, Cycle now) {
-  constexpr int kMostTrips = 4;
+/// The mean length of the last few iterations of the loop that the stream skips, up to the next visit at
+/// `now`. It includes what inner loops skipped in them, and nothing of an earlier pass through the loop.
+double recent_iteration_cycles(const traces::WaveRun& run, const Stream& stream, Cycle now) {
+  constexpr int kMostIterations = 4;
   const std::int32_t header = stream.skipped_header;
-  const int most = std::min(kMostTrips, stream.trips_before_skip);
-  int trips = 0;
+  const int most = std::min(kMostIterations, stream.iterations_before_skip);
+  int iterations = 0;
   std::ptrdiff_t first = 0;
-  for (std::ptrdiff_t at = std::ssize(run.issues) - 1; at >= 0 && trips < most; --at) {
+  for (std::ptrdiff_t at = std::ssize(run.issues) - 1; at >= 0 && iterations < most; --at) {
     if (run.issues[at].instruction != header) continue;
     first = at;
-    ++trips;
+    ++iterations;
   }
-  if (trips == 0) return 0;
+  if (iterations == 0) return 0;
   auto cycles = static_cast<double>(now - run.issues[first].issue);
   for (const traces::Skip& skip : run.skips | std::views::reverse) {
     if (skip.before_issue <= first) break;
     if (skip.header != header) cycles += static_cast<double>(skip.cycles);
   }
-  return cycles / trips;
+  return cycles / iterations;
 }
 
 }  // namespace
@@ -71,11 +71,11 @@ void Recorder::skip(const ResidentWave& wave, const Stream& stream) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
   const double cycles =
-      recent_trip_cycles(run, stream, wave.free) * static_cast<double>(stream.skipped_trips);
+      recent_iteration_cycles(run, stream, wave.free) * static_cast<double>(stream.skipped_iterations);
   if (cycles > kMostCycles) fail("a loop would run for years, {:.1e} cycles; check its trip counts", cycles);
   run.skips.push_back({.before_issue = static_cast<std::int32_t>(run.issues.size()),
                        .header = stream.skipped_header,
-                       .trips = stream.skipped_trips,
+                       .iterations = stream.skipped_iterations,
                        .cycles = static_cast<Cycle>(cycles)});
 }
 

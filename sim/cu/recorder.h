@@ -16,7 +16,7 @@ class Recorder {
 
   void start(const ResidentWave& wave, std::int64_t workgroup, Cycle begin);
   void finish(const ResidentWave& wave, Cycle end);
-  /// The wave's new piece follows trips that ran silently.
+  /// The wave's new piece follows iterations that ran silently.
   void skip(const ResidentWave& wave, const Stream& stream);
 
   /// The wave's current instruction issues, and has not changed the wave yet. `stall` says why it is late, if

@@ -105,7 +105,7 @@ struct alignas(64) ResidentWave {
 
   bool has_instruction() const { return at != stop; }
 
-  void retire(Cycle cycle, Cycle hold = kSlot) {
+  void issue(Cycle cycle, Cycle hold = kSlot) {
     issued = cycle;
     free = cycle + hold;
     ++at;

@@ -14,7 +14,7 @@ namespace wavesim::sim {
 namespace {
 
 /// A loop that repeats more often than this, and than the caller asked, runs the rest silently.
-constexpr int kStreamedTrips = 256, kStreamedOuterTrips = 32;
+constexpr int kStreamedIterations = 256, kStreamedOuterIterations = 32;
 constexpr std::int64_t kStreamedInstructions = 1 << 19;
 
 /// The index of the loop with this header; -1, the main loop, for a negative one.
@@ -49,13 +49,14 @@ traces::Run run_standalone(std::shared_ptr<const isa::Program> program, const mo
 
   const std::shared_ptr<const Executable> executable = prepare(program);
   const PathChoice path = {loop_at(control_flow_of(*executable), options.loop_header), options.iterations};
-  const Dispatch dispatch(launch, {},
-                          {.path = path,
-                           .streamed_trips = std::max(options.iterations, kStreamedTrips),
-                           .streamed_outer_trips = std::max(options.iterations, kStreamedOuterTrips),
-                           .streamed_instructions = kStreamedInstructions,
-                           .record_lds_accesses = true},
-                          executable);
+  const Dispatch dispatch(
+      launch, {},
+      {.path = path,
+       .streamed_iterations = std::max(options.iterations, kStreamedIterations),
+       .streamed_outer_iterations = std::max(options.iterations, kStreamedOuterIterations),
+       .streamed_instructions = kStreamedInstructions,
+       .record_lds_accesses = true},
+      executable);
   std::vector<Workgroup> groups;
   for (int id = 0; id < options.groups; ++id) {
     unit.add_workgroup(id, wave_starts(groups.emplace_back(dispatch, id)), 0);

@@ -16,7 +16,7 @@ struct StandaloneOptions {
   isa::Dim3 workgroup = {64, 1, 1};
   int groups = 1;        ///< workgroups that share the compute unit
   int lds_bytes = 0;     ///< of each workgroup; 0 is all of the LDS
-  int iterations = 32;   ///< trips of a loop whose count is unknown
+  int iterations = 32;   ///< iterations of a loop whose count is unknown
   int loop_header = -1;  ///< the instruction that heads the loop to run; negative for the main loop
   ServedBy served_by = ServedBy::l2;
 };

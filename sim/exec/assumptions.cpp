@@ -16,7 +16,8 @@ std::vector<std::string> Assumptions::describe(const isa::Program& program, int 
       "Some lanes' global offsets are unknown, and taken to be consecutive.",
       "A call to an unknown address is skipped.",
       "A jump to an unknown address ends the wave.",
-      "The loop at {2} is too long to time whole: its later trips are taken to last as the earlier ones do.",
+      "The loop at {2} is too long to time whole: its later iterations are taken to last as the earlier ones "
+      "do.",
       "The result of {1} is not computed, so it is unknown.",
   };
   std::vector<std::string> texts;

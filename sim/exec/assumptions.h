@@ -10,7 +10,7 @@
 namespace wavesim::sim {
 
 enum class Assumption : std::uint8_t {
-  loop_trips,
+  trip_count,
   branch,
   exec,
   lds_address,
@@ -18,7 +18,7 @@ enum class Assumption : std::uint8_t {
   global_offsets,
   call,
   jump,
-  skipped_trips,
+  skipped_iterations,
   opaque_instruction,
 };
 

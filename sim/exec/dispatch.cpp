@@ -43,10 +43,10 @@ void ExecutionNotes::merge(const ExecutionNotes& other) {
 }
 
 struct Dispatch::State {
-  Setting setting;
+  LaunchContext context;
   DispatchOptions options;
   std::vector<isa::Buffer> uncached;
-  std::vector<StreamedTrips> streamed;
+  std::vector<StreamedIterations> streamed;
 };
 
 Dispatch::Dispatch(isa::Launch launch, std::vector<isa::Buffer> buffers, DispatchOptions options,
@@ -56,14 +56,14 @@ Dispatch::Dispatch(isa::Launch launch, std::vector<isa::Buffer> buffers, Dispatc
   state_.reset(new State{{std::move(launch), executable, options.path},
                          options,
                          std::move(buffers),
-                         plan_streamed_trips(*executable, options)});
+                         plan_streamed_iterations(*executable, options)});
 }
 
 Dispatch::Dispatch(Dispatch&&) noexcept = default;
 Dispatch::~Dispatch() = default;
 
-const isa::Launch& Dispatch::launch() const { return state_->setting.launch; }
-const isa::ControlFlow& Dispatch::control_flow() const { return state_->setting.executable->flow; }
+const isa::Launch& Dispatch::launch() const { return state_->context.launch; }
+const isa::ControlFlow& Dispatch::control_flow() const { return state_->context.executable->flow; }
 
 struct Workgroup::State {
   TimedGroup shared;
@@ -72,14 +72,14 @@ struct Workgroup::State {
 
 Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgroup* companion) {
   const Dispatch::State& launch = *dispatch.state_;
-  state_.reset(new State{{{launch.setting}, launch.streamed, launch.uncached}});
+  state_.reset(new State{{{launch.context}, launch.streamed, launch.uncached}});
   TimedGroup& shared = state_->shared;
   shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<ShapeMemo>();
   shared.flags.flags = launch.options.flags;
   shared.group.global = &shared.flags;
   shared.group.lds = &shared.lds;
-  if (launch.options.record_lds_accesses) shared.lds_accesses.resize(launch.setting.executable->sites.size());
-  for (int wave = 0; wave < launch.setting.launch.waves(); ++wave) state_->waves.emplace_back(shared, wave);
+  if (launch.options.record_lds_accesses) shared.lds_accesses.resize(launch.context.executable->sites.size());
+  for (int wave = 0; wave < launch.context.launch.waves(); ++wave) state_->waves.emplace_back(shared, wave);
   restart(index);
 }
 
@@ -91,7 +91,7 @@ void Workgroup::restart(std::int64_t index) {
   TimedGroup& shared = state_->shared;
   shared.group.index = shared.flags.workgroup = index;
   shared.lds.clear();
-  shared.silent_barriers.clear();
+  shared.skipped_barriers.clear();
   for (TimedWave& wave : state_->waves) wave.restart();
 }
 
@@ -101,9 +101,9 @@ void Workgroup::follow(int wave, std::span<const std::int32_t> path) { state_->w
 
 ExecutionNotes Workgroup::notes() const {
   const TimedGroup& shared = state_->shared;
-  const Setting& setting = shared.group.setting;
+  const LaunchContext& context = shared.group.context;
   ExecutionNotes notes = {
-      shared.group.assumptions.describe(*setting.launch.program, setting.path.iterations()),
+      shared.group.assumptions.describe(*context.launch.program, context.path.trip_count()),
       shared.lds_bytes_touched, shared.path_disagreements};
   std::ranges::copy_if(shared.lds_accesses, std::back_inserter(notes.lds_accesses),
                        [](const traces::LdsAccess& access) { return access.cycles > 0; });

@@ -41,19 +41,20 @@ class FlagMemory {
 /// Where a branch goes when its condition is unknown: through one loop a number of times, and then out.
 struct PathChoice {
   int loop = -1;  ///< index in ControlFlow::loops; -1 for the main loop
-  int iterations = 16;
+  int trip_count = 16;
 };
 
 struct DispatchOptions {
   PathChoice path;
-  /// A loop that has streamed this many trips runs silently up to its last two. Zero streams every trip.
-  int streamed_trips = 0;
+  /// A loop that has streamed this many iterations runs silently up to its last two. Zero streams every
+  /// iteration.
+  int streamed_iterations = 0;
   /// The same for a loop that holds another, such as a persistent kernel's loop over tiles.
-  int streamed_outer_trips = 0;
-  /// If this is not zero, loops stream fewer trips where a wave might otherwise stream more instructions than
-  /// this. The chosen loop still streams its iterations.
+  int streamed_outer_iterations = 0;
+  /// If this is not zero, loops stream fewer iterations where a wave might otherwise stream more instructions
+  /// than this. The chosen loop still streams its iterations.
   std::int64_t streamed_instructions = 0;
-  /// Without it, flags are unknown, and a wave leaves a spin loop after one trip.
+  /// Without it, flags are unknown, and a wave leaves a spin loop after one iteration.
   FlagMemory* flags = nullptr;
   bool record_lds_accesses = false;
 };
@@ -101,7 +102,7 @@ class Workgroup {
 /// One launch, ready to run. It is immutable, so workgroups on several threads can share it.
 ///
 /// A launch without arguments has unknown workgroup ids too. A program with neither s_endpgm nor a loop is a
-/// loop body: it starts again after its last instruction, with no branch, `path.iterations` times in all.
+/// loop body: it starts again after its last instruction, with no branch, `path.trip_count` times in all.
 class Dispatch {
  public:
   /// Prepares the launch's program, unless `executable` already holds it.

@@ -126,9 +126,10 @@ void add_touched(const Instruction& instruction, const Slice& slice, std::vector
   if (slice.indexes_registers) add_once({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, touched);
 }
 
-SilentCode silent_code(const Executable& executable, const Slice& slice, const std::vector<char>& needed) {
+FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice& slice,
+                                       const std::vector<char>& needed) {
   const isa::ControlFlow& flow = executable.flow;
-  SilentCode code;
+  FastForwardCode code;
   code.written.resize(flow.loops.size());
   code.touched.resize(flow.loops.size());
   for (std::size_t index = 0; index < needed.size(); ++index) {
@@ -203,7 +204,8 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use)
   }
   if (purpose != Purpose::timing) return;
   shared_costs = share_costs(*this);
-  for (const int outer : {0, 1}) silent[outer] = silent_code(*this, slice, slice.needed_silently[outer]);
+  for (const int outer : {0, 1})
+    fast_forward_code[outer] = slice_for_fast_forward(*this, slice, slice.needed_to_fast_forward[outer]);
 }
 
 }  // namespace wavesim::sim

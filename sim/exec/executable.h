@@ -53,8 +53,8 @@ class Listing {
   std::vector<std::int32_t> first_ = {0};
 };
 
-/// What skipped trips run: the steps that branches, and the trips after them, depend on.
-struct SilentCode {
+/// What skipped iterations run: the steps that branches, and the iterations after them, depend on.
+struct FastForwardCode {
   Listing steps;
   std::vector<std::vector<isa::Reg>> written;  ///< by loop: the vector registers that those steps write
   /// By loop, if it lies in another: every register that those steps read or write, in order.
@@ -96,7 +96,8 @@ struct Executable {
   // For timing alone.
   std::vector<StreamOp> plain_ops;  ///< each instruction, as if nothing conflicted on the LDS banks
   SharedCosts shared_costs;
-  std::array<SilentCode, 2> silent;  ///< for skipping an innermost loop, and one that holds others
+  std::array<FastForwardCode, 2>
+      fast_forward_code;  ///< for skipping an innermost loop, and one that holds others
 };
 
 }  // namespace wavesim::sim

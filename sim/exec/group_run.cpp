@@ -17,14 +17,14 @@ constexpr std::int64_t kPatience = 8;
 /// Before a deadlock is declared, the waiting workgroups share this many polls: a loop may be long, yet end.
 constexpr std::int64_t kLastPolls = 1 << 17;
 
-std::unique_ptr<Memory> make_lds(const Setting& setting) {
+std::unique_ptr<Memory> make_lds(const LaunchContext& context) {
   constexpr std::uint64_t kSeed = 2;
-  const Purpose purpose = setting.executable->purpose;
+  const Purpose purpose = context.executable->purpose;
   if (purpose != Purpose::numbers)
-    return std::make_unique<SparseMemory>(purpose == Purpose::seeded || setting.guess ? kSeed : 0);
-  const std::optional<isa::Descriptor>& descriptor = setting.launch.program->descriptor;
+    return std::make_unique<SparseMemory>(purpose == Purpose::seeded || context.guess ? kSeed : 0);
+  const std::optional<isa::Descriptor>& descriptor = context.launch.program->descriptor;
   return std::make_unique<LdsMemory>(
-      std::max(setting.launch.lds_bytes, descriptor ? descriptor->lds_bytes : kMaxLdsBytes));
+      std::max(context.launch.lds_bytes, descriptor ? descriptor->lds_bytes : kMaxLdsBytes));
 }
 
 std::vector<std::uint32_t> register_bits(const Registers& registers) {
@@ -34,7 +34,7 @@ std::vector<std::uint32_t> register_bits(const Registers& registers) {
   return bits;
 }
 
-/// Runs one more trip, and tells whether that left the registers as they were.
+/// Runs one more iteration, and tells whether that left the registers as they were.
 bool marks_time(Wave& wave) {
   const Position start = wave.position;
   const std::vector<std::uint32_t> before = register_bits(wave.registers);
@@ -50,13 +50,13 @@ bool marks_time(Wave& wave) {
 
 }  // namespace
 
-GroupRun::GroupRun(const Setting& setting, std::int64_t index, Memory& global, const NumericOptions& options,
-                   std::unique_ptr<Observer> observer)
-    : lds_(make_lds(setting)),
+GroupRun::GroupRun(const LaunchContext& context, std::int64_t index, Memory& global,
+                   const NumericOptions& options, std::unique_ptr<Observer> observer)
+    : lds_(make_lds(context)),
       observer_(std::move(observer)),
-      group_{setting, index, &global, lds_.get(), observer_.get()},
+      group_{context, index, &global, lds_.get(), observer_.get()},
       reversed_(options.reverse_waves) {
-  for (int number = 0; number < setting.launch.waves(); ++number) {
+  for (int number = 0; number < context.launch.waves(); ++number) {
     Wave& wave = waves_.emplace_back(group_, number);
     if (options.late_loads) wave.in_flight = std::make_unique<InFlight<Transfer>>();
     wave.start();

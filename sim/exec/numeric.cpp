@@ -21,11 +21,12 @@ void run_job(const isa::Job& job, std::span<const std::span<std::uint8_t>> conte
              const NumericOptions& options) {
   BufferMemory memory(job.buffers, contents);
   for (const isa::Launch& launch : job.launches) {
-    const Setting setting(launch, std::make_shared<const Executable>(launch.program, Purpose::numbers), {});
+    const LaunchContext context(launch, std::make_shared<const Executable>(launch.program, Purpose::numbers),
+                                {});
     std::int64_t started = 0;
     const std::optional<Spin> spin = run_workgroups([&] {
       return started < isa::volume(launch.grid)
-                 ? std::make_unique<GroupRun>(setting, started++, memory, options)
+                 ? std::make_unique<GroupRun>(context, started++, memory, options)
                  : nullptr;
     });
     if (spin)

@@ -11,7 +11,7 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr int kPatientTrips = 16;
+constexpr int kPatientIterations = 16;
 
 /// The blocks that come before or after one on some way through the code, going round no loop.
 std::vector<char> in_line_with(const isa::ControlFlow& flow, int block) {
@@ -61,7 +61,7 @@ std::vector<char> long_loops(const Executable& executable, int chosen) {
 Path::Path(const Executable& executable, PathChoice choice)
     : executable_(executable),
       goal_(choice.loop >= 0 ? choice.loop : executable.flow.main_loop),
-      iterations_(std::max(choice.iterations, 1)) {
+      trip_count_(std::max(choice.trip_count, 1)) {
   if (goal_ >= std::ssize(executable.flow.loops)) {
     fail("there is no loop {}; the kernel has {}", goal_, executable.flow.loops.size());
   }
@@ -109,19 +109,19 @@ void Path::survey() const {
   }
 }
 
-bool Path::stays(int loop, int inside, int outside, std::int64_t trips) const {
-  const std::int64_t wanted = wanted_trips(loop);
+bool Path::stays(int loop, int inside, int outside, std::int64_t iterations) const {
+  const std::int64_t wanted = wanted_iterations(loop);
   const bool repeats = executable_.flow.blocks[inside].begin == executable_.flow.loops[loop].header;
   const auto goal_of = [&](int block) { return block < 0 ? 0 : survey_.to_end[block].goal; };
-  if (!repeats && trips == wanted + 1 && !survey_.is_long[loop] && goal_of(inside) > goal_of(outside) &&
+  if (!repeats && iterations == wanted + 1 && !survey_.is_long[loop] && goal_of(inside) > goal_of(outside) &&
       !executable_.flow.in_loop(executable_.flow.loops[goal_].header, loop)) {
     return true;  // A later exit leads to the chosen loop.
   }
-  return trips < wanted || (trips == wanted && !repeats);
+  return iterations < wanted || (iterations == wanted && !repeats);
 }
 
 Path::Choice Path::choose(int branch, std::array<int, 2> landings,
-                          std::span<const std::int64_t> trips) const {
+                          std::span<const std::int64_t> iterations) const {
   std::call_once(surveyed_, [this] { survey(); });
   const isa::ControlFlow& flow = executable_.flow;
   const auto block_at = [&](int instruction) {
@@ -136,19 +136,19 @@ Path::Choice Path::choose(int branch, std::array<int, 2> landings,
   for (const auto& ways : {first, landed}) {
     if (inside(ways[0]) == inside(ways[1])) continue;
     const int staying = inside(ways[0]) ? 0 : 1;
-    return {stays(loop, first[staying], ways[1 - staying], trips[loop]) == (staying == 0), true};
+    return {stays(loop, first[staying], ways[1 - staying], iterations[loop]) == (staying == 0), true};
   }
   if (first[0] < 0 || first[1] < 0) return {};
 
   const std::array ends = {survey_.to_end[first[0]].ends, survey_.to_end[first[1]].ends};
-  if (inside(first[0]) && ends[0] != ends[1] && trips[loop] > wanted_trips(loop)) {
+  if (inside(first[0]) && ends[0] != ends[1] && iterations[loop] > wanted_iterations(loop)) {
     return {ends[0], true};  // Only one way passes an exit.
   }
 
   if (inside(first[0]) && executable_.loops[loop].has_loop &&
-      trips[loop] > wanted_trips(loop) + kPatientTrips) {
+      iterations[loop] > wanted_iterations(loop) + kPatientIterations) {
     // The exit may hang on what some other way sets, so the ways take turns.
-    return {(seeded_value(trips[loop] << 32 | branch) & 1) != 0};
+    return {(seeded_value(iterations[loop] << 32 | branch) & 1) != 0};
   }
 
   std::array<Merit, 2> merits;

@@ -22,13 +22,13 @@ class Path {
 
   struct Choice {
     bool taken = false;
-    bool decides_trips = false;  ///< one way stays in the branch's loop, and the other leaves it
+    bool decides_trip_count = false;  ///< one way stays in the branch's loop, and the other leaves it
   };
 
-  /// `landings` are the instructions that the jump and the fall-through are sure to lead to. `trips` counts
-  /// the visits to each loop's header since the wave last entered it.
-  Choice choose(int branch, std::array<int, 2> landings, std::span<const std::int64_t> trips) const;
-  int iterations() const { return iterations_; }
+  /// `landings` are the instructions that the jump and the fall-through are sure to lead to. `iterations`
+  /// counts the visits to each loop's header since the wave last entered it.
+  Choice choose(int branch, std::array<int, 2> landings, std::span<const std::int64_t> iterations) const;
+  int trip_count() const { return trip_count_; }
 
  private:
   /// The merit of the best way on from a block. Earlier members count more.
@@ -49,12 +49,12 @@ class Path {
   };
 
   void survey() const;
-  int wanted_trips(int loop) const { return survey_.is_long[loop] ? iterations_ : 1; }
-  bool stays(int loop, int inside, int outside, std::int64_t trips) const;
+  int wanted_iterations(int loop) const { return survey_.is_long[loop] ? trip_count_ : 1; }
+  bool stays(int loop, int inside, int outside, std::int64_t iterations) const;
 
   const Executable& executable_;
   int goal_;
-  int iterations_;
+  int trip_count_;
   // Most launches never meet an unknown branch.
   mutable std::once_flag surveyed_;
   mutable Survey survey_;

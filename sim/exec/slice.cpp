@@ -118,7 +118,7 @@ class Slicer {
       }
     } while (need_stores());
     const std::vector<RegisterSet> live_in = live_in_;
-    for (const int outer : {0, 1}) slice_.needed_silently[outer] = slice_loops(live_in, outer == 1);
+    for (const int outer : {0, 1}) slice_.needed_to_fast_forward[outer] = slice_loops(live_in, outer == 1);
     return std::move(slice_);
   }
 

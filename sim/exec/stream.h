@@ -46,11 +46,11 @@ struct Stream {
   std::vector<StreamOp> ops;
   std::vector<Footprint> footprints;  ///< one for each vector memory op, in order
   bool last = false;  ///< the wave ends here: at s_endpgm, or where a loop body or recorded path runs out
-  /// Whole trips of the loop at `skipped_header` that ran silently just before this piece, which starts
+  /// Whole iterations of the loop at `skipped_header` that ran silently just before this piece, which starts
   /// there.
-  std::int64_t skipped_trips = 0;
+  std::int64_t skipped_iterations = 0;
   std::int32_t skipped_header = 0;
-  std::int32_t trips_before_skip = 0;  ///< streamed since the wave entered that loop
+  std::int32_t iterations_before_skip = 0;  ///< streamed since the wave entered that loop
 };
 
 /// Feeds one wave of the timing core.

@@ -21,14 +21,15 @@ class OwnLines {
                device.resources().compute_units / line_bytes_),
         recent_(lines_) {}
 
-  void enter(const Piece& piece) { skipped_trips_ += piece.skipped_trips; }
+  void enter(const Piece& piece) { skipped_iterations_ += piece.skipped_iterations; }
 
   /// Takes an instruction's first read in a loop. If another loop began there too, this is a second pass.
-  /// Silent trips touch no tags, so the bytes in between tell whether the first pass is still in the L2.
+  /// Fast-forwarded iterations touch no tags, so the bytes in between tell whether the first pass is still in
+  /// the L2.
   void start_reading(const Footprint& footprint, int loop, int buffer) {
-    const Start now = {loop, skipped_trips_, fetched_};
+    const Start now = {loop, skipped_iterations_, fetched_};
     const Start first = starts_.try_emplace(footprint.base + footprint.offsets[0], now).first->second;
-    if (first.loop == loop || first.skipped_trips == skipped_trips_) return;
+    if (first.loop == loop || first.skipped_iterations == skipped_iterations_) return;
     if (fetched_ - first.fetched < room_) {
       held_.emplace(loop, buffer);
     } else {
@@ -45,7 +46,7 @@ class OwnLines {
  private:
   struct Start {
     int loop;
-    std::int64_t skipped_trips;
+    std::int64_t skipped_iterations;
     double fetched;
   };
 
@@ -53,8 +54,8 @@ class OwnLines {
   double room_;  ///< half of the workgroup's share of the L2, as the second pass moves other data too
   std::int64_t lines_;
   Cache recent_;
-  std::int64_t skipped_trips_ = 0;
-  double fetched_ = 0;                     ///< bytes, silent trips included
+  std::int64_t skipped_iterations_ = 0;
+  double fetched_ = 0;                     ///< bytes, fast-forwarded iterations included
   std::map<std::uint64_t, Start> starts_;  ///< by sector
   std::set<std::pair<int, int>> held_;     ///< loops, each with a buffer that it finds in the L2
 };

@@ -283,8 +283,8 @@ void add_launch_costs(GpuResult& result, int launches, models::Conditions::Timer
   result.time_us += result.launch_us + result.timer_us;
 }
 
-/// The record is of a nearby clock and of one class of workgroup, so its skipped trips give way where a wave
-/// would outlive the launch.
+/// The record is of a nearby clock and of one class of workgroup, so its skipped iterations give way where a
+/// wave would outlive the launch.
 void fit_skips(traces::Run& run, double launch_cycles) {
   for (traces::WaveRun& wave : run.waves) {
     const double room = std::max(launch_cycles - static_cast<double>(wave.end - wave.begin), 0.0);

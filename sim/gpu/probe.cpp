@@ -14,19 +14,23 @@ class VisitReader {
       : visit_{.loop = first.loop, .weight = first.weight, .cursors = std::vector<Cursor>(buffers)},
         followed_(buffers) {}
 
-  void start_trip(const Piece& piece) { visit_.trips += static_cast<double>(1 + piece.skipped_trips); }
+  void start_iteration(const Piece& piece) {
+    visit_.iterations += static_cast<double>(1 + piece.skipped_iterations);
+  }
 
   void read(int buffer, std::uint32_t instruction, double sector) {
     Cursor& cursor = visit_.cursors[buffer];
     Followed& followed = followed_[buffer];
     if (!cursor.valid) {
       cursor = {.sector = sector, .valid = true};
-      followed = {instruction, visit_.trips};
-    } else if (visit_.trips == followed.trip) {
+      followed = {instruction, visit_.iterations};
+    } else if (visit_.iterations == followed.iteration) {
       followed.others.push_back(sector - cursor.sector);
-    } else if (followed.instruction == instruction && visit_.trips - followed.trip <= kStrideTrips) {
+    } else if (followed.instruction == instruction &&
+               visit_.iterations - followed.iteration <= kStrideIterations) {
       // A step back is a staggered start that wraps around.
-      if (sector >= cursor.sector) cursor.stride = (sector - cursor.sector) / (visit_.trips - followed.trip);
+      if (sector >= cursor.sector)
+        cursor.stride = (sector - cursor.sector) / (visit_.iterations - followed.iteration);
     }
   }
 
@@ -38,13 +42,13 @@ class VisitReader {
   }
 
  private:
-  static constexpr double kStrideTrips = 2;
+  static constexpr double kStrideIterations = 2;
   static constexpr int kMostSteps = 4;
 
   struct Followed {
     std::uint32_t instruction = 0;
-    double trip = 0;
-    std::vector<double> others;  ///< how far from it the other reads of that trip are
+    double iteration = 0;
+    std::vector<double> others;  ///< how far from it the other reads of that iteration are
   };
 
   static int steps_of(double stride, const Followed& followed) {
@@ -67,14 +71,14 @@ void note_flag(Probe& probe, Piece::Flag flag) {
 
 }  // namespace
 
-double Probe::trips() const {
-  double trips = 0;
-  for (const Visit& visit : visits) trips += visit.trips * visit.weight;
-  return trips;
+double Probe::iterations() const {
+  double iterations = 0;
+  for (const Visit& visit : visits) iterations += visit.iterations * visit.weight;
+  return iterations;
 }
 
 double Probe::longest_visit() const {
-  return visits.empty() ? 0 : std::ranges::max_element(visits, {}, &Visit::trips)->trips;
+  return visits.empty() ? 0 : std::ranges::max_element(visits, {}, &Visit::iterations)->iterations;
 }
 
 int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers) {
@@ -98,13 +102,13 @@ Probe probe_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Progra
       loop = piece.loop;
       if (loop >= 0) visit.emplace(buffers.size(), piece);
     }
-    if (visit && piece.starts_trip) visit->start_trip(piece);
+    if (visit && piece.starts_iteration) visit->start_iteration(piece);
     note_flag(probe, piece.flag);
     probe.work.add(piece);
     if (loop >= 0) {
       LoopWork& work = probe.loops[loop];
       work.instructions += piece.weight * piece.ops;
-      if (piece.starts_trip) work.trips += piece.weight;
+      if (piece.starts_iteration) work.iterations += piece.weight;
     }
     probe.mfma_cycles += piece.weight * piece.mfma_cycles;
     for (const std::uint32_t index : piece.accesses()) {

@@ -11,26 +11,26 @@
 
 namespace wavesim::sim {
 
-/// Where a wave reads one buffer, in sectors, and how far that moves with each trip.
+/// Where a wave reads one buffer, in sectors, and how far that moves with each iteration.
 struct Cursor {
   double sector = 0, stride = 0;
-  int steps = 1;  ///< that an unrolled loop takes along that way in one trip
+  int steps = 1;  ///< that an unrolled loop takes along that way in one iteration
   bool valid = false;
 };
 
 /// One run through a loop that reads memory.
 struct Visit {
   int loop = 0;
-  double trips = 0;
-  double weight = 1;            ///< above 1 if it stands for silent trips of an enclosing loop
-  std::vector<Cursor> cursors;  ///< by buffer, at the first trip
+  double iterations = 0;
+  double weight = 1;            ///< above 1 if it stands for fast-forwarded iterations of an enclosing loop
+  std::vector<Cursor> cursors;  ///< by buffer, at the first iteration
 };
 
-/// All that a wave does in one loop, silent trips included.
+/// All that a wave does in one loop, fast-forwarded iterations included.
 struct LoopWork {
-  double instructions = 0, trips = 0;
+  double instructions = 0, iterations = 0;
 
-  double per_trip() const { return trips > 0 ? instructions / trips : 0; }
+  double per_iteration() const { return iterations > 0 ? instructions / iterations : 0; }
 };
 
 /// What one wave shows of its workgroup.
@@ -44,7 +44,7 @@ struct Probe {
   std::vector<Cursor> first_reads;  ///< by buffer, in or outside loops
 
   /// Of all visits, and of the longest.
-  double trips() const;
+  double iterations() const;
   double longest_visit() const;
 };
 

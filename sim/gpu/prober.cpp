@@ -12,7 +12,7 @@ namespace wavesim::sim {
 
 namespace {
 
-constexpr int kProbeTrips = 3;
+constexpr int kProbeIterations = 3;
 /// Streamed instructions to spend on one sample, as far as the bounds below allow.
 constexpr double kProbeBudget = 200'000;
 /// Probes on the first XCD, and on the others.
@@ -36,14 +36,15 @@ std::vector<std::int64_t> scattered(std::int64_t count, std::int64_t size) {
   return numbers;
 }
 
-/// Whether nearly all of a workgroup's trips are in visits just like its first.
+/// Whether nearly all of a workgroup's iterations are in visits just like its first.
 bool first_visit_is_typical(const Probe& probe) {
   double alike = 0;
   for (const Visit& visit : probe.visits) {
     const Visit& first = probe.visits.front();
-    if (visit.loop == first.loop && visit.trips == first.trips) alike += visit.trips * visit.weight;
+    if (visit.loop == first.loop && visit.iterations == first.iterations)
+      alike += visit.iterations * visit.weight;
   }
-  return alike > probe.trips() * (1 - kSameWork);
+  return alike > probe.iterations() * (1 - kSameWork);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ Prober::Prober(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
     : program_(*launch.program),
       buffers_(buffers),
       workgroups_(isa::volume(launch.grid)),
-      tracer_(launch, buffers, std::move(executable), kProbeTrips, false),
+      tracer_(launch, buffers, std::move(executable), kProbeIterations, false),
       probes_(probes) {
   // Causal masks and edges leave the first or the last wave with the most to do.
   const int last_wave = launch.waves() - 1;

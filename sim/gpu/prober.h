@@ -37,7 +37,7 @@ class Prober {
 
  private:
   const Probe* probe(std::int64_t workgroup);
-  /// Follows a workgroup only into the first trips of a loop.
+  /// Follows a workgroup only into the first iterations of a loop.
   const Probe* glance(std::int64_t workgroup, int loop);
   void sample_grid(std::int64_t size);
 

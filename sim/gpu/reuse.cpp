@@ -29,23 +29,23 @@ double solve(Function function, double value, double low, double high) {
   return low;
 }
 
-/// Where a probe reads a buffer once it has run `trip` trips of its loops.
-Cursor cursor_at(const Probe& probe, std::size_t buffer, double trip) {
+/// Where a probe reads a buffer once it has run `iteration` iterations of its loops.
+Cursor cursor_at(const Probe& probe, std::size_t buffer, double iteration) {
   for (const Visit& visit : probe.visits) {
-    if (trip < visit.trips) {
+    if (iteration < visit.iterations) {
       Cursor cursor = visit.cursors[buffer];
-      cursor.sector += trip * cursor.stride;
+      cursor.sector += iteration * cursor.stride;
       return cursor;
     }
-    trip -= visit.trips;
+    iteration -= visit.iterations;
   }
   return {};
 }
 
-std::vector<Cursor> cursors_at(std::span<const Probe* const> probes, std::size_t buffer, double trip) {
+std::vector<Cursor> cursors_at(std::span<const Probe* const> probes, std::size_t buffer, double iteration) {
   std::vector<Cursor> cursors;
   for (const Probe* probe : probes) {
-    if (const Cursor cursor = cursor_at(*probe, buffer, trip); cursor.valid) cursors.push_back(cursor);
+    if (const Cursor cursor = cursor_at(*probe, buffer, iteration); cursor.valid) cursors.push_back(cursor);
   }
   if (!cursors.empty()) return cursors;
   for (const Probe* probe : probes) {
@@ -54,21 +54,21 @@ std::vector<Cursor> cursors_at(std::span<const Probe* const> probes, std::size_t
   return cursors;
 }
 
-/// In how many trips `follower` comes to where `leader` is now: negative if it has been there.
-double lag(const Cursor& follower, const Cursor& leader, double trips) {
+/// In how many iterations `follower` comes to where `leader` is now: negative if it has been there.
+double lag(const Cursor& follower, const Cursor& leader, double iterations) {
   const double distance = leader.sector - follower.sector;
   if (distance == 0) return 0;
-  if (std::abs(distance) >= trips * follower.stride) return kNever;
+  if (std::abs(distance) >= iterations * follower.stride) return kNever;
   const double step = follower.stride / follower.steps, steps = std::rint(distance / step);
   return std::abs(distance - steps * step) < 1 ? steps / follower.steps : kNever;
 }
 
 /// For each cursor, how far ahead the nearest other is on the same path.
-std::vector<double> lags_behind(std::span<const Cursor> cursors, double trips) {
+std::vector<double> lags_behind(std::span<const Cursor> cursors, double iterations) {
   std::vector<double> lags(cursors.size(), kNever);
   for (std::size_t follower = 0; follower < cursors.size(); ++follower) {
     for (std::size_t leader = 0; leader < cursors.size(); ++leader) {
-      const double behind = lag(cursors[follower], cursors[leader], trips);
+      const double behind = lag(cursors[follower], cursors[leader], iterations);
       if (behind > 0 || (behind == 0 && leader < follower)) lags[follower] = std::min(lags[follower], behind);
     }
   }
@@ -76,7 +76,7 @@ std::vector<double> lags_behind(std::span<const Cursor> cursors, double trips) {
 }
 
 /// The share of `population` workgroups that fetch their lines themselves, from the lags of a random sample
-/// of them. The L2 turns over in `reach` trips, and its fuller sets in half that.
+/// of them. The L2 turns over in `reach` iterations, and its fuller sets in half that.
 double leading_share(std::span<const double> lags, double reach, double population) {
   if (lags.empty()) return 1;
   double leaders = 0;
@@ -97,16 +97,16 @@ struct Fetched {
 
 /// A time in the life of a generation, and the share of that life that it stands for.
 struct Moment {
-  double trip = 0, share = 1;
+  double iteration = 0, share = 1;
 };
 
 std::vector<Moment> moments_of(const Generation& generation) {
   if (generation.glanced) return {Moment{}};
   std::vector<Moment> moments;
-  double trip = 0;
+  double iteration = 0;
   for (const Visit& visit : generation.typical->visits) {
-    moments.push_back({std::floor(trip + visit.trips / 2), visit.trips * visit.weight});
-    trip += visit.trips;
+    moments.push_back({std::floor(iteration + visit.iterations / 2), visit.iterations * visit.weight});
+    iteration += visit.iterations;
   }
   if (moments.empty()) return {Moment{}};
   std::ranges::stable_sort(moments, std::greater{}, &Moment::share);
@@ -119,12 +119,12 @@ std::vector<Moment> moments_of(const Generation& generation) {
 
 /// How many XCDs read each line: one, and the others as far as they are seen on the neighbours' paths.
 double xcds_sharing(const Generation& generation, std::span<const Cursor> neighbours, std::size_t buffer,
-                    double trip, double trips, double paths_seen) {
-  const std::vector<Cursor> strangers = cursors_at(generation.strangers, buffer, trip);
+                    double iteration, double iterations, double paths_seen) {
+  const std::vector<Cursor> strangers = cursors_at(generation.strangers, buffer, iteration);
   if (strangers.empty()) return 1;
   const auto met = std::ranges::count_if(strangers, [&](const Cursor& stranger) {
-    return std::ranges::any_of(neighbours,
-                               [&](const Cursor& other) { return lag(stranger, other, trips) != kNever; });
+    return std::ranges::any_of(
+        neighbours, [&](const Cursor& other) { return lag(stranger, other, iterations) != kNever; });
   });
   const double share = static_cast<double>(met) / static_cast<double>(strangers.size()) / paths_seen;
   return 1 + (generation.xcds - 1) * std::min(share, 1.0);
@@ -133,34 +133,34 @@ double xcds_sharing(const Generation& generation, std::span<const Cursor> neighb
 std::vector<Fetched> fetched_by_a_generation(const Generation& generation, std::span<const BufferUse> uses,
                                              double l2_bytes) {
   const double longest = generation.typical->longest_visit();
-  const double xcd_trips =
-      std::max(generation.typical->trips(), 1.0) * generation.workgroups / generation.per_xcd;
+  const double xcd_iterations =
+      std::max(generation.typical->iterations(), 1.0) * generation.workgroups / generation.per_xcd;
 
   std::vector<Fetched> fetched(uses.size());
   for (const Moment& moment : moments_of(generation)) {
     std::vector<std::vector<Cursor>> cursors;
     std::vector<std::vector<double>> lags;
     for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {
-      cursors.push_back(cursors_at(generation.neighbours, buffer, moment.trip));
+      cursors.push_back(cursors_at(generation.neighbours, buffer, moment.iteration));
       lags.push_back(lags_behind(cursors.back(), longest));
     }
     // Misses shorten a line's life, which makes for more misses.
     std::vector<double> leading(uses.size());
     double reach = kNever;
     for (int pass = 0; pass < kPasses; ++pass) {
-      double bytes_per_trip = 0;
+      double bytes_per_iteration = 0;
       for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {
         leading[buffer] = leading_share(lags[buffer], reach, generation.per_xcd);
-        bytes_per_trip += uses[buffer].read_bytes / xcd_trips * leading[buffer];
+        bytes_per_iteration += uses[buffer].read_bytes / xcd_iterations * leading[buffer];
       }
-      reach = l2_bytes / std::max(bytes_per_trip, 1.0);
+      reach = l2_bytes / std::max(bytes_per_iteration, 1.0);
     }
     for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {
       const double paths = leading_share(lags[buffer], kNever, generation.per_xcd);
       const double seen =
           static_cast<double>(std::ranges::count(lags[buffer], kNever)) / (paths * generation.per_xcd);
       const double xcds =
-          xcds_sharing(generation, cursors[buffer], buffer, moment.trip, longest, std::max(seen, 0.01));
+          xcds_sharing(generation, cursors[buffer], buffer, moment.iteration, longest, std::max(seen, 0.01));
       fetched[buffer].by_l2 += moment.share * leading[buffer];
       fetched[buffer].by_chip += moment.share * paths / xcds;
     }
@@ -215,7 +215,8 @@ std::vector<Reuse> estimate_reuse(const Generation& generation, std::span<const 
   }
 
   // A persistent workgroup starts a new generation with each long visit of its loop.
-  const double long_visits = generation.typical->trips() / std::max(generation.typical->longest_visit(), 1.0);
+  const double long_visits =
+      generation.typical->iterations() / std::max(generation.typical->longest_visit(), 1.0);
   const double generations = std::max(generation.workgroups / (generation.per_xcd * generation.xcds), 1.0) *
                              std::max(long_visits, 1.0);
   const std::vector<double> far = not_left_behind(uses, by_l2, generation.xcds, generations, chip.l2.bytes);

@@ -15,14 +15,15 @@ namespace wavesim::sim {
 
 namespace {
 
-/// The instructions to stream in the loops of one compute unit, and the bounds on the trips that this gives.
+/// The instructions to stream in the loops of one compute unit, and the bounds on the iterations that this
+/// gives.
 constexpr double kLoopBudget = 20'000;
-constexpr int kLeastTrips = 6, kMostTrips = 48;
+constexpr int kLeastIterations = 6, kMostIterations = 48;
 /// The workgroups that are matched with a probe, to learn how many each probe stands for.
 constexpr std::int64_t kCountedWorkgroups = 1024;
 constexpr std::size_t kMaxClasses = 3;
-/// Of an axis along which work may vary.
-constexpr std::int64_t kLongestPeriod = 1024;
+/// The longest axis of the grid along which work is expected to vary.
+constexpr std::int64_t kLongestAxis = 1024;
 constexpr int kCodeLineBytes = 64;
 
 models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Device& device) {
@@ -38,12 +39,13 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
   return occupancy;
 }
 
-/// Short loops stream more trips, as queues take many of those to fill.
-int streamed_trips(const Survey& survey, const isa::ControlFlow& flow) {
-  if (flow.main_loop < 0) return kLeastTrips;
-  const double per_trip =
+/// Short loops stream more iterations, as queues take many of those to fill.
+int streamed_iterations(const Survey& survey, const isa::ControlFlow& flow) {
+  if (flow.main_loop < 0) return kLeastIterations;
+  const double per_iteration =
       static_cast<double>(survey.resident) * flow.loops[flow.main_loop].instructions * survey.launch.waves();
-  return std::clamp(static_cast<int>(kLoopBudget / std::max(per_trip, 1.0)), kLeastTrips, kMostTrips);
+  return std::clamp(static_cast<int>(kLoopBudget / std::max(per_iteration, 1.0)), kLeastIterations,
+                    kMostIterations);
 }
 
 /// Counts the executions of each instruction, and returns the workgroup's cycles on the LDS banks.
@@ -110,7 +112,7 @@ int code_lines_of(const WorkgroupClass& group, const isa::Program& program) {
   return lines;
 }
 
-/// How far two probes differ other than in their numbers of trips, which cost in proportion.
+/// How far two probes differ other than in their numbers of iterations, which cost in proportion.
 double instructions_apart(const Probe& first, const Probe& second) {
   double apart = std::abs(first.work.elsewhere - second.work.elsewhere);
   for (const auto& [loop, work] : first.loops) {
@@ -122,7 +124,8 @@ double instructions_apart(const Probe& first, const Probe& second) {
       apart += work.instructions;
     } else {
       const LoopWork& other = shared->second;
-      apart += std::abs(work.per_trip() - other.per_trip()) * std::min(work.trips, other.trips);
+      apart += std::abs(work.per_iteration() - other.per_iteration()) *
+               std::min(work.iterations, other.iterations);
     }
   }
   return apart;
@@ -168,7 +171,8 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
   count_members();
   form_classes();
 
-  Tracer tracer(launch, buffers, executable, streamed_trips(*this, control_flow_of(*executable)), record);
+  Tracer tracer(launch, buffers, executable, streamed_iterations(*this, control_flow_of(*executable)),
+                record);
   std::vector<BufferUse> uses;
   for (const isa::Buffer& buffer : buffers) uses.push_back({.size = static_cast<double>(buffer.bytes)});
   std::vector<ClassTraffic> traffic;
@@ -209,7 +213,7 @@ void Survey::order_probes(int xcds) {
   double least = roughness_along(best) / 2;  // another axis must do clearly better
   for (const std::int64_t stride :
        std::set<std::int64_t>{1, xcds, launch.grid[0], launch.grid[0] * launch.grid[1]}) {
-    for (std::int64_t period = 2; least > 0 && period <= std::min(workgroups / stride, kLongestPeriod);
+    for (std::int64_t period = 2; least > 0 && period <= std::min(workgroups / stride, kLongestAxis);
          ++period) {
       if (workgroups % period != 0) continue;
       const double roughness = roughness_along({stride, period});

@@ -39,8 +39,8 @@ class Replay final : public StreamSource {
     stream.footprints.assign(footprints.begin(), footprints.end());
     for (Footprint& footprint : stream.footprints) footprint.base += shift_;
     stream.last = starts_.size() == trace_->pieces.size();
-    stream.skipped_trips = piece.skipped_trips;
-    stream.trips_before_skip = piece.trips_before_skip;
+    stream.skipped_iterations = piece.skipped_iterations;
+    stream.iterations_before_skip = piece.iterations_before_skip;
     stream.skipped_header = static_cast<std::int32_t>(ops.front().instruction);
   }
 
@@ -79,10 +79,11 @@ struct Pace {
   double or_else(double fallback) const { return instructions > 1e-9 ? cycles / instructions : fallback; }
 };
 
-/// The cost of the silent trips, as the streamed ones show it.
+/// The cost of the fast-forwarded iterations, as the streamed ones show it.
 struct Stretch {
   Pace overall, when_full;
-  double cycles_elsewhere = 0;  ///< for silent trips of outer loops, apart from their inner loops
+  double cycles_elsewhere =
+      0;  ///< for fast-forwarded iterations of outer loops, apart from their inner loops
 };
 
 std::vector<std::pair<Cycle, Mix>> changes_of(const WaveTrace& trace, std::span<const Replay* const> leads) {
@@ -107,7 +108,8 @@ std::vector<std::pair<Cycle, Mix>> changes_of(const WaveTrace& trace, std::span<
   return changes;
 }
 
-/// Silent trips would run while the other workgroups are in their loops too, so such times count most.
+/// Fast-forwarded iterations would run while the other workgroups are in their loops too, so such times count
+/// most.
 Stretch measure_stretch(const WaveTrace& trace, std::span<const Replay* const> leads, std::int64_t room) {
   Stretch stretch;
   Mix mix;
@@ -128,8 +130,8 @@ Stretch measure_stretch(const WaveTrace& trace, std::span<const Replay* const> l
   return stretch;
 }
 
-/// Some count of a wave's pieces, summed over the silent trips of its innermost loops.
-double in_silent_trips(const WaveTrace& wave, std::uint32_t Piece::* count) {
+/// Some count of a wave's pieces, summed over the fast-forwarded iterations of its innermost loops.
+double in_skipped_iterations(const WaveTrace& wave, std::uint32_t Piece::* count) {
   double sum = 0;
   for (const Piece& piece : wave.pieces) sum += piece.loop >= 0 ? (piece.weight - 1) * (piece.*count) : 0;
   return sum;
@@ -215,11 +217,11 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
     leads.push_back(&replays[at]);
   const WaveTrace& lead = group.waves[survey.lead_wave];
   const Stretch stretch = measure_stretch(lead, leads, schedule.room);
-  const double silent = in_silent_trips(lead, &Piece::ops);
+  const double skipped = in_skipped_iterations(lead, &Piece::ops);
   // A short sample of workgroups that starve each other can seem to outrun the matrix cores.
   double least_pace = 0;
   for (const WaveTrace& wave : group.waves) {
-    least_pace += in_silent_trips(wave, &Piece::mfma_cycles) / isa::kSimds / std::max(silent, 1.0);
+    least_pace += in_skipped_iterations(wave, &Piece::mfma_cycles) / isa::kSimds / std::max(skipped, 1.0);
   }
 
   const auto count = static_cast<double>(schedule.simulated);
@@ -227,7 +229,7 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
   const double pace = std::max(stretch.overall.or_else((streamed - schedule.first_start) / count /
                                                        static_cast<double>(lead.ops.size())),
                                least_pace);
-  const double cycles = streamed + stretch.cycles_elsewhere + count * silent * pace;
+  const double cycles = streamed + stretch.cycles_elsewhere + count * skipped * pace;
 
   ClassTiming timing{.each = (cycles - schedule.first_start) / count,
                      .per_loop_instruction = pace,
@@ -239,13 +241,14 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
     const std::int64_t settled = ceil_div<std::int64_t>(last / schedule.room, 2) * schedule.room;
     timing.per_loop_instruction = std::max(stretch.when_full.or_else(pace), least_pace);
     timing.each = static_cast<double>(ends[last] - ends[last - settled]) / static_cast<double>(settled) +
-                  stretch.cycles_elsewhere / count + silent * timing.per_loop_instruction;
+                  stretch.cycles_elsewhere / count + skipped * timing.per_loop_instruction;
   }
   timing.fixed = cycles - count * timing.each;
   if (record) {
     unit.take_record(timing.run);
     if (schedule.room > 1) {
-      // A starved wave's own trips say little of its silent ones, which take all workgroups about as long.
+      // A starved wave's own iterations say little of its silent ones, which take all workgroups about as
+      // long.
       for (traces::WaveRun& wave : timing.run.waves)
         scale_skips(wave, (cycles - streamed) / count * static_cast<double>(schedule.room));
       if (least_pace > 0) timing.run.skipped_mfma_utilization = least_pace / timing.per_loop_instruction;

@@ -9,8 +9,8 @@
 
 namespace wavesim::sim {
 
-/// The cycles that the busiest compute unit takes if all of its workgroups are of one class, silent trips
-/// included: `fixed`, and `each` for each workgroup.
+/// The cycles that the busiest compute unit takes if all of its workgroups are of one class, fast-forwarded
+/// iterations included: `fixed`, and `each` for each workgroup.
 struct ClassTiming {
   double fixed = 0, each = 0;
   double per_loop_instruction = 0;  ///< what a workgroup adds whose lead wave runs one more

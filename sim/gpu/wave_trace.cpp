@@ -10,27 +10,28 @@ namespace wavesim::sim {
 
 namespace {
 
-constexpr int kStreamedOuterTrips = 1;
+constexpr int kStreamedOuterIterations = 1;
 constexpr std::size_t kMaxTracedOps = 20'000'000;
 constexpr std::int64_t kFirstSectorOnly = 0;
 
-/// The last streamed trips stand for the silent ones. The first third fills queues and caches, and an even
-/// number covers loops that alternate, as when two trips share a cache line.
-std::size_t steady_trips(int streamed) { return std::max((streamed - streamed / 3) & ~1, 1); }
+/// The last streamed iterations stand for the silent ones. The first third fills queues and caches, and an
+/// even number covers loops that alternate, as when two iterations share a cache line.
+std::size_t steady_iterations(int streamed) { return std::max((streamed - streamed / 3) & ~1, 1); }
 
 }  // namespace
 
 Tracer::Tracer(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
-               std::shared_ptr<const Executable> executable, int streamed_trips, bool record_lds_accesses)
-    : streamed_trips_(streamed_trips),
+               std::shared_ptr<const Executable> executable, int streamed_iterations,
+               bool record_lds_accesses)
+    : streamed_iterations_(streamed_iterations),
       dispatch_(launch, buffers,
-                {.streamed_trips = streamed_trips,
-                 .streamed_outer_trips = kStreamedOuterTrips,
+                {.streamed_iterations = streamed_iterations,
+                 .streamed_outer_iterations = kStreamedOuterIterations,
                  .flags = this,
                  .record_lds_accesses = record_lds_accesses},
                 std::move(executable)),
       workgroup_(dispatch_, 0),
-      trip_starts_(dispatch_.control_flow().loops.size()) {
+      iteration_starts_(dispatch_.control_flow().loops.size()) {
   find_places(*launch.program);
 }
 
@@ -88,11 +89,11 @@ const WaveTrace& Tracer::outline(std::int64_t workgroup, int wave, int until_loo
 }
 
 void Tracer::run(StreamSource& source, WaveTrace& trace, bool whole, int until_loop) {
-  for (auto& starts : trip_starts_) starts.clear();
+  for (auto& starts : iteration_starts_) starts.clear();
   do {
     flag_ = Piece::Flag::none;
     source.refill(stream_, 0);
-    if (stream_.skipped_trips > 0) weigh_skip(trace);
+    if (stream_.skipped_iterations > 0) weigh_skip(trace);
     cut(trace);
     keep_footprints(trace, whole);
     if (whole) trace.ops.insert(trace.ops.end(), stream_.ops.begin(), stream_.ops.end());
@@ -100,15 +101,18 @@ void Tracer::run(StreamSource& source, WaveTrace& trace, bool whole, int until_l
       fail("{}: a wave runs more than {} instructions outside repeating loops; check that the kernel ends",
            dispatch_.launch().program->name, kMaxTracedOps);
     }
-  } while (!stream_.last && (until_loop < 0 || std::ssize(trip_starts_[until_loop]) < streamed_trips_));
+  } while (!stream_.last &&
+           (until_loop < 0 || std::ssize(iteration_starts_[until_loop]) < streamed_iterations_));
 }
 
 void Tracer::weigh_skip(WaveTrace& trace) const {
   const Place& header = places_[stream_.skipped_header];
-  const std::vector<std::uint32_t>& starts = trip_starts_[header.heads];
-  const std::size_t trips = std::min(starts.size(), header.loop >= 0 ? steady_trips(streamed_trips_) : 1);
-  const double factor = 1 + static_cast<double>(stream_.skipped_trips) / static_cast<double>(trips);
-  for (Piece& piece : std::span(trace.pieces).subspan(starts[starts.size() - trips])) piece.weight *= factor;
+  const std::vector<std::uint32_t>& starts = iteration_starts_[header.heads];
+  const std::size_t iterations =
+      std::min(starts.size(), header.loop >= 0 ? steady_iterations(streamed_iterations_) : 1);
+  const double factor = 1 + static_cast<double>(stream_.skipped_iterations) / static_cast<double>(iterations);
+  for (Piece& piece : std::span(trace.pieces).subspan(starts[starts.size() - iterations]))
+    piece.weight *= factor;
 }
 
 void Tracer::cut(WaveTrace& trace) {
@@ -118,10 +122,10 @@ void Tracer::cut(WaveTrace& trace) {
     Piece piece{.first_op = static_cast<std::uint32_t>(trace.streamed()),
                 .first_footprint = static_cast<std::uint32_t>(trace.accessors.size()),
                 .loop = first.loop,
-                .starts_trip = first.heads >= 0 && first.loop >= 0,
+                .starts_iteration = first.heads >= 0 && first.loop >= 0,
                 .flag = begin == 0 ? flag_ : Piece::Flag::none,
-                .skipped_trips = begin == 0 ? stream_.skipped_trips : 0,
-                .trips_before_skip = stream_.trips_before_skip};
+                .skipped_iterations = begin == 0 ? stream_.skipped_iterations : 0,
+                .iterations_before_skip = stream_.iterations_before_skip};
     while (end < ops.size()) {
       const Place& from = places_[ops[end].instruction];
       if (end > begin && (from.heads >= 0 || from.loop != first.loop)) break;
@@ -134,7 +138,7 @@ void Tracer::cut(WaveTrace& trace) {
     }
     piece.ops = end - begin;
     piece.footprints = trace.accessors.size() - piece.first_footprint;
-    if (first.heads >= 0) trip_starts_[first.heads].push_back(trace.pieces.size());
+    if (first.heads >= 0) iteration_starts_[first.heads].push_back(trace.pieces.size());
     trace.pieces.push_back(piece);
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The default mode executes a wave once, with most trips of its loops silent, and keeps the result. Weights
-// say how many executions each kept piece stands for.
+// The default mode executes a wave once, with most iterations of its loops silent, and keeps the result.
+// Weights say how many executions each kept piece stands for.
 
 #include <cstdint>
 #include <list>
@@ -13,7 +13,7 @@
 
 namespace wavesim::sim {
 
-/// Instructions of a wave that lie in one trip of one loop, or outside any, and between two barriers.
+/// Instructions of a wave that lie in one iteration of one loop, or outside any, and between two barriers.
 struct Piece {
   enum class Flag : std::uint8_t { none, read, write };
 
@@ -21,17 +21,17 @@ struct Piece {
   std::uint32_t first_footprint = 0, footprints = 0;
   std::uint32_t mfma_cycles = 0;
   std::int32_t loop = -1;  ///< the innermost loop, if that holds no other
-  bool starts_trip = false;
+  bool starts_iteration = false;
   Flag flag = Flag::none;  ///< what its first instruction does with a flag in memory
   double weight = 1;
-  std::int64_t skipped_trips = 0;  ///< just before it, of the loop that its first instruction heads
-  std::int32_t trips_before_skip = 0;
+  std::int64_t skipped_iterations = 0;  ///< just before it, of the loop that its first instruction heads
+  std::int32_t iterations_before_skip = 0;
 
   /// Its indices in WaveTrace::footprints and WaveTrace::accessors.
   auto accesses() const { return std::views::iota(first_footprint, first_footprint + footprints); }
 };
 
-/// Counts of instructions, silent trips included.
+/// Counts of instructions, fast-forwarded iterations included.
 struct Work {
   double in_loops = 0, elsewhere = 0;
 
@@ -57,13 +57,13 @@ struct WaveTrace {
 /// Executes waves of one launch, each on its own.
 class Tracer final : FlagMemory {
  public:
-  /// A loop streams `streamed_trips` and its last two.
+  /// A loop streams `streamed_iterations` and its last two.
   Tracer(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
-         std::shared_ptr<const Executable> executable, int streamed_trips, bool record_lds_accesses);
+         std::shared_ptr<const Executable> executable, int streamed_iterations, bool record_lds_accesses);
 
   std::vector<WaveTrace> trace_workgroup(std::int64_t workgroup);
   /// One wave, without its ops and with only the first sector of each footprint. Valid until the next call.
-  /// With `until_loop`, it ends once that loop has streamed its first trips.
+  /// With `until_loop`, it ends once that loop has streamed its first iterations.
   const WaveTrace& outline(std::int64_t workgroup, int wave, int until_loop = -1);
 
   ExecutionNotes notes() const { return workgroup_.notes(); }
@@ -87,12 +87,13 @@ class Tracer final : FlagMemory {
   void cut(WaveTrace& trace);
   void keep_footprints(WaveTrace& trace, bool whole);
 
-  int streamed_trips_;
+  int streamed_iterations_;
   Dispatch dispatch_;
   Workgroup workgroup_;
-  std::vector<Place> places_;                                   ///< by instruction, and one for the end
-  std::vector<std::uint32_t> accessors_;                        ///< the vector memory instructions
-  std::vector<std::vector<std::uint32_t>> trip_starts_;         ///< by loop: the pieces that began its trips
+  std::vector<Place> places_;             ///< by instruction, and one for the end
+  std::vector<std::uint32_t> accessors_;  ///< the vector memory instructions
+  std::vector<std::vector<std::uint32_t>>
+      iteration_starts_;  ///< by loop: the pieces that began its iterations
   std::vector<const std::vector<std::int64_t>*> last_offsets_;  ///< by instruction
   Stream stream_;
   Piece::Flag flag_ = Piece::Flag::none;

@@ -89,9 +89,9 @@ TEST(GemmNumbers, TheLargestTileFillsRegistersAndLdsAndIsRight) {
 
 TEST(GemmNumbers, EveryTripCountThroughFillAndDrain) {
   for (const int prefetch : {0, 1, 2}) {
-    for (int trips = 0; trips <= 6; ++trips)
+    for (int iterations = 0; iterations <= 6; ++iterations)
       expect_right({"mi300x",
-                    {.m = 64, .n = 32, .k = 32 * trips},
+                    {.m = 64, .n = 32, .k = 32 * iterations},
                     small_tile(fmt::format(R"("prefetch_global": {})", prefetch))});
   }
 }
@@ -238,7 +238,7 @@ TEST(GemmMapping, BandsArePermutationsOfEveryGrid) {
   }
 }
 
-TEST(GemmStreamK, EveryGridSharesTheTripsExactly) {
+TEST(GemmStreamK, EveryGridSharesTheIterationsExactly) {
   for (int grid = 1; grid <= 20; ++grid)
     expect_right({"mi300x",
                   {.m = 130, .n = 50, .k = 421, .beta = 1},

@@ -25,7 +25,7 @@ const GemmProblem kLarge = {.m = 8192, .n = 8192, .k = 8192, .trans_a = true};
 
 Json pinned(const GemmCase& gemm) { return parse_json(choose(gemm).pinned); }
 
-/// How many instructions of one trip of the loop have this mnemonic.
+/// How many instructions of one iteration of the loop have this mnemonic.
 int count_in_loop(const GemmCase& gemm, std::string_view mnemonic) {
   const Plan plan = choose(gemm).plan();
   int count = 0;

@@ -18,7 +18,7 @@ TEST(Device, EveryNumberOfEveryDeviceHasASource) {
   for (const std::string& name : device_names()) {
     const Device device = load_device(name);
     EXPECT_EQ(device.name(), name);
-    for (const Setting& setting : device.settings()) {
+    for (const ParameterValue& setting : device.settings()) {
       EXPECT_FALSE(setting.source.empty()) << name << " " << setting.parameter.path;
     }
   }

@@ -33,12 +33,12 @@ Scheduled schedule_toy(const ToyGemm& toy, const Options& options) {
 
 void expect_same_meaning(const Source& source, const isa::Program& program, bool staggered,
                          std::initializer_list<int> trip_counts) {
-  for (const int trips : trip_counts) {
+  for (const int iterations : trip_counts) {
     SymbolicWave plain;
-    plain.run_in_sequence(*source.loop, trips);
+    plain.run_in_sequence(*source.loop, iterations);
     SymbolicWave pipelined(staggered ? 2 : 1);
-    pipelined.run_program(program, *source.loop, trips);
-    ASSERT_TRUE(pipelined.accumulators() == plain.accumulators()) << trips << " trips";
+    pipelined.run_program(program, *source.loop, iterations);
+    ASSERT_TRUE(pipelined.accumulators() == plain.accumulators()) << iterations << " iterations";
   }
   const isa::ControlFlow flow = isa::control_flow(program);
   EXPECT_TRUE(isa::find_missing_waits(program, flow, isa::Margin::safe).empty());
@@ -348,7 +348,7 @@ TEST(Moves, KeepAnOrderLegal) {
   for (const ToyGemm& toy : pipelines()) {
     const Source source = toy_source(toy);
     const Graph graph(source.loop->operations);
-    const Task task = task_of(source, graph, device());
+    const PolicyInput task = task_of(source, graph, device());
     Order order = toy.buffers == 2 ? pingpong(task) : list(task, {});
     int applied = 0;
     for (int i = 0; i < 300; ++i) {
@@ -385,7 +385,7 @@ class EagerJudge final : public Judge {
 TEST(Search, ImprovesItsScoreWithinItsBudgetOnAnyNumberOfThreads) {
   const Source source = toy_source({});
   const Graph graph(source.loop->operations);
-  const Task task = task_of(source, graph, device());
+  const PolicyInput task = task_of(source, graph, device());
   const EagerJudge judge(graph);
   const auto run = [&](std::int64_t seed) { return search(task, {list(task, {})}, judge, {seed, 600}); };
 
@@ -400,7 +400,7 @@ TEST(Search, ImprovesItsScoreWithinItsBudgetOnAnyNumberOfThreads) {
 TEST(Search, StopsOnceItNoLongerGains) {
   const Source source = toy_source({.rows = 2, .columns = 2, .sub_iterations = 2});
   const Graph graph(source.loop->operations);
-  const Task task = task_of(source, graph, device());
+  const PolicyInput task = task_of(source, graph, device());
   EXPECT_LT(search(task, {list(task, {})}, EagerJudge(graph), {1, 12'000}).evaluations, 6000);
 }
 

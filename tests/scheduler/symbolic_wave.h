@@ -19,23 +19,23 @@ class SymbolicWave {
   }
 
   /// The loop's plain meaning.
-  void run_in_sequence(const Loop& loop, int trips) {
+  void run_in_sequence(const Loop& loop, int iterations) {
     for (const Statement& statement : loop.setup) execute(statement.instruction, 0);
-    for (int trip = 0; trip < trips; ++trip) {
+    for (int iteration = 0; iteration < iterations; ++iteration) {
       for (const Operation& operation : loop.operations) {
-        for (const Statement& statement : operation.copies[trip % operation.copies.size()]) {
+        for (const Statement& statement : operation.copies[iteration % operation.copies.size()]) {
           execute(statement.instruction, statement.regions);
         }
       }
     }
   }
 
-  /// A scheduled program. An operation's n-th run is its trip n, which gives the regions.
-  void run_program(const isa::Program& program, const Loop& loop, int trips) {
+  /// A scheduled program. An operation's n-th run is its iteration n, which gives the regions.
+  void run_program(const isa::Program& program, const Loop& loop, int iterations) {
     std::map<std::string, const Operation*> operations;
     for (const Operation& operation : loop.operations) operations[operation.name] = &operation;
     std::map<std::string, std::size_t> runs;
-    auto count = static_cast<std::uint32_t>(trips);
+    auto count = static_cast<std::uint32_t>(iterations);
     bool scc = false;
     for (int i = 0; !program.instructions[i].has(isa::Trait::end); ++i) {
       const isa::Instruction& instruction = program.instructions[i];

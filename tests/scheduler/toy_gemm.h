@@ -35,7 +35,7 @@ class ToyGemmWriter {
       }
       add_mfmas(k);
     }
-    loop_.trips = isa::sgpr(20);
+    loop_.iterations = isa::sgpr(20);
     loop_.wave = isa::sgpr(21);
     loop_.setup = {{isa::Instruction("v_accvgpr_write_b32", {isa::agpr(0), 0})}};
     Source source{.name = "toy", .waves = toy_.waves, .loop = std::move(loop_)};

@@ -20,10 +20,10 @@ std::string twin_kernel() {
 }
 constexpr int kTwinShift = 7;
 
-TEST(Profile, SteadyIterationLeavesOutTheFirstTrips) {
+TEST(Profile, SteadyIterationLeavesOutTheFirstIterations) {
   const MainLoop loop = *profile(loop_run(20)).loop;
   EXPECT_EQ(loop.header, kRead);
-  EXPECT_DOUBLE_EQ(loop.trips, 20);
+  EXPECT_DOUBLE_EQ(loop.trip_count, 20);
   EXPECT_DOUBLE_EQ(loop.cycles_per_iteration, 80);
   EXPECT_DOUBLE_EQ(loop.mfmas, 2);
   EXPECT_DOUBLE_EQ(loop.instructions, 6);
@@ -33,10 +33,10 @@ TEST(Profile, SteadyIterationLeavesOutTheFirstTrips) {
   EXPECT_TRUE(loop.iterations[loop.typical].steady);
 }
 
-TEST(Profile, FewTripsStillGiveAnIteration) {
+TEST(Profile, FewIterationsStillGiveAnIteration) {
   EXPECT_DOUBLE_EQ(profile(loop_run(1)).loop->cycles_per_iteration, 432);
-  for (int trips = 2; trips < 10; ++trips)
-    EXPECT_DOUBLE_EQ(profile(loop_run(trips)).loop->cycles_per_iteration, 80);
+  for (int iterations = 2; iterations < 10; ++iterations)
+    EXPECT_DOUBLE_EQ(profile(loop_run(iterations)).loop->cycles_per_iteration, 80);
 }
 
 TEST(Profile, CausesAndPhasesAddUpToTheWave) {
@@ -66,7 +66,7 @@ TEST(Profile, StepsGiveIssueCycleCauseBlockerAndShadow) {
   run.lds_accesses = {{.instruction = kRead}};
   const MainLoop loop = *profile(run).loop;
   std::vector<double> cycles;
-  for (const Step& step : loop.steps) cycles.push_back(std::round(step.issue));
+  for (const ListedInstruction& step : loop.steps) cycles.push_back(std::round(step.issue));
   EXPECT_THAT(cycles, ElementsAre(0, 52, 56, 60, 72, 76));
   EXPECT_EQ(loop.steps[0].lds_access, 0);
   EXPECT_EQ(loop.steps[1].cycles.worst(), Cause::lds_wait);
@@ -78,7 +78,7 @@ TEST(Profile, StepsGiveIssueCycleCauseBlockerAndShadow) {
 }
 
 TEST(Profile, ChargesOnlyTheUncoveredPartOfAStallToTheMatrixCore) {
-  // The last MFMA runs 8 cycles into the next trip, which covers the read and 4 cycles of the wait.
+  // The last MFMA runs 8 cycles into the next iteration, which covers the read and 4 cycles of the wait.
   const MainLoop loop = *profile(loop_run(10)).loop;
   EXPECT_DOUBLE_EQ(loop.mfma_idle[Cause::lds_wait], 44);
   EXPECT_DOUBLE_EQ(loop.mfma_idle[Cause::none], 4);
@@ -99,21 +99,21 @@ TEST(Profile, TwoWavesOnASimdShareItsIdleCycles) {
   EXPECT_DOUBLE_EQ(profile(run).loop->mfma_utilization, 32.0 / 80);
 }
 
-TEST(Profile, SkippedTripsCountAsIfTheyHadRun) {
+TEST(Profile, SkippedIterationsCountAsIfTheyHadRun) {
   auto run = loop_run(8);
-  run.waves[0].skips = {{.before_issue = 1 + 6 * 6, .header = kRead, .trips = 992, .cycles = 992 * 80}};
+  run.waves[0].skips = {{.before_issue = 1 + 6 * 6, .header = kRead, .iterations = 992, .cycles = 992 * 80}};
   const Profile skipping = profile(run), full = profile(loop_run(1000));
   EXPECT_NEAR(skipping.wave_cycles, full.wave_cycles, 1e-6);
   EXPECT_NEAR(skipping.loop_cycles, full.loop_cycles, 1e-6);
   EXPECT_NEAR(skipping.stalls[Cause::lds_wait], full.stalls[Cause::lds_wait], 1e-6);
-  EXPECT_NEAR(skipping.loop->trips, 1000, 1e-9);
+  EXPECT_NEAR(skipping.loop->trip_count, 1000, 1e-9);
   EXPECT_NEAR(skipping.loop->mfma_utilization, 0.4, 1e-9);
 }
 
-TEST(Profile, ASkipsOwnCyclesOverruleTheTripsThatStandForIt) {
+TEST(Profile, ASkipsOwnCyclesOverruleTheIterationsThatStandForIt) {
   auto run = loop_run(8);
   run.waves[0].skips = {
-      {.before_issue = 1 + 6 * 6, .header = kRead, .trips = 1'000'000, .cycles = 100'000'000}};
+      {.before_issue = 1 + 6 * 6, .header = kRead, .iterations = 1'000'000, .cycles = 100'000'000}};
   const Profile result = profile(run);
   EXPECT_NEAR(result.wave_cycles, 100'000'000 + run.waves[0].end, 1e-3);
   EXPECT_NEAR(result.loop->cycles_per_iteration, 100, 1e-3);
@@ -125,7 +125,7 @@ Run twin_run() {
   Run run = run_of(twin_kernel());
   run.waves = {loop_wave(12), {.simd = 1}};
   issue(run.waves[1], kSetup);
-  for (int trip = 0; trip < 11; ++trip) add_trip(run.waves[1], 68, kTwinShift);
+  for (int iteration = 0; iteration < 11; ++iteration) add_iteration(run.waves[1], 68, kTwinShift);
   issue(run.waves[1], kTwinShift + kEnd);
   return run;
 }
@@ -138,13 +138,13 @@ TEST(Profile, TwinLoopsCountTogether) {
   EXPECT_DOUBLE_EQ(result.epilogue_cycles, 4);
   ASSERT_EQ(result.loops.size(), 2);
   EXPECT_TRUE(result.loops[0].main && result.loops[1].main);
-  EXPECT_DOUBLE_EQ(result.loops[1].trips, 11);
+  EXPECT_DOUBLE_EQ(result.loops[1].trip_count, 11);
 }
 
 TEST(Profile, ACopyThatRunsOnceIsLoopTimeButNoSteadyIteration) {
   auto run = twin_run();
   WaveRun& wave = run.waves[1] = {.simd = 1};
-  add_trip(wave, 900, kTwinShift);
+  add_iteration(wave, 900, kTwinShift);
   EXPECT_EQ(profile(run).loop->headers.size(), 2);
   EXPECT_DOUBLE_EQ(profile(run).loop->cycles_per_iteration, 80);
 
@@ -174,12 +174,12 @@ TEST(Profile, PrefersTheMatrixLoopToALongerOneAroundIt) {
   WaveRun& wave = run.waves.emplace_back();
   for (int tile = 0; tile < 3; ++tile) {
     issue(wave, kSetup, 5000, Cause::memory_wait);
-    for (int trip = 0; trip < 5; ++trip) add_trip(wave, trip == 0 ? 400 : 48);
+    for (int iteration = 0; iteration < 5; ++iteration) add_iteration(wave, iteration == 0 ? 400 : 48);
     issue(wave, kEnd);
   }
   const MainLoop inner = *profile(run).loop;
   EXPECT_DOUBLE_EQ(inner.cycles_per_iteration, 80);
-  EXPECT_DOUBLE_EQ(inner.trips, 15);
+  EXPECT_DOUBLE_EQ(inner.trip_count, 15);
   EXPECT_DOUBLE_EQ(profile(run, 1).loop->mfmas, 10);
 }
 
@@ -194,7 +194,7 @@ TEST(Profile, AStoreLoopDoesNotStandInForAMatrixLoopThatNeverRan) {
   WaveRun& wave = run.waves.emplace_back();
   for (const int instruction : {0, 3, 4, 3, 4, 5}) issue(wave, instruction);
   EXPECT_FALSE(profile(run).loop);
-  EXPECT_DOUBLE_EQ(profile(run, 2).loop->trips, 2);
+  EXPECT_DOUBLE_EQ(profile(run, 2).loop->trip_count, 2);
 }
 
 TEST(Profile, TotalsStallsBySourceLine) {

@@ -34,8 +34,8 @@ inline Issue& issue(WaveRun& wave, int instruction, Cycle stall = 0, Cause cause
       Issue{.attempt = ready, .issue = ready + stall, .instruction = instruction, .stall = cause});
 }
 
-/// A trip of kLoopKernel, or of a copy `shift` instructions on, that takes 32 cycles and `wait` more.
-inline void add_trip(WaveRun& wave, Cycle wait, int shift = 0) {
+/// An iteration of kLoopKernel, or of a copy `shift` instructions on, that takes 32 cycles and `wait` more.
+inline void add_iteration(WaveRun& wave, Cycle wait, int shift = 0) {
   const int read = static_cast<int>(wave.issues.size());
   issue(wave, shift + kRead);
   issue(wave, shift + kWait, wait, Cause::lds_wait).waited_for = read;
@@ -45,18 +45,18 @@ inline void add_trip(WaveRun& wave, Cycle wait, int shift = 0) {
   issue(wave, shift + kBranch);
 }
 
-/// A wave of kLoopKernel whose first trip waits 400 cycles and whose others take 80 in all.
-inline WaveRun loop_wave(int trips, Cycle begin = 0, int slot = 0) {
+/// A wave of kLoopKernel whose first iteration waits 400 cycles and whose others take 80 in all.
+inline WaveRun loop_wave(int iterations, Cycle begin = 0, int slot = 0) {
   WaveRun wave{.slot = slot, .begin = begin};
   issue(wave, kSetup);
-  for (int trip = 0; trip < trips; ++trip) add_trip(wave, trip == 0 ? 400 : 48);
+  for (int iteration = 0; iteration < iterations; ++iteration) add_iteration(wave, iteration == 0 ? 400 : 48);
   issue(wave, kEnd);
   return wave;
 }
 
-inline Run loop_run(int trips) {
+inline Run loop_run(int iterations) {
   Run run = run_of();
-  run.waves = {loop_wave(trips)};
+  run.waves = {loop_wave(iterations)};
   return run;
 }
 

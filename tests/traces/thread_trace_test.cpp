@@ -224,7 +224,7 @@ TEST_F(TraceFolder, AReplayKeepsFileNamesRowsAndRecords) {
 
 TEST_F(TraceFolder, ASimulatedRunReadsBackAsSimulated) {
   auto run = loop_run(6);
-  run.waves[0].skips = {{.before_issue = 1 + 4 * 6, .header = kRead, .trips = 100, .cycles = 8000}};
+  run.waves[0].skips = {{.before_issue = 1 + 4 * 6, .header = kRead, .iterations = 100, .cycles = 8000}};
   run.waves.push_back(loop_wave(3, 2000));
   write_thread_trace(out, run);
   EXPECT_TRUE(fs::exists(out / "se0_sm0_sl0_wv1.json"));

@@ -31,7 +31,7 @@ TEST(TerminalTimeline, ShowsPartlyBusyColumnsWhenNarrow) {
   const auto run = traces::loop_run(10);
   EXPECT_THAT(terminal_timeline(run, profile(run), 25), HasSubstr("8 to a column"));
   auto longer = traces::run_of();
-  add_trip(longer.waves.emplace_back(), 608);
+  add_iteration(longer.waves.emplace_back(), 608);
   EXPECT_THAT(terminal_timeline(longer, profile(longer), 20), HasSubstr("MFMA             ▃\n"));
 }
 
@@ -53,7 +53,7 @@ TEST(Page, TakesUnderTenMegabytesForAMillionInstructions) {
   traces::WaveRun& wave = run.waves.emplace_back();
   for (std::uint32_t state = 1; wave.issues.size() < 1'000'000;) {
     state = state * 1664525 + 1013904223;
-    add_trip(wave, traces::kSlot * (state >> 24));
+    add_iteration(wave, traces::kSlot * (state >> 24));
   }
   const auto one = viewed(run);
   const std::size_t whole = run_page({&one, 1}).size();

@@ -113,7 +113,7 @@ TEST(Report, GivesTheCyclesThatTheKernelTakesAtItsClock) {
   EXPECT_NEAR(free.cycles / fixed.cycles, 1, 0.02);
 }
 
-TEST(Report, CountsTheSkippedTripsOfWorkgroupsThatShareASimd) {
+TEST(Report, CountsTheSkippedIterationsOfWorkgroupsThatShareASimd) {
   const Simulation simulation = simulate_text("config.json", R"({"device": "mi250x",
       "problem": {"m": 8192, "n": 8192, "k": 8192, "trans": "TN"}, "kernel": {"tile": [128, 160, 32]}})");
   ASSERT_GT(simulation.occupancy->workgroups, 1);
@@ -128,24 +128,24 @@ TEST(Report, ShowsTheWorkgroupsThatDoTheWork) {
   EXPECT_GT(simulation.profile.loop_cycles, simulation.profile.wave_cycles / 2);
 }
 
-/// Loops of `trips` trips inside each other, around one addition.
-std::string nest(int depth, int trips) {
+/// Loops of `iterations` iterations inside each other, around one addition.
+std::string nest(int depth, int iterations) {
   std::string text = "v_add_f32 v1, v1, v1\n";
   for (int level = 0; level < depth; ++level) {
     text = fmt::format(
         "s_mov_b32 s{0}, {1}\nlevel{0}:\n{2}s_sub_u32 s{0}, s{0}, 1\ns_cmp_lg_u32 s{0}, 0\ns_cbranch_scc1 "
         "level{0}\n",
-        level, trips, text);
+        level, iterations, text);
   }
   return text + "s_endpgm\n";
 }
 
-TEST(Report, CountsEveryTripOfADeepNest) {
-  for (const auto& [depth, trips] :
+TEST(Report, CountsEveryIterationOfADeepNest) {
+  for (const auto& [depth, iterations] :
        {std::pair(12, 4), std::pair(15, 3), std::pair(3, 2000), std::pair(6, 50)}) {
-    const Simulation simulation = simulate_text("nest.s", nest(depth, trips));
-    const double all = std::pow(trips, depth);
-    EXPECT_NEAR(simulation.profile.loop->trips / all, 1, 1e-9) << depth;
+    const Simulation simulation = simulate_text("nest.s", nest(depth, iterations));
+    const double all = std::pow(iterations, depth);
+    EXPECT_NEAR(simulation.profile.loop->trip_count / all, 1, 1e-9) << depth;
     EXPECT_GT(simulation.cycles, 4 * traces::kSlot * all) << depth;
     EXPECT_LT(simulation.cycles, 2 * simulation.profile.loop->cycles_per_iteration * all) << depth;
   }

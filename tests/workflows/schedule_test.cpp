@@ -16,7 +16,7 @@ namespace {
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const char* const kExample = "examples/gemm_mi300x.json";
+const char* const kExampleConfig = "examples/gemm_mi300x.json";
 
 InputRequest request_for(const std::filesystem::path& path, std::vector<std::string> settings = {}) {
   return {.path = path, .overrides = {.settings = std::move(settings)}};
@@ -25,7 +25,7 @@ InputRequest request_for(const std::filesystem::path& path, std::vector<std::str
 TEST(ScheduleView, ListsEverySlotAndSavesAConfigWithTheSameCycles) {
   const TempDir folder;
   for (const std::string policy : {"sia3", "list"}) {
-    const ScheduleView view = show_schedule(request_for(kExample, {"schedule.policy=" + policy}));
+    const ScheduleView view = show_schedule(request_for(kExampleConfig, {"schedule.policy=" + policy}));
     EXPECT_EQ(view.slots.back().number, 255);
     const auto barriers = [](const Slot& slot) { return std::ranges::count(slot.work, "barrier") != 0; };
     EXPECT_EQ(std::ranges::count_if(view.slots, barriers), 2);
@@ -39,8 +39,8 @@ TEST(ScheduleView, ListsEverySlotAndSavesAConfigWithTheSameCycles) {
 
 TEST(Search, BeatsEveryPolicyAndChecksClean) {
   for (const InputRequest& request :
-       {request_for(kExample, {"kernel.tile=[256,128,64]", "kernel.waves=[4,2]", "schedule.policy=search",
-                               "schedule.evaluations=400"}),
+       {request_for(kExampleConfig, {"kernel.tile=[256,128,64]", "kernel.waves=[4,2]",
+                                     "schedule.policy=search", "schedule.evaluations=400"}),
         request_for("examples/attention_one_wave.json",
                     {"schedule.policy=search", "schedule.evaluations=400"})}) {
     const Input input = load_input(request);
@@ -59,7 +59,7 @@ TEST(Pingpong, HidesDirectLoadsAndPacking) {
   for (const auto& settings : std::vector<std::vector<std::string>>{
            {"device=mi355x", "kernel.mfma=[16,16,32]", R"(kernel.direct_to_lds=["a","b"])"},
            {"problem.trans=NT"}}) {
-    InputRequest request = request_for(kExample, settings);
+    InputRequest request = request_for(kExampleConfig, settings);
     request.overrides.settings.insert(request.overrides.settings.end(),
                                       {"kernel.waves=[2,4]", "schedule.policy=pingpong"});
     const Simulation simulation = simulate(request);

@@ -11,7 +11,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kName =
+const std::string kRowKernel =
     "Cijk_Alik_Bljk_BBS_BH_MT64x64x32_MI16x16x16x1_SN_LDSB0_GSU1_MIWT2_2_PGR2_PLR1_SIA3_WG32_8_1";
 const std::string kTraceHeader =
     "Dispatch_Id,Kernel_Name,Grid_Size,Workgroup_Size,Start_Timestamp,End_Timestamp\n";
@@ -48,7 +48,7 @@ TEST_F(Tables, EveryRowKeepsItsPlace) {
   Cases cases =
       load_cases(request(fmt::format("device,m,n,k,kernel\nmi300x,512,512,4096,{0}\nmi999,1,1,1,{0}\nmi300x,"
                                      "512,512,64,{0}\nmi300x,1,1,1,mine\n",
-                                     kName)));
+                                     kRowKernel)));
   const auto times = predict(cases.rows, false);
   ASSERT_EQ(times.size(), 4);
   EXPECT_GT(times[0]->gpu.time_us, times[2]->gpu.time_us);
@@ -71,7 +71,8 @@ TEST_F(Tables, SaysWhatALogLacks) {
   bench.overrides.settings.clear();
   bench.kernel = folder.write("c.json", R"({"problem": {"m": 1, "n": 1, "k": 1, "type": "f64"}})");
   EXPECT_EQ(describe(*load_cases(bench).rows[0].config->problem), "f64 NT 64x64x64");
-  EXPECT_INPUT_ERROR(load_cases(request(kTraceHeader + "1," + kName + ",256,256,0,5000\n")), "--problems");
+  EXPECT_INPUT_ERROR(load_cases(request(kTraceHeader + "1," + kRowKernel + ",256,256,0,5000\n")),
+                     "--problems");
 }
 
 TEST_F(Tables, RowsWithTheSameLaunchShareItsCode) {
@@ -87,8 +88,8 @@ TEST_F(Tables, RowsWithTheSameLaunchShareItsCode) {
 }
 
 TEST_F(Tables, AnIdleClockIsNotTheKernels) {
-  const Cases cases = load_cases(request(
-      fmt::format("device,m,n,k,clock_mhz,kernel\nmi300x,1,1,1,136,{0}\nmi300x,1,1,1,900,{0}\n", kName)));
+  const Cases cases = load_cases(request(fmt::format(
+      "device,m,n,k,clock_mhz,kernel\nmi300x,1,1,1,136,{0}\nmi300x,1,1,1,900,{0}\n", kRowKernel)));
   EXPECT_FALSE(cases.rows[0].config->conditions.clock_mhz);
   EXPECT_EQ(cases.rows[1].config->conditions.clock_mhz, 900);
 }
@@ -96,7 +97,7 @@ TEST_F(Tables, AnIdleClockIsNotTheKernels) {
 TEST_F(Tables, AProfileMatchesItsOwnLogInOrderAndSortsByTotalTime) {
   const Cases cases = load_cases(profile(
       fmt::format("1,{0},256,256,0,5000\n2,relu,64,64,0,9000\n3,{0},256,256,0,20000\n4,{0},256,256,0,7000\n",
-                  kName),
+                  kRowKernel),
       call(64, 100) + call(64, 900) + call(64, 100)));
   ASSERT_EQ(cases.rows.size(), 3);
   EXPECT_EQ(describe(*cases.rows[0].config->problem), "bf16 TN 64x64x900");
@@ -106,8 +107,9 @@ TEST_F(Tables, AProfileMatchesItsOwnLogInOrderAndSortsByTotalTime) {
 }
 
 TEST_F(Tables, AnotherRunsLogMatchesByGridUnlessAmbiguous) {
-  const Cases cases = load_cases(profile(fmt::format("1,{0},512,256,0,9000\n2,{0},256,256,0,5000\n", kName),
-                                         call(64, 100) + call(64, 900) + call(128, 50)));
+  const Cases cases =
+      load_cases(profile(fmt::format("1,{0},512,256,0,9000\n2,{0},256,256,0,5000\n", kRowKernel),
+                         call(64, 100) + call(64, 900) + call(128, 50)));
   EXPECT_EQ(describe(*cases.rows.at(0).config->problem), "bf16 TN 128x64x50");
   EXPECT_THAT(cases.rows.at(1).row.fault, HasSubstr("could have run"));
 }
@@ -136,11 +138,11 @@ TEST_F(Tables, SplitKAndWgmChangeTheKernel) {
         parse_json(recipe_of(bench("gfx942", "splitK,wgm,kernel", cells).config.value()).choice.pinned);
     return std::pair<int, int>(pinned.at("split_k"), pinned.at("mapping"));
   };
-  EXPECT_EQ(options("4,2," + kName), std::pair(4, 2));
-  EXPECT_EQ(options("0,-2," + kName + "_WGM6_WGMXCC8"), std::pair(1, -2));
-  EXPECT_EQ(options("0,0," + kName + "_WGM6"), std::pair(1, 6));
+  EXPECT_EQ(options("4,2," + kRowKernel), std::pair(4, 2));
+  EXPECT_EQ(options("0,-2," + kRowKernel + "_WGM6_WGMXCC8"), std::pair(1, -2));
+  EXPECT_EQ(options("0,0," + kRowKernel + "_WGM6"), std::pair(1, 6));
   EXPECT_EQ(options("4,2,"), std::pair(4, 2));
-  EXPECT_THAT(bench("gfx942", "splitK,kernel", "4," + kName + "_SK3").row.fault, HasSubstr("stream-K"));
+  EXPECT_THAT(bench("gfx942", "splitK,kernel", "4," + kRowKernel + "_SK3").row.fault, HasSubstr("stream-K"));
 }
 
 TEST_F(Tables, BuffersThatRotateWithinACacheAreHot) {
@@ -172,20 +174,21 @@ TEST_F(Tables, AProfilesGridGivesTheSplitAndItsTimeIsOfOneKernel) {
 }
 
 TEST_F(Tables, AProfileSkipsTheDispatchOfACallThatCannotBeGenerated) {
-  const Cases cases = load_cases(profile(fmt::format("1,{0},256,256,0,9000\n2,{0},256,256,0,5000\n", kName),
-                                         "hipblaslt-bench --gradient -m 64 -n 64 -k 64\n" + call(64, 64)));
+  const Cases cases =
+      load_cases(profile(fmt::format("1,{0},256,256,0,9000\n2,{0},256,256,0,5000\n", kRowKernel),
+                         "hipblaslt-bench --gradient -m 64 -n 64 -k 64\n" + call(64, 64)));
   EXPECT_THAT(cases.rows.at(0).row.skipped, HasSubstr("gradient"));
   EXPECT_TRUE(cases.rows.at(1).config);
 }
 
 TEST_F(Tables, ComparisonMeasuresTheErrorPutIntoATable) {
-  Cases cases = load_cases(
-      request(fmt::format("device,m,n,k,kernel\nmi300x,512,512,64,{0}\nmi300x,512,512,4096,{0}\n", kName)));
+  Cases cases = load_cases(request(
+      fmt::format("device,m,n,k,kernel\nmi300x,512,512,64,{0}\nmi300x,512,512,4096,{0}\n", kRowKernel)));
   const auto times = predict(cases.rows, false);
   const Comparison comparison =
       compare(request(fmt::format("device,m,n,k,time_us,kernel\nmi300x,512,512,64,{1},{0}\nmi300x,512,512,"
                                   "4096,{2},{0}\nmi300x,1,1,1,,{0}\nmi300x,x,1,1,1,{0}\n",
-                                  kName, times[0]->gpu.time_us / 1.1, times[1]->gpu.time_us / 0.7)));
+                                  kRowKernel, times[0]->gpu.time_us / 1.1, times[1]->gpu.time_us / 0.7)));
   EXPECT_NEAR(comparison.rows.at(0).error, 0.1, 1e-9);
   EXPECT_NEAR(comparison.mean_error, 0.2, 1e-9);
   EXPECT_EQ(comparison.skipped, 1);

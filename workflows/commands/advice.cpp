@@ -93,14 +93,14 @@ std::vector<std::string> candidates(const Simulation& simulation) {
 }
 
 /// A generated kernel with one setting changed.
-struct Trial {
+struct Variation {
   std::string setting;
   Config config;
   Recipe recipe;
 };
 
 /// The first of the settings that fits and gives another kernel.
-std::optional<Trial> first_trial(const Input& input, const std::vector<std::string>& settings) {
+std::optional<Variation> first_trial(const Input& input, const std::vector<std::string>& settings) {
   const Recipe& own = input.built->recipe;
   Config stated = *input.config;
   stated.schedule = own.schedule;  // With the policy stated, a trial is one simulation.
@@ -111,7 +111,7 @@ std::optional<Trial> first_trial(const Input& input, const std::vector<std::stri
       Config config = read_config(document, {.settings = {setting}});
       Recipe recipe = recipe_of(config);
       if (recipe.choice.key != own.choice.key || recipe.schedule != own.schedule)
-        return Trial{setting, std::move(config), std::move(recipe)};
+        return Variation{setting, std::move(config), std::move(recipe)};
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): an option that does not fit is no advice
     }
   }
@@ -119,7 +119,7 @@ std::optional<Trial> first_trial(const Input& input, const std::vector<std::stri
 }
 
 /// Infinite without a trial, or if the schedule cannot serve its kernel.
-double time_us_of(const std::optional<Trial>& trial) try {
+double time_us_of(const std::optional<Variation>& trial) try {
   return trial ? time_build(build(trial->config, trial->recipe), trial->config).time_us : INFINITY;
 } catch (const InputError&) {
   return INFINITY;
@@ -133,7 +133,7 @@ bool allows_trials(const Input& input) {
 
 /// One trial needs no diagnosis, and so runs beside the simulation. The other follows it.
 AdvisedSimulation simulate_with_trials(const Input& input, const SimulateOptions& options) {
-  std::array<std::optional<Trial>, 2> trials = {first_trial(input, early_candidates(input))};
+  std::array<std::optional<Variation>, 2> trials = {first_trial(input, early_candidates(input))};
   std::array<double, 2> times_us{};
   std::optional<Simulation> simulation;
   parallel_for(2, [&](std::size_t part) {

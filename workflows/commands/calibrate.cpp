@@ -62,17 +62,17 @@ std::vector<std::string> default_parameters(bool from_times, bool from_traces) {
 }
 
 /// Sizes and counts shape the generated code and the survey, which a fit reuses.
-bool is_structural(const models::Setting& setting) {
+bool is_structural(const models::ParameterValue& setting) {
   const models::Parameter& parameter = setting.parameter;
   return parameter.path.starts_with("resources.") || parameter.path == "memory.mall.mib" ||
          parameter.unit == "switch" ||
          (setting.whole && (parameter.path.starts_with("memory.") || parameter.unit == "bytes"));
 }
 
-std::vector<models::Setting> settings_named(const std::vector<std::string>& names,
-                                            const models::Device& device) {
-  std::vector<models::Setting> settings = device.settings();
-  const auto names_it = [](const std::string& name, const models::Setting& setting) {
+std::vector<models::ParameterValue> settings_named(const std::vector<std::string>& names,
+                                                   const models::Device& device) {
+  std::vector<models::ParameterValue> settings = device.settings();
+  const auto names_it = [](const std::string& name, const models::ParameterValue& setting) {
     return (std::string(setting.parameter.path) + ".").starts_with(to_lower(name) + ".");
   };
   std::erase_if(settings, is_structural);
@@ -81,7 +81,7 @@ std::vector<models::Setting> settings_named(const std::vector<std::string>& name
     fail("{} is a fact of the chip's structure, which cannot be fitted; give it with --set",
          device.setting(name).parameter.path);
   }
-  std::erase_if(settings, [&](const models::Setting& setting) {
+  std::erase_if(settings, [&](const models::ParameterValue& setting) {
     return std::ranges::none_of(names, [&](const std::string& name) { return names_it(name, setting); });
   });
   return settings;
@@ -193,7 +193,7 @@ models::Device with_fitted(const models::Device& device, std::span<FittedParamet
 
 void judge(const Evidence& evidence, const models::Device& before, const models::Device& after,
            std::optional<ErrorChange>& rows, std::optional<ErrorChange>& traces) {
-  const Trial first(evidence, before), last(evidence, after);
+  const Evaluation first(evidence, before), last(evidence, after);
   if (!evidence.timed.empty())
     rows = {static_cast<int>(evidence.timed.size()), *first.time_error(before), *last.time_error(after)};
   if (!evidence.traced.empty())
@@ -240,7 +240,7 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
       rows, [](const Row& row) { return row.entry->row.source == timings::kSimulatedSource; });
   if (is_trial) data = {"simulated times"};
 
-  const std::vector<models::Setting> settings = settings_named(
+  const std::vector<models::ParameterValue> settings = settings_named(
       request.parameters.empty() ? default_parameters(!rows.empty(), !traced.empty()) : request.parameters,
       device);
 

@@ -113,7 +113,7 @@ std::vector<int> costliest_waits(const Simulation& simulation) {
   std::vector<int> waits;
   for (const traces::InstructionCost& cost : profile.instructions) {
     const bool counted = !profile.loop || std::ranges::count(profile.loop->steps, cost.instruction,
-                                                             &traces::Step::instruction) > 0;
+                                                             &traces::ListedInstruction::instruction) > 0;
     const bool stalls = simulation.run.program->instructions[cost.instruction].has(isa::Trait::wait) &&
                         cost.cycles.stalled() > 0;
     if (counted && stalls && waits.size() < kMost) waits.push_back(cost.instruction);

@@ -79,15 +79,15 @@ std::vector<std::vector<Stretch>> find_stretches(const Run& run, const isa::Cont
   std::vector<std::vector<Stretch>> stretches(flow.loops.size() + 1);
   for (int wave = 0; wave < std::ssize(run.waves); ++wave) {
     const auto& issues = run.waves[wave].issues;
-    std::vector<int> trip_begin(flow.loops.size(), -1);  // -1 in a first trip
+    std::vector<int> iteration_begin(flow.loops.size(), -1);  // -1 in a first iteration
     for (int i = 1; i < std::ssize(issues); ++i) {
       const int loop = flow.loop_around(issues[i].instruction);
       if (loop < 0) {
         stretches.back().push_back({wave, i, i + 1});
       } else if (flow.loops[loop].header == issues[i].instruction) {
         const bool again = flow.in_loop(issues[i - 1].instruction, loop);
-        if (again && trip_begin[loop] >= 0) stretches[loop].push_back({wave, trip_begin[loop], i});
-        trip_begin[loop] = again ? i : -1;
+        if (again && iteration_begin[loop] >= 0) stretches[loop].push_back({wave, iteration_begin[loop], i});
+        iteration_begin[loop] = again ? i : -1;
       }
     }
   }

@@ -58,7 +58,7 @@ std::vector<std::string> contract_of(const kernels::MemsetProblem&) {
 }
 
 std::vector<std::string> contract_of(const kernels::ProbeProblem&) {
-  return {"A probe, to be timed. Its only result is each wave's count of trips."};
+  return {"A probe, to be timed. Its only result is each wave's count of iterations."};
 }
 
 Emitted summary(const Config& config, const Build& built, const hip::SourceOptions& options) {
@@ -93,7 +93,8 @@ Emitted emit(const EmitRequest& request) {
   files["kernel.json"] = config_text(pinned(config, built));
   if (request.compile) files["kernel.hsaco"] = hip::compile(code.plan, code.programs, options).code_object;
   const hip::Task task = measuring_task(config, built, {.source = options});
-  for (auto& [name, bytes] : hip::kit_files(task, row_of(config, built), config.device.target()))
+  for (auto& [name, bytes] :
+       hip::kit_files(task, timings::table_text({row_of(config, built)}), config.device.target()))
     files[std::filesystem::path("measure") / name] = std::move(bytes);
 
   std::error_code error;

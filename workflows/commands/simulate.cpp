@@ -155,10 +155,10 @@ Simulation simulate(const InputRequest& request, const SimulateOptions& options)
   return simulate(load_input(request), options);
 }
 
-std::vector<traces::Step> listed_steps(const Simulation& simulation) {
+std::vector<traces::ListedInstruction> listed_steps(const Simulation& simulation) {
   if (simulation.profile.loop) return simulation.profile.loop->steps;
   const traces::Run& run = simulation.run;
-  std::vector<traces::Step> steps;
+  std::vector<traces::ListedInstruction> steps;
   if (run.waves.empty()) return steps;
   const traces::WaveRun& wave = run.waves.front();
   std::map<int, int> first_access;  // by instruction
@@ -166,8 +166,8 @@ std::vector<traces::Step> listed_steps(const Simulation& simulation) {
     first_access.try_emplace(run.lds_accesses[i].instruction, i);
   traces::Cycle free = wave.begin;
   for (const traces::Issue& issue : wave.issues) {
-    traces::Step& step =
-        steps.emplace_back(traces::Step{issue.instruction, 1, static_cast<double>(issue.issue - wave.begin)});
+    traces::ListedInstruction& step = steps.emplace_back(
+        traces::ListedInstruction{issue.instruction, 1, static_cast<double>(issue.issue - wave.begin)});
     step.cycles[issue.idle] += static_cast<double>(issue.attempt - free);
     step.cycles[issue.stall] += static_cast<double>(issue.issue - issue.attempt);
     free = issue.issue + traces::kSlot;

@@ -99,7 +99,7 @@ models::Device with_setting(const models::Device& device, Setting setting) {
   if (setting.path.starts_with(kPrefix)) setting.path.erase(0, kPrefix.size());
   if (!device.document().contains(setting.section())) {
     std::vector<std::string> sections = kConfigSections;
-    for (const models::Setting& known : device.settings()) {
+    for (const models::ParameterValue& known : device.settings()) {
       const std::string section(split(known.parameter.path, '.')[0]);
       if (std::ranges::count(sections, section) == 0) sections.push_back(section);
     }

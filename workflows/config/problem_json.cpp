@@ -95,7 +95,7 @@ MemsetProblem read_memset(JsonReader& reader) {
 ProbeProblem read_probe(JsonReader& reader) {
   ProbeProblem p{.kind = static_cast<ProbeProblem::Kind>(reader.at("kind").choice(kProbes))};
   p.workgroups = dimension_or(reader, "workgroups", 1, 1);
-  p.trips = dimension_or(reader, "trips", 0);
+  p.trip_count = dimension_or(reader, "trips", 0);
   if (const auto value = reader.find("bytes")) p.bytes = value->integer(0, kMaxExtent);
   if (const auto value = reader.find("type")) p.type = read_data_type(*value);
   return p;
@@ -133,7 +133,7 @@ Json fields_of(const MemsetProblem& p) {
 Json fields_of(const ProbeProblem& p) {
   return {{"kind", kProbes[static_cast<int>(p.kind)]},
           {"workgroups", p.workgroups},
-          {"trips", p.trips},
+          {"trips", p.trip_count},
           {"bytes", p.bytes},
           {"type", name(p.type)}};
 }

@@ -80,8 +80,8 @@ void choose_workgroup(Code& code, const TritonMetadata& triton) {
 }
 
 sim::ExecutionNotes dry_run(const isa::Launch& launch) {
-  const sim::Dispatch dispatch(launch, {},
-                               {.streamed_trips = 4, .streamed_outer_trips = 2, .record_lds_accesses = true});
+  const sim::Dispatch dispatch(
+      launch, {}, {.streamed_iterations = 4, .streamed_outer_iterations = 2, .record_lds_accesses = true});
   sim::Workgroup workgroup(dispatch, 0);
   try {
     for (int wave = 0; wave < workgroup.waves(); ++wave) {

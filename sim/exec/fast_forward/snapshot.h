@@ -25,10 +25,10 @@ class RegisterValues {
   std::vector<VectorValue> vectors_;
 };
 
-/// All of a wave that silent trips of one loop can change.
+/// All of a wave that fast-forwarded iterations of one loop can change.
 class Snapshot {
  public:
-  /// `written` lists the vector registers that the trips may write.
+  /// `written` lists the vector registers that the iterations may write.
   Snapshot(const Wave& wave, std::span<const isa::Reg> written) : written_(written) { take(wave); }
 
   void take(const Wave& wave);

@@ -28,9 +28,9 @@ constexpr Atomic atomic(std::string_view name, Function function) {
   return {name, on<Narrow>(function), on<Wide>(function)};
 }
 
-constexpr auto kAdd = [](auto old, auto data, auto) { return old + data; };
-constexpr auto kMin = [](auto old, auto data, auto) { return data < old ? data : old; };
-constexpr auto kMax = [](auto old, auto data, auto) { return data > old ? data : old; };
+constexpr auto kAtomicAdd = [](auto old, auto data, auto) { return old + data; };
+constexpr auto kAtomicMin = [](auto old, auto data, auto) { return data < old ? data : old; };
+constexpr auto kAtomicMax = [](auto old, auto data, auto) { return data > old ? data : old; };
 constexpr auto kSwap = [](auto, auto data, auto) { return data; };
 constexpr auto kCompareFirst = [](auto old, auto data, auto second) { return old == data ? second : old; };
 
@@ -43,13 +43,13 @@ constexpr auto kAddPairs =
 
 // The first row that starts an operation's name applies.
 constexpr Atomic kFloatAtomics[] = {
-    atomic<float, double>("add_f", kAdd),        atomic<float, double>("min_f", kMin),
-    atomic<float, double>("max_f", kMax),        atomic<float, double>("cmpst_f", kCompareFirst),
+    atomic<float, double>("add_f", kAtomicAdd),  atomic<float, double>("min_f", kAtomicMin),
+    atomic<float, double>("max_f", kAtomicMax),  atomic<float, double>("cmpst_f", kCompareFirst),
     {"pk_add_f16", on<u32>(kAddPairs<add_f16>)}, {"pk_add_bf16", on<u32>(kAddPairs<add_bf16>)},
 };
 
 constexpr Atomic kIntegerAtomics[] = {
-    atomic("add", kAdd),
+    atomic("add", kAtomicAdd),
     atomic("sub", [](auto old, auto data, auto) { return old - data; }),
     atomic("rsub", [](auto old, auto data, auto) { return data - old; }),
     atomic("inc", [](auto old, auto data, auto) { return old >= data ? 0 : old + 1; }),
@@ -59,14 +59,14 @@ constexpr Atomic kIntegerAtomics[] = {
     atomic("xor", [](auto old, auto data, auto) { return old ^ data; }),
     atomic("mskor", [](auto old, auto data, auto second) { return (old & ~data) | second; }),
     atomic("wrap", [](auto old, auto data, auto second) { return old >= data ? old - data : old + second; }),
-    atomic<i32, i64>("smin", kMin),
-    atomic<i32, i64>("min_i", kMin),
-    atomic<i32, i64>("smax", kMax),
-    atomic<i32, i64>("max_i", kMax),
-    atomic("umin", kMin),
-    atomic("min_u", kMin),
-    atomic("umax", kMax),
-    atomic("max_u", kMax),
+    atomic<i32, i64>("smin", kAtomicMin),
+    atomic<i32, i64>("min_i", kAtomicMin),
+    atomic<i32, i64>("smax", kAtomicMax),
+    atomic<i32, i64>("max_i", kAtomicMax),
+    atomic("umin", kAtomicMin),
+    atomic("min_u", kAtomicMin),
+    atomic("umax", kAtomicMax),
+    atomic("max_u", kAtomicMax),
     atomic("swap", kSwap),
     atomic("wrxchg", kSwap),
     atomic("cmpst_b", kCompareFirst),

@@ -64,7 +64,7 @@ constexpr Handler handler_of(Result (Function::*)(bool&, Sources...) const) {
 }
 
 template <typename Function>
-constexpr Handler op(Function) {
+constexpr Handler scalar_op(Function) {
   return handler_of<Function>(&Function::operator());
 }
 
@@ -95,7 +95,7 @@ void select(Wave& wave, const Step& step) {
 }
 
 void or_masks(Wave& wave, const Step& step) {
-  op([](u64 a, u64 b) { return a | b; })(wave, step);
+  scalar_op([](u64 a, u64 b) { return a | b; })(wave, step);
   if (step.operand(0).value == isa::kExec) wave.registers.rejoin();
 }
 
@@ -116,18 +116,19 @@ void update_exec(Wave& wave, const Step& step) {
 
 template <typename Function>
 void bind_logic(SemanticsTable& table, const std::string& name, Function) {
-  table.bind("s_" + name + "_b32", op([](u32 a, u32 b) { return static_cast<u32>(Function{}(a, b)); }));
-  table.bind("s_" + name + "_b64", op(Function{}));
+  table.bind("s_" + name + "_b32",
+             scalar_op([](u32 a, u32 b) { return static_cast<u32>(Function{}(a, b)); }));
+  table.bind("s_" + name + "_b64", scalar_op(Function{}));
   table.bind("s_" + name + "_saveexec_b64", update_exec<Function, true>);
   table.bind("s_" + name + "_wrexec_b64", update_exec<Function, false>);
 }
 
 template <typename Compare>
 void bind_compare(SemanticsTable& table, const std::string& name, Compare) {
-  table.bind("s_cmp_" + name + "_i32", op([](i32 a, i32 b) { return Compare{}(a, b); }));
-  table.bind("s_cmp_" + name + "_u32", op([](u32 a, u32 b) { return Compare{}(a, b); }));
-  table.bind("s_cmpk_" + name + "_i32", op([](i32 a, i16 b) { return Compare{}(a, i32{b}); }));
-  table.bind("s_cmpk_" + name + "_u32", op([](u32 a, u16 b) { return Compare{}(a, u32{b}); }));
+  table.bind("s_cmp_" + name + "_i32", scalar_op([](i32 a, i32 b) { return Compare{}(a, b); }));
+  table.bind("s_cmp_" + name + "_u32", scalar_op([](u32 a, u32 b) { return Compare{}(a, b); }));
+  table.bind("s_cmpk_" + name + "_i32", scalar_op([](i32 a, i16 b) { return Compare{}(a, i32{b}); }));
+  table.bind("s_cmpk_" + name + "_u32", scalar_op([](u32 a, u16 b) { return Compare{}(a, u32{b}); }));
 }
 
 u32 carry_out(bool& scc, u64 wide) {
@@ -142,7 +143,7 @@ i32 overflow_out(bool& scc, i64 wide) {
 
 template <int kShift>
 constexpr Handler kShiftAdd =
-    op([](bool& scc, u32 a, u32 b) { return carry_out(scc, (u64{a} << kShift) + b); });
+    scalar_op([](bool& scc, u32 a, u32 b) { return carry_out(scc, (u64{a} << kShift) + b); });
 
 void bind_arithmetic(SemanticsTable& table) {
   table.bind("s_add_u32", kShiftAdd<0>);
@@ -150,22 +151,25 @@ void bind_arithmetic(SemanticsTable& table) {
   table.bind("s_lshl2_add_u32", kShiftAdd<2>);
   table.bind("s_lshl3_add_u32", kShiftAdd<3>);
   table.bind("s_lshl4_add_u32", kShiftAdd<4>);
-  table.bind("s_addc_u32", op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} + b + scc); }));
-  table.bind("s_sub_u32", op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} - b); }));
-  table.bind("s_subb_u32", op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} - b - scc); }));
-  table.bind("s_add_i32", op([](bool& scc, i32 a, i32 b) { return overflow_out(scc, i64{a} + b); }));
-  table.bind("s_sub_i32", op([](bool& scc, i32 a, i32 b) { return overflow_out(scc, i64{a} - b); }));
-  table.bind("s_addk_i32", op([](bool& scc, i32 a, i16 b) { return overflow_out(scc, i64{a} + b); }));
-  table.bind("s_mul_i32", op([](u32 a, u32 b) { return a * b; }));
-  table.bind("s_mulk_i32", op([](u32 a, i16 b) { return a * static_cast<u32>(b); }));
-  table.bind("s_mul_hi_u32", op([](u32 a, u32 b) { return high_dword(u64{a} * b); }));
-  table.bind("s_mul_hi_i32", op([](i32 a, i32 b) { return high_dword(i64{a} * b); }));
-  table.bind("s_min_i32", op([](bool& scc, i32 a, i32 b) { return scc = a < b, std::min(a, b); }));
-  table.bind("s_min_u32", op([](bool& scc, u32 a, u32 b) { return scc = a < b, std::min(a, b); }));
-  table.bind("s_max_i32", op([](bool& scc, i32 a, i32 b) { return scc = a > b, std::max(a, b); }));
-  table.bind("s_max_u32", op([](bool& scc, u32 a, u32 b) { return scc = a > b, std::max(a, b); }));
-  table.bind("s_abs_i32", op([](i32 a) { return static_cast<u32>(std::abs(i64{a})); }));
-  table.bind("s_absdiff_i32", op([](u32 a, u32 b) { return static_cast<i32>(a - b) < 0 ? b - a : a - b; }));
+  table.bind("s_addc_u32",
+             scalar_op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} + b + scc); }));
+  table.bind("s_sub_u32", scalar_op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} - b); }));
+  table.bind("s_subb_u32",
+             scalar_op([](bool& scc, u32 a, u32 b) { return carry_out(scc, u64{a} - b - scc); }));
+  table.bind("s_add_i32", scalar_op([](bool& scc, i32 a, i32 b) { return overflow_out(scc, i64{a} + b); }));
+  table.bind("s_sub_i32", scalar_op([](bool& scc, i32 a, i32 b) { return overflow_out(scc, i64{a} - b); }));
+  table.bind("s_addk_i32", scalar_op([](bool& scc, i32 a, i16 b) { return overflow_out(scc, i64{a} + b); }));
+  table.bind("s_mul_i32", scalar_op([](u32 a, u32 b) { return a * b; }));
+  table.bind("s_mulk_i32", scalar_op([](u32 a, i16 b) { return a * static_cast<u32>(b); }));
+  table.bind("s_mul_hi_u32", scalar_op([](u32 a, u32 b) { return high_dword(u64{a} * b); }));
+  table.bind("s_mul_hi_i32", scalar_op([](i32 a, i32 b) { return high_dword(i64{a} * b); }));
+  table.bind("s_min_i32", scalar_op([](bool& scc, i32 a, i32 b) { return scc = a < b, std::min(a, b); }));
+  table.bind("s_min_u32", scalar_op([](bool& scc, u32 a, u32 b) { return scc = a < b, std::min(a, b); }));
+  table.bind("s_max_i32", scalar_op([](bool& scc, i32 a, i32 b) { return scc = a > b, std::max(a, b); }));
+  table.bind("s_max_u32", scalar_op([](bool& scc, u32 a, u32 b) { return scc = a > b, std::max(a, b); }));
+  table.bind("s_abs_i32", scalar_op([](i32 a) { return static_cast<u32>(std::abs(i64{a})); }));
+  table.bind("s_absdiff_i32",
+             scalar_op([](u32 a, u32 b) { return static_cast<i32>(a - b) < 0 ? b - a : a - b; }));
 }
 
 /// Each group of four bits becomes all ones if any of them is set.
@@ -192,26 +196,28 @@ void bind_bits(SemanticsTable& table) {
   bind("s_mov_b", move);
   bind("s_cmov_b", select<1, 0>);
   bind("s_cselect_b", select<1, 2>);
-  bind("s_not_b", op([](T a) { return ~a; }));
-  bind("s_lshl_b", op([](T a, u32 b) { return a << (b & kLast); }));
-  bind("s_lshr_b", op([](T a, u32 b) { return a >> (b & kLast); }));
-  bind("s_ashr_i", op([](Signed a, u32 b) { return a >> (b & kLast); }));
-  bind("s_bfm_b", op([](u32 width, u32 at) { return ((T{1} << (width & kLast)) - 1) << (at & kLast); }));
-  bind("s_bfe_u", op([](T a, u32 b) { return bit_field(a, b & kLast, b >> 16 & 127); }));
-  bind("s_bfe_i", op([](Signed a, u32 b) { return bit_field(a, b & kLast, b >> 16 & 127); }));
-  bind("s_brev_b", op([](T a) { return reverse_bits(a); }));
-  bind("s_wqm_b", op([](T a) { return whole_quads(a); }));
-  bind("s_quadmask_b", op([](T a) { return quad_mask(a); }));
-  bind("s_bcnt0_i32_b", op([](T a) { return std::popcount(static_cast<T>(~a)); }));
-  bind("s_bcnt1_i32_b", op([](T a) { return std::popcount(a); }));
-  bind("s_ff0_i32_b", op([](T a) { return lowest_one<T>(~a); }));
-  bind("s_ff1_i32_b", op([](T a) { return lowest_one(a); }));
-  bind("s_flbit_i32_b", op([](T a) { return leading_zeros(a); }));
-  table.bind(kLast == 31 ? "s_flbit_i32" : "s_flbit_i32_i64", op([](Signed a) { return leading_signs(a); }));
-  bind("s_bitset0_b", op([](T old, u32 bit) { return old & ~(T{1} << (bit & kLast)); }));
-  bind("s_bitset1_b", op([](T old, u32 bit) { return old | T{1} << (bit & kLast); }));
-  bind("s_bitcmp0_b", op([](T a, u32 bit) { return (a >> (bit & kLast) & 1) == 0; }));
-  bind("s_bitcmp1_b", op([](T a, u32 bit) { return (a >> (bit & kLast) & 1) != 0; }));
+  bind("s_not_b", scalar_op([](T a) { return ~a; }));
+  bind("s_lshl_b", scalar_op([](T a, u32 b) { return a << (b & kLast); }));
+  bind("s_lshr_b", scalar_op([](T a, u32 b) { return a >> (b & kLast); }));
+  bind("s_ashr_i", scalar_op([](Signed a, u32 b) { return a >> (b & kLast); }));
+  bind("s_bfm_b",
+       scalar_op([](u32 width, u32 at) { return ((T{1} << (width & kLast)) - 1) << (at & kLast); }));
+  bind("s_bfe_u", scalar_op([](T a, u32 b) { return bit_field(a, b & kLast, b >> 16 & 127); }));
+  bind("s_bfe_i", scalar_op([](Signed a, u32 b) { return bit_field(a, b & kLast, b >> 16 & 127); }));
+  bind("s_brev_b", scalar_op([](T a) { return reverse_bits(a); }));
+  bind("s_wqm_b", scalar_op([](T a) { return whole_quads(a); }));
+  bind("s_quadmask_b", scalar_op([](T a) { return quad_mask(a); }));
+  bind("s_bcnt0_i32_b", scalar_op([](T a) { return std::popcount(static_cast<T>(~a)); }));
+  bind("s_bcnt1_i32_b", scalar_op([](T a) { return std::popcount(a); }));
+  bind("s_ff0_i32_b", scalar_op([](T a) { return lowest_one<T>(~a); }));
+  bind("s_ff1_i32_b", scalar_op([](T a) { return lowest_one(a); }));
+  bind("s_flbit_i32_b", scalar_op([](T a) { return leading_zeros(a); }));
+  table.bind(kLast == 31 ? "s_flbit_i32" : "s_flbit_i32_i64",
+             scalar_op([](Signed a) { return leading_signs(a); }));
+  bind("s_bitset0_b", scalar_op([](T old, u32 bit) { return old & ~(T{1} << (bit & kLast)); }));
+  bind("s_bitset1_b", scalar_op([](T old, u32 bit) { return old | T{1} << (bit & kLast); }));
+  bind("s_bitcmp0_b", scalar_op([](T a, u32 bit) { return (a >> (bit & kLast) & 1) == 0; }));
+  bind("s_bitcmp1_b", scalar_op([](T a, u32 bit) { return (a >> (bit & kLast) & 1) != 0; }));
 }
 
 u64 replicate_bits(u32 bits) {
@@ -279,16 +285,16 @@ void bind_scalar_ops(SemanticsTable& table) {
   bind_compare(table, "le", std::less_equal{});
   bind_compare(table, "gt", std::greater{});
   bind_compare(table, "ge", std::greater_equal{});
-  table.bind("s_cmp_eq_u64", op([](u64 a, u64 b) { return a == b; }));
-  table.bind("s_cmp_lg_u64", op([](u64 a, u64 b) { return a != b; }));
+  table.bind("s_cmp_eq_u64", scalar_op([](u64 a, u64 b) { return a == b; }));
+  table.bind("s_cmp_lg_u64", scalar_op([](u64 a, u64 b) { return a != b; }));
 
-  table.bind("s_movk_i32 s_sext_i32_i16", op([](i16 a) { return i32{a}; }));
-  table.bind("s_sext_i32_i8", op([](i32 a) { return bit_field(a, 0, 8); }));
-  table.bind("s_cmovk_i32", op([](bool& scc, i32 old, i16 a) { return scc ? i32{a} : old; }));
-  table.bind("s_pack_ll_b32_b16", op([](u32 a, u32 b) { return pack(a, b); }));
-  table.bind("s_pack_lh_b32_b16", op([](u32 a, u32 b) { return pack(a, b >> 16); }));
-  table.bind("s_pack_hh_b32_b16", op([](u32 a, u32 b) { return pack(a >> 16, b >> 16); }));
-  table.bind("s_bitreplicate_b64_b32", op([](u32 a) { return replicate_bits(a); }));
+  table.bind("s_movk_i32 s_sext_i32_i16", scalar_op([](i16 a) { return i32{a}; }));
+  table.bind("s_sext_i32_i8", scalar_op([](i32 a) { return bit_field(a, 0, 8); }));
+  table.bind("s_cmovk_i32", scalar_op([](bool& scc, i32 old, i16 a) { return scc ? i32{a} : old; }));
+  table.bind("s_pack_ll_b32_b16", scalar_op([](u32 a, u32 b) { return pack(a, b); }));
+  table.bind("s_pack_lh_b32_b16", scalar_op([](u32 a, u32 b) { return pack(a, b >> 16); }));
+  table.bind("s_pack_hh_b32_b16", scalar_op([](u32 a, u32 b) { return pack(a >> 16, b >> 16); }));
+  table.bind("s_bitreplicate_b64_b32", scalar_op([](u32 a) { return replicate_bits(a); }));
 
   table.bind("s_getpc_b64", [](Wave& wave, const Step& step) {
     wave.registers.set_pair(step.operand(0).value, {address_after(*step.instruction)});

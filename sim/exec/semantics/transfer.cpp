@@ -122,7 +122,7 @@ class Performer {
   /// Under a guess, a scalar load is likely to be of a size, and a vector load of data that differs by lane.
   Datum unknown_at(u64 address) const {
     Datum datum{};
-    const std::optional<Guess>& guess = wave_.group.setting.guess;
+    const std::optional<Guess>& guess = wave_.group.context.guess;
     if (!guess) return datum;
     const bool scalar = step_.instruction->unit() == isa::Unit::smem;
     for (u32 i = 0; i < datum.dwords.size(); ++i)
@@ -139,7 +139,7 @@ class Performer {
     if (bytes == 0) {
       // Out of range: zero.
     } else if (access.space == Space::global && is_constant_address(address)) {
-      wave_.group.setting.constants.peek(address, bytes, datum);
+      wave_.group.context.constants.peek(address, bytes, datum);
     } else if (memory != nullptr) {
       memory->read(address, bytes, datum);
     } else {

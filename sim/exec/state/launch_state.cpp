@@ -90,13 +90,13 @@ std::int64_t instruction_limit_of(const isa::Launch& launch, Purpose purpose, in
 
 }  // namespace
 
-Setting::Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepared, PathChoice choice,
-                 std::optional<Guess> guessed)
+LaunchContext::LaunchContext(isa::Launch dispatched, std::shared_ptr<const Executable> prepared,
+                             PathChoice choice, std::optional<Guess> guessed)
     : launch(std::move(dispatched)),
       executable(std::move(prepared)),
       path(*executable, choice),
       guess(guessed),
-      instruction_limit(instruction_limit_of(launch, executable->purpose, path.iterations())) {
+      instruction_limit(instruction_limit_of(launch, executable->purpose, path.trip_count())) {
   if (std::ranges::min(launch.workgroup) < 1 || std::ranges::max(launch.workgroup) > kMaxWaves * kLanes ||
       launch.waves() > kMaxWaves) {
     fail("a workgroup has 1 to {} work-items", kMaxWaves * kLanes);
@@ -125,7 +125,7 @@ void Wave::fill_registers() {
 }
 
 void Wave::set_up_scalars(const isa::Descriptor& descriptor) {
-  const isa::Launch& launch = group.setting.launch;
+  const isa::Launch& launch = group.context.launch;
   const auto set_pair = [&](int reg, std::uint64_t value) {
     if (reg >= 0) registers.set_pair(reg, {value});
   };
@@ -139,7 +139,7 @@ void Wave::set_up_scalars(const isa::Descriptor& descriptor) {
   if (descriptor.scratch_offset_sgpr >= 0) registers.set_scalar(descriptor.scratch_offset_sgpr, {0});
   for (int i = 0; i < descriptor.preload_dwords; ++i) {
     Datum datum{};
-    group.setting.constants.peek(kArgumentAddress + 4 * (descriptor.preload_first_dword + i), 4, datum);
+    group.context.constants.peek(kArgumentAddress + 4 * (descriptor.preload_first_dword + i), 4, datum);
     registers.set_scalar(descriptor.preload_sgpr + i, {datum.dwords[0], has_lane(datum.known, 0)});
   }
   std::int64_t rest = group.index;
@@ -154,11 +154,11 @@ void Wave::set_up_scalars(const isa::Descriptor& descriptor) {
 }
 
 void Wave::start() {
-  const isa::Launch& launch = group.setting.launch;
+  const isa::Launch& launch = group.context.launch;
   const std::optional<isa::Descriptor>& descriptor = program().descriptor;
   registers.reset(first_lanes(static_cast<int>(isa::volume(launch.workgroup)) - index * kLanes));
   if (computes_everything()) fill_registers();
-  if (const std::optional<Guess>& guess = group.setting.guess) {
+  if (const std::optional<Guess>& guess = group.context.guess) {
     // A fragment has its arguments in registers, so they are guessed alike.
     for (unsigned reg = 0; reg < kPlainScalars; ++reg) registers.set_scalar(reg, {guess->nth(reg), false});
     registers.set_scalar(isa::kScc, {guess->first & 1, false});
@@ -167,15 +167,15 @@ void Wave::start() {
   registers.set_pair(kPrivateBase, {std::uint64_t{kScratchAperture} << 32});
   if (descriptor) set_up_scalars(*descriptor);
   for (int axis = 0; axis < work_item_registers(launch); ++axis) {
-    registers.set_vector(isa::kFirstVgpr + axis, group.setting.work_item_ids[index][axis], kAllLanes,
+    registers.set_vector(isa::kFirstVgpr + axis, group.context.work_item_ids[index][axis], kAllLanes,
                          kAllLanes);
   }
 
   scratch.clear();
   polls = {};
   executed_ = 0;
-  position = {.trips = std::move(position.trips)};
-  position.trips.assign(executable.loops.size(), 0);
+  position = {.iterations = std::move(position.iterations)};
+  position.iterations.assign(executable.loops.size(), 0);
   go(-1, program().entry);
 }
 

@@ -8,20 +8,20 @@
 namespace wavesim::sim {
 namespace {
 
-bool has_bits_for_unknowns(const Setting& setting) {
-  return setting.executable->purpose >= Purpose::numbers || setting.guess.has_value();
+bool has_bits_for_unknowns(const LaunchContext& context) {
+  return context.executable->purpose >= Purpose::numbers || context.guess.has_value();
 }
 
 }  // namespace
 
 Wave::Wave(Group& shared, int number)
     : group(shared),
-      executable(*shared.setting.executable),
+      executable(*shared.context.executable),
       index(number),
-      registers(executable.slots, has_bits_for_unknowns(shared.setting)),
+      registers(executable.slots, has_bits_for_unknowns(shared.context)),
       target_(program().target),
       purpose_(executable.purpose),
-      computes_unknowns_(has_bits_for_unknowns(shared.setting)) {}
+      computes_unknowns_(has_bits_for_unknowns(shared.context)) {}
 
 Scalar Wave::condition(const Site& site) const {
   const Scalar tested = site.control == Control::scc
@@ -64,19 +64,19 @@ bool Wave::jumps(int branch) {
   const int target = program().instructions[branch].target;
   if (target == isa::Instruction::kNoTarget) return false;
 
-  const Path& path = group.setting.path;
-  if (group.setting.guess) {
+  const Path& path = group.context.path;
+  if (group.context.guess) {
     if (executable.sites[branch].control == Control::exec) group.assumptions.note(Assumption::exec, branch);
-    position.ended = loop >= 0 && position.trips[loop] > path.iterations();
+    position.ended = loop >= 0 && position.iterations[loop] > path.trip_count();
     return taken.bits != 0;
   }
   // Compilers often branch to set a mask, and decide by that mask a little later.
   const Path::Choice choice =
-      path.choose(branch, {look_ahead(target, loop), look_ahead(branch + 1, loop)}, position.trips);
-  if (!choice.decides_trips) {
+      path.choose(branch, {look_ahead(target, loop), look_ahead(branch + 1, loop)}, position.iterations);
+  if (!choice.decides_trip_count) {
     group.assumptions.note(Assumption::branch, branch);
   } else if (!executable.loops[loop].has_flag) {
-    group.assumptions.note(Assumption::loop_trips, branch);
+    group.assumptions.note(Assumption::trip_count, branch);
   }
   return choice.taken;
 }
@@ -128,13 +128,13 @@ void Wave::go(int from, int to) {
     const isa::ControlFlow& flow = executable.flow;
     for (int loop = flow.loop_around(to); loop >= 0 && !flow.in_loop(from, loop);
          loop = flow.loops[loop].parent)
-      position.trips[loop] = 0;
+      position.iterations[loop] = 0;
   }
   const int loop = executable.sites[to].heads;
   if (loop < 0 || position.ended) return;
-  std::int64_t& trips = position.trips[loop];
-  trips = from >= 0 && executable.flow.in_loop(from, loop) ? trips + 1 : 1;
-  if (executable.loops[loop].has_exit || trips <= group.setting.path.iterations()) return;
+  std::int64_t& iterations = position.iterations[loop];
+  iterations = from >= 0 && executable.flow.in_loop(from, loop) ? iterations + 1 : 1;
+  if (executable.loops[loop].has_exit || iterations <= group.context.path.trip_count()) return;
   if (executable.has_end) throw EndlessLoop(program(), to, "this loop is endless: no branch leaves it", true);
   position.ended = true;
 }
@@ -147,9 +147,9 @@ void Wave::give_up() const {
   const int loop = executable.flow.loop_around(position.pc);
   const int header = loop >= 0 ? executable.flow.loops[loop].header : position.pc;
   const std::string cause = fmt::format(
-      "this loop seems endless: wave {} of workgroup {} is still in it after {} trips; "
+      "this loop seems endless: wave {} of workgroup {} is still in it after {} iterations; "
       "check its exit condition and the kernel's arguments",
-      index, group.index, loop >= 0 ? position.trips[loop] : executed_);
+      index, group.index, loop >= 0 ? position.iterations[loop] : executed_);
   throw EndlessLoop(program(), header, cause, false);
 }
 

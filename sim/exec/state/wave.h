@@ -34,9 +34,9 @@ struct Guess {
 };
 
 /// What the workgroups of a launch share.
-struct Setting {
-  Setting(isa::Launch dispatched, std::shared_ptr<const Executable> prepared, PathChoice choice,
-          std::optional<Guess> guessed = {});
+struct LaunchContext {
+  LaunchContext(isa::Launch dispatched, std::shared_ptr<const Executable> prepared, PathChoice choice,
+                std::optional<Guess> guessed = {});
 
   isa::Launch launch;
   std::shared_ptr<const Executable> executable;
@@ -63,7 +63,7 @@ class Observer {
 
 /// What the waves of a workgroup share.
 struct Group {
-  const Setting& setting;
+  const LaunchContext& context;
   std::int64_t index = 0;
   Memory* global = nullptr;
   Memory* lds = nullptr;
@@ -77,7 +77,7 @@ struct Position {
   bool ended = false;
   bool indexing = false;  ///< between s_set_gpr_idx_on and s_set_gpr_idx_off
   std::int64_t barriers = 0;
-  std::vector<std::int64_t> trips;  ///< by loop: visits to its header since the wave entered it
+  std::vector<std::int64_t> iterations;  ///< by loop: visits to its header since the wave entered it
 };
 
 /// One read of a flag.
@@ -122,14 +122,14 @@ class Wave {
   }
   /// Moves on from a run that ended with instruction `last`. Returns whether it jumped.
   bool leave_run(int last);
-  /// Moves to an instruction, counting trips if a loop starts there.
+  /// Moves to an instruction, counting iterations if a loop starts there.
   void go(int from, int to);
   /// Whether the conditional branch at `site` jumps.
   Scalar condition(const Site& site) const;
   /// Throws InputError once the wave has run longer than any real one.
   void count_instructions(int count) {
     executed_ += count;
-    if (executed_ > group.setting.instruction_limit) give_up();
+    if (executed_ > group.context.instruction_limit) give_up();
   }
   [[noreturn]] void give_up() const;
   /// Throws InputError.

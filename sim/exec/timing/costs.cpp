@@ -132,7 +132,7 @@ void cost_any(Wave& plain, const Step& step) {
   if (access.space == Space::scratch) {
     // The hardware interleaves the lanes' dwords, and each wave has a region of its own.
     const std::uint64_t region =
-        (wave.group.index * wave.group.setting.launch.waves() + wave.index) % (1 << 14);
+        (wave.group.index * wave.group.context.launch.waves() + wave.index) % (1 << 14);
     const std::uint64_t offset = access.known ? access.address[0] % (1 << 16) : 0;
     return emit(wave, step, wave.shapes().strided(access.bytes, lanes),
                 {kScratchAddress + ((region << 16) + offset) * kLanes});

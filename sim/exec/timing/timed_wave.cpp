@@ -1,6 +1,6 @@
 #include "sim/exec/timing/timed_wave.h"
 
-#include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/fast_forward/fast_forward.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
@@ -91,33 +91,34 @@ bool TimedWave::may_skip() const {
   const int loop = executable.sites[position.pc].heads;
   if (loop < 0 || !recorded_.empty()) return false;
   const int streamed = shared.streamed[loop].first;
-  return streamed > 0 && position.trips[loop] == streamed + 1 && !executable.loops[loop].writes_kept_memory;
+  return streamed > 0 && position.iterations[loop] == streamed + 1 &&
+         !executable.loops[loop].writes_kept_memory;
 }
 
-void TimedWave::skip_trips() {
+void TimedWave::skip_iterations() {
   const int loop = executable.sites[position.pc].heads;
   const LoopFacts& facts = executable.loops[loop];
   // Barriers must still pair, so the other waves pass no more of them silently than the first did.
   std::optional<std::int64_t> barriers;
-  if (facts.has_barrier && skips_with_barriers_ < shared.silent_barriers.size())
-    barriers = shared.silent_barriers[skips_with_barriers_];
+  if (facts.has_barrier && skips_with_barriers_ < shared.skipped_barriers.size())
+    barriers = shared.skipped_barriers[skips_with_barriers_];
   const std::int64_t before = position.barriers;
   stream_->skipped_header = position.pc;
-  stream_->trips_before_skip = shared.streamed[loop].first;
-  stream_->skipped_trips = run_silent_trips(*this, executable.silent[facts.has_loop ? 1 : 0],
-                                            shared.streamed[loop].last, barriers);
+  stream_->iterations_before_skip = shared.streamed[loop].first;
+  stream_->skipped_iterations = fast_forward(*this, executable.fast_forward_code[facts.has_loop ? 1 : 0],
+                                             shared.streamed[loop].last, barriers);
   if (facts.has_barrier) {
-    if (!barriers) shared.silent_barriers.push_back(position.barriers - before);
+    if (!barriers) shared.skipped_barriers.push_back(position.barriers - before);
     ++skips_with_barriers_;
   }
   // With a launch, skipping ahead is the method and not the exception.
-  if (stream_->skipped_trips > 0 && group.setting.launch.arguments.empty())
-    group.assumptions.note(Assumption::skipped_trips, position.pc);
+  if (stream_->skipped_iterations > 0 && group.context.launch.arguments.empty())
+    group.assumptions.note(Assumption::skipped_iterations, position.pc);
 }
 
 void TimedWave::prefetch() const {
   wavesim::prefetch(std::span(this, 1));
-  wavesim::prefetch(std::span(position.trips));
+  wavesim::prefetch(std::span(position.iterations));
   registers.prefetch_tags();
 }
 
@@ -125,11 +126,11 @@ void TimedWave::refill(Stream& stream, Cycle now) {
   stream_ = &stream;
   stream.ops.clear();
   stream.footprints.clear();
-  stream.skipped_trips = 0;
+  stream.skipped_iterations = 0;
   shared.flags.now = now;
   adopt_shapes();
 
-  if (may_skip()) skip_trips();
+  if (may_skip()) skip_iterations();
   do {
     if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
   } while (!position.ended && executable.sites[stream.ops.back().instruction].control != Control::barrier &&

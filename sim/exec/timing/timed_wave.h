@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sim/exec/dispatch.h"
-#include "sim/exec/fast_forward/streamed_trips.h"
+#include "sim/exec/fast_forward/streamed_iterations.h"
 #include "sim/exec/state/wave.h"
 #include "sim/exec/timing/shapes.h"
 
@@ -37,13 +37,13 @@ struct TimedGroup {
   }
 
   Group group;
-  std::span<const StreamedTrips> streamed;  ///< by loop
+  std::span<const StreamedIterations> streamed;  ///< by loop
   std::span<const isa::Buffer> uncached;
   FlagView flags;
   SparseMemory lds;
   std::shared_ptr<ShapeMemo> memo;
   /// How many barriers the first wave to get there passed silently, each time that it could skip a loop.
-  std::vector<std::int64_t> silent_barriers;
+  std::vector<std::int64_t> skipped_barriers;
 
   int lds_bytes_touched = 0;
   std::int64_t path_disagreements = 0;
@@ -73,7 +73,7 @@ class TimedWave final : public Wave, public StreamSource {
   bool run_freely();
   bool run_recorded();
   bool may_skip() const;
-  void skip_trips();
+  void skip_iterations();
 
   Stream* stream_ = nullptr;
   std::ptrdiff_t first_op_ = 0;  ///< where instruction 0 would be, if the current run began with it

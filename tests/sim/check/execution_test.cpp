@@ -237,7 +237,7 @@ TEST(Unchecked, UnknownAddressesAreListed) {
   EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("LDS accesses"), HasSubstr("global accesses")));
 }
 
-TEST(Unchecked, ALongLoopIsEndlessOnlyIfATripChangesNothing) {
+TEST(Unchecked, ALongLoopIsEndlessOnlyIfAnIterationChangesNothing) {
   const auto loop = [](const std::string& step) {
     return bare("s_mov_b32 s1, 1000000\n again:\n s_sub_u32 s1, s1, " + step +
                 "\n s_cmp_lg_u32 s1, 0\n s_cbranch_scc1 again\n s_endpgm");

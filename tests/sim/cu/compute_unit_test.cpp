@@ -17,7 +17,7 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr int kTrips = 40;
+constexpr int kIterations = 40;
 
 const std::string& gemm_like() {
   static const std::string kCode =
@@ -81,7 +81,7 @@ class Unit : public testing::Test {
   LatencyPort memory_{200};
   Dispatch dispatch_{{.program = program_, .grid = {2, 1, 1}, .workgroup = {512, 1, 1}, .lds_bytes = 1024},
                      {},
-                     {.path = {.iterations = kTrips}}};
+                     {.path = {.trip_count = kIterations}}};
   std::deque<Workgroup> groups_;
   int turns_ = 0;
 };
@@ -152,7 +152,7 @@ TEST(RunningAhead, ChangesNoTiming) {
     const TimedProgram timed(*program, device.core());
     const Dispatch dispatch(
         {.program = program, .workgroup = {256 << sample / 2 % 2, 1, 1}, .lds_bytes = 1024}, {},
-        {.path = {.iterations = 6}});
+        {.path = {.trip_count = 6}});
     const auto wave_ends = [&](bool trickle) {
       LatencyPort memory(200);
       ComputeUnit unit(timed, memory);
@@ -182,13 +182,13 @@ TEST_F(Unit, TotalsAgreeWithTheRecord) {
   unit.take_record(record);
 
   std::vector<Cycle> stamped, recorded;
-  for (const TripStamp& trip : first.waves[0].trips) stamped.push_back(trip.cycle);
+  for (const IterationStamp& iteration : first.waves[0].iterations) stamped.push_back(iteration.cycle);
   for (const traces::Issue& issue : record.waves[0].issues) {
     if (issue.instruction == header()) recorded.push_back(issue.attempt);
   }
-  EXPECT_EQ(stamped.size(), kTrips);
+  EXPECT_EQ(stamped.size(), kIterations);
   EXPECT_EQ(stamped, recorded);
-  EXPECT_GE(first.waves[0].trips.back().mfma_cycles, (kTrips - 1) * 8 * 16);
+  EXPECT_GE(first.waves[0].iterations.back().mfma_cycles, (kIterations - 1) * 8 * 16);
   EXPECT_EQ(unit.instructions(), 16 * record.waves[0].issues.size());
 }
 

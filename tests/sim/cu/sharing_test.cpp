@@ -247,12 +247,12 @@ TEST(Standalone, SlowerMemoryShowsInTheLoop) {
   EXPECT_GT(loop_cycles(run_standalone(program, gfx942(), {.served_by = ServedBy::hbm})), 2 * from_l2);
 }
 
-/// The length of a wave that runs two nested loops, with the trips that it skipped.
-double nested_cycles(int outer_trips, int inner_trips) {
+/// The length of a wave that runs two nested loops, with the iterations that it skipped.
+double nested_cycles(int outer_iterations, int inner_iterations) {
   const traces::Run result =
       run(gfx942(), fmt::format("s_mov_b32 s30, {}\nouter:\ns_mov_b32 s20, {}\n{}"
                                 "s_sub_u32 s30, s30, 1\ns_cmp_lg_u32 s30, 0\ns_cbranch_scc1 outer\n",
-                                outer_trips, inner_trips, loop_of(repeat(4, kMfma16))));
+                                outer_iterations, inner_iterations, loop_of(repeat(4, kMfma16))));
   const traces::WaveRun& wave = result.waves[0];
   EXPECT_LT(wave.issues.size(), 100'000);
   auto cycles = static_cast<double>(wave.end - wave.begin);
@@ -260,10 +260,10 @@ double nested_cycles(int outer_trips, int inner_trips) {
   return cycles;
 }
 
-TEST(Standalone, LongLoopsSkipTripsButCountTheirCycles) {
-  const double trip = nested_cycles(1, 250) / 250;
-  EXPECT_ABOUT(nested_cycles(1, 100'000), 100'000 * trip);
-  EXPECT_ABOUT(nested_cycles(1000, 1000), 1'000'000 * trip);
+TEST(Standalone, LongLoopsSkipIterationsButCountTheirCycles) {
+  const double iteration = nested_cycles(1, 250) / 250;
+  EXPECT_ABOUT(nested_cycles(1, 100'000), 100'000 * iteration);
+  EXPECT_ABOUT(nested_cycles(1000, 1000), 1'000'000 * iteration);
 }
 
 TEST(Standalone, StatesTheMemoryLatencyOnlyIfItMatters) {

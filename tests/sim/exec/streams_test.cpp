@@ -31,7 +31,7 @@ Drained drain(StreamSource& source) {
   do {
     source.refill(stream, 0);
     all.ops.insert(all.ops.end(), stream.ops.begin(), stream.ops.end());
-    all.skipped += stream.skipped_trips;
+    all.skipped += stream.skipped_iterations;
     for (const Footprint& footprint : stream.footprints) {
       auto& sectors = all.sectors.emplace_back();
       for (int i = 0; i < footprint.count; ++i) sectors.push_back(footprint.base + footprint.offsets[i]);
@@ -221,7 +221,7 @@ TEST(Paths, UnknownBranchesLeadThroughTheMainLoopAndOut) {
       global_store_dword v0, v1, s[4:5]
     done:
       s_endpgm)"),
-                            {.path = {.iterations = 5}});
+                            {.path = {.trip_count = 5}});
   EXPECT_EQ(run.count(2), 1);
   EXPECT_EQ(run.count(4), 5);
   EXPECT_EQ(run.count(8), 1);
@@ -248,7 +248,7 @@ TEST(Paths, ABranchThatOnlySetsAMaskCanEnterAndLeaveTheLoop) {
       s_cbranch_vccnz loop
     done:
       s_endpgm)"),
-                            {.path = {.iterations = 5}});
+                            {.path = {.trip_count = 5}});
   EXPECT_EQ(run.count(9), 5);
 }
 
@@ -265,7 +265,7 @@ TEST(Paths, APersistentLoopFindsAnExitThatABranchJumpsOver) {
       s_branch tiles
     done:
       s_endpgm)"),
-                            {.path = {.iterations = 5}});
+                            {.path = {.trip_count = 5}});
   EXPECT_EQ(run.count(3), 5);
 }
 
@@ -283,8 +283,8 @@ TEST(Paths, TwinLoopsRunAlike) {
       s_cbranch_vccz second
       s_endpgm)",
                                          128);
-  EXPECT_EQ(drain(launch, {.path = {.iterations = 7}}, 0).count(3), 7);
-  EXPECT_EQ(drain(launch, {.path = {.iterations = 7}}, 1).count(6), 7);
+  EXPECT_EQ(drain(launch, {.path = {.trip_count = 7}}, 0).count(3), 7);
+  EXPECT_EQ(drain(launch, {.path = {.trip_count = 7}}, 1).count(6), 7);
 }
 
 TEST(Paths, OnlyTheLoopMostLikeTheChosenOneIsItsTwin) {
@@ -309,7 +309,7 @@ TEST(Paths, OnlyTheLoopMostLikeTheChosenOneIsItsTwin) {
       s_cbranch_vccz tail
       s_endpgm)",
                                          128);
-  const Drained loader = drain(launch, {.path = {.iterations = 7}}, 1);
+  const Drained loader = drain(launch, {.path = {.trip_count = 7}}, 1);
   EXPECT_EQ(loader.count(28), 7);
   EXPECT_EQ(loader.count(30), 1);
 }
@@ -327,13 +327,13 @@ TEST(Paths, ALoopWithTwoEntriesEnds) {
       done:
         s_endpgm)",
                                                       entry)),
-                              {.path = {.iterations = 7}});
+                              {.path = {.trip_count = 7}});
     EXPECT_EQ(run.count(4), 7) << entry;
   }
 }
 
 TEST(Paths, ALoopBodyRepeats) {
-  EXPECT_EQ(drain(bare_launch("v_add_f32 v1, v1, v1\n s_nop 0"), {.path = {.iterations = 9}}).ops.size(), 18);
+  EXPECT_EQ(drain(bare_launch("v_add_f32 v1, v1, v1\n s_nop 0"), {.path = {.trip_count = 9}}).ops.size(), 18);
 }
 
 TEST(Paths, ARecordedPathWinsAndDisagreementsAreCounted) {
@@ -350,12 +350,13 @@ TEST(Paths, EndlessLoopsAreErrors) {
   EXPECT_INPUT_ERROR(drain(bare_launch("again:\n s_branch again\n s_endpgm")), "endless");
   const isa::Launch stuck = bare_launch("again:\n s_cmp_eq_u32 0, 0\n s_cbranch_scc1 again\n s_endpgm");
   EXPECT_INPUT_ERROR(drain(stuck), "endless");
-  EXPECT_INPUT_ERROR(drain(stuck, {.streamed_trips = 4}), "endless");
+  EXPECT_INPUT_ERROR(drain(stuck, {.streamed_iterations = 4}), "endless");
 }
 
-/// Walks through memory with a carry into the high dword, a wrap-around at trip 37 and a toggled address.
-isa::Launch walker(std::int64_t trips, const std::string& extra = "") {
-  return job_of("s_mov_b32 s10, " + std::to_string(trips) + R"(
+/// Walks through memory with a carry into the high dword, a wrap-around at iteration 37 and a toggled
+/// address.
+isa::Launch walker(std::int64_t iterations, const std::string& extra = "") {
+  return job_of("s_mov_b32 s10, " + std::to_string(iterations) + R"(
       s_mov_b32 s11, 0
       v_lshlrev_b32 v1, 2, v0
       v_mov_b32 v3, v1
@@ -379,20 +380,20 @@ isa::Launch walker(std::int64_t trips, const std::string& extra = "") {
       .launches[0];
 }
 
-TEST(Skipping, EndsWithTheSameAddressesAsRunningEveryTrip) {
+TEST(Skipping, EndsWithTheSameAddressesAsRunningEveryIteration) {
   for (const char* extra : {"", "s_lshr_b32 s13, s11, 5\n v_add_u32 v3, s13, v3"}) {
-    for (const int trips : {1, 5, 6, 7, 22, 23, 40, 41, 100, 3001}) {
-      const Drained whole = drain(walker(trips, extra));
-      const Drained cut = drain(walker(trips, extra), {.streamed_trips = 4});
-      EXPECT_EQ(cut.count(4), std::min(trips, 6));
-      EXPECT_EQ(cut.count(4) + cut.skipped, trips);
+    for (const int iterations : {1, 5, 6, 7, 22, 23, 40, 41, 100, 3001}) {
+      const Drained whole = drain(walker(iterations, extra));
+      const Drained cut = drain(walker(iterations, extra), {.streamed_iterations = 4});
+      EXPECT_EQ(cut.count(4), std::min(iterations, 6));
+      EXPECT_EQ(cut.count(4) + cut.skipped, iterations);
       EXPECT_TRUE(std::equal(cut.sectors.end() - 2, cut.sectors.end(), whole.sectors.end() - 2))
-          << trips << extra;
+          << iterations << extra;
     }
   }
 }
 
-TEST(Skipping, LeapsOverMoreTripsThanCouldRun) {
+TEST(Skipping, ExtrapolatesOverMoreIterationsThanCouldRun) {
   const isa::Launch launch = bare_launch(R"(
       s_mov_b32 s10, 2000000000
     loop:
@@ -400,7 +401,7 @@ TEST(Skipping, LeapsOverMoreTripsThanCouldRun) {
       s_cmp_lg_u32 s10, 0
       s_cbranch_scc1 loop
       s_endpgm)");
-  const Dispatch dispatch(launch, {}, {.streamed_trips = 4});
+  const Dispatch dispatch(launch, {}, {.streamed_iterations = 4});
   Workgroup workgroup(dispatch, 0);
   EXPECT_EQ(drain(workgroup.wave(0)).skipped, 2'000'000'000 - 6);
   EXPECT_THAT(workgroup.notes().assumptions,
@@ -419,7 +420,7 @@ TEST(Skipping, WavesSkipAsManyBarriersAlthoughTheirLoopsDiffer) {
       s_cbranch_scc1 loop
       s_endpgm)",
                                       128),
-                          {}, {.streamed_trips = 3});
+                          {}, {.streamed_iterations = 3});
   Workgroup workgroup(dispatch, 0);
   EXPECT_EQ(drain(workgroup.wave(0)).skipped, 195);
   EXPECT_EQ(drain(workgroup.wave(1)).skipped, 195);
@@ -438,8 +439,8 @@ TEST(Skipping, OuterLoopsSkipOnlyIfAsked) {
       s_cmp_lg_u32 s9, 0
       s_cbranch_scc1 tiles
       s_endpgm)");
-  EXPECT_EQ(drain(launch, {.streamed_trips = 3}).count(1), 50);
-  EXPECT_EQ(drain(launch, {.streamed_trips = 3, .streamed_outer_trips = 2}).count(1), 4);
+  EXPECT_EQ(drain(launch, {.streamed_iterations = 3}).count(1), 50);
+  EXPECT_EQ(drain(launch, {.streamed_iterations = 3, .streamed_outer_iterations = 2}).count(1), 4);
 }
 
 TEST(Skipping, SkippedTilesLeaveTheNextTilesAddresses) {
@@ -463,16 +464,16 @@ TEST(Skipping, SkippedTilesLeaveTheNextTilesAddresses) {
       s_endpgm)",
                                     {buffer("a", 1)})
                                  .launches[0];
-  EXPECT_EQ(drain(launch, {.streamed_trips = 3, .streamed_outer_trips = 1}).sectors.back(),
+  EXPECT_EQ(drain(launch, {.streamed_iterations = 3, .streamed_outer_iterations = 1}).sectors.back(),
             drain(launch).sectors.back());
 }
 
-TEST(Skipping, AnUnknownExitStillComesAfterTheChosenTrips) {
+TEST(Skipping, AnUnknownExitStillComesAfterTheChosenIterations) {
   for (const char* loop : {"s_cbranch_vccz loop", "s_cbranch_vccz done\n s_branch loop"}) {
     const isa::Launch launch = bare_launch(fmt::format("loop:\n {}\n done:\n s_endpgm", loop));
     for (const int iterations : {14, 15, 16, 17, 18, 1000}) {
-      const Drained run = drain(launch, {.path = {.iterations = iterations}, .streamed_trips = 4});
-      EXPECT_EQ(run.count(0) + run.skipped, drain(launch, {.path = {.iterations = iterations}}).count(0));
+      const Drained run = drain(launch, {.path = {.trip_count = iterations}, .streamed_iterations = 4});
+      EXPECT_EQ(run.count(0) + run.skipped, drain(launch, {.path = {.trip_count = iterations}}).count(0));
     }
   }
 }
@@ -496,7 +497,7 @@ TEST(Skipping, APassIsReusedOnlyIfItStartsFromTheSameValues) {
       s_endpgm)",
                                     {buffer("a", 1)})
                                  .launches[0];
-  EXPECT_EQ(drain(launch, {.streamed_trips = 3, .streamed_outer_trips = 1}).sectors.back(),
+  EXPECT_EQ(drain(launch, {.streamed_iterations = 3, .streamed_outer_iterations = 1}).sectors.back(),
             drain(launch).sectors.back());
 }
 

@@ -21,7 +21,7 @@ constexpr models::Conditions kFresh{.rotating = true, .clock_mhz = 2000};
 constexpr int kUnits = 304;
 
 /// Four waves that start with their workgroup's id in s2, the buffer's address in s[4:5] and a lane's offset
-/// of 16 bytes each in v1. `setup` must leave the number of trips in s3.
+/// of 16 bytes each in v1. `setup` must leave the number of iterations in s3.
 isa::Job job_of(const std::string& setup, const std::string& body, std::int64_t workgroups,
                 std::uint64_t bytes = 4096, const std::string& end = "") {
   const std::uint64_t address = isa::buffer_address(0);
@@ -56,19 +56,20 @@ std::string mfmas(int count) {
   return text;
 }
 
-isa::Job mfma_job(std::int64_t workgroups, int trips) {
-  return job_of(fmt::format("s_mov_b32 s3, {}", trips), mfmas(16), workgroups);
+isa::Job mfma_job(std::int64_t workgroups, int iterations) {
+  return job_of(fmt::format("s_mov_b32 s3, {}", iterations), mfmas(16), workgroups);
 }
 
-/// Each run of `sharers` workgroups goes through its own 4 KiB for each trip.
-isa::Job stream_job(const std::string& access, std::int64_t workgroups, int trips, int sharers_log2 = 0) {
+/// Each run of `sharers` workgroups goes through its own 4 KiB for each iteration.
+isa::Job stream_job(const std::string& access, std::int64_t workgroups, int iterations,
+                    int sharers_log2 = 0) {
   const std::string setup = fmt::format(R"(
       s_mov_b32 s3, {}
       s_lshr_b32 s6, s2, {}
       s_mul_i32 s4, s6, {})",
-                                        trips, sharers_log2, trips * 4096);
+                                        iterations, sharers_log2, iterations * 4096);
   return job_of(setup, access + "\ns_add_u32 s4, s4, 4096\ns_waitcnt vmcnt(7)", workgroups,
-                (workgroups >> sharers_log2) * trips * 4096);
+                (workgroups >> sharers_log2) * iterations * 4096);
 }
 
 const std::string kLoad = "global_load_dwordx4 v[8:11], v1, s[4:5]";
@@ -120,8 +121,8 @@ TEST_P(BothModes, AStreamWithOneLoadInFlightIsBoundByLatency) {
 }
 
 TEST_P(BothModes, ASecondPassHitsInTheL2OnlyIfTheFirstFitsThere) {
-  constexpr int kTrips = 96, kBytes = kTrips * 4096;
-  const std::string setup = fmt::format("s_mov_b32 s3, {}\n s_mul_i32 s4, s2, {}\n", kTrips, kBytes);
+  constexpr int kIterations = 96, kBytes = kIterations * 4096;
+  const std::string setup = fmt::format("s_mov_b32 s3, {}\n s_mul_i32 s4, s2, {}\n", kIterations, kBytes);
   const std::string body = kLoad + "\n s_add_u32 s4, s4, 4096\n s_waitcnt vmcnt(7)\n";
   const std::string again =
       setup + "again:\n" + body + "s_sub_u32 s3, s3, 1\n s_cmp_lg_u32 s3, 0\n s_cbranch_scc1 again";
@@ -149,9 +150,9 @@ TEST_P(BothModes, HotBuffersStayInTheInfinityCacheUnlessUncached) {
   EXPECT_NEAR(run(job).levels.back().read_bytes, job.buffers[0].bytes, 1e4);
 }
 
-TEST_P(BothModes, UnevenWorkgroupsCostTheirOwnTrips) {
+TEST_P(BothModes, UnevenWorkgroupsCostTheirOwnIterations) {
   const isa::Job job = job_of("s_lshr_b32 s3, s2, 4\ns_add_u32 s3, s3, 1", mfmas(16), 2048);
-  // The trips rise from 1 to 128, and a compute unit's last workgroup overshoots the mean by about half.
+  // The iterations rise from 1 to 128, and a compute unit's last workgroup overshoots the mean by about half.
   const double even = 2048 * 64.5 / kUnits * 256;
   EXPECT_NEAR(run(job).cycles / even, 1.17, 0.08);
 }
@@ -172,8 +173,8 @@ TEST(Gpu, WorkgroupsOnDifferentPathsThroughLoopsCostTheirOwnTime) {
 }
 
 TEST(Gpu, AnEdgeWorkgroupDoesNotStandForTheOthers) {
-  // All read the same 4 KiB in each trip, and all but workgroup 32 their own too. The upper half run a trip
-  // more.
+  // All read the same 4 KiB in each iteration, and all but workgroup 32 their own too. The upper half run an
+  // iteration more.
   const std::string setup = R"(
       s_lshr_b32 s3, s2, 5
       s_add_u32 s3, s3, 15

@@ -7,7 +7,7 @@
 
 namespace wavesim::workflows {
 
-Trial::Trial(const Evidence& evidence, const models::Device& device, const Trial* near)
+Evaluation::Evaluation(const Evidence& evidence, const models::Device& device, const Evaluation* near)
     : evidence_(&evidence), jobs_(evidence.timed.size()), trace_errors_(evidence.traced.size()) {
   parallel_for(jobs_.size(), [&](std::size_t index) {
     jobs_[index] = evidence.timed[index].job.time(device, near != nullptr ? &*near->jobs_[index] : nullptr);
@@ -18,7 +18,7 @@ Trial::Trial(const Evidence& evidence, const models::Device& device, const Trial
   });
 }
 
-std::vector<double> Trial::errors(const models::Device& device) const {
+std::vector<double> Evaluation::errors(const models::Device& device) const {
   std::vector<double> errors(jobs_.size());
   for (std::size_t index = 0; index < jobs_.size(); ++index) {
     const TimedKernel& measured = evidence_->timed[index];
@@ -33,7 +33,7 @@ std::vector<double> Trial::errors(const models::Device& device) const {
   return errors;
 }
 
-std::optional<double> Trial::time_error(const models::Device& device) const {
+std::optional<double> Evaluation::time_error(const models::Device& device) const {
   if (jobs_.empty()) return std::nullopt;
   const std::vector<double> all = errors(device);
   double sum = 0;
@@ -41,7 +41,7 @@ std::optional<double> Trial::time_error(const models::Device& device) const {
   return sum / static_cast<double>(jobs_.size());
 }
 
-std::optional<double> Trial::trace_error() const {
+std::optional<double> Evaluation::trace_error() const {
   if (trace_errors_.empty()) return std::nullopt;
   double sum = 0;
   for (const std::vector<double>& trace : trace_errors_) {

@@ -31,10 +31,10 @@ struct Evidence {
 };
 
 /// The evidence, simulated on one device.
-class Trial {
+class Evaluation {
  public:
-  /// With `near`, a trial of a similar device, kernels run once at that trial's clocks.
-  Trial(const Evidence& evidence, const models::Device& device, const Trial* near = nullptr);
+  /// With `near`, a evaluation of a similar device, kernels run once at that evaluation's clocks.
+  Evaluation(const Evidence& evidence, const models::Device& device, const Evaluation* near = nullptr);
 
   /// Relative errors, those of the times first. The device may differ from the simulated one in parameters
   /// that do not change cycles.

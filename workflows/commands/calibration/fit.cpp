@@ -36,7 +36,7 @@ double sum_of_squares(std::span<const double> values) {
 }
 
 struct Variable {
-  models::Setting setting;
+  models::ParameterValue setting;
   bool changes_cycles = false;
   std::vector<double> slopes;  ///< of the errors, if it changes cycles and any error with them
 
@@ -52,9 +52,10 @@ struct Variable {
 
 class Fit {
  public:
-  Fit(const Evidence& evidence, const models::Device& device, std::span<const models::Setting> settings)
+  Fit(const Evidence& evidence, const models::Device& device,
+      std::span<const models::ParameterValue> settings)
       : evidence_(evidence), start_(device), point_(settings.size()), trial_(evidence, device) {
-    for (const models::Setting& setting : settings)
+    for (const models::ParameterValue& setting : settings)
       variables_.push_back({setting, sim::changes_cycles(setting.parameter)});
     measure_noise();
   }
@@ -69,7 +70,7 @@ class Fit {
       progress(variable.setting.parameter.path);
       const double from = variable.value(point_[index]), to = neighbour(variable, from, first);
       const models::Device there = here.with(variable.setting.parameter.path, to, "");
-      variable.slopes = Trial(evidence_, there, &trial_).errors(there);
+      variable.slopes = Evaluation(evidence_, there, &trial_).errors(there);
       const double distance = variable.coordinate(to) - variable.coordinate(from);
       for (std::size_t row = 0; row < errors.size(); ++row)
         variable.slopes[row] = (variable.slopes[row] - errors[row]) / distance;
@@ -81,14 +82,14 @@ class Fit {
   void step() {
     const std::vector<double> point = least_squares(stand_in(step_spread_), point_);
     const models::Device device = device_at(point);
-    Trial trial(evidence_, device);
-    if (sum_of_squares(residuals(trial.errors(device), point)) >=
+    Evaluation evaluation(evidence_, device);
+    if (sum_of_squares(residuals(evaluation.errors(device), point)) >=
         sum_of_squares(stand_in(HUGE_VAL)(point_))) {
       step_spread_ /= 2;
       return;
     }
     point_ = point;
-    trial_ = std::move(trial);
+    trial_ = std::move(evaluation);
     step_spread_ = std::min(2 * step_spread_, kStepSpread);
     measure_noise();
   }
@@ -171,14 +172,14 @@ class Fit {
   models::Device start_;
   std::vector<Variable> variables_;
   std::vector<double> point_;
-  Trial trial_;  ///< at `point_`
+  Evaluation trial_;  ///< at `point_`
   double noise_ = 1, step_spread_ = kStepSpread;
 };
 
 }  // namespace
 
 std::vector<FittedParameter> fit_parameters(const Evidence& evidence, const models::Device& device,
-                                            std::span<const models::Setting> settings,
+                                            std::span<const models::ParameterValue> settings,
                                             const Progress& progress) {
   Fit fit(evidence, device, settings);
   for (int round = 1; round <= kRounds; ++round) {

@@ -12,7 +12,7 @@ namespace wavesim::workflows {
 
 /// Fits parameters of the device to the evidence, and returns one entry for each.
 std::vector<FittedParameter> fit_parameters(const Evidence& evidence, const models::Device& device,
-                                            std::span<const models::Setting> settings,
+                                            std::span<const models::ParameterValue> settings,
                                             const Progress& progress);
 
 }  // namespace wavesim::workflows

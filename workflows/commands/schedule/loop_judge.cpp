@@ -20,11 +20,11 @@ namespace wavesim::workflows {
 namespace {
 
 using scheduler::Order;
-using scheduler::Step;
+using scheduler::OrderEntry;
 
 constexpr std::size_t kWaysToSplit = 3;  ///< whole, in two, in four
-constexpr int kWarmTrips = 2;            ///< until loads are in flight as they are in a long run
-constexpr int kEstimatedTrips = 2, kScoredTrips = 4;
+constexpr int kWarmIterations = 2;       ///< until loads are in flight as they are in a long run
+constexpr int kEstimatedIterations = 2, kScoredIterations = 4;
 constexpr int kMostGroups = 4;
 
 /// Whether its cost or its outcome depends on the values in its registers.
@@ -78,14 +78,14 @@ class RepeatingSource final : public sim::StreamSource {
 CachedStreams::CachedStreams(int operations, int waves)
     : costs_(waves, std::vector<sim::StreamOp>(operations * kWaysToSplit)) {}
 
-std::size_t CachedStreams::slot(Step step) {
+std::size_t CachedStreams::slot(OrderEntry step) {
   return step.value * kWaysToSplit + std::countr_zero(step.pieces);
 }
 
 void CachedStreams::record(const sim::Dispatch& dispatch,
-                           const std::function<std::optional<Step>(int)>& step_of) {
+                           const std::function<std::optional<OrderEntry>(int)>& step_of) {
   const std::vector<isa::Instruction>& instructions = dispatch.launch().program->instructions;
-  std::vector<std::optional<Step>> steps(instructions.size());
+  std::vector<std::optional<OrderEntry>> steps(instructions.size());
   for (int i = 0; i < std::ssize(instructions); ++i) {
     if (has_stream_cost(instructions[i])) steps[i] = step_of(i);
   }
@@ -97,7 +97,7 @@ void CachedStreams::record(const sim::Dispatch& dispatch,
     while (!stream.last) {
       workgroup.wave(wave).refill(stream, 0);
       for (const sim::StreamOp& op : stream.ops) {
-        const std::optional<Step>& step = steps[op.instruction];
+        const std::optional<OrderEntry>& step = steps[op.instruction];
         if (step && ++visits[slot(*step)] <= 2) costs_[wave][slot(*step)] = op;
       }
     }
@@ -123,10 +123,10 @@ class LoopJudge::Trial {
     for (int wave = 0; wave < std::ssize(pieces_); ++wave) cut_pieces(order, wave);
   }
 
-  /// Cycles for each trip. With `run`, also records it.
-  double time(double latency, int trips, traces::Run* run = nullptr) const {
-    const int warm = ceil_div(kWarmTrips, judge_.unroll_);
-    const int timed = ceil_div(trips, judge_.unroll_);
+  /// Cycles for each iteration. With `run`, also records it.
+  double time(double latency, int iterations, traces::Run* run = nullptr) const {
+    const int warm = ceil_div(kWarmIterations, judge_.unroll_);
+    const int timed = ceil_div(iterations, judge_.unroll_);
     const int waves = static_cast<int>(pieces_.size());
     SteadyMemory beyond(judge_.device_, latency);
     sim::L1Port memory(judge_.device_.chip().l1, program_->target, beyond, 0);
@@ -143,15 +143,15 @@ class LoopJudge::Trial {
       // Workgroups that share a unit are seldom in step.
       unit.add_workgroup(group, starts, group * mfma_cycles_ / judge_.unroll_ / judge_.groups_);
     }
-    const std::vector<sim::TripStamp> stamps = unit.run().value().waves[0].trips;
+    const std::vector<sim::IterationStamp> stamps = unit.run().value().waves[0].iterations;
     if (run != nullptr) {
       run->program = program_;
       unit.take_record(*run);
     }
 
-    // The oldest workgroup is favoured, so trips are counted by the matrix work of all.
-    const sim::TripStamp& first = stamps[warm];
-    const sim::TripStamp& last = stamps[warm + timed];
+    // The oldest workgroup is favoured, so iterations are counted by the matrix work of all.
+    const sim::IterationStamp& first = stamps[warm];
+    const sim::IterationStamp& last = stamps[warm + timed];
     const double loops =
         judge_.groups_ == 1 || mfma_cycles_ == 0
             ? timed
@@ -162,7 +162,7 @@ class LoopJudge::Trial {
 
   double mfma_use(double latency) const {
     const int on_simd = ceil_div(judge_.groups_ * static_cast<int>(pieces_.size()), isa::kSimds);
-    return static_cast<double>(mfma_cycles_ * on_simd) / judge_.unroll_ / time(latency, kScoredTrips);
+    return static_cast<double>(mfma_cycles_ * on_simd) / judge_.unroll_ / time(latency, kScoredIterations);
   }
 
   int step_of(int instruction) const { return program_->origins[instruction].line - 1; }
@@ -233,20 +233,20 @@ void LoopJudge::match(std::span<const Order> orders, std::span<const double> mfm
 }
 
 double LoopJudge::estimate(const Order& order) const {
-  return Trial(*this, order).time(latencies_[0], kEstimatedTrips);
+  return Trial(*this, order).time(latencies_[0], kEstimatedIterations);
 }
 
 double LoopJudge::score(const Order& order) const {
   const Trial trial(*this, order);
   double total = 0;
-  for (const double latency : latencies_) total += trial.time(latency, kScoredTrips);
+  for (const double latency : latencies_) total += trial.time(latency, kScoredIterations);
   return total / static_cast<double>(latencies_.size());
 }
 
 std::vector<double> LoopJudge::blame(const Order& order) const {
   const Trial trial(*this, order);
   traces::Run run;
-  trial.time(latencies_[0], kScoredTrips, &run);
+  trial.time(latencies_[0], kScoredIterations, &run);
   std::vector<double> cycles(order.steps.size());
   if (const auto loop = traces::profile(run).loop) {
     for (const traces::InstructionCost& cost : loop->mfma_idle_by_instruction) {
@@ -267,8 +267,8 @@ scheduler::SearchBudget LoopJudge::budget(const scheduler::Options& options, con
   scheduler::SearchBudget budget{.seed = options.seed, .evaluations = most};
   if (progress) {
     budget.progress = [progress, most](std::int64_t spent, double cycles) {
-      progress(fmt::format("search: {} of {} orders timed; the best takes {:.0f} cycles a trip", spent, most,
-                           cycles));
+      progress(fmt::format("search: {} of {} orders timed; the best takes {:.0f} cycles an iteration", spent,
+                           most, cycles));
     };
   }
   return budget;

@@ -19,16 +19,16 @@ class CachedStreams {
  public:
   CachedStreams(int operations, int waves);
 
-  /// Executes one workgroup through the first trips of its loop. `step_of` gives the step that an instruction
-  /// of the launch's program belongs to, if any.
+  /// Executes one workgroup through the first iterations of its loop. `step_of` gives the step that an
+  /// instruction of the launch's program belongs to, if any.
   void record(const sim::Dispatch& dispatch,
-              const std::function<std::optional<scheduler::Step>(int)>& step_of);
+              const std::function<std::optional<scheduler::OrderEntry>(int)>& step_of);
 
   int waves() const { return static_cast<int>(costs_.size()); }
-  const sim::StreamOp& cost(int wave, scheduler::Step step) const { return costs_[wave][slot(step)]; }
+  const sim::StreamOp& cost(int wave, scheduler::OrderEntry step) const { return costs_[wave][slot(step)]; }
 
  private:
-  static std::size_t slot(scheduler::Step step);
+  static std::size_t slot(scheduler::OrderEntry step);
 
   std::vector<std::vector<sim::StreamOp>> costs_;
 };
@@ -39,7 +39,7 @@ class LoopJudge final : public scheduler::Judge {
   /// Gives a program as scheduler::lower_trial does.
   using Lowering = std::function<isa::Program(const scheduler::Order&)>;
 
-  /// `groups` workgroups share the unit, and the loop holds `unroll` trips.
+  /// `groups` workgroups share the unit, and the loop holds `unroll` iterations.
   LoopJudge(models::Device device, Lowering lowering, CachedStreams streams, int groups, int unroll);
 
   /// Centres the latencies on the one at which these orders come nearest to the MFMA use that they have on

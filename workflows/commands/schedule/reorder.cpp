@@ -25,7 +25,7 @@ using scheduler::OwnLoop;
 /// Less than this is within what the loop's place in the code or the trip count changes.
 constexpr double kLeastGain = 0.002;
 constexpr std::size_t kMostAssembled = 6;
-constexpr int kProbedTrips = 6;
+constexpr int kProbedIterations = 6;
 constexpr double kUsualShare = 0.5;  ///< of the iterations, below which an instruction is on a side path
 
 const isa::Launch& launch_of(const Input& input) { return input.job.launches.front(); }
@@ -33,7 +33,7 @@ const isa::Launch& launch_of(const Input& input) { return input.job.launches.fro
 std::vector<std::string> listing(const Simulation& simulation) {
   const isa::Program& program = *simulation.run.program;
   std::vector<std::string> lines;
-  for (const traces::Step& step : simulation.profile.loop->steps) {
+  for (const traces::ListedInstruction& step : simulation.profile.loop->steps) {
     lines.push_back(isa::to_text(program.instructions[step.instruction], program.target));
   }
   return lines;
@@ -42,7 +42,7 @@ std::vector<std::string> listing(const Simulation& simulation) {
 /// What a steady iteration runs, leaving out side paths that most iterations skip.
 std::vector<OwnLoop::Visit> path_of(const Simulation& simulation, const AssemblyText& text) {
   std::vector<OwnLoop::Visit> path;
-  for (const traces::Step& step : simulation.profile.loop->steps) {
+  for (const traces::ListedInstruction& step : simulation.profile.loop->steps) {
     if (step.executions < kUsualShare) continue;
     path.push_back({step.instruction, text.follows_directive(step.instruction), step.lds_access >= 0});
   }
@@ -84,7 +84,7 @@ class Reorderer {
                       .kept_nops = lines_of_kept_nops(),
                       .assumptions = original_.assumptions};
     const auto [first, last] =
-        std::ranges::minmax(original_.profile.loop->steps, {}, &traces::Step::instruction);
+        std::ranges::minmax(original_.profile.loop->steps, {}, &traces::ListedInstruction::instruction);
     result.first_line = program().origins[first.instruction].line;
     result.last_line = program().origins[last.instruction].line;
 
@@ -133,24 +133,24 @@ class Reorderer {
     return {lines.begin(), lines.end()};
   }
 
-  /// A few trips of the loop that is being reordered.
+  /// A few iterations of the loop that is being reordered.
   sim::PathChoice path() const {
     const std::vector<isa::Loop> loops = isa::control_flow(program()).loops;
     const auto loop = std::ranges::find(loops, original_.profile.loop->header, &isa::Loop::header);
-    return {static_cast<int>(loop - loops.begin()), kProbedTrips};
+    return {static_cast<int>(loop - loops.begin()), kProbedIterations};
   }
 
   scheduler::SearchResult search() const {
     const isa::Launch& launch = launch_of(original_.input);
     const models::Device& device = original_.input.device;
     CachedStreams streams(loop_.graph().operations(), launch.waves());
-    streams.record(sim::Dispatch(launch, {}, {.path = path(), .streamed_trips = kProbedTrips}),
+    streams.record(sim::Dispatch(launch, {}, {.path = path(), .streamed_iterations = kProbedIterations}),
                    [&](int instruction) { return loop_.step_of(instruction); });
     const LoopJudge judge(
         device, [&](const Order& order) { return loop_.trial(order); }, std::move(streams),
         options_.groups_per_cu, 1);
     const Order start = loop_.original_order();
-    const scheduler::Task task{
+    const scheduler::PolicyInput task{
         .graph = loop_.graph(), .device = device, .waves = launch.waves(), .only_reorders = true};
     return scheduler::search(task, {start}, judge, judge.budget({}, start, request_.progress));
   }

@@ -16,8 +16,8 @@ namespace wavesim::workflows {
 namespace {
 
 using scheduler::Order;
+using scheduler::OrderEntry;
 using scheduler::Policy;
-using scheduler::Step;
 
 /// An order that is timed on the whole GPU.
 struct Entrant {
@@ -125,14 +125,14 @@ class KernelSearch {
     CachedStreams streams(graph_.operations(), source_.waves);
     for (const int pieces : {1, 2, 4}) {
       const Order order = scheduler::list(task_, {.pieces = pieces});
-      if (std::ranges::count(order.steps, pieces, &Step::pieces) == 0) break;
-      std::unordered_map<std::string, Step> steps;
-      for (const Step step : order.steps) {
+      if (std::ranges::count(order.steps, pieces, &OrderEntry::pieces) == 0) break;
+      std::unordered_map<std::string, OrderEntry> steps;
+      for (const OrderEntry step : order.steps) {
         if (step.is_operation()) steps.emplace(name(graph_, step), step);
       }
       isa::Launch launch = job_.launches[launch_];
       const auto program = launch.program = lowered(order);
-      streams.record(sim::Dispatch(std::move(launch), job_.buffers, {.streamed_trips = 2}),
+      streams.record(sim::Dispatch(std::move(launch), job_.buffers, {.streamed_iterations = 2}),
                      [&](int instruction) {
                        const auto found = steps.find(program->origins[instruction].source);
                        return found == steps.end() ? std::nullopt : std::optional(found->second);
@@ -146,7 +146,7 @@ class KernelSearch {
   isa::Job job_;
   std::size_t launch_;
   scheduler::Graph graph_;
-  scheduler::Task task_;
+  scheduler::PolicyInput task_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ struct Slot {
 struct ScheduleView {
   Simulation simulation;
   std::string policy;        ///< or "order"
-  std::vector<Slot> slots;   ///< of one trip
+  std::vector<Slot> slots;   ///< of one iteration
   std::string saved_config;  ///< with every option and the order stated
 };
 

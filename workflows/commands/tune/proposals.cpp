@@ -87,9 +87,9 @@ std::vector<Tiling> tilings(const GemmProblem& problem, const models::Device& de
 
 /// One cache line along K, or half of one where K is too short to fill the pipeline.
 int usual_depth(const GemmProblem& problem) {
-  constexpr int kLineBits = 1024, kFewestTrips = 4;
+  constexpr int kLineBits = 1024, kFewestIterations = 4;
   const int depth = kLineBits / isa::bits(problem.type);
-  return problem.k < kFewestTrips * depth ? depth / 2 : depth;
+  return problem.k < kFewestIterations * depth ? depth / 2 : depth;
 }
 
 /// The tiles in order of cost, each with its cheapest wave grid that fits. `rounds` gives the tiles that a

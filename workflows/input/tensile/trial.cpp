@@ -187,7 +187,7 @@ Trials::Sightings Trials::run(const TensileLaunch& launch, int64_t workgroup) co
   Sightings seen;
   if (executable_ == nullptr) return seen;
   try {
-    const sim::Setting setting(dispatch_of(launch, program_), executable_, {});
+    const sim::LaunchContext setting(dispatch_of(launch, program_), executable_, {});
     sim::SparseMemory memory;
     sim::GroupRun(setting, workgroup, memory, {}, std::make_unique<Sightings::Watcher>(seen, launch)).run(1);
   } catch (const InputError&) {

@@ -1,4 +1,4 @@
-#include "kernels/attention/flash_trip.h"
+#include "kernels/attention/flash_iteration.h"
 
 #include <fmt/core.h>
 
@@ -96,7 +96,8 @@ const isa::Mfma& block_mfma(const Variant& variant) {
   return *std::ranges::max_element(isa::mfmas(variant.target), {}, depth);
 }
 
-FlashTrip::FlashTrip(Builder& b, const Variant& variant, const FlashTiling& tiling, const Packer& packer)
+FlashIteration::FlashIteration(Builder& b, const Variant& variant, const FlashTiling& tiling,
+                               const Packer& packer)
     : variant_(variant),
       tiling_(tiling),
       mfma_(block_mfma(variant)),
@@ -113,7 +114,7 @@ FlashTrip::FlashTrip(Builder& b, const Variant& variant, const FlashTiling& tili
   values_.allocate_addresses(b.registers());
 }
 
-void FlashTrip::initialize(Builder& b, Operand pitch) {
+void FlashIteration::initialize(Builder& b, Operand pitch) {
   Registers& registers = b.registers();
   query_tile_.initialize(b, pitch);
   for (TileMover* mover : {&values_, &keys_}) {
@@ -127,7 +128,7 @@ void FlashTrip::initialize(Builder& b, Operand pitch) {
   query_steps_ = query_reader_.allocate_sets(registers, keys_.spec().shape.steps(), false, false);
 }
 
-void FlashTrip::load_queries(Builder& b, Operand matrix, Operand rows, Operand pitch) const {
+void FlashIteration::load_queries(Builder& b, Operand matrix, Operand rows, Operand pitch) const {
   b.emit("s_mov_b64", {query_tile_.buffer().address(), matrix});
   b.emit("s_mul_i32", {query_tile_.buffer().range(), rows, pitch});
   int index = 0;
@@ -136,7 +137,7 @@ void FlashTrip::load_queries(Builder& b, Operand matrix, Operand rows, Operand p
   }
 }
 
-void FlashTrip::aim(Builder& b, Operand keys, Operand values, Operand rows) const {
+void FlashIteration::aim(Builder& b, Operand keys, Operand values, Operand rows) const {
   for (const auto& [mover, matrix] : {std::pair(&keys_, keys), std::pair(&values_, values)}) {
     const Buffer& buffer = mover->global().buffer();
     b.emit("s_mov_b64", {buffer.address(), matrix});
@@ -145,7 +146,7 @@ void FlashTrip::aim(Builder& b, Operand keys, Operand values, Operand rows) cons
 }
 
 /// Each tile is loaded two passes before its product, and is in LDS one pass before.
-Operations FlashTrip::fetch() const {
+Operations FlashIteration::fetch() const {
   Operations operations;
   for (const auto& [mover, stage] :
        {std::pair(&keys_, kScoreStage - 2), std::pair(&values_, kOutputStage - 2)}) {
@@ -155,27 +156,27 @@ Operations FlashTrip::fetch() const {
   return operations;
 }
 
-Operations FlashTrip::share() const {
+Operations FlashIteration::share() const {
   Operations operations = keys_.lds_writes(kScoreStage - 1);
   extend(operations, values_.lds_writes(kOutputStage - 1));
   return operations;
 }
 
-Operation FlashTrip::score_mfma(int k, int key_block, int query_block) const {
+Operation FlashIteration::score_mfma(int k, int key_block, int query_block) const {
   const int per_step = keys_.spec().shape.mfmas_per_step();
   const Operand query = query_steps_[k / per_step].operands[query_block * per_step + k % per_step];
   Operation operation{fmt::format("mfma.qk.k{}.{}.q{}", k, key_block, query_block), Role::mfma, kScoreStage,
                       k};
-  for (int trip = 0; trip < std::lcm(kScoreSets, keys_.operand_period()); ++trip) {
-    const Operand scores = softmaxes_[query_block].scores(trip, key_block);
+  for (int iteration = 0; iteration < std::lcm(kScoreSets, keys_.operand_period()); ++iteration) {
+    const Operand scores = softmaxes_[query_block].scores(iteration, key_block);
     const Operand addend = k == 0 && !scores.is_agpr() ? 0 : scores;
     operation.copies.push_back(
-        {{{mfma_.opcode->name, {scores, keys_.operand(trip, k, key_block), query, addend}}}});
+        {{{mfma_.opcode->name, {scores, keys_.operand(iteration, k, key_block), query, addend}}}});
   }
   return operation;
 }
 
-Operations FlashTrip::score() const {
+Operations FlashIteration::score() const {
   const TileSpec& spec = keys_.spec();
   const int per_step = spec.shape.mfmas_per_step();
   Operations operations;
@@ -195,28 +196,28 @@ Operations FlashTrip::score() const {
   return operations;
 }
 
-Operation FlashTrip::output_mfma(int k, int block, int query_block) const {
+Operation FlashIteration::output_mfma(int k, int block, int query_block) const {
   const OnlineSoftmax& softmax = softmaxes_[query_block];
   const Operand output = softmax.output()[block];
   const int count = values_.spec().shape.per_mfma;
   Operation operation{fmt::format("mfma.pv.k{}.{}.q{}", k, block, query_block), Role::mfma, kOutputStage,
                       score_mfmas_along_k() + k};
-  for (int trip = 0; trip < std::lcm(kScoreSets, values_.operand_period()); ++trip) {
-    const Operand probabilities = softmax.probabilities(trip, k * count, count);
+  for (int iteration = 0; iteration < std::lcm(kScoreSets, values_.operand_period()); ++iteration) {
+    const Operand probabilities = softmax.probabilities(iteration, k * count, count);
     operation.copies.push_back(
-        {{{mfma_.opcode->name, {output, values_.operand(trip, k, block), probabilities, output}}}});
+        {{{mfma_.opcode->name, {output, values_.operand(iteration, k, block), probabilities, output}}}});
   }
   return operation;
 }
 
-Operations FlashTrip::value_reads(int step) const {
+Operations FlashIteration::value_reads(int step) const {
   if (step >= values_.spec().shape.steps()) return {};
   Operations reads = values_.lds_reads(step, kOutputStage);
   for (Operation& read : reads) read.sub_iteration += score_mfmas_along_k();
   return reads;
 }
 
-Operations FlashTrip::accumulate() const {
+Operations FlashIteration::accumulate() const {
   const TileSpec& spec = values_.spec();
   const int per_step = spec.shape.mfmas_per_step();
   Operations operations;

@@ -1,19 +1,19 @@
-#include "sim/exec/fast_forward/leap.h"
+#include "sim/exec/fast_forward/extrapolate.h"
 
 #include <algorithm>
 #include <string_view>
 
-#include "sim/exec/fast_forward/silent_trips.h"
+#include "sim/exec/fast_forward/fast_forward.h"
 #include "sim/exec/fast_forward/snapshot.h"
 #include "sim/exec/semantics/bit_functions.h"
 
 namespace wavesim::sim {
 namespace {
 
-/// Two trips, since double buffering toggles addresses.
+/// Two iterations, since double buffering toggles addresses.
 constexpr int kPeriod = 2;
 constexpr int kUsualSamples = 30;
-constexpr i64 kMostTrips = i64{1} << 31;
+constexpr i64 kMostIterations = i64{1} << 31;
 
 enum class Rule : std::uint8_t {
   nonlinear,
@@ -82,7 +82,7 @@ Sample run_and_sample(Wave& wave, const Step& step) {
 /// wide.
 i64 periods_of_same_sign(i64 before, i64 after) {
   const i64 slope = after - before;
-  if (slope == 0) return kMostTrips;
+  if (slope == 0) return kMostIterations;
   if (before == 0 || after == 0 || (before < 0) != (after < 0)) return 0;
   const i64 room = (after < 0) == (slope < 0) ? (i64{1} << 31) - std::abs(after) : std::abs(after);
   return std::max<i64>(room - 1, 0) / std::abs(slope);
@@ -90,7 +90,7 @@ i64 periods_of_same_sign(i64 before, i64 after) {
 
 i64 periods_alike(const Sample& before, const Sample& after) {
   if (before.step != after.step || before.known != after.known) return 0;
-  if (!after.known || before.inputs == after.inputs) return kMostTrips;
+  if (!after.known || before.inputs == after.inputs) return kMostIterations;
   const Rule rule = rule_of(*after.step->instruction);
   if (rule == Rule::nonlinear || (rule == Rule::product && before.b != after.b)) return 0;
   i64 periods = std::min({periods_of_same_sign(before.a, after.a), periods_of_same_sign(before.b, after.b),
@@ -108,7 +108,7 @@ i64 periods_alike(const Sample& before, const Sample& after) {
 
 }  // namespace
 
-std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier) {
+std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier) {
   const int loop = wave.executable.sites[wave.position.pc].heads;
   std::vector<Snapshot> states;
   states.reserve(2);
@@ -118,8 +118,8 @@ std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier)
     states.emplace_back(wave, code.written[loop]);
     period.reserve(kUsualSamples);
     barriers = wave.position.barriers;
-    for (int trip = 0; trip < kPeriod; ++trip) {
-      const bool came_round = run_trip(
+    for (int iteration = 0; iteration < kPeriod; ++iteration) {
+      const bool came_round = run_iteration(
           wave, code,
           [&](std::span<const Step> steps) {
             for (const Step& step : steps) period.push_back(run_and_sample(wave, step));
@@ -131,20 +131,21 @@ std::int64_t leap(Wave& wave, const SilentCode& code, std::int64_t last_barrier)
   barriers = wave.position.barriers - barriers;
   if (samples[0].size() != samples[1].size() || wave.position.barriers > last_barrier) return 0;
 
-  i64& trips = wave.position.trips[loop];
-  i64 periods = kMostTrips;
+  i64& iterations = wave.position.iterations[loop];
+  i64 periods = kMostIterations;
   for (std::size_t i = 0; i < samples[0].size(); ++i)
     periods = std::min(periods, periods_alike(samples[0][i], samples[1][i]));
-  // An unknown exit is taken by the count of trips, at the latest in the trip after the chosen ones.
-  const i64 chosen = wave.group.setting.path.iterations();
-  if (wave.group.assumptions.made(Assumption::loop_trips) && trips <= chosen + 1)
-    periods = std::min(periods, (chosen - trips) / kPeriod);
+  // An unknown exit is taken by the count of iterations, at the latest in the iteration after the chosen
+  // ones.
+  const i64 chosen = wave.group.context.path.trip_count();
+  if (wave.group.assumptions.made(Assumption::trip_count) && iterations <= chosen + 1)
+    periods = std::min(periods, (chosen - iterations) / kPeriod);
   --periods;
   if (barriers > 0) periods = std::min(periods, (last_barrier - wave.position.barriers) / barriers);
   if (periods < 0 || !states[1].extrapolate(states[0], wave, static_cast<u32>(periods))) return 0;
-  trips += kPeriod * periods;
+  iterations += kPeriod * periods;
   wave.position.barriers += barriers * periods;
-  if (trips > kMostTrips) wave.give_up();
+  if (iterations > kMostIterations) wave.give_up();
   return kPeriod * (periods + std::ssize(samples));
 }
 

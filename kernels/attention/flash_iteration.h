@@ -13,10 +13,10 @@ namespace wavesim::kernels::attention {
 const isa::Mfma& block_mfma(const Variant& variant);
 
 /// What a workgroup does with one tile of keys and values, as operations of a pipelined loop.
-class FlashTrip {
+class FlashIteration {
  public:
   /// Takes every register that lasts through the loop, and sets the constants among them.
-  FlashTrip(Builder& b, const Variant& variant, const FlashTiling& tiling, const Packer& packer);
+  FlashIteration(Builder& b, const Variant& variant, const FlashTiling& tiling, const Packer& packer);
 
   const Axis& queries() const { return queries_; }
   /// The head's dimension, as the output's blocks lie along it.
@@ -31,7 +31,7 @@ class FlashTrip {
   void load_queries(Builder& b, Operand matrix, Operand rows, Operand pitch) const;
   void aim(Builder& b, Operand keys, Operand values, Operand rows) const;
 
-  /// One trip, in this order.
+  /// One iteration, in this order.
   Operations fetch() const;
   Operations share() const;
   Operations score() const;
