@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isa/tables/syntax.h"
+#include "support/text.h"
 
 namespace wavesim::isa {
 namespace {
@@ -64,8 +65,7 @@ Operand encoded_operand(const Instruction& instruction, int index) {
     const std::string& name = instruction.opcode->name;
     const bool half = integer && instruction.unit() == Unit::valu && name.ends_with("16");
     if (half && syntax::is_inline_integer(static_cast<std::int16_t>(operand.value)) &&
-        operand.value <= 0xffff && instruction.opcode->format != Format::vop3p &&
-        name.find("dot") == std::string::npos) {
+        operand.value <= 0xffff && instruction.opcode->format != Format::vop3p && !contains(name, "dot")) {
       operand.value = static_cast<std::int16_t>(operand.value);
       return operand;
     }

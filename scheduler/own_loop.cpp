@@ -6,6 +6,7 @@
 #include "scheduler/lower.h"
 #include "scheduler/memory_order.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace wavesim::scheduler {
 
@@ -34,8 +35,8 @@ Role role_of(const Instruction& instruction) {
 void require_plain_registers(const isa::Program& program, int index) {
   const Instruction& instruction = program.instructions[index];
   const std::string& mnemonic = instruction.opcode->name;
-  if (instruction.has(Trait::indirect) || mnemonic.starts_with("s_call") ||
-      mnemonic.find("gpr_idx") != std::string::npos || mnemonic.find("movrel") != std::string::npos) {
+  if (instruction.has(Trait::indirect) || mnemonic.starts_with("s_call") || contains(mnemonic, "gpr_idx") ||
+      contains(mnemonic, "movrel")) {
     fail("{}:{}: the loop holds {}, which hides the registers that it uses, so it cannot be reordered",
          program.file, program.origins[index].line, mnemonic);
   }

@@ -9,6 +9,8 @@
 
 namespace wavesim {
 
+constexpr bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 

@@ -128,7 +128,7 @@ void AssemblyFile::read_line(std::string_view line, const Origin& place) {
     read_line(labels, place);
     return read_line(line.substr(labels.size()), place);
   }
-  if (word == ".include" || in_block_comment_ || line.find("/*") != line.npos) {
+  if (word == ".include" || in_block_comment_ || contains(line, "/*")) {
     const std::string code = blank_comments(line, in_block_comment_);
     // A comment that this line leaves open would swallow the file's text.
     if (word == ".include" && !in_block_comment_ && read_included(last_quoted(code), place.line)) return;
@@ -142,7 +142,7 @@ void AssemblyFile::read_line(std::string_view line, const Origin& place) {
     append(fmt::format(".loc 0 {}", origins_.size() + 1), place);
 
   if (word == ".amdgpu_metadata") metadata_begin_ = text_.size();
-  if (word.starts_with("buffer_") && line.find("lc") != line.npos) {
+  if (word.starts_with("buffer_") && contains(line, "lc")) {
     append(without_old_commas(std::string(line)), place);
   } else {
     append(line, place);
@@ -219,8 +219,7 @@ CodeObject AssemblyFile::assemble(Target target) const {
     return assemble(text_, target);
   } catch (const InputError& error) {
     const std::string message = to_lower(error.what());
-    if (metadata_begin_ >= metadata_end_ ||
-        (message.find("metadata") == message.npos && message.find("yaml") == message.npos))
+    if (metadata_begin_ >= metadata_end_ || (!contains(message, "metadata") && !contains(message, "yaml")))
       throw;
   }
   // LLVM has grown stricter about metadata, and a kernel runs without it.

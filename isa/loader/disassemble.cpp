@@ -78,7 +78,7 @@ Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uin
   for (const std::string_view line : lines) {
     if (line.starts_with("; ") && !line.ends_with(':'))
       source = line.substr(std::max<std::size_t>(line.rfind('/') + 1, 2));
-    if (!line.starts_with('\t') || line.find("// ") == line.npos) continue;
+    if (!line.starts_with('\t') || !contains(line, "// ")) continue;
     read_instruction(line, object.target, listing);
     listing.sources.emplace_back(source);
   }

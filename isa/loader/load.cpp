@@ -49,8 +49,7 @@ auto on_any_target(std::optional<Target> wanted, Read read) {
       if (!first) first = std::current_exception();
       // Only these say that another target might do.
       const std::string_view message = error.what();
-      if (message.find("on this GPU") == message.npos && message.find("has no instruction") == message.npos)
-        break;
+      if (!contains(message, "on this GPU") && !contains(message, "has no instruction")) break;
     }
   }
   std::rethrow_exception(first);
@@ -172,7 +171,7 @@ Contents read_assembly(const std::string& text, const fs::path& path, std::optio
         fmt::format("{}: not plain assembly ({}), and {}", path.string(), objection, error.what()));
   } catch (const InputError&) {
     // Unlike LLVM's, this message names the targets that do have the instruction.
-    if (objection.find("has no instruction") != objection.npos) fail("{}", objection);
+    if (contains(objection, "has no instruction")) fail("{}", objection);
     throw;
   }
 }

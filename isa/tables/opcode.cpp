@@ -153,7 +153,7 @@ const Opcode* find_opcode(std::string_view name) {
 const Opcode* find_opcode(std::string_view name, Target target) {
   if (const Opcode* opcode = find_opcode(name); opcode != nullptr && opcode->exists_on(target)) return opcode;
   if (name == "v_accvgpr_read" || name == "v_accvgpr_write") return find_opcode(std::string(name) + "_b32");
-  if (target < Target::gfx942 || name.find("mfma") == name.npos) return nullptr;
+  if (target < Target::gfx942 || !contains(name, "mfma")) return nullptr;
   const std::string key = matrix_key(name);
   for (const Opcode& opcode : opcodes()) {
     if (opcode.unit == Unit::mfma && opcode.exists_on(target) && matrix_key(opcode.name) == key)

@@ -25,7 +25,7 @@ std::optional<Heading> heading_in(std::string_view line) {
   return Heading{*address, line.substr(bracket + 1, line.size() - bracket - 3)};
 }
 
-bool is_title(std::string_view line) { return line.find("file format elf64-amdgpu") != line.npos; }
+bool is_title(std::string_view line) { return contains(line, "file format elf64-amdgpu"); }
 
 /// The lines of a listing, trimmed, and emptied unless they are headings or instructions of the code.
 std::vector<std::string_view> code_lines(std::string_view listing) {
@@ -35,7 +35,7 @@ std::vector<std::string_view> code_lines(std::string_view listing) {
   for (std::string_view& line : lines) {
     line = trim(line);
     const bool section = line.starts_with("Disassembly of section ");
-    if (section) in_code = line.find(" .text") != line.npos;
+    if (section) in_code = contains(line, " .text");
     const bool zeros = line == "..." || line.ends_with(": 00000000");
     if (!in_code || section || zeros || is_title(line)) line = {};
   }
@@ -95,7 +95,7 @@ std::vector<TextPart> bundled_assembly(std::string_view text) {
 }
 
 std::vector<TextPart> listed_kernels(std::string_view text) {
-  if (text.find(">:") == text.npos) return {};
+  if (!contains(text, ">:")) return {};
   const std::vector<std::string_view> lines = code_lines(text);
   if (std::ranges::none_of(lines, [](std::string_view line) { return heading_in(line).has_value(); }))
     return {};

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <optional>
 
+#include "support/text.h"
+
 namespace wavesim::sim {
 namespace {
 
@@ -72,11 +74,11 @@ class PathSplitter {
     const std::string& name = comparison.opcode->name;
     if (!name.starts_with("s_cmp_") && !name.starts_with("s_cmpk_")) return {};
 
-    const bool unequal = name.find("_lg_") != name.npos;
+    const bool unequal = contains(name, "_lg_");
     Question asked{name, comparison.operand[0], comparison.operand[1]};
     // A 16-bit constant with its top bit set means different numbers to different opcodes.
     const bool plain = name.starts_with("s_cmp_") || asked.right.value < 0x8000;
-    const bool equality = plain && (unequal || name.find("_eq_") != name.npos);
+    const bool equality = plain && (unequal || contains(name, "_eq_"));
     if (equality) asked.relation = "eq";
     auto known = std::ranges::find_if(questions_, [&](const Question& other) {
       return other.left == asked.left && other.right == asked.right && other.relation == asked.relation;

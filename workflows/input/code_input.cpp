@@ -8,6 +8,7 @@
 #include "sim/exec/work_item_axes.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace wavesim::workflows {
 
@@ -24,7 +25,7 @@ TritonMetadata triton_metadata(std::filesystem::path code) {
   const std::filesystem::path file = code.replace_extension(".json");
   if (!std::filesystem::is_regular_file(file) || std::filesystem::file_size(file) > kMostBytes) return {};
   const std::string text = read_text(file);
-  if (text.find("\"num_warps\"") == std::string::npos) return {};  // such as a config of the same name
+  if (!contains(text, "\"num_warps\"")) return {};  // such as a config of the same name
   return at_place(file.string(), [&] {
     const Json document = parse_json(text);
     TritonMetadata metadata{file.filename().string()};

@@ -5,6 +5,7 @@
 #include "sim/exec/semantics/lane_function.h"
 #include "sim/exec/semantics/transfer.h"
 #include "sim/exec/state/wave.h"
+#include "support/text.h"
 
 namespace wavesim::sim {
 namespace {
@@ -72,10 +73,6 @@ constexpr Atomic kIntegerAtomics[] = {
     atomic("cmpst_b", kCompareFirst),
     atomic("cmpswap", [](auto old, auto data, auto second) { return old == second ? data : old; }),
 };
-
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 void find_atomic(std::string name, MemoryFunction& function) {
   constexpr std::string_view kReturning = "_rtn";

@@ -71,9 +71,7 @@ void read_bench_row(const Cells& cells, Timing& row) {
 void name_kernels(const Sheet& sheet, std::span<Timing> rows) {
   for_each_line(sheet.body, sheet.line + 1, [&](std::string_view line, int number) {
     const std::string lower = to_lower(line);
-    if (lower.find("--solution name:") == std::string::npos &&
-        lower.find("--kernel name:") == std::string::npos)
-      return;
+    if (!contains(lower, "--solution name:") && !contains(lower, "--kernel name:")) return;
     const auto below = std::ranges::upper_bound(rows, number, {}, &Timing::line);
     if (below == rows.begin() || !below[-1].kernel.empty()) return;
     const std::string cell = parse_line(line, sheet.columns.separator(), number).cells.front();

@@ -14,8 +14,7 @@ namespace {
 /// The type in which A and B are multiplied, as the call spells it; empty if it is their own.
 std::string multiplied_type(const Cells& cells) {
   const std::string compute = to_lower(cells.text({"compute_type"}));
-  if (compute == "x" || compute.find("xf32") != std::string::npos || cells.text({"math_mode"}) == "1")
-    return "xf32";
+  if (compute == "x" || contains(compute, "xf32") || cells.text({"math_mode"}) == "1") return "xf32";
   // "f32_bf16_r" converts to bf16, and sums in f32.
   if (compute.starts_with("f32_") && compute.size() > 5) return compute.substr(4);
   return cells.text({"compute_input_typeA", "compute_input_typeB"});

@@ -71,7 +71,7 @@ void read_result(const Cells& cells, Timing& row) {
   const bool has_three = types.size() == 3;
   const bool is_scaled = name.starts_with("scaledgemm");
   const bool has_known_types = has_three ? types[0] == types[1] : types.size() == 1 && !is_scaled;
-  if (name.find("gemm") == std::string::npos || !has_known_types) {
+  if (!contains(name, "gemm") || !has_known_types) {
     row.skipped = fmt::format("Wavesim generates no {}", cells.text({"operator"}));
     return;
   }
@@ -148,8 +148,8 @@ std::vector<Timing> read_tunable_op(std::string_view text) {
     const std::size_t end = line.find_first_of(kSeparators);
     if (end == std::string_view::npos) return;
     const std::string first = to_lower(line.substr(0, end));
-    if (first.find("validator") != std::string::npos) validators.read(line, line[end]);
-    if (first.find("tunableop_") == std::string::npos) return;
+    if (contains(first, "validator")) validators.read(line, line[end]);
+    if (!contains(first, "tunableop_")) return;
     const std::size_t arguments = std::min(line.find("BLAS_PARAMS"), line.size());
     const Columns columns({"operator", "signature", "solution", "time"}, line[end]);
     const CsvRecord record = parse_line(line.substr(0, arguments), line[end], number);
