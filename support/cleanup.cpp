@@ -19,7 +19,7 @@ Pending& pending() {
   return all;
 }
 
-/// As SIGHUP is under nohup. Waiting for such a signal would bring it back.
+/// Whether a signal is ignored, as SIGHUP is under nohup. Waiting for such a signal would bring it back.
 bool is_ignored(int signal) {
   struct sigaction action{};
   sigaction(signal, nullptr, &action);

@@ -15,7 +15,7 @@ inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 30;
 /// The file's bytes. Throws InputError if it cannot be read or is larger than `limit`.
 std::string read_file(const std::filesystem::path& path, std::uintmax_t limit = kMaxFileBytes);
 
-/// With "\n" line ends and no byte order mark; nothing if the bytes are binary.
+/// The text with "\n" line ends and no byte order mark; nothing if the bytes are binary.
 std::optional<std::string> decode_text(std::string bytes);
 
 /// As read_file, decoded. Refuses a binary file.

@@ -25,7 +25,7 @@ namespace bp = boost::process;
 
 namespace {
 
-/// A lower limit stays.
+/// Limits the child's memory, unless it has a lower limit already.
 void lower_limit(int resource, rlim_t most) {
   rlimit limit{};
   getrlimit(resource, &limit);

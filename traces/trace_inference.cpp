@@ -16,7 +16,7 @@ using isa::Target;
 using isa::Trait;
 using isa::Unit;
 
-/// Likeliest first: thread traces mostly come from the two newest.
+/// Targets are tried in this order, since thread traces mostly come from the two newest.
 constexpr std::array kGuesses = {Target::gfx942, Target::gfx950, Target::gfx90a, Target::gfx908};
 /// Kernels start on such a boundary. Keeping it keeps the code's alignment, on which fetch depends.
 constexpr std::int64_t kKernelAlignment = 256;

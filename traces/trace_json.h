@@ -16,9 +16,9 @@ namespace wavesim::traces {
 
 namespace json = simdjson::ondemand;
 
-/// Hours of GPU time: sums of stamps stay far from overflow.
+/// This limit is hours of GPU time, and keeps sums of stamps far from overflow.
 inline constexpr std::int64_t kMaxStamp = std::int64_t{1} << 48;
-/// Of the numbers of engines, compute units and slots.
+/// No engine, compute unit or slot has a higher number.
 inline constexpr int kMaxPlace = 1 << 16;
 
 /// Hands the file's top-level object to `read`, and names the file in any error.

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 /// The records take about 1.5 times their text in memory.
 constexpr std::uintmax_t kMaxTraceBytes = std::uintmax_t{2} << 30;
-/// Far more instructions than any code object has.
+/// This is far more instructions than any code object has.
 constexpr int kMaxLines = 1 << 24;
 
 struct Index {
@@ -96,7 +96,7 @@ class Lines {
     }
   }
 
-  /// -1 for a line without an instruction.
+  /// Returns -1 for a line without an instruction.
   int instruction_at(std::int64_t line) const {
     const int instruction = line < std::ssize(instructions_) ? instructions_[line] : kAbsent;
     if (instruction == kAbsent)

@@ -4,7 +4,8 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <boost/beast/core/detail/base64.hpp>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <new>
 #include <nlohmann/json.hpp>
 
@@ -16,7 +17,8 @@ std::span<const EmbeddedFile> web_files();
 
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
+namespace iterators = boost::archive::iterators;
+using Base64 = iterators::base64_from_binary<iterators::transform_width<const Bytef*, 6, 8>>;
 
 std::string_view web_file(std::string_view name) {
   return std::ranges::find(web_files(), name, &EmbeddedFile::name)->text;
@@ -28,9 +30,7 @@ std::string pack(std::span<const std::byte> bytes) {
   std::vector<Bytef> deflated(size);
   const auto* source = reinterpret_cast<const Bytef*>(bytes.data());
   if (compress2(deflated.data(), &size, source, bytes.size(), kLevel) != Z_OK) throw std::bad_alloc();
-  std::string text(base64::encoded_size(size), '\0');
-  base64::encode(text.data(), deflated.data(), size);
-  return text;
+  return {Base64(deflated.data()), Base64(deflated.data() + size)};  // The page's atob needs no padding.
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 using traces::Cause;
 using traces::Issue;
 
-/// By isa::Unit.
+/// The page's name for each isa::Unit.
 constexpr std::array<std::string_view, 8> kKinds = {"scalar", "scalar", "valu",   "mfma",
                                                     "lds",    "memory", "branch", "control"};
 
@@ -30,7 +30,7 @@ Json list(const Range& items, Convert convert) {
   return json;
 }
 
-/// Finer than anything that the page prints, and far shorter than a double in full.
+/// Rounds to a precision finer than the page prints, which is far shorter than a double in full.
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
 Json pack(const traces::Breakdown& breakdown) { return list(breakdown.cycles, rounded); }

@@ -8,7 +8,7 @@
 
 namespace wavesim::viewer {
 
-/// Of one run. A page with more would be slow to open.
+/// A page shows this many instructions of one run. With more it would be slow to open.
 inline constexpr std::int64_t kMaxPageIssues = 3'000'000;
 
 /// A self-contained HTML page that shows one run, or two side by side. A timeline of more than `max_issues`

@@ -19,7 +19,7 @@ using traces::kSlot;
 constexpr int kLabelWidth = 10;
 constexpr int kTickColumns = 10;
 constexpr std::array<std::string_view, 9> kBars = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-/// By cause. A wave that issues, or stands behind a busy matrix core, is doing its work.
+/// The letter for each cause. A wave that issues, or stands behind a busy matrix core, is doing its work.
 constexpr std::string_view kLetters = ".finlsmb.vqcQa";
 static_assert(kLetters.size() == traces::kCauseCount);
 

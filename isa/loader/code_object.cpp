@@ -100,14 +100,22 @@ std::string damage_of(const RawDescriptor& raw, Target target) {
 
 /// The library's reader recurses without a limit, so deep nesting has to be refused before it builds
 /// anything.
-class DepthCheck : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
+class DepthCheck final : public nlohmann::json::json_sax_t {
  public:
-  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the reader is a template
-  bool start_object(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
-  bool start_array(std::size_t /*size*/) { return ++depth_ <= kMostDepth; }
-  bool end_object() { return --depth_ >= 0; }
-  bool end_array() { return --depth_ >= 0; }
-  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+  bool start_object(std::size_t /*size*/) override { return ++depth_ <= kMostDepth; }
+  bool start_array(std::size_t /*size*/) override { return ++depth_ <= kMostDepth; }
+  bool end_object() override { return --depth_ >= 0; }
+  bool end_array() override { return --depth_ >= 0; }
+  bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception&) override { return false; }
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool key(string_t&) override { return true; }
 
  private:
   static constexpr int kMostDepth = 64;

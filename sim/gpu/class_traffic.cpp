@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "sim/gpu/probe.h"
+#include "sim/gpu/workgroup_sample.h"
 
 namespace wavesim::sim {
 
@@ -16,12 +16,12 @@ class OwnLines {
   OwnLines(const models::Device& device, double workgroups_per_xcd)
       : line_bytes_(device.chip().l1.line_bytes),
         room_(device.chip().l2.bytes / workgroups_per_xcd / 2),
-        // Twice a compute unit's part of the L2, since its neighbours want many of the same lines.
+        // The tags hold twice a compute unit's part of the L2, since others on its XCD want many of the same lines.
         lines_(2 * std::int64_t{device.chip().l2.bytes} * device.resources().xcds /
                device.resources().compute_units / line_bytes_),
         recent_(lines_) {}
 
-  void enter(const Piece& piece) { skipped_iterations_ += piece.skipped_iterations; }
+  void enter(const Segment& segment) { skipped_iterations_ += segment.skipped_iterations; }
 
   /// Takes an instruction's first read in a loop. If another loop began there too, this is a second pass.
   /// Fast-forwarded iterations touch no tags, so the bytes in between tell whether the first pass is still in
@@ -37,9 +37,9 @@ class OwnLines {
     }
   }
 
-  bool read(const Line& line, const Piece& piece, int buffer) {
-    if (recent_.touch(line).hit || held_.contains({piece.loop, buffer})) return true;
-    fetched_ += piece.weight * line_bytes_;
+  bool read(const Line& line, const Segment& segment, int buffer) {
+    if (recent_.touch(line).hit || held_.contains({segment.loop, buffer})) return true;
+    fetched_ += segment.weight * line_bytes_;
     return false;
   }
 
@@ -69,8 +69,8 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
   const int line_bytes = device.chip().l1.line_bytes;
   OwnLines own(device, workgroups_per_xcd);
 
-  const auto count = [&](const Footprint& footprint, std::uint32_t index, const Piece& piece) {
-    const double weight = piece.weight;
+  const auto count = [&](const Footprint& footprint, std::uint32_t index, const Segment& segment) {
+    const double weight = segment.weight;
     const isa::Instruction& instruction = program.instructions[index];
     Accessor& accessor = accessors_[index];
     if (accessor.buffer < 0) {
@@ -87,25 +87,25 @@ ClassTraffic::ClassTraffic(std::span<const WaveTrace> waves, const isa::Program&
       accessor.new_bytes += weight * assumed_bytes;
       return;
     }
-    if (accessor.read_bytes == 0 && piece.loop >= 0 && footprint.count > 0)
-      own.start_reading(footprint, piece.loop, accessor.buffer);
+    if (accessor.read_bytes == 0 && segment.loop >= 0 && footprint.count > 0)
+      own.start_reading(footprint, segment.loop, accessor.buffer);
     for_each_line(footprint, line_bytes, [&](const Line& line) {
       accessor.read_bytes += weight * line_bytes;
-      if (accessor.policy.skips_l2 || !own.read(line, piece, accessor.buffer))
+      if (accessor.policy.skips_l2 || !own.read(line, segment, accessor.buffer))
         accessor.new_bytes += weight * line_bytes;
     });
   };
 
-  // Waves advance together, a piece at a time.
-  std::size_t pieces = 0;
-  for (const WaveTrace& wave : waves) pieces = std::max(pieces, wave.pieces.size());
-  for (std::size_t step = 0; step < pieces; ++step) {
+  // Waves advance together, a segment at a time.
+  std::size_t segments = 0;
+  for (const WaveTrace& wave : waves) segments = std::max(segments, wave.segments.size());
+  for (std::size_t step = 0; step < segments; ++step) {
     for (const WaveTrace& wave : waves) {
-      if (step >= wave.pieces.size()) continue;
-      const Piece& piece = wave.pieces[step];
-      own.enter(piece);
-      for (const std::uint32_t at : piece.accesses()) {
-        count(wave.footprints[at], wave.accessors[at], piece);
+      if (step >= wave.segments.size()) continue;
+      const Segment& segment = wave.segments[step];
+      own.enter(segment);
+      for (const std::uint32_t at : segment.accesses()) {
+        count(wave.footprints[at], wave.accessors[at], segment);
       }
     }
   }

@@ -21,7 +21,7 @@ class ClassTraffic {
   /// Adds `workgroups` like this one to the buffers' uses, and returns their bytes in no known buffer.
   double add_to(std::span<BufferUse> uses, double workgroups) const;
 
-  /// By instruction, given the reuse of each buffer.
+  /// How far each instruction's accesses reach, given the reuse of each buffer.
   std::vector<Reach> reach(std::span<const Reuse> reuse, Warm warm) const;
 
  private:

@@ -1,4 +1,4 @@
-// Every wave on every compute unit. The units of an XCD take turns in steps of about the L2's latency,
+// Runs every wave on every compute unit. The units of an XCD take turns in steps of about the L2's latency,
 // and XCDs run on threads of their own between synchronisations of what they share.
 
 #include <algorithm>
@@ -34,7 +34,7 @@ struct Setup {
 /// Room for one workgroup on a compute unit.
 struct Place {
   Workgroup workgroup;
-  std::int64_t id = 0;  ///< of the one that it holds now
+  std::int64_t id = 0;  ///< the workgroup that it holds now
 };
 
 struct Unit {
@@ -81,7 +81,7 @@ class Xcd {
       for (Unit& unit : units) {
         if (unit.core.next_event() < now + kStep) due_.push_back(&unit);
       }
-      // Those that come late in a step find longer queues, so the order alternates.
+      // Compute units that come late in a step find longer queues, so the order alternates.
       if ((now / kStep & 1) != 0) std::ranges::reverse(due_);
       for (std::size_t turn = 0; turn < due_.size(); ++turn) {
         if (turn + 1 < due_.size()) due_[turn + 1]->core.prefetch();
@@ -137,7 +137,7 @@ void run_to_end(std::deque<Xcd>& xcds, SharedMemory& memory, bool has_flags, dou
   Cycle period = kShortestPeriod;
   for (Cycle now = 0; !std::ranges::all_of(xcds, &Xcd::done);) {
     const Cycle end = now + period;
-    // Who sees a flag first must not depend on threads.
+    // Which workgroup sees a flag first must not depend on the host's threads.
     if (has_flags || xcds.size() == 1) {
       for (Xcd& xcd : xcds) xcd.run(now, end);
     } else {

@@ -23,7 +23,7 @@ constexpr int kMostRuns = 5;
 constexpr double kGuessedUtilization = 0.8;
 /// A unit busier than this bounds the launch.
 constexpr double kSaturated = 0.7;
-/// Of the search for a clock whose cycles give that clock.
+/// The clock and the cycles depend on each other, and this many fixed-point steps settle both.
 constexpr int kClockSteps = 8;
 constexpr double kPicojoule = 1e-12;
 
@@ -62,8 +62,8 @@ LaunchTiming with_cold_code(const Case& run, LaunchTiming timing) {
 /// Cycles grow with the clock, as far as the launch waits for memory outside the shaders' clock domain.
 struct CycleLine {
   double clock_mhz = 0, cycles = 0, slope = 0;
-  double least = 0;     ///< that the matrix cores need at any clock
-  double least_us = 0;  ///< that the fabric and the HBM need
+  double least = 0;     ///< the cycles that the matrix cores need at any clock
+  double least_us = 0;  ///< the time that the fabric and the HBM need at any clock
 
   double at(double other_mhz) const {
     return std::max({cycles + slope * (other_mhz - clock_mhz), least, least_us * other_mhz});
@@ -89,7 +89,7 @@ double settled_clock(const Case& run, const LaunchTiming& timing, const CycleLin
   return run.conditions.clock_mhz ? *run.conditions.clock_mhz : sustainable_clock(run, timing, line);
 }
 
-/// The clock if the launch kept its busiest unit nearly full. It only saves runs.
+/// The clock if the launch kept its busiest unit nearly full. A good guess saves runs of the sample.
 double guess_clock(const Case& run) {
   const Survey& survey = run.survey;
   LaunchTiming guess{.occupied = 1};
@@ -258,12 +258,12 @@ std::vector<TimedLaunch> time_launches(const Surveys& job, const models::Device&
 }
 
 std::vector<std::string> assumptions_of(const Surveys& job) {
-  const auto waits = [](const Probe& probe) { return probe.awaits_flag.has_value(); };
+  const auto waits = [](const WorkgroupSample& sample) { return sample.awaits_flag.has_value(); };
   ExecutionNotes notes;
   for (const auto& survey : job.launches) {
     if (!survey) continue;
     notes.merge({survey->notes.assumptions});
-    if (job.options.exact || std::ranges::none_of(survey->probes, waits)) continue;
+    if (job.options.exact || std::ranges::none_of(survey->samples, waits)) continue;
     notes.merge(
         {{"Every flag that a workgroup waits for is taken to rise; `check` and --exact find deadlock."}});
   }
@@ -292,7 +292,7 @@ void fit_skips(traces::Run& run, double launch_cycles) {
   }
 }
 
-/// Without the launches' records.
+/// The result of a whole job, without the records of its launches.
 GpuResult result_of(const Surveys& job, std::span<const TimedLaunch> timed, const models::Device& device) {
   const double idle_mhz = job.conditions.clock_mhz.value_or(device.chip().peak_mhz);
   GpuResult result{.assumptions = assumptions_of(job)};

@@ -82,7 +82,7 @@ struct GpuResult {
   double timer_us = 0;
   double cycles = 0;                        ///< of all launches
   double clock_mhz = 0;                     ///< their mean
-  std::int64_t simulated_instructions = 0;  ///< that the timing core really issued
+  std::int64_t simulated_instructions = 0;  ///< the instructions that the timing core really issued
   std::vector<LaunchResult> launches;       ///< one for each of the job's
   std::vector<std::string> assumptions;
 
@@ -102,14 +102,14 @@ class TimedJob {
   std::shared_ptr<const Data> data_;
 };
 
-/// False for what only sets the clock, or adds to the time outside the kernel.
+/// Whether a device parameter changes a launch's cycles. Others only set the clock, or add time outside the kernel.
 bool changes_cycles(const models::Parameter& parameter);
 
 /// A job whose workgroups have been sampled and executed, which is half the cost of timing it. Immutable and
 /// cheap to copy.
 class SurveyedJob {
  public:
-  /// For the default mode, without a record.
+  /// Surveys the job for the default mode, which then keeps no record.
   SurveyedJob(const isa::Job& job, const models::Device& device, const models::Conditions& conditions);
 
   /// The device may differ from the surveyed one in its speeds and energies, but not in resources or sizes.

@@ -16,7 +16,7 @@ namespace wavesim::sim {
 /// One launch at one clock.
 struct LaunchTiming {
   double cycles = 0;
-  double occupied = 0;  ///< the mean share of those until a compute unit's last workgroup ends
+  double occupied = 0;  ///< the mean share of those cycles until a compute unit's last workgroup ends
   Traffic traffic;
   std::int64_t instructions = 0;  ///< really issued
   traces::Run run;

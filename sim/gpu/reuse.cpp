@@ -11,10 +11,10 @@ namespace wavesim::sim {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-/// The longest visits of loops at which to compare the workgroups' addresses.
+/// The workgroups' addresses are compared during this many of their longest visits to loops.
 constexpr int kMaxMoments = 4;
 constexpr int kBisections = 20;
-/// Of the search for the misses and the life of a line, which depend on each other.
+/// The miss rate and the lifetime of a line depend on each other, and this many fixed-point steps settle both.
 constexpr int kPasses = 3;
 
 /// The argument in [low, high] at which a rising function reaches `value`.
@@ -29,9 +29,9 @@ double solve(Function function, double value, double low, double high) {
   return low;
 }
 
-/// Where a probe reads a buffer once it has run `iteration` iterations of its loops.
-Cursor cursor_at(const Probe& probe, std::size_t buffer, double iteration) {
-  for (const Visit& visit : probe.visits) {
+/// Where a sample reads a buffer once it has run `iteration` iterations of its loops.
+Cursor cursor_at(const WorkgroupSample& sample, std::size_t buffer, double iteration) {
+  for (const Visit& visit : sample.visits) {
     if (iteration < visit.iterations) {
       Cursor cursor = visit.cursors[buffer];
       cursor.sector += iteration * cursor.stride;
@@ -42,14 +42,14 @@ Cursor cursor_at(const Probe& probe, std::size_t buffer, double iteration) {
   return {};
 }
 
-std::vector<Cursor> cursors_at(std::span<const Probe* const> probes, std::size_t buffer, double iteration) {
+std::vector<Cursor> cursors_at(std::span<const WorkgroupSample* const> samples, std::size_t buffer, double iteration) {
   std::vector<Cursor> cursors;
-  for (const Probe* probe : probes) {
-    if (const Cursor cursor = cursor_at(*probe, buffer, iteration); cursor.valid) cursors.push_back(cursor);
+  for (const WorkgroupSample* sample : samples) {
+    if (const Cursor cursor = cursor_at(*sample, buffer, iteration); cursor.valid) cursors.push_back(cursor);
   }
   if (!cursors.empty()) return cursors;
-  for (const Probe* probe : probes) {
-    if (probe->first_reads[buffer].valid) cursors.push_back(probe->first_reads[buffer]);
+  for (const WorkgroupSample* sample : samples) {
+    if (sample->first_reads[buffer].valid) cursors.push_back(sample->first_reads[buffer]);
   }
   return cursors;
 }
@@ -81,7 +81,7 @@ double leading_share(std::span<const double> lags, double reach, double populati
   if (lags.empty()) return 1;
   double leaders = 0;
   for (const double lag : lags) leaders += lag == kNever ? 1 : std::clamp(2 * lag / reach - 1, 0.0, 1.0);
-  // A sample misses many of those who share with its members.
+  // A sample leaves out many of the workgroups that share lines with its members.
   const double unsampled = std::max(1 - static_cast<double>(lags.size()) / population, 0.0);
   const auto leaders_seen = [&](double groups) {
     return groups * (1 - std::pow(unsampled, population / groups));
@@ -117,16 +117,16 @@ std::vector<Moment> moments_of(const Generation& generation) {
   return moments;
 }
 
-/// How many XCDs read each line: one, and the others as far as they are seen on the neighbours' paths.
-double xcds_sharing(const Generation& generation, std::span<const Cursor> neighbours, std::size_t buffer,
+/// How many XCDs read each line: one, and the others as far as their workgroups follow the same addresses as the first XCD's.
+double xcds_sharing(const Generation& generation, std::span<const Cursor> same_xcd, std::size_t buffer,
                     double iteration, double iterations, double paths_seen) {
-  const std::vector<Cursor> strangers = cursors_at(generation.strangers, buffer, iteration);
-  if (strangers.empty()) return 1;
-  const auto met = std::ranges::count_if(strangers, [&](const Cursor& stranger) {
+  const std::vector<Cursor> other_xcds = cursors_at(generation.other_xcds, buffer, iteration);
+  if (other_xcds.empty()) return 1;
+  const auto met = std::ranges::count_if(other_xcds, [&](const Cursor& remote) {
     return std::ranges::any_of(
-        neighbours, [&](const Cursor& other) { return lag(stranger, other, iterations) != kNever; });
+        same_xcd, [&](const Cursor& other) { return lag(remote, other, iterations) != kNever; });
   });
-  const double share = static_cast<double>(met) / static_cast<double>(strangers.size()) / paths_seen;
+  const double share = static_cast<double>(met) / static_cast<double>(other_xcds.size()) / paths_seen;
   return 1 + (generation.xcds - 1) * std::min(share, 1.0);
 }
 
@@ -141,7 +141,7 @@ std::vector<Fetched> fetched_by_a_generation(const Generation& generation, std::
     std::vector<std::vector<Cursor>> cursors;
     std::vector<std::vector<double>> lags;
     for (std::size_t buffer = 0; buffer < uses.size(); ++buffer) {
-      cursors.push_back(cursors_at(generation.neighbours, buffer, moment.iteration));
+      cursors.push_back(cursors_at(generation.same_xcd, buffer, moment.iteration));
       lags.push_back(lags_behind(cursors.back(), longest));
     }
     // Misses shorten a line's life, which makes for more misses.

@@ -24,17 +24,17 @@ double cost_of(const Work& work, const Work& timed, const ClassTiming& timing) {
 class Costs {
  public:
   Costs(const Survey& survey, std::span<const ClassTiming> timings) : survey_(survey), timings_(timings) {
-    for (std::size_t probe = 0; probe < survey.probes.size(); ++probe) {
-      whole_.push_back(until(probe, survey.probes[probe].work));
+    for (std::size_t sample = 0; sample < survey.samples.size(); ++sample) {
+      whole_.push_back(until(sample, survey.samples[sample].work));
     }
   }
 
-  double until(std::size_t probe, const Work& work) const {
-    const std::size_t group = survey_.class_of[probe];
-    return cost_of(work, survey_.probes[survey_.classes[group].probe].work, timings_[group]);
+  double until(std::size_t sample, const Work& work) const {
+    const std::size_t group = survey_.class_of[sample];
+    return cost_of(work, survey_.samples[survey_.classes[group].sample].work, timings_[group]);
   }
-  double of_probe(std::size_t probe) const { return whole_[probe]; }
-  double of_workgroup(std::int64_t workgroup) const { return whole_[survey_.probe_for(workgroup)]; }
+  double of_sample(std::size_t sample) const { return whole_[sample]; }
+  double of_workgroup(std::int64_t workgroup) const { return whole_[survey_.sample_for(workgroup)]; }
   double mean() const {
     return std::inner_product(whole_.begin(), whole_.end(), survey_.members.begin(), 0.0) /
            static_cast<double>(survey_.workgroups);
@@ -94,14 +94,14 @@ std::vector<double> unit_ends(const Survey& survey, const Costs& costs, const mo
 }
 
 /// The earliest end that flags allow: the last one rises, and a workgroup that waited for it does the rest of
-/// its work. In cycles of a compute unit that has one workgroup.
+/// its work. The unit is the cycle of a compute unit that holds one workgroup.
 double end_after_flags(const Survey& survey, const Costs& costs) {
   double raised = 0, rest = 0;
-  for (std::size_t index = 0; index < survey.probes.size(); ++index) {
-    const Probe& probe = survey.probes[index];
-    if (probe.raises_flag) raised = std::max(raised, costs.until(index, *probe.raises_flag));
-    if (probe.awaits_flag)
-      rest = std::max(rest, costs.of_probe(index) - costs.until(index, *probe.awaits_flag));
+  for (std::size_t index = 0; index < survey.samples.size(); ++index) {
+    const WorkgroupSample& sample = survey.samples[index];
+    if (sample.raises_flag) raised = std::max(raised, costs.until(index, *sample.raises_flag));
+    if (sample.awaits_flag)
+      rest = std::max(rest, costs.of_sample(index) - costs.until(index, *sample.awaits_flag));
   }
   return raised > 0 && rest > 0 ? raised + rest : 0;
 }
@@ -124,8 +124,8 @@ std::vector<traces::WorkgroupSpan> spans_of(const Survey& survey, const Costs& c
 /// The class whose workgroups run the most instructions together. The commonest may do next to nothing.
 std::size_t heaviest_class(const Survey& survey) {
   std::vector<double> work(survey.classes.size());
-  for (std::size_t probe = 0; probe < survey.probes.size(); ++probe)
-    work[survey.class_of[probe]] += survey.members[probe] * survey.probes[probe].work.total();
+  for (std::size_t sample = 0; sample < survey.samples.size(); ++sample)
+    work[survey.class_of[sample]] += survey.members[sample] * survey.samples[sample].work.total();
   return std::ranges::max_element(work) - work.begin();
 }
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "sim/gpu/class_traffic.h"
-#include "sim/gpu/prober.h"
+#include "sim/gpu/sampler.h"
 #include "support/error.h"
 #include "support/integers.h"
 
@@ -19,7 +19,7 @@ namespace {
 /// gives.
 constexpr double kLoopBudget = 20'000;
 constexpr int kLeastIterations = 6, kMostIterations = 48;
-/// The workgroups that are matched with a probe, to learn how many each probe stands for.
+/// The workgroups that are matched with a sample, to learn how many each sample stands for.
 constexpr std::int64_t kCountedWorkgroups = 1024;
 constexpr std::size_t kMaxClasses = 3;
 /// The longest axis of the grid along which work is expected to vary.
@@ -53,26 +53,26 @@ double count_executions(WorkgroupClass& group, std::size_t instructions) {
   double lds_cycles = 0;
   group.executions.assign(instructions, 0);
   for (const WaveTrace& wave : group.waves) {
-    for (const Piece& piece : wave.pieces) {
+    for (const Segment& segment : wave.segments) {
       std::int64_t cycles = 0;
-      for (const StreamOp& op : std::span(wave.ops).subspan(piece.first_op, piece.ops)) {
-        group.executions[op.instruction] += piece.weight;
+      for (const StreamOp& op : std::span(wave.ops).subspan(segment.first_op, segment.ops)) {
+        group.executions[op.instruction] += segment.weight;
         cycles += op.lds_cycles;
       }
-      lds_cycles += piece.weight * static_cast<double>(cycles);
+      lds_cycles += segment.weight * static_cast<double>(cycles);
     }
   }
   return lds_cycles;
 }
 
-/// How many times a class's own workgroup the whole class amounts to, by some measure of probes.
+/// How many times a class's own workgroup the whole class amounts to, by some measure of samples.
 template <typename Measure>
 double multiple(const Survey& survey, std::size_t group, Measure measure) {
-  const double own = measure(survey.probes[survey.classes[group].probe]);
+  const double own = measure(survey.samples[survey.classes[group].sample]);
   double total = 0;
-  for (std::size_t probe = 0; probe < survey.probes.size(); ++probe) {
-    if (survey.class_of[probe] == group)
-      total += survey.members[probe] * (own > 0 ? measure(survey.probes[probe]) / own : 1);
+  for (std::size_t sample = 0; sample < survey.samples.size(); ++sample) {
+    if (survey.class_of[sample] == group)
+      total += survey.members[sample] * (own > 0 ? measure(survey.samples[sample]) / own : 1);
   }
   return total;
 }
@@ -80,8 +80,8 @@ double multiple(const Survey& survey, std::size_t group, Measure measure) {
 void add_activity(Survey& survey, std::size_t index) {
   const isa::Program& program = *survey.launch.program;
   WorkgroupClass& group = survey.classes[index];
-  const double by_mfmas = multiple(survey, index, [](const Probe& probe) { return probe.mfma_cycles; });
-  const double by_work = multiple(survey, index, [](const Probe& probe) { return probe.work.total(); });
+  const double by_mfmas = multiple(survey, index, [](const WorkgroupSample& sample) { return sample.mfma_cycles; });
+  const double by_work = multiple(survey, index, [](const WorkgroupSample& sample) { return sample.work.total(); });
   Activity& activity = survey.activity;
   activity.lds_cycles += by_work * count_executions(group, program.instructions.size());
   const isa::Instruction* previous = nullptr;
@@ -98,7 +98,7 @@ void add_activity(Survey& survey, std::size_t index) {
     activity.mfmas.back().second += by_mfmas * executions;
     previous = &instruction;
   }
-  group.data_share = multiple(survey, index, [](const Probe& probe) { return probe.bytes; });
+  group.data_share = multiple(survey, index, [](const WorkgroupSample& sample) { return sample.bytes; });
 }
 
 /// The lines of code that a class's workgroup runs.
@@ -112,8 +112,8 @@ int code_lines_of(const WorkgroupClass& group, const isa::Program& program) {
   return lines;
 }
 
-/// How far two probes differ other than in their numbers of iterations, which cost in proportion.
-double instructions_apart(const Probe& first, const Probe& second) {
+/// How far two samples differ other than in their numbers of iterations, which cost in proportion.
+double instructions_apart(const WorkgroupSample& first, const WorkgroupSample& second) {
   double apart = std::abs(first.work.elsewhere - second.work.elsewhere);
   for (const auto& [loop, work] : first.loops) {
     if (!second.loops.contains(loop)) apart += work.instructions;
@@ -131,13 +131,13 @@ double instructions_apart(const Probe& first, const Probe& second) {
   return apart;
 }
 
-/// Of the probes in `order`, the one that has half of their workgroups before it.
+/// Of the samples in `order`, the one that has half of their workgroups before it.
 std::size_t median_of(std::span<const std::size_t> order, std::span<const double> members) {
   double all = 0, passed = 0;
-  for (const std::size_t probe : order) all += members[probe];
-  for (const std::size_t probe : order) {
-    passed += members[probe];
-    if (2 * passed > all) return probe;
+  for (const std::size_t sample : order) all += members[sample];
+  for (const std::size_t sample : order) {
+    passed += members[sample];
+    if (2 * passed > all) return sample;
   }
   return order.front();
 }
@@ -163,11 +163,11 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
       resident(static_cast<int>(std::min<std::int64_t>(
           occupancy.workgroups, ceil_div(workgroups, device.resources().compute_units)))) {
   const std::shared_ptr<const Executable> executable = prepare(launch.program);
-  Prober prober(launch, buffers, executable, probes);
-  lead_wave = prober.lead_wave();
-  const Generation generation = prober.probe_generation(device.resources(), occupancy.workgroups);
-  prober.probe_grid();
-  order_probes(device.resources().xcds);
+  Sampler sampler(launch, buffers, executable, samples);
+  lead_wave = sampler.lead_wave();
+  const Generation generation = sampler.sample_generation(device.resources(), occupancy.workgroups);
+  sampler.sample_grid();
+  order_samples(device.resources().xcds);
   count_members();
   form_classes();
 
@@ -177,7 +177,7 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
   for (const isa::Buffer& buffer : buffers) uses.push_back({.size = static_cast<double>(buffer.bytes)});
   std::vector<ClassTraffic> traffic;
   for (std::size_t index = 0; index < classes.size(); ++index) {
-    classes[index].waves = tracer.trace_workgroup(probes[classes[index].probe].workgroup);
+    classes[index].waves = tracer.trace_workgroup(samples[classes[index].sample].workgroup);
     add_activity(*this, index);
     traffic.emplace_back(classes[index].waves, *launch.program, buffers, device, generation.per_xcd);
     footprint_bytes += traffic.back().add_to(uses, classes[index].data_share);
@@ -192,20 +192,20 @@ Survey::Survey(const isa::Launch& launch, const std::vector<isa::Buffer>& buffer
     classes[index].reach = traffic[index].reach(reuse, warm);
 }
 
-/// Sorts the probes along the axis on which their work varies most smoothly. Kernels fold their own axes
+/// Sorts the samples along the axis on which their work varies most smoothly. Kernels fold their own axes
 /// into the grid's, directly or after spreading neighbours over the XCDs, so every such period is tried.
-void Survey::order_probes(int xcds) {
+void Survey::order_samples(int xcds) {
   const auto roughness_along = [&](Axis axis) {
     axis_ = axis;
-    probes_by_key_.clear();
-    for (std::size_t probe = 0; probe < probes.size(); ++probe) {
-      probes_by_key_.emplace_back(axis.key_of(probes[probe].workgroup), probe);
+    samples_by_key_.clear();
+    for (std::size_t sample = 0; sample < samples.size(); ++sample) {
+      samples_by_key_.emplace_back(axis.key_of(samples[sample].workgroup), sample);
     }
-    std::ranges::sort(probes_by_key_);
+    std::ranges::sort(samples_by_key_);
     double roughness = 0;
-    for (std::size_t at = 1; at < probes.size(); ++at) {
-      roughness += std::abs(probes[probes_by_key_[at].second].work.total() -
-                            probes[probes_by_key_[at - 1].second].work.total());
+    for (std::size_t at = 1; at < samples.size(); ++at) {
+      roughness += std::abs(samples[samples_by_key_[at].second].work.total() -
+                            samples[samples_by_key_[at - 1].second].work.total());
     }
     return roughness;
   };
@@ -222,24 +222,24 @@ void Survey::order_probes(int xcds) {
       best = {stride, period};
     }
   }
-  roughness_along(best);  // leaves the probes in its order
+  roughness_along(best);  // leaves the samples in its order
 }
 
-std::size_t Survey::probe_for(std::int64_t workgroup) const {
+std::size_t Survey::sample_for(std::int64_t workgroup) const {
   const std::int64_t key = axis_.key_of(workgroup);
   const auto above =
-      std::ranges::lower_bound(probes_by_key_, key, {}, [](const auto& entry) { return entry.first; });
-  if (above == probes_by_key_.begin()) return above->second;
+      std::ranges::lower_bound(samples_by_key_, key, {}, [](const auto& entry) { return entry.first; });
+  if (above == samples_by_key_.begin()) return above->second;
   const auto below = above - 1;
-  return above != probes_by_key_.end() && above->first - key <= key - below->first ? above->second
+  return above != samples_by_key_.end() && above->first - key <= key - below->first ? above->second
                                                                                    : below->second;
 }
 
 void Survey::count_members() {
-  members.assign(probes.size(), 0);
+  members.assign(samples.size(), 0);
   const std::int64_t counted = std::min(workgroups, kCountedWorkgroups);
   for (std::int64_t index = 0; index < counted; ++index) {
-    members[probe_for(counted == workgroups ? index : spread(index, workgroups))] +=
+    members[sample_for(counted == workgroups ? index : spread(index, workgroups))] +=
         static_cast<double>(workgroups) / static_cast<double>(counted);
   }
 }
@@ -247,30 +247,30 @@ void Survey::count_members() {
 /// The first class is that of the median workgroup, and each further one that of the workgroup least like any
 /// so far.
 void Survey::form_classes() {
-  const auto work_of = [&](std::size_t probe) { return probes[probe].work.total(); };
-  std::vector<std::size_t> order(probes.size());
+  const auto work_of = [&](std::size_t sample) { return samples[sample].work.total(); };
+  std::vector<std::size_t> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
-                           [&](std::size_t probe) { return std::pair(work_of(probe), probes[probe].bytes); });
+                           [&](std::size_t sample) { return std::pair(work_of(sample), samples[sample].bytes); });
   const double most_work = work_of(order.back());
   // One with untypical bytes for its work, as at an edge, would misstate the traffic of the others.
-  const auto typical_like = [&](std::size_t probe) {
+  const auto typical_like = [&](std::size_t sample) {
     const std::size_t median =
-        median_of(std::ranges::equal_range(order, work_of(probe), {}, work_of), members);
-    return probes[median].bytes == probes[probe].bytes ? probe : median;
+        median_of(std::ranges::equal_range(order, work_of(sample), {}, work_of), members);
+    return samples[median].bytes == samples[sample].bytes ? sample : median;
   };
   std::size_t next = typical_like(median_of(order, members));
 
-  class_of.assign(probes.size(), 0);
-  std::vector<double> distance(probes.size(), HUGE_VAL);
+  class_of.assign(samples.size(), 0);
+  std::vector<double> distance(samples.size(), HUGE_VAL);
   while (classes.size() < kMaxClasses && distance[next] > kSameWork) {
-    for (std::size_t probe = 0; probe < probes.size(); ++probe) {
-      const double apart = instructions_apart(probes[probe], probes[next]) / most_work;
-      if (apart >= distance[probe]) continue;
-      distance[probe] = apart;
-      class_of[probe] = classes.size();
+    for (std::size_t sample = 0; sample < samples.size(); ++sample) {
+      const double apart = instructions_apart(samples[sample], samples[next]) / most_work;
+      if (apart >= distance[sample]) continue;
+      distance[sample] = apart;
+      class_of[sample] = classes.size();
     }
-    classes.push_back({.probe = next});
+    classes.push_back({.sample = next});
     next = std::ranges::max_element(distance) - distance.begin();
   }
 }

@@ -13,34 +13,34 @@ namespace wavesim::sim {
 
 namespace {
 
-/// The instructions to spend on rounds of workgroups, as far as the bounds on those allow.
+/// Rounds of workgroups are timed until they have issued this many instructions, within the bounds below.
 constexpr double kRoundsBudget = 20'000;
 constexpr std::int64_t kLeastRounds = 2, kMostRounds = 16;
 /// Workgroups that share a unit start in step, and take one more round to fall into their lasting pattern.
 constexpr std::int64_t kLeastSharedRounds = 3;
 /// However light the other workgroups are, they take this share of the memory traffic of the timed ones.
 constexpr double kLeastTrafficShare = 0.25;
-constexpr int kCopyShift = 44;  // of sector numbers: beyond every buffer
+constexpr int kCopyShift = 44;  // moves each replayed workgroup's sectors beyond every buffer
 
-/// Feeds a kept wave to the core, at addresses of its own, and notes when each piece began.
+/// Feeds a kept wave to the core, at addresses of its own, and notes when each segment began.
 class Replay final : public StreamSource {
  public:
   Replay(const WaveTrace& trace, std::int64_t copy)
       : trace_(&trace), shift_(static_cast<std::uint64_t>(copy) << kCopyShift) {
-    starts_.reserve(trace.pieces.size() + 1);
+    starts_.reserve(trace.segments.size() + 1);
   }
 
   void refill(Stream& stream, Cycle now) override {
-    const Piece& piece = trace_->pieces[starts_.size()];
+    const Segment& segment = trace_->segments[starts_.size()];
     stamp(now);
-    const auto ops = std::span(trace_->ops).subspan(piece.first_op, piece.ops);
-    const auto footprints = std::span(trace_->footprints).subspan(piece.first_footprint, piece.footprints);
+    const auto ops = std::span(trace_->ops).subspan(segment.first_op, segment.ops);
+    const auto footprints = std::span(trace_->footprints).subspan(segment.first_footprint, segment.footprints);
     stream.ops.assign(ops.begin(), ops.end());
     stream.footprints.assign(footprints.begin(), footprints.end());
     for (Footprint& footprint : stream.footprints) footprint.base += shift_;
-    stream.last = starts_.size() == trace_->pieces.size();
-    stream.skipped_iterations = piece.skipped_iterations;
-    stream.iterations_before_skip = piece.iterations_before_skip;
+    stream.last = starts_.size() == trace_->segments.size();
+    stream.skipped_iterations = segment.skipped_iterations;
+    stream.iterations_before_skip = segment.iterations_before_skip;
     stream.skipped_header = static_cast<std::int32_t>(ops.front().instruction);
   }
 
@@ -57,7 +57,7 @@ class Replay final : public StreamSource {
 struct Mix {
   double resident = 0, in_loops = 0;
   double loop_rate = 0;                            ///< instructions per cycle
-  double loop_repeats = 0, repeats_elsewhere = 0;  ///< silent executions that their pieces stand for
+  double loop_repeats = 0, repeats_elsewhere = 0;  ///< fast-forwarded executions that their segments stand for
 
   void add(const Mix& other, double sign) {
     resident += sign * other.resident;
@@ -93,12 +93,12 @@ std::vector<std::pair<Cycle, Mix>> changes_of(const WaveTrace& trace, std::span<
     Mix before;
     for (std::size_t at = 0; at < starts.size(); ++at) {
       Mix now;
-      if (at < trace.pieces.size()) {
-        const Piece& piece = trace.pieces[at];
-        const double rate = piece.ops / static_cast<double>(starts[at + 1] - starts[at]);
-        now = piece.loop >= 0
-                  ? Mix{.resident = 1, .in_loops = 1, .loop_rate = rate, .loop_repeats = piece.weight - 1}
-                  : Mix{.resident = 1, .repeats_elsewhere = piece.weight - 1};
+      if (at < trace.segments.size()) {
+        const Segment& segment = trace.segments[at];
+        const double rate = segment.ops / static_cast<double>(starts[at + 1] - starts[at]);
+        now = segment.loop >= 0
+                  ? Mix{.resident = 1, .in_loops = 1, .loop_rate = rate, .loop_repeats = segment.weight - 1}
+                  : Mix{.resident = 1, .repeats_elsewhere = segment.weight - 1};
       }
       changes.emplace_back(starts[at], now).second.add(before, -1);
       before = now;
@@ -130,18 +130,18 @@ Stretch measure_stretch(const WaveTrace& trace, std::span<const Replay* const> l
   return stretch;
 }
 
-/// Some count of a wave's pieces, summed over the fast-forwarded iterations of its innermost loops.
-double in_skipped_iterations(const WaveTrace& wave, std::uint32_t Piece::* count) {
+/// Some count of a wave's segments, summed over the fast-forwarded iterations of its innermost loops.
+double in_skipped_iterations(const WaveTrace& wave, std::uint32_t Segment::* count) {
   double sum = 0;
-  for (const Piece& piece : wave.pieces) sum += piece.loop >= 0 ? (piece.weight - 1) * (piece.*count) : 0;
+  for (const Segment& segment : wave.segments) sum += segment.loop >= 0 ? (segment.weight - 1) * (segment.*count) : 0;
   return sum;
 }
 
 /// How the launch loads the busiest compute unit, and how much of that to simulate.
 struct Schedule {
-  std::int64_t due = 0;        ///< workgroups
-  std::int64_t room = 0;       ///< for them at once
-  std::int64_t simulated = 0;  ///< all that are due, or whole rounds fewer
+  std::int64_t due = 0;        ///< the workgroups that it runs in all
+  std::int64_t room = 0;       ///< how many of them it holds at once
+  std::int64_t simulated = 0;  ///< how many are timed: all, or fewer by whole rounds
   double first_start = 0, interval = 0;
   MemoryShare::Sharers sharers;
 };
@@ -165,11 +165,11 @@ Schedule schedule_of(const Survey& survey, const WorkgroupClass& group, const mo
   schedule.first_start = costs.start_cycles + interval * static_cast<double>((on_xcd - 1) % units);
   schedule.interval = interval * static_cast<double>(units);
 
-  // In the mean over the launch, as the others may have fewer workgroups, or lighter ones.
+  // Other compute units may have fewer workgroups, or lighter ones, so they count by their mean traffic.
   double bytes = 0;
-  for (std::size_t probe = 0; probe < survey.probes.size(); ++probe)
-    bytes += survey.members[probe] * survey.probes[probe].bytes;
-  const double own = survey.probes[group.probe].bytes * static_cast<double>(survey.workgroups);
+  for (std::size_t sample = 0; sample < survey.samples.size(); ++sample)
+    bytes += survey.members[sample] * survey.samples[sample].bytes;
+  const double own = survey.samples[group.sample].bytes * static_cast<double>(survey.workgroups);
   const double share =
       (own > 0 ? std::clamp(bytes / own, kLeastTrafficShare, 1.0) : 1) / static_cast<double>(schedule.due);
   schedule.sharers = {std::max(static_cast<double>(on_xcd) * share, 1.0),
@@ -217,11 +217,11 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
     leads.push_back(&replays[at]);
   const WaveTrace& lead = group.waves[survey.lead_wave];
   const Stretch stretch = measure_stretch(lead, leads, schedule.room);
-  const double skipped = in_skipped_iterations(lead, &Piece::ops);
+  const double skipped = in_skipped_iterations(lead, &Segment::ops);
   // A short sample of workgroups that starve each other can seem to outrun the matrix cores.
   double least_pace = 0;
   for (const WaveTrace& wave : group.waves) {
-    least_pace += in_skipped_iterations(wave, &Piece::mfma_cycles) / isa::kSimds / std::max(skipped, 1.0);
+    least_pace += in_skipped_iterations(wave, &Segment::mfma_cycles) / isa::kSimds / std::max(skipped, 1.0);
   }
 
   const auto count = static_cast<double>(schedule.simulated);
@@ -247,7 +247,7 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
   if (record) {
     unit.take_record(timing.run);
     if (schedule.room > 1) {
-      // A starved wave's own iterations say little of its silent ones, which take all workgroups about as
+      // A starved wave's own iterations say little of its fast-forwarded ones, which take all workgroups about as
       // long.
       for (traces::WaveRun& wave : timing.run.waves)
         scale_skips(wave, (cycles - streamed) / count * static_cast<double>(schedule.room));

@@ -13,7 +13,7 @@ namespace wavesim::sim {
 /// iterations included: `fixed`, and `each` for each workgroup.
 struct ClassTiming {
   double fixed = 0, each = 0;
-  double per_loop_instruction = 0;  ///< what a workgroup adds whose lead wave runs one more
+  double per_loop_instruction = 0;  ///< the cycles for each further loop instruction of a lead wave
   Traffic traffic;                  ///< of one workgroup
   std::int64_t instructions = 0;    ///< really issued
   traces::Run run;

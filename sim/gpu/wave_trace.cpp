@@ -14,7 +14,7 @@ constexpr int kStreamedOuterIterations = 1;
 constexpr std::size_t kMaxTracedOps = 20'000'000;
 constexpr std::int64_t kFirstSectorOnly = 0;
 
-/// The last streamed iterations stand for the silent ones. The first third fills queues and caches, and an
+/// The last streamed iterations stand for the fast-forwarded ones. The first third fills queues and caches, and an
 /// even number covers loops that alternate, as when two iterations share a cache line.
 std::size_t steady_iterations(int streamed) { return std::max((streamed - streamed / 3) & ~1, 1); }
 
@@ -60,13 +60,13 @@ void Tracer::find_places(const isa::Program& program) {
 
 std::optional<std::uint32_t> Tracer::read(std::uint64_t /*address*/, Cycle /*now*/,
                                           std::int64_t /*workgroup*/) {
-  flag_ = Piece::Flag::read;
+  flag_ = Segment::Flag::read;
   return std::nullopt;
 }
 
 void Tracer::write(std::uint64_t /*address*/, std::uint32_t /*value*/, Cycle /*now*/,
                    std::int64_t /*workgroup*/) {
-  flag_ = Piece::Flag::write;
+  flag_ = Segment::Flag::write;
 }
 
 std::vector<WaveTrace> Tracer::trace_workgroup(std::int64_t workgroup) {
@@ -83,7 +83,7 @@ const WaveTrace& Tracer::outline(std::int64_t workgroup, int wave, int until_loo
   workgroup_.restart(workgroup);
   outline_.footprints.clear();
   outline_.accessors.clear();
-  outline_.pieces.clear();
+  outline_.segments.clear();
   run(workgroup_.wave(wave), outline_, false, until_loop);
   return outline_;
 }
@@ -91,7 +91,7 @@ const WaveTrace& Tracer::outline(std::int64_t workgroup, int wave, int until_loo
 void Tracer::run(StreamSource& source, WaveTrace& trace, bool whole, int until_loop) {
   for (auto& starts : iteration_starts_) starts.clear();
   do {
-    flag_ = Piece::Flag::none;
+    flag_ = Segment::Flag::none;
     source.refill(stream_, 0);
     if (stream_.skipped_iterations > 0) weigh_skip(trace);
     cut(trace);
@@ -111,19 +111,19 @@ void Tracer::weigh_skip(WaveTrace& trace) const {
   const std::size_t iterations =
       std::min(starts.size(), header.loop >= 0 ? steady_iterations(streamed_iterations_) : 1);
   const double factor = 1 + static_cast<double>(stream_.skipped_iterations) / static_cast<double>(iterations);
-  for (Piece& piece : std::span(trace.pieces).subspan(starts[starts.size() - iterations]))
-    piece.weight *= factor;
+  for (Segment& segment : std::span(trace.segments).subspan(starts[starts.size() - iterations]))
+    segment.weight *= factor;
 }
 
 void Tracer::cut(WaveTrace& trace) {
   const std::span<const StreamOp> ops = stream_.ops;
   for (std::size_t begin = 0, end = 0; begin < ops.size(); begin = end) {
     const Place& first = places_[ops[begin].instruction];
-    Piece piece{.first_op = static_cast<std::uint32_t>(trace.streamed()),
+    Segment segment{.first_op = static_cast<std::uint32_t>(trace.streamed()),
                 .first_footprint = static_cast<std::uint32_t>(trace.accessors.size()),
                 .loop = first.loop,
                 .starts_iteration = first.heads >= 0 && first.loop >= 0,
-                .flag = begin == 0 ? flag_ : Piece::Flag::none,
+                .flag = begin == 0 ? flag_ : Segment::Flag::none,
                 .skipped_iterations = begin == 0 ? stream_.skipped_iterations : 0,
                 .iterations_before_skip = stream_.iterations_before_skip};
     while (end < ops.size()) {
@@ -131,15 +131,15 @@ void Tracer::cut(WaveTrace& trace) {
       if (end > begin && (from.heads >= 0 || from.loop != first.loop)) break;
       const std::size_t count = std::min<std::size_t>(from.straight, ops.size() - end);
       const Place& to = places_[ops[end].instruction + count];
-      piece.mfma_cycles += to.mfma_cycles_before - from.mfma_cycles_before;
+      segment.mfma_cycles += to.mfma_cycles_before - from.mfma_cycles_before;
       trace.accessors.insert(trace.accessors.end(), accessors_.begin() + from.accessors_before,
                              accessors_.begin() + to.accessors_before);
       end += count;
     }
-    piece.ops = end - begin;
-    piece.footprints = trace.accessors.size() - piece.first_footprint;
-    if (first.heads >= 0) iteration_starts_[first.heads].push_back(trace.pieces.size());
-    trace.pieces.push_back(piece);
+    segment.ops = end - begin;
+    segment.footprints = trace.accessors.size() - segment.first_footprint;
+    if (first.heads >= 0) iteration_starts_[first.heads].push_back(trace.segments.size());
+    trace.segments.push_back(segment);
   }
 }
 

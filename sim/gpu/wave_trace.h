@@ -1,7 +1,7 @@
 #pragma once
 
-// The default mode executes a wave once, with most iterations of its loops silent, and keeps the result.
-// Weights say how many executions each kept piece stands for.
+// The default mode executes a wave once, with most iterations of its loops fast-forwarded, and keeps the result.
+// Weights say how many executions each kept segment stands for.
 
 #include <cstdint>
 #include <list>
@@ -14,7 +14,7 @@
 namespace wavesim::sim {
 
 /// Instructions of a wave that lie in one iteration of one loop, or outside any, and between two barriers.
-struct Piece {
+struct Segment {
   enum class Flag : std::uint8_t { none, read, write };
 
   std::uint32_t first_op = 0, ops = 0;
@@ -36,22 +36,22 @@ struct Work {
   double in_loops = 0, elsewhere = 0;
 
   double total() const { return in_loops + elsewhere; }
-  void add(const Piece& piece) { (piece.loop >= 0 ? in_loops : elsewhere) += piece.weight * piece.ops; }
+  void add(const Segment& segment) { (segment.loop >= 0 ? in_loops : elsewhere) += segment.weight * segment.ops; }
 };
 
 struct WaveTrace {
   std::vector<StreamOp> ops;
   std::vector<Footprint> footprints;
   std::vector<std::uint32_t> accessors;  ///< the instruction of each footprint
-  std::vector<Piece> pieces;
-  std::list<std::vector<std::int64_t>> offsets;  ///< that the footprints point into
+  std::vector<Segment> segments;
+  std::list<std::vector<std::int64_t>> offsets;  ///< the storage that the footprints point into
 
   WaveTrace() = default;
   WaveTrace(WaveTrace&&) noexcept = default;
   WaveTrace& operator=(WaveTrace&&) noexcept = default;
 
-  /// The instructions that did not run silently.
-  std::size_t streamed() const { return pieces.empty() ? 0 : pieces.back().first_op + pieces.back().ops; }
+  /// The instructions that were not fast-forwarded.
+  std::size_t streamed() const { return segments.empty() ? 0 : segments.back().first_op + segments.back().ops; }
 };
 
 /// Executes waves of one launch, each on its own.
@@ -69,12 +69,12 @@ class Tracer final : FlagMemory {
   ExecutionNotes notes() const { return workgroup_.notes(); }
 
  private:
-  /// What cutting a stream into pieces needs to know of an instruction.
+  /// What cutting a stream into segments needs to know of an instruction.
   struct Place {
-    std::int32_t loop = -1;      ///< as in Piece
-    std::int32_t heads = -1;     ///< any loop
+    std::int32_t loop = -1;      ///< as in Segment
+    std::int32_t heads = -1;     ///< the loop, inner or outer, whose header it is
     std::uint32_t straight = 1;  ///< instructions from this one to the end of its block
-    /// Of all instructions before it in the program.
+    /// These two are sums over all instructions before it in the program.
     std::uint32_t mfma_cycles_before = 0, accessors_before = 0;
   };
 
@@ -93,10 +93,10 @@ class Tracer final : FlagMemory {
   std::vector<Place> places_;             ///< by instruction, and one for the end
   std::vector<std::uint32_t> accessors_;  ///< the vector memory instructions
   std::vector<std::vector<std::uint32_t>>
-      iteration_starts_;  ///< by loop: the pieces that began its iterations
+      iteration_starts_;  ///< by loop: the segments that began its iterations
   std::vector<const std::vector<std::int64_t>*> last_offsets_;  ///< by instruction
   Stream stream_;
-  Piece::Flag flag_ = Piece::Flag::none;
+  Segment::Flag flag_ = Segment::Flag::none;
   WaveTrace outline_;
 };
 

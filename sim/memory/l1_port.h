@@ -28,7 +28,7 @@ class BeyondL1 {
  public:
   virtual ~BeyondL1() = default;
 
-  /// Also hears of loads that hit throughout, which have no lines.
+  /// This is also called for a load that hits the L1 throughout, and so has no lines.
   virtual double read(const L2Request& request) = 0;
   virtual double write(const L2Request& request) = 0;
 };

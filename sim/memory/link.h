@@ -31,7 +31,7 @@ class Link {
   }
 
  private:
-  /// In cycles: the least between two measurements, and how long it takes to forget an earlier load.
+  /// The fewest cycles between two measurements, and the cycles over which an earlier load is forgotten.
   static constexpr double kShortestWindow = 128, kMemory = 1024;
 
   double cycles_per_byte_;

@@ -13,7 +13,7 @@ namespace wavesim::sim {
 
 /// How far one instruction's accesses reach, on average over the workgroups that run it.
 struct Reach {
-  /// Read by one access: what its workgroup has not just read, and how much of that misses each cache.
+  /// The bytes of one access that its workgroup has not just read, and how many of those miss each cache.
   double new_bytes = 0, fabric_bytes = 0, hbm_bytes = 0;
   /// The shares of its loads that wait for the fabric and for the HBM. Workgroups that want a line at about
   /// the same time all wait for it, though it travels once.
@@ -26,7 +26,7 @@ class MemoryShare final : public BeyondL1 {
   /// How many compute units, each as busy as this one, divide an L2 and the whole chip among them.
   struct Sharers {
     double of_l2 = 1, of_chip = 1;
-    double later_rounds = 0;  ///< of workgroups that each runs after its first
+    double later_rounds = 0;  ///< the rounds of workgroups that each runs after its first
   };
 
   /// `reach` is by instruction, and must outlive this.

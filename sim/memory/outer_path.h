@@ -59,7 +59,7 @@ class OuterPath {
   double idle_fabric_latency_, idle_hbm_latency_;
   double fabric_latency_, hbm_latency_;
   double dirty_slack_;  ///< cycles of write-backs that the L2 can hold
-  double hbm_slack_;    ///< and that the Infinity Cache can
+  double hbm_slack_;    ///< cycles of write-backs that the Infinity Cache can hold
   double horizon_ = 0;
 };
 

@@ -8,7 +8,7 @@
 
 #include "isa/launch.h"
 #include "models/device.h"
-#include "sim/gpu/probe.h"
+#include "sim/gpu/workgroup_sample.h"
 #include "sim/gpu/reuse.h"
 #include "sim/gpu/wave_trace.h"
 
@@ -20,36 +20,36 @@ inline constexpr double kSameWork = 0.03;
 /// The `index`th of a sequence that covers [0, count) evenly, however early it stops.
 std::int64_t spread(std::int64_t index, std::int64_t count);
 
-/// Chooses which workgroups of a launch to probe, and probes each at most once.
-class Prober {
+/// Chooses which workgroups of a launch to sample, and samples each at most once.
+class Sampler {
  public:
-  /// Whole probes are added to `probes`. The arguments must outlive this.
-  Prober(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
-         std::shared_ptr<const Executable> executable, std::deque<Probe>& probes);
+  /// Whole samples are added to `samples`. The arguments must outlive this.
+  Sampler(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
+         std::shared_ptr<const Executable> executable, std::deque<WorkgroupSample>& samples);
 
-  /// The busiest wave of a workgroup, which probes follow.
+  /// The busiest wave of a workgroup, which samples follow.
   int lead_wave() const { return lead_wave_; }
 
   /// Samples the workgroups that start together. The result points into this object.
-  Generation probe_generation(const models::Resources& resources, int workgroups_per_unit);
+  Generation sample_generation(const models::Resources& resources, int workgroups_per_unit);
   /// Samples the whole grid, and more closely if its work is uneven.
-  void probe_grid();
+  void sample_grid();
 
  private:
-  const Probe* probe(std::int64_t workgroup);
+  const WorkgroupSample* sample(std::int64_t workgroup);
   /// Follows a workgroup only into the first iterations of a loop.
-  const Probe* glance(std::int64_t workgroup, int loop);
-  void sample_grid(std::int64_t size);
+  const WorkgroupSample* glance(std::int64_t workgroup, int loop);
+  void spread_over_grid(std::int64_t size);
 
   const isa::Program& program_;
   const std::vector<isa::Buffer>& buffers_;
   std::int64_t workgroups_;
   Tracer tracer_;
   int lead_wave_ = 0;
-  std::int64_t affordable_ = 0;  ///< probes
-  std::deque<Probe>& probes_;
-  std::map<std::int64_t, const Probe*> by_workgroup_;
-  std::deque<Probe> glances_;
+  std::int64_t affordable_ = 0;  ///< samples
+  std::deque<WorkgroupSample>& samples_;
+  std::map<std::int64_t, const WorkgroupSample*> by_workgroup_;
+  std::deque<WorkgroupSample> glances_;
 };
 
 }  // namespace wavesim::sim

@@ -14,7 +14,7 @@ namespace wavesim::sim {
 /// Where a wave reads one buffer, in sectors, and how far that moves with each iteration.
 struct Cursor {
   double sector = 0, stride = 0;
-  int steps = 1;  ///< that an unrolled loop takes along that way in one iteration
+  int steps = 1;  ///< the equal steps in which an unrolled loop covers `stride`
   bool valid = false;
 };
 
@@ -34,16 +34,16 @@ struct LoopWork {
 };
 
 /// What one wave shows of its workgroup.
-struct Probe {
+struct WorkgroupSample {
   std::int64_t workgroup = 0;
   Work work;
   std::map<int, LoopWork> loops;  ///< those that it enters
   double mfma_cycles = 0, bytes = 0;
-  std::optional<Work> raises_flag, awaits_flag;  ///< the work done by then
+  std::optional<Work> raises_flag, awaits_flag;  ///< the work done before each
   std::vector<Visit> visits;
   std::vector<Cursor> first_reads;  ///< by buffer, in or outside loops
 
-  /// Of all visits, and of the longest.
+  /// The iterations of all visits together, and those of the longest visit.
   double iterations() const;
   double longest_visit() const;
 };
@@ -51,7 +51,7 @@ struct Probe {
 /// The buffer that holds a footprint's first sector, or -1.
 int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers);
 
-Probe probe_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
+WorkgroupSample sample_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
                std::span<const isa::Buffer> buffers);
 
 }  // namespace wavesim::sim

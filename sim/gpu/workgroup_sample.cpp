@@ -1,4 +1,4 @@
-#include "sim/gpu/probe.h"
+#include "sim/gpu/workgroup_sample.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,12 +10,12 @@ namespace {
 /// Follows, through one visit of a loop, the first instruction that reads each buffer.
 class VisitReader {
  public:
-  VisitReader(std::size_t buffers, const Piece& first)
+  VisitReader(std::size_t buffers, const Segment& first)
       : visit_{.loop = first.loop, .weight = first.weight, .cursors = std::vector<Cursor>(buffers)},
         followed_(buffers) {}
 
-  void start_iteration(const Piece& piece) {
-    visit_.iterations += static_cast<double>(1 + piece.skipped_iterations);
+  void start_iteration(const Segment& segment) {
+    visit_.iterations += static_cast<double>(1 + segment.skipped_iterations);
   }
 
   void read(int buffer, std::uint32_t instruction, double sector) {
@@ -63,21 +63,21 @@ class VisitReader {
   std::vector<Followed> followed_;
 };
 
-void note_flag(Probe& probe, Piece::Flag flag) {
-  if (probe.awaits_flag) return;  // a later write only lowers a flag again
-  if (flag == Piece::Flag::read) probe.awaits_flag = probe.work;
-  if (flag == Piece::Flag::write) probe.raises_flag = probe.work;
+void note_flag(WorkgroupSample& sample, Segment::Flag flag) {
+  if (sample.awaits_flag) return;  // a later write only lowers a flag again
+  if (flag == Segment::Flag::read) sample.awaits_flag = sample.work;
+  if (flag == Segment::Flag::write) sample.raises_flag = sample.work;
 }
 
 }  // namespace
 
-double Probe::iterations() const {
+double WorkgroupSample::iterations() const {
   double iterations = 0;
   for (const Visit& visit : visits) iterations += visit.iterations * visit.weight;
   return iterations;
 }
 
-double Probe::longest_visit() const {
+double WorkgroupSample::longest_visit() const {
   return visits.empty() ? 0 : std::ranges::max_element(visits, {}, &Visit::iterations)->iterations;
 }
 
@@ -90,41 +90,41 @@ int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers) 
   return found == buffers.end() ? -1 : static_cast<int>(found - buffers.begin());
 }
 
-Probe probe_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
+WorkgroupSample sample_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
                std::span<const isa::Buffer> buffers) {
-  Probe probe{.workgroup = workgroup, .first_reads = std::vector<Cursor>(buffers.size())};
+  WorkgroupSample sample{.workgroup = workgroup, .first_reads = std::vector<Cursor>(buffers.size())};
   std::optional<VisitReader> visit;
   int loop = -1;
-  for (const Piece& piece : trace.pieces) {
-    if (piece.loop != loop) {
-      if (visit) visit->finish(probe.visits);
+  for (const Segment& segment : trace.segments) {
+    if (segment.loop != loop) {
+      if (visit) visit->finish(sample.visits);
       visit.reset();
-      loop = piece.loop;
-      if (loop >= 0) visit.emplace(buffers.size(), piece);
+      loop = segment.loop;
+      if (loop >= 0) visit.emplace(buffers.size(), segment);
     }
-    if (visit && piece.starts_iteration) visit->start_iteration(piece);
-    note_flag(probe, piece.flag);
-    probe.work.add(piece);
+    if (visit && segment.starts_iteration) visit->start_iteration(segment);
+    note_flag(sample, segment.flag);
+    sample.work.add(segment);
     if (loop >= 0) {
-      LoopWork& work = probe.loops[loop];
-      work.instructions += piece.weight * piece.ops;
-      if (piece.starts_iteration) work.iterations += piece.weight;
+      LoopWork& work = sample.loops[loop];
+      work.instructions += segment.weight * segment.ops;
+      if (segment.starts_iteration) work.iterations += segment.weight;
     }
-    probe.mfma_cycles += piece.weight * piece.mfma_cycles;
-    for (const std::uint32_t index : piece.accesses()) {
+    sample.mfma_cycles += segment.weight * segment.mfma_cycles;
+    for (const std::uint32_t index : segment.accesses()) {
       const Footprint& footprint = trace.footprints[index];
       const std::uint32_t instruction = trace.accessors[index];
-      probe.bytes += piece.weight * footprint.bytes;
+      sample.bytes += segment.weight * footprint.bytes;
       if (!program.instructions[instruction].has(isa::Trait::load)) continue;
       const int buffer = buffer_of(footprint, buffers);
       if (buffer < 0) continue;
       const auto sector = static_cast<double>(footprint.base + footprint.offsets[0]);
-      if (!probe.first_reads[buffer].valid) probe.first_reads[buffer] = {.sector = sector, .valid = true};
+      if (!sample.first_reads[buffer].valid) sample.first_reads[buffer] = {.sector = sector, .valid = true};
       if (visit) visit->read(buffer, instruction, sector);
     }
   }
-  if (visit) visit->finish(probe.visits);
-  return probe;
+  if (visit) visit->finish(sample.visits);
+  return sample;
 }
 
 }  // namespace wavesim::sim
