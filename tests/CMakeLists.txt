@@ -42,6 +42,7 @@ wavesim_test(workflows/timings workflows)
 wavesim_test(viewer viewer)
 wavesim_test(cli support)
 add_dependencies(cli_test wavesim)
+target_compile_definitions(cli_test PRIVATE WAVESIM_WITH_MPI=$<TARGET_EXISTS:wavesim_mpi>)
 wavesim_test(fuzz workflows)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")

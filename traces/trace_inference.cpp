@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "isa/tables/features.h"
 #include "isa/text/text.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -16,8 +17,6 @@ using isa::Target;
 using isa::Trait;
 using isa::Unit;
 
-/// Targets are tried in this order, since thread traces mostly come from the two newest.
-constexpr std::array kGuesses = {Target::gfx942, Target::gfx950, Target::gfx90a, Target::gfx908};
 /// Kernels start on such a boundary. Keeping it keeps the code's alignment, on which fetch depends.
 constexpr std::int64_t kKernelAlignment = 256;
 /// The fixed gap from a VALU instruction to an LDS or memory instruction, past the next slot.
@@ -153,7 +152,7 @@ isa::Program decode_rows(std::vector<CodeRow>& rows, std::optional<Target> targe
   const std::vector<CodeRow*> code = in_address_order(rows);
   std::string closest_error;
   std::size_t furthest = 0;
-  for (const Target candidate : kGuesses) {
+  for (const Target candidate : isa::kLikeliestTargets) {
     if (target && candidate != *target) continue;
     isa::Program program{.target = candidate};
     try {

@@ -50,7 +50,7 @@ Json pack(const traces::ListedInstruction& step) {
 }
 
 Json pack(const traces::MainLoop& loop) {
-  return {{"trips", loop.trip_count},
+  return {{"iterations", loop.trip_count},
           {"cycles", loop.cycles_per_iteration},
           {"instructions", loop.instructions},
           {"mfmas", loop.mfmas},
@@ -167,7 +167,7 @@ class RunPacker {
     Json skips = Json::array();
     for (const traces::Skip& skip : wave.skips) {
       if (skip.before_issue < count)
-        skips.push_back({{"before", skip.before_issue}, {"trips", skip.iterations}});
+        skips.push_back({{"before", skip.before_issue}, {"iterations", skip.iterations}});
     }
     const bool is_whole = count == std::ssize(wave.issues);
     return {{"engine", wave.engine},
@@ -179,20 +179,20 @@ class RunPacker {
             {"offset", offset},
             {"count", count},
             {"skips", std::move(skips)},
-            {"trips", Json::array()}};
+            {"iterations", Json::array()}};
   }
 
   void add_iterations(const traces::MainLoop& loop, Json& waves) const {
     for (const traces::Iteration& iteration : loop.iterations) {
       if (iteration.end > excerpt_.waves[iteration.wave].issues) continue;
-      waves[iteration.wave]["trips"].push_back({iteration.begin, iteration.end, iteration.steady});
+      waves[iteration.wave]["iterations"].push_back({iteration.begin, iteration.end, iteration.steady});
     }
   }
 
   /// The iteration to open on. If the typical one was cut, the last that is left.
   Json typical() const {
     const auto& loop = viewed_.profile.loop;
-    if (!loop) return {{"wave", 0}, {"trip", 0}};
+    if (!loop) return {{"wave", 0}, {"iteration", 0}};
     const auto is_kept = [&](const traces::Iteration& iteration) {
       return iteration.end <= excerpt_.waves[iteration.wave].issues;
     };
@@ -201,7 +201,7 @@ class RunPacker {
       for (const traces::Iteration& iteration : loop->iterations)
         chosen = is_kept(iteration) ? &iteration : chosen;
     }
-    return {{"wave", chosen->wave}, {"trip", chosen->number}};
+    return {{"wave", chosen->wave}, {"iteration", chosen->number}};
   }
 
   const workflows::ViewedRun& viewed_;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "isa/loader/llvm.h"
+#include "isa/tables/features.h"
 #include "support/error.h"
 
 namespace wavesim::isa {
@@ -66,7 +67,8 @@ int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& desc
   for (int axis = 0; axis < 3; ++axis)
     descriptor.workgroup_id_sgpr[axis] = take(field(raw.rsrc2, 7 + axis), 1);
   take(field(raw.rsrc2, 10), 1);  // workgroup information
-  if (target < Target::gfx942) descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
+  if (!feature::kArchitectedFlatScratch.on(target))
+    descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
   return leaves_gap ? user_end : next;
 }
 
@@ -76,7 +78,7 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
                         .kernarg_bytes = checked_size(raw.kernarg_bytes),
                         .work_item_axes = std::min(3, field(raw.rsrc2, 11, 2) + 1)};
   const int granules = field(raw.rsrc1, 0, 6) + 1;
-  if (target == Target::gfx908) {
+  if (!feature::kUnifiedRegisterFile.on(target)) {
     descriptor.vgprs = descriptor.agprs = 4 * granules;
   } else {
     descriptor.vgprs = std::min(8 * granules, 4 * (field(raw.rsrc3, 0, 6) + 1));
@@ -89,7 +91,7 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
 /// What no assembler writes, but a patch of the binary can leave behind.
 std::string damage_of(const RawDescriptor& raw, Target target) {
   const int granted = 8 * (field(raw.rsrc1, 0, 6) + 1), first_agpr = 4 * (field(raw.rsrc3, 0, 6) + 1);
-  if (target != Target::gfx908 && first_agpr > granted)
+  if (feature::kUnifiedRegisterFile.on(target) && first_agpr > granted)
     return fmt::format("it grants {} vector registers in all, yet counts {} VGPRs among them", granted,
                        first_agpr);
   constexpr std::uint32_t kSetByDispatcher = 0x03500c00;  // priority, privilege, debugging and bulky
@@ -106,7 +108,9 @@ class DepthCheck final : public nlohmann::json::json_sax_t {
   bool start_array(std::size_t /*size*/) override { return ++depth_ <= kMostDepth; }
   bool end_object() override { return --depth_ >= 0; }
   bool end_array() override { return --depth_ >= 0; }
-  bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception&) override { return false; }
+  bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception&) override {
+    return false;
+  }
 
   bool null() override { return true; }
   bool boolean(bool) override { return true; }
@@ -302,8 +306,10 @@ class ElfReader {
 bool is_elf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 
 Target agreed_target(std::string_view named, std::optional<Target> wanted) {
-  if (named.starts_with("gfx9-4-generic"))
-    return agreed_target(wanted == Target::gfx950 ? "gfx950" : "gfx942", wanted);
+  if (named.starts_with("gfx9-4-generic")) {
+    const bool runs = wanted && feature::kRunsGfx94Generic.on(*wanted);
+    return agreed_target(name(runs ? *wanted : kLikeliestTargets.front()), wanted);
+  }
   const std::optional<Target> target = find_target(named);
   if (!target) fail("the code is for {}; only gfx908, gfx90a, gfx942 and gfx950 are modelled", named);
   if (wanted && wanted != target) {

@@ -4,6 +4,7 @@
 #include "isa/analysis/control_flow.h"
 #include "isa/loader/code_object.h"
 #include "isa/loader/llvm.h"
+#include "isa/tables/features.h"
 #include "isa/tables/syntax.h"
 #include "isa/text/scanner.h"
 #include "isa/text/text.h"
@@ -244,7 +245,8 @@ Program disassemble(const CodeObject& object, const Function& kernel) {
     for (DataSegment& segment : program.data) segment.offset -= static_cast<std::int64_t>(base);
   }
   if (program.descriptor && std::ranges::none_of(program.instructions, uses_agprs)) {
-    if (object.target != Target::gfx908) program.descriptor->vgprs += program.descriptor->agprs;
+    if (feature::kUnifiedRegisterFile.on(object.target))
+      program.descriptor->vgprs += program.descriptor->agprs;
     program.descriptor->agprs = 0;
   }
   return program;

@@ -14,6 +14,7 @@
 #include "isa/loader/assembly_file.h"
 #include "isa/loader/hip_source.h"
 #include "isa/loader/llvm.h"
+#include "isa/tables/features.h"
 #include "isa/text/saved_text.h"
 #include "isa/text/text.h"
 #include "support/error.h"
@@ -31,11 +32,8 @@ struct Contents {
   std::function<Program(std::size_t)> decode;  ///< by index; call it once
 };
 
-/// The order in which targets are tried on a file that names none.
-constexpr std::array kLikeliest = {Target::gfx942, Target::gfx950, Target::gfx90a, Target::gfx908};
-
 std::vector<Target> candidates(std::optional<Target> wanted) {
-  return wanted ? std::vector{*wanted} : std::vector(kLikeliest.begin(), kLikeliest.end());
+  return wanted ? std::vector{*wanted} : std::vector(kLikeliestTargets.begin(), kLikeliestTargets.end());
 }
 
 /// The result for the first target that `read` accepts; else the first one's error.

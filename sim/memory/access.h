@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "isa/instruction.h"
+#include "isa/tables/features.h"
 #include "models/chip.h"
 #include "sim/exec/stream.h"
 #include "sim/memory/cache.h"
@@ -34,7 +35,7 @@ inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target
   using isa::Flag;
   if (uncached) return {true, true, true};
   const bool atomic = instruction.has(isa::Trait::atomic), streams = instruction.has(Flag::nt);
-  if (target < isa::Target::gfx942) return {atomic || instruction.has(Flag::sc0), false, streams};
+  if (!isa::feature::kScopeBits.on(target)) return {atomic || instruction.has(Flag::sc0), false, streams};
   // An L2 is coherent only within its XCD, so a wider scope must go past it.
   const bool device_scope = instruction.has(Flag::sc1);
   return {atomic || device_scope || streams, device_scope, streams};

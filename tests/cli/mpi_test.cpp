@@ -4,6 +4,7 @@ namespace wavesim::cli {
 namespace {
 
 TEST(Mpi, TuneGivesTheOutputOfOneProcess) {
+  if (!WAVESIM_WITH_MPI) GTEST_SKIP() << "built without MPI";
   const Shell shell;
   shell.folder.write("table.csv",
                      "device,m,n,k,batch,type,out_type,trans\n"
@@ -14,11 +15,11 @@ TEST(Mpi, TuneGivesTheOutputOfOneProcess) {
   const ProcessResult alone = shell.run(tune);
   ASSERT_TRUE(alone.ok()) << alone.err;
 
-  // Open MPI will not start for root, for example.
-  const ProcessResult launcher = shell.run("mpirun -n 2 true");
-  if (!launcher.ok()) GTEST_SKIP() << "mpirun cannot start two processes: " << launcher.err;
-  const ProcessResult shared = shell.run("mpirun -n 2 " + tune);
-  if (shared.err.find("cannot load MPI support") != std::string::npos) GTEST_SKIP() << "built without MPI";
+  // Open MPI otherwise refuses root, wants a core for each process, and listens on every interface.
+  const ProcessResult shared = shell.run(
+      "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
+      "OMPI_MCA_btl=^tcp OMPI_MCA_oob_tcp_if_include=lo ASAN_OPTIONS=detect_leaks=0 mpirun -n 2 " +
+      tune);
   EXPECT_TRUE(shared.ok()) << shared.err;
   EXPECT_EQ(shared.out, alone.out);
 }

@@ -38,7 +38,7 @@ export interface Step extends Cost {
 }
 
 export interface Loop {
-  trips: number;
+  iterations: number;
   cycles: number;
   instructions: number;
   mfmas: number;
@@ -78,7 +78,7 @@ export interface Finding {
 }
 
 /** Issues [begin, end) of a wave. */
-export type Trip = [begin: number, end: number, steady: boolean];
+export type Iteration = [begin: number, end: number, steady: boolean];
 export type Workgroup = [id: number, cu: number, begin: number, end: number];
 
 export interface WaveData {
@@ -92,8 +92,8 @@ export interface WaveData {
   /** Where its columns start; each is `count` long. */
   offset: number;
   count: number;
-  skips: { before: number; trips: number }[];
-  trips: Trip[];
+  skips: { before: number; iterations: number }[];
+  iterations: Iteration[];
 }
 
 export interface RunData {
@@ -111,7 +111,7 @@ export interface RunData {
   /** That the workgroups could have used; 0 if only those that they name. */
   computeUnits: number;
   waves: WaveData[];
-  typical: { wave: number; trip: number };
+  typical: { wave: number; iteration: number };
 }
 
 export interface PageData {

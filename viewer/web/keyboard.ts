@@ -31,12 +31,12 @@ function bindings(state: State, listing: Listing, showHelp: () => void): Binding
     {
       label: ",  .",
       does: "Previous and next iteration",
-      keys: { ",": () => state.stepTrip(-1), ".": () => state.stepTrip(1) },
+      keys: { ",": () => state.stepIteration(-1), ".": () => state.stepIteration(1) },
     },
     {
       label: "F  0",
       does: "Fit the iteration, or the whole run",
-      keys: { f: () => state.fitTrip(), 0: () => state.fitRun() },
+      keys: { f: () => state.fitIteration(), 0: () => state.fitRun() },
     },
     {
       label: "↑  ↓",

@@ -1,21 +1,26 @@
-// What the timeline draws over its rows: the edges of trips, skipped trips and the selection.
+// What the timeline draws over its rows: the edges of iterations, skipped iterations and the selection.
 
 import { SLOT } from "./data";
 import { countUpTo, whole } from "./numbers";
 import type { Box } from "./row_painter";
 import type { Scale } from "./scale";
-import { type Focus, tripOf } from "./state";
+import { type Focus, iterationOf } from "./state";
 import { colour } from "./theme";
 import type { Wave } from "./wave";
 
 const MOST_OUTLINES = 200;
 
-export function drawTripMarks(context: CanvasRenderingContext2D, scale: Scale, focus: Focus, box: Box): void {
+export function drawIterationMarks(
+  context: CanvasRenderingContext2D,
+  scale: Scale,
+  focus: Focus,
+  box: Box,
+): void {
   const { wave } = focus;
-  const trip = tripOf(focus);
+  const iteration = iterationOf(focus);
   context.fillStyle = colour("text");
-  if (trip) {
-    const { from, to } = wave.span(trip);
+  if (iteration) {
+    const { from, to } = wave.span(iteration);
     for (const edge of [from, to]) context.fillRect(Math.round(scale.x(edge)) - 0.5, box.top, 1, box.height);
   }
   context.font = "11px system-ui, sans-serif";
@@ -25,7 +30,7 @@ export function drawTripMarks(context: CanvasRenderingContext2D, scale: Scale, f
 function drawSkips(context: CanvasRenderingContext2D, scale: Scale, wave: Wave, box: Box): void {
   for (const skip of wave.data.skips) {
     const x = Math.round(scale.x(wave.ready(skip.before)));
-    const label = `${whole(skip.trips)} iterations skipped`;
+    const label = `${whole(skip.iterations)} iterations skipped`;
     const width = context.measureText(label).width + 10;
     const left = x < scale.width && x + width > scale.width ? x - width : x;
     context.fillStyle = colour("text");

@@ -1,6 +1,6 @@
 // What the reader is looking at, and the ways to change it. Views subscribe and redraw.
 
-import { type Cause, SLOT, type Trip } from "./data";
+import { type Cause, SLOT, type Iteration } from "./data";
 import { matchInstructions, matchWave, sameCode } from "./matching";
 import { clamp, countUpTo, largest, smallest } from "./numbers";
 import type { Run } from "./run";
@@ -10,11 +10,11 @@ const NARROWEST_VIEW = 8 * SLOT;
 /** Room on either side of what the view is fitted to, as a share of it. */
 const MARGIN = 0.02;
 
-/** The wave and trip that the timeline follows in one run. */
+/** The wave and iteration that the timeline follows in one run. */
 export interface Focus {
   readonly run: Run;
   wave: Wave;
-  trip: number;
+  iteration: number;
 }
 
 export interface Selection {
@@ -26,13 +26,14 @@ export interface Selection {
 
 export type Change = "view" | "focus" | "selection" | "search" | "theme";
 
-export const tripOf = ({ wave, trip }: Focus): Trip | undefined => wave.data.trips.at(trip);
+export const iterationOf = ({ wave, iteration }: Focus): Iteration | undefined =>
+  wave.data.iterations.at(iteration);
 
 export class State {
   readonly focuses: Focus[];
   /** In cycles from each run's `origin`. */
   view: Span = { from: 0, to: 1 };
-  /** Whether time counts from the start of each run's focused trip, and not from the start of the run. */
+  /** Whether time counts from the start of each run's focused iteration, and not from the start of the run. */
   aligned = true;
   selection?: Selection;
   /** The run whose code the listing shows, and its instructions that the search found. */
@@ -52,13 +53,13 @@ export class State {
     this.focuses = runs.map((run) => ({
       run,
       wave: run.waves[run.data.typical.wave],
-      trip: run.data.typical.trip,
+      iteration: run.data.typical.iteration,
     }));
     this.listed = runs[0];
     this.sameCode = runs.length > 1 && sameCode(runs[0], runs[1]);
     this.matches = runs.length > 1 ? matchInstructions(runs[0], runs[1]) : new Map<number, number>();
     this.follow(this.focuses[0], 0);
-    this.fitTrip();
+    this.fitIteration();
   }
 
   on(changes: Change[], notify: () => void): void {
@@ -76,8 +77,8 @@ export class State {
 
   /** The time in the run that the view calls 0. */
   origin(focus: Focus): number {
-    const trip = tripOf(focus);
-    return this.aligned && trip ? focus.wave.span(trip).from : 0;
+    const iteration = iterationOf(focus);
+    return this.aligned && iteration ? focus.wave.span(iteration).from : 0;
   }
 
   /** The selected instruction, or its counterpart in `run`. */
@@ -105,10 +106,10 @@ export class State {
     this.emit("view");
   }
 
-  fitTrip(): void {
+  fitIteration(): void {
     const spans = this.focuses.flatMap((focus) => {
-      const trip = tripOf(focus);
-      return trip ? [focus.wave.span(trip)] : [];
+      const iteration = iterationOf(focus);
+      return iteration ? [focus.wave.span(iteration)] : [];
     });
     if (spans.length === 0) {
       this.fitRun();
@@ -120,35 +121,35 @@ export class State {
     this.emit("view");
   }
 
-  /** Moves to a trip, and the other run along with it. A view within one trip keeps its place and zoom. */
-  goTo(focus: Focus, wave: Wave, trip: number): void {
-    const before = tripOf(focus);
+  /** Moves to an iteration, and the other run along with it. A view within one iteration keeps its place and zoom. */
+  goTo(focus: Focus, wave: Wave, iteration: number): void {
+    const before = iterationOf(focus);
     const length = before ? focus.wave.span(before).to - focus.wave.span(before).from : 0;
     const zoomedIn =
       this.aligned && this.view.to > 0 && this.view.from < length && this.view.to - this.view.from < length;
-    const distance = trip - focus.trip;
+    const distance = iteration - focus.iteration;
     focus.wave = wave;
-    focus.trip = clamp(trip, 0, wave.data.trips.length - 1);
+    focus.iteration = clamp(iteration, 0, wave.data.iterations.length - 1);
     this.follow(focus, distance);
     if (this.selection)
       this.selection.event = this.nearestEvent(this.selection.run, this.selection.instruction);
     this.emit("focus", "selection");
-    if (!zoomedIn) this.fitTrip();
+    if (!zoomedIn) this.fitIteration();
   }
 
-  stepTrip(distance: number): void {
-    const focus = this.focuses.find(tripOf) ?? this.focuses[0];
-    this.goTo(focus, focus.wave, clamp(focus.trip + distance, 0, focus.wave.data.trips.length - 1));
+  stepIteration(distance: number): void {
+    const focus = this.focuses.find(iterationOf) ?? this.focuses[0];
+    this.goTo(focus, focus.wave, clamp(focus.iteration + distance, 0, focus.wave.data.iterations.length - 1));
   }
 
-  /** Follows another wave, at the trip that it is in when the focused one starts. */
+  /** Follows another wave, at the iteration that it is in when the focused one starts. */
   followWave(focus: Focus, wave: Wave): void {
-    const trip = tripOf(focus);
-    const starts = wave.data.trips.map((one) => wave.span(one).from);
-    const { from, to } = trip ? focus.wave.span(trip) : { from: 0, to: 0 };
+    const iteration = iterationOf(focus);
+    const starts = wave.data.iterations.map((one) => wave.span(one).from);
+    const { from, to } = iteration ? focus.wave.span(iteration) : { from: 0, to: 0 };
     const concurrent =
       wave.data.engine === focus.wave.data.engine && wave.data.begin <= from && from < wave.end;
-    this.goTo(focus, wave, concurrent ? countUpTo(starts, (from + to) / 2) - 1 : focus.trip);
+    this.goTo(focus, wave, concurrent ? countUpTo(starts, (from + to) / 2) - 1 : focus.iteration);
   }
 
   select(selection: Selection | undefined): void {
@@ -157,7 +158,7 @@ export class State {
     this.emit("selection");
   }
 
-  /** Selects an instruction at its execution nearest to the focused trip, and brings that into view. */
+  /** Selects an instruction at its execution nearest to the focused iteration, and brings that into view. */
   selectInstruction(run: Run, instruction: number): void {
     const event = this.nearestEvent(run, instruction);
     this.select({ run, instruction, event });
@@ -197,20 +198,24 @@ export class State {
     this.selectInstruction(this.listed, next ?? found[direction > 0 ? 0 : found.length - 1]);
   }
 
-  /** Puts the other run on the same wave and trip if it runs the same code, else `distance` trips on. */
+  /** Puts the other run on the same wave and iteration if it runs the same code, else `distance` iterations on. */
   private follow(leader: Focus, distance: number): void {
     for (const focus of this.focuses.filter((other) => other !== leader)) {
       const twin = this.sameCode ? matchWave(leader.wave, leader.run, focus.run) : undefined;
-      const inStep = twin?.data.trips.length === leader.wave.data.trips.length;
+      const inStep = twin?.data.iterations.length === leader.wave.data.iterations.length;
       if (inStep) focus.wave = twin;
-      focus.trip = clamp(inStep ? leader.trip : focus.trip + distance, 0, focus.wave.data.trips.length - 1);
+      focus.iteration = clamp(
+        inStep ? leader.iteration : focus.iteration + distance,
+        0,
+        focus.wave.data.iterations.length - 1,
+      );
     }
   }
 
   private nearestEvent(run: Run, instruction: number): Selection["event"] {
     const focus = this.focusOf(run);
     for (const wave of [focus.wave, ...run.neighbours(focus.wave), ...run.waves]) {
-      const start = wave.data.trips.at(focus.trip)?.[0] ?? 0;
+      const start = wave.data.iterations.at(focus.iteration)?.[0] ?? 0;
       const later = wave.instruction.indexOf(instruction, start);
       const index = later >= 0 ? later : wave.instruction.lastIndexOf(instruction, start);
       if (index >= 0) return { wave, index };

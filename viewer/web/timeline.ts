@@ -3,12 +3,12 @@
 import { SLOT } from "./data";
 import { button, div, freshContext, html, setChildren, span } from "./dom";
 import { addGestures } from "./gestures";
-import { drawDependence, drawMeasure, drawTripMarks, outlineExecutions } from "./marks";
+import { drawDependence, drawMeasure, drawIterationMarks, outlineExecutions } from "./marks";
 import { amount, plural, whole } from "./numbers";
 import { type Box, RowPainter } from "./row_painter";
 import { palette, type Row, RowBuilder } from "./rows";
 import { drawRuler, RULER_HEIGHT, Scale } from "./scale";
-import { type Focus, type Selection, type State, tripOf } from "./state";
+import { type Focus, type Selection, type State, iterationOf } from "./state";
 import { colour } from "./theme";
 import { addTooltip } from "./tooltip";
 import { describeEvent } from "./widgets";
@@ -146,7 +146,7 @@ export class Timeline {
       if ("counter" in row) painter.drawCounter(row, box);
       else painter.drawTrack(row, box);
     }
-    drawTripMarks(context, scale, focus, block);
+    drawIterationMarks(context, scale, focus, block);
     for (const { row, box } of block.rows) {
       if ("counter" in row || selected === undefined || !painter.isSparse(row)) continue;
       for (const wave of row.waves) outlineExecutions(context, scale, wave, selected, box);
@@ -194,8 +194,8 @@ export class Timeline {
 }
 
 function caption(focus: Focus): string {
-  const trip = tripOf(focus);
-  if (!trip) return "";
-  const { from, to } = focus.wave.span(trip);
-  return `iteration ${whole(focus.wave.tripNumber(focus.trip))}, ${plural(to - from, "cycle")}`;
+  const iteration = iterationOf(focus);
+  if (!iteration) return "";
+  const { from, to } = focus.wave.span(iteration);
+  return `iteration ${whole(focus.wave.iterationNumber(focus.iteration))}, ${plural(to - from, "cycle")}`;
 }

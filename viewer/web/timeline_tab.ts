@@ -3,9 +3,9 @@
 import { KINDS, type Kind } from "./data";
 import { button, div, html, span } from "./dom";
 import { whole } from "./numbers";
-import { type State, tripOf } from "./state";
+import { type State, iterationOf } from "./state";
 import { Timeline } from "./timeline";
-import { tripStrip } from "./trip_strip";
+import { iterationStrip } from "./iteration_strip";
 import type { Wave } from "./wave";
 import { swatch } from "./widgets";
 
@@ -19,27 +19,30 @@ const KIND_NAMES: Record<Kind, string> = {
   control: "control",
 };
 
-function tripStepper(state: State): HTMLElement {
+function iterationStepper(state: State): HTMLElement {
   const position = html("output", { class: "position" });
   const update = (): void => {
-    const { wave, trip } = state.focuses.find(tripOf) ?? state.focuses[0];
-    const count = wave.data.trips.length;
+    const { wave, iteration } = state.focuses.find(iterationOf) ?? state.focuses[0];
+    const count = wave.data.iterations.length;
     position.value =
       count === 0
         ? "No iterations"
-        : `Iteration ${whole(wave.tripNumber(trip))} of ${whole(wave.tripNumber(count - 1))}`;
+        : `Iteration ${whole(wave.iterationNumber(iteration))} of ${whole(wave.iterationNumber(count - 1))}`;
   };
   state.on(["focus"], update);
   update();
   return div(
     "group",
-    button("‹", () => state.stepTrip(-1), {
+    button("‹", () => state.stepIteration(-1), {
       "aria-label": "Previous iteration",
       title: "Previous iteration (,)",
     }),
     position,
-    button("›", () => state.stepTrip(1), { "aria-label": "Next iteration", title: "Next iteration (.)" }),
-    button("Fit", () => state.fitTrip(), { title: "Fit the iteration (F)" }),
+    button("›", () => state.stepIteration(1), {
+      "aria-label": "Next iteration",
+      title: "Next iteration (.)",
+    }),
+    button("Fit", () => state.fitIteration(), { title: "Fit the iteration (F)" }),
   );
 }
 
@@ -86,12 +89,12 @@ export function timelineTab(state: State): HTMLElement {
   const looping = state.focuses.filter(({ run }) => run.data.profile.loop);
   const toolbar = div(
     "toolbar",
-    looping.length > 0 && tripStepper(state),
+    looping.length > 0 && iterationStepper(state),
     button("Whole run", () => state.fitRun(), { title: "Fit the whole run (0)" }),
     waveChooser(state),
     timeline.range,
   );
   const cuts = state.runs.filter(({ data }) => data.cut).map(({ data }) => div("warning", data.cut));
-  const strips = looping.map((focus) => tripStrip(state, focus));
+  const strips = looping.map((focus) => iterationStrip(state, focus));
   return div("timeline-tab", toolbar, ...cuts, ...strips, div("scroller", timeline.element), key(state));
 }

@@ -1,4 +1,4 @@
-import { SLOT, type Trip, type WaveData } from "./data";
+import { SLOT, type Iteration, type WaveData } from "./data";
 
 export interface Span {
   from: number;
@@ -64,13 +64,16 @@ export class Wave {
     return this.waitDistance[index] === 0 ? -1 : index + this.waitDistance[index];
   }
 
-  span([begin, end]: Trip): Span {
+  span([begin, end]: Iteration): Span {
     return { from: this.ready(begin), to: this.ready(end) };
   }
 
-  /** The trip's place among all, from 1, counting those that the simulation skipped. */
-  tripNumber(trip: number): number {
-    const [begin] = this.data.trips[trip];
-    return this.data.skips.reduce((n, skip) => n + (skip.before <= begin ? skip.trips : 0), trip + 1);
+  /** The iteration's place among all, from 1, counting those that the simulation skipped. */
+  iterationNumber(iteration: number): number {
+    const [begin] = this.data.iterations[iteration];
+    return this.data.skips.reduce(
+      (n, skip) => n + (skip.before <= begin ? skip.iterations : 0),
+      iteration + 1,
+    );
   }
 }

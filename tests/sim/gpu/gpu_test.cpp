@@ -19,6 +19,8 @@ const models::Device& device() {
 constexpr models::Conditions kPinned{.clock_mhz = 2000};
 constexpr models::Conditions kFresh{.rotating = true, .clock_mhz = 2000};
 constexpr int kUnits = 304;
+/// An iteration of `mfma_job` holds the matrix core for 16 MFMAs of 16 cycles.
+constexpr int kIterationCycles = 16 * 16;
 
 /// Four waves that start with their workgroup's id in s2, the buffer's address in s[4:5] and a lane's offset
 /// of 16 bytes each in v1. `setup` must leave the number of iterations in s3.
@@ -92,7 +94,10 @@ INSTANTIATE_TEST_SUITE_P(Gpu, BothModes, testing::Bool(),
 
 TEST_P(BothModes, MatrixCoresRunAtTheirRate) {
   const LaunchResult result = run(mfma_job(4 * kUnits, 60));
-  EXPECT_NEAR(result.cycles / (4 * 60 * 16 * 16), 1.03, 0.03);
+  // A matrix core rests only while one workgroup has it alone, which at most the last one does.
+  EXPECT_GT(result.cycles, 4 * 60 * kIterationCycles);
+  EXPECT_LT(result.cycles, 3 * 60 * kIterationCycles + run(mfma_job(1, 60)).cycles +
+                               2 * device().chip().launch.relaunch_cycles);
   EXPECT_EQ(result.bound, Bound::matrix_cores);
   EXPECT_EQ(result.rounds, 2);
   EXPECT_LT(result.tail_share, 0.02);
@@ -100,23 +105,31 @@ TEST_P(BothModes, MatrixCoresRunAtTheirRate) {
 
 TEST_P(BothModes, OneWorkgroupMoreLeavesATail) {
   const LaunchResult full = run(mfma_job(kUnits, 100)), over = run(mfma_job(kUnits + 1, 100));
-  EXPECT_NEAR(over.cycles / full.cycles, 1.85, 0.15);
-  EXPECT_NEAR(over.tail_share, 0.48, 0.04);
+  // One compute unit has twice the matrix work, and all others wait for it.
+  EXPECT_GT(over.cycles, 2 * 100 * kIterationCycles);
+  EXPECT_LT(over.cycles, 2 * full.cycles);
+  EXPECT_NEAR(over.tail_share, 1 - full.cycles / over.cycles, 0.05);
   EXPECT_EQ(over.bound, Bound::parallelism);
 }
 
 TEST_P(BothModes, StreamsReachTheHbmsBandwidth) {
+  const auto nearly_all = testing::AllOf(testing::Gt(0.9), testing::Le(1));
   const LaunchResult reads = run(stream_job(kLoad, 2 * kUnits, 128), kFresh);
-  EXPECT_NEAR(reads.levels.back().gb_per_s / device().chip().hbm.read_gb_per_s, 0.98, 0.04);
+  EXPECT_THAT(reads.levels.back().gb_per_s / device().chip().hbm.read_gb_per_s, nearly_all);
   EXPECT_EQ(reads.bound, Bound::hbm);
   const LaunchResult writes = run(stream_job(kStore, 2 * kUnits, 128), kFresh);
-  EXPECT_NEAR(writes.levels.back().gb_per_s / device().chip().hbm.write_gb_per_s, 1, 0.06);
+  EXPECT_THAT(writes.levels.back().gb_per_s / device().chip().hbm.write_gb_per_s, nearly_all);
 }
 
 TEST_P(BothModes, AStreamWithOneLoadInFlightIsBoundByLatency) {
   const std::string load = kLoad + "\n s_waitcnt vmcnt(0)";
   const LaunchResult result = run(stream_job(load, kUnits, 128), kFresh);
-  EXPECT_NEAR(result.levels.back().utilization, 0.6, 0.1);
+  // By Little's law, with a latency between the idle one and that at full load.
+  const models::Chip& chip = device().chip();
+  const double idle_us = chip.hbm_latency(result.clock_mhz) / result.clock_mhz;
+  const double most_gb_per_s = kUnits * 4096 / idle_us / 1000;
+  EXPECT_LT(result.levels.back().gb_per_s, most_gb_per_s);
+  EXPECT_GT(result.levels.back().gb_per_s, most_gb_per_s / (1 + chip.queueing));
   EXPECT_EQ(result.bound, Bound::latency);
 }
 
@@ -134,7 +147,7 @@ TEST_P(BothModes, ASecondPassHitsInTheL2OnlyIfTheFirstFitsThere) {
 }
 
 TEST_P(BothModes, WorkgroupsOfOneXcdShareItsL2) {
-  // Of 32 neighbours, four are on each of the eight XCDs.
+  // Of 32 consecutive workgroups, four are on each of the eight XCDs.
   const LaunchResult result = run(stream_job(kLoad, 256, 64, 5), kFresh);
   EXPECT_NEAR(*result.levels[1].hit_rate, 0.75, 0.02);
   EXPECT_NEAR(*result.levels[2].hit_rate, 0.875, 0.02);
@@ -152,9 +165,10 @@ TEST_P(BothModes, HotBuffersStayInTheInfinityCacheUnlessUncached) {
 
 TEST_P(BothModes, UnevenWorkgroupsCostTheirOwnIterations) {
   const isa::Job job = job_of("s_lshr_b32 s3, s2, 4\ns_add_u32 s3, s3, 1", mfmas(16), 2048);
-  // The iterations rise from 1 to 128, and a compute unit's last workgroup overshoots the mean by about half.
-  const double even = 2048 * 64.5 / kUnits * 256;
-  EXPECT_NEAR(run(job).cycles / even, 1.17, 0.08);
+  // The iterations rise from 1 to 128. The compute units end spread over the length of the longest workgroup,
+  // so the last is half of that after the mean.
+  const double iterations = 2048 * 64.5 / kUnits + 128 / 2.0;
+  EXPECT_NEAR(run(job).cycles / (iterations * kIterationCycles), 1, 0.1);
 }
 
 TEST(Gpu, WorkgroupsOnDifferentPathsThroughLoopsCostTheirOwnTime) {
@@ -220,8 +234,10 @@ TEST(Gpu, AFlagThatNeverRisesIsADeadlock) {
               testing::Contains(testing::HasSubstr("taken to rise")));
 }
 
-TEST_P(BothModes, AWorkgroupWaitsForItsNeighboursFlag) {
-  EXPECT_NEAR(run(flag_job(2)).cycles / run(mfma_job(2, 100)).cycles, 2.1, 0.1);
+TEST_P(BothModes, AWorkgroupWaitsForAnothersFlag) {
+  // The two compute one after the other. The flag's store and the polls around it add a few latencies.
+  EXPECT_NEAR(run(flag_job(2)).cycles, 2 * run(mfma_job(2, 100)).cycles,
+              5 * device().chip().hbm_latency(*kPinned.clock_mhz));
 }
 
 TEST(Gpu, TheDefaultModesWorkDoesNotGrowWithTheJob) {

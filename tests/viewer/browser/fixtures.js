@@ -49,17 +49,17 @@ const CODE = [
 ];
 
 /**
- * A made-up thread trace of one wave on each of two SIMDs. A trip reads LDS at cycle 0, waits `wait(trip)`
+ * A made-up thread trace of one wave on each of two SIMDs. An iteration reads LDS at cycle 0, waits `wait(iteration)`
  * cycles from cycle 4, and then runs two MFMAs: it takes 32 cycles more than its wait.
  */
-export function trace(name, trips, wait) {
+export function trace(name, iterations, wait) {
   const folder = join(scratch, name);
   mkdirSync(folder);
   const write = (leaf, value) => writeFileSync(join(folder, leaf), JSON.stringify(value));
   const instructions = [[0, 2, 0, 4, 1]];
   let end = 4;
-  for (let trip = 0; trip < trips; trip++) {
-    const done = end + 8 + wait(trip);
+  for (let iteration = 0; iteration < iterations; iteration++) {
+    const done = end + 8 + wait(iteration);
     instructions.push([end, 5, 0, 4, 2], [end + 4, 9, done - end - 4, done - end - 4, 3]);
     instructions.push(
       [done, 6, 0, 4, 4],

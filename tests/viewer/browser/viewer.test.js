@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { at, file, makePage, MARKUP, open, paintAt, paints, text, trace, view } from "./fixtures.js";
 
 const WAVE = "SIMD 0 wave 0";
-const slow = trace("slow", 40, (trip) => (trip === 30 ? 368 : 168));
+const slow = trace("slow", 40, (iteration) => (iteration === 30 ? 368 : 168));
 const fast = trace("fast", 40, () => 68);
 const pair = makePage("pair", "view", slow, fast, "-o");
 
@@ -82,7 +82,7 @@ test("a drag with Shift measures cycles", async () => {
 
 test("both runs step from iteration to iteration together", async () => {
   const page = await open(pair);
-  const strip = await page.locator(".trips canvas").first().boundingBox();
+  const strip = await page.locator(".iterations canvas").first().boundingBox();
   await page.mouse.click(strip.x + (29.5 * strip.width) / 40, strip.y + 10);
   assert.equal(await text(page, ".position"), "Iteration 30 of 40");
   await page.keyboard.press(".");
@@ -232,8 +232,8 @@ test("a small grid leaves most of the GPU empty", async () => {
 });
 
 test("the strip counts the iterations that were skipped", async () => {
-  assert.match(await text(await open(gemm), ".trips .skipped"), /\d+ like ones skipped/);
-  assert.equal(await text(await open(pair), ".trips .skipped"), "");
+  assert.match(await text(await open(gemm), ".iterations .skipped"), /\d+ like ones skipped/);
+  assert.equal(await text(await open(pair), ".iterations .skipped"), "");
 });
 
 test("follows the system's theme, and can switch", async () => {
