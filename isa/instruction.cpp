@@ -35,7 +35,7 @@ bool reads_exec(const Instruction& instruction) {
     case Unit::salu:
       return instruction.has(Trait::writes_exec);
     case Unit::branch:
-      return instruction.opcode->name.starts_with("s_cbranch_exec");
+      return instruction.has(Trait::tests_exec);
     case Unit::smem:
     case Unit::internal:
       return false;

@@ -94,6 +94,7 @@ struct Instruction {
   std::span<const Operand> operands() const { return {operand.data(), operand_count}; }
   Unit unit() const { return opcode->unit; }
   bool has(Trait trait) const { return opcode->has(trait); }
+  bool is(Arithmetic arithmetic) const { return opcode->arithmetic == arithmetic; }
   bool has(Flag flag) const { return (modifiers.flags >> static_cast<int>(flag) & 1) != 0; }
   bool loads_to_lds() const { return has(Trait::to_lds) || (has(Flag::lds) && has(Trait::load)); }
   /// How many leading operands are written. A load to LDS has none, and a memory atomic has one only with

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "isa/tables/syntax.h"
-#include "support/text.h"
 
 namespace wavesim::isa {
 namespace {
@@ -62,17 +61,18 @@ Operand encoded_operand(const Instruction& instruction, int index) {
   const bool integer = operand.kind == Operand::Kind::integer;
   if (slot.kind != Slot::Kind::literal) {
     if (integer && syntax::is_inline_integer(static_cast<std::int32_t>(operand.value))) return operand;
-    const std::string& name = instruction.opcode->name;
-    const bool half = integer && instruction.unit() == Unit::valu && name.ends_with("16");
+    const Opcode& opcode = *instruction.opcode;
+    const bool half = integer && instruction.unit() == Unit::valu && opcode.has_16_bit_sources();
     if (half && syntax::is_inline_integer(static_cast<std::int16_t>(operand.value)) &&
-        operand.value <= 0xffff && instruction.opcode->format != Format::vop3p && !contains(name, "dot")) {
+        operand.value <= 0xffff && opcode.format != Format::vop3p && opcode.valu_class != ValuClass::dot) {
       operand.value = static_cast<std::int16_t>(operand.value);
       return operand;
     }
-    const bool single = !integer || (!half && !name.ends_with("64"));
+    const bool single = !integer || (!half && opcode.source_type != SourceType::any64);
     for (const syntax::InlineReal& real : syntax::kInlineReals) {
       const std::uint32_t pattern = std::bit_cast<std::uint32_t>(real.value);
-      if (single ? operand.value == pattern : name.ends_with("_f16") && operand.value == real.as_f16) {
+      if (single ? operand.value == pattern
+                 : opcode.source_type == SourceType::f16 && operand.value == real.as_f16) {
         operand.kind = Operand::Kind::real;
         operand.value = pattern;
         return operand;
@@ -96,8 +96,7 @@ int encoded_size(const Instruction& instruction, Target target) {
     case Format::vop2:
     case Format::vopc:
     case Format::vintrp:
-      // gfx90a gave this opcode's short encoding to v_fmac_f64.
-      if (target >= Target::gfx90a && opcode.name == "v_mul_legacy_f32") return 8;
+      if (lacks_short_encoding(opcode, target)) return 8;
       return encoding_of(instruction) == Encoding::e32 && !has_literal(instruction) ? 4 : 8;
     // A scaled MFMA is two instructions, the first of which loads the scales.
     default:

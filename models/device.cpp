@@ -167,6 +167,12 @@ std::vector<std::string> read_strings(const std::optional<JsonReader>& list) {
   return strings;
 }
 
+isa::Target read_target(const JsonReader& reader) {
+  std::vector<std::string> names;
+  for (const isa::Target target : isa::kTargets) names.emplace_back(isa::name(target));
+  return isa::kTargets[reader.choice(names)];
+}
+
 Calibration read_calibration(JsonReader reader) {
   Calibration calibration{.device = reader.at("device").string(),
                           .data = read_strings(reader.find("data")),
@@ -246,7 +252,7 @@ Device::Device(const Json& document) {
   reader.at("version").integer(kVersion, kVersion);
   data->name = reader.at("name").string();
   data->description = reader.at("description").string();
-  data->target = isa::kTargets[reader.at("target").choice({"gfx908", "gfx90a", "gfx942", "gfx950"})];
+  data->target = read_target(reader.at("target"));
   if (const auto calibration = reader.find("calibration")) data->calibration = read_calibration(*calibration);
 
   const Fields fields = all_fields(data->settings);

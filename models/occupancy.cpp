@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "isa/tables/features.h"
 #include "support/integers.h"
 
 namespace wavesim::models {
@@ -19,7 +20,7 @@ constexpr int kUnlimited = std::numeric_limits<int>::max();
 
 int waves_by_vector_registers(const Device& device, const Demand& demand) {
   const int granule = device.resources().vgpr_granule;
-  if (device.target() == isa::Target::gfx908) {  // two separate files, allocated alike
+  if (!isa::feature::kUnifiedRegisterFile.on(device.target())) {
     return kNamedVectorRegisters / round_up(std::max({demand.vgprs, demand.agprs, 1}), granule);
   }
   const int registers = round_up(std::max(demand.vgprs, 1), kAgprAlignment) + demand.agprs;

@@ -1,8 +1,6 @@
 #include "scheduler/memory_order.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
 
 #include "isa/analysis/hazards.h"
 
@@ -21,15 +19,11 @@ bool shares_memory(const Instruction& instruction) {
 }
 
 bool is_pinned(const Operation& operation) {
-  static constexpr std::array<std::string_view, 6> kHiddenState = {"s_setreg",  "s_getreg",  "s_getpc",
-                                                                   "s_memtime", "s_memreal", "s_setvskip"};
   if (operation.copies[0].empty()) return true;
   const Instruction& instruction = operation.copies[0][0].instruction;
   if (instruction.has(Trait::wait) || instruction.has(Trait::barrier)) return false;
   return instruction.unit() == Unit::branch || instruction.unit() == Unit::internal ||
-         isa::is_nop(instruction) || std::ranges::any_of(kHiddenState, [&](std::string_view stem) {
-           return instruction.opcode->name.starts_with(stem);
-         });
+         isa::is_nop(instruction) || instruction.has(Trait::hidden_state);
 }
 
 /// Orders the users of one resource: an exclusive one against all others, and shared ones only against those.

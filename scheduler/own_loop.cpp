@@ -6,7 +6,6 @@
 #include "scheduler/lower.h"
 #include "scheduler/memory_order.h"
 #include "support/error.h"
-#include "support/text.h"
 
 namespace wavesim::scheduler {
 
@@ -34,11 +33,11 @@ Role role_of(const Instruction& instruction) {
 
 void require_plain_registers(const isa::Program& program, int index) {
   const Instruction& instruction = program.instructions[index];
-  const std::string& mnemonic = instruction.opcode->name;
-  if (instruction.has(Trait::indirect) || mnemonic.starts_with("s_call") || contains(mnemonic, "gpr_idx") ||
-      contains(mnemonic, "movrel")) {
+  if (instruction.has(Trait::indirect) || instruction.has(Trait::call) ||
+      instruction.has(Trait::gpr_indexing) || instruction.has(Trait::relative_source) ||
+      instruction.has(Trait::relative_destination)) {
     fail("{}:{}: the loop holds {}, which hides the registers that it uses, so it cannot be reordered",
-         program.file, program.origins[index].line, mnemonic);
+         program.file, program.origins[index].line, instruction.opcode->name);
   }
 }
 

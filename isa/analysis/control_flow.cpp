@@ -49,8 +49,7 @@ class SearchTree {
       : flow_(flow), first_(flow.blocks.size(), -1), end_(flow.blocks.size()) {
     order_from(entry);
     for (int block = 0; block < std::ssize(flow.blocks); ++block) order_from(block);
-    flow.rank.resize(flow.blocks.size());
-    for (int i = 0; i < std::ssize(flow.order); ++i) flow.rank[flow.order[i]] = i;
+    flow.set_order(std::move(order_));
   }
 
   /// Whether the search reached `below` by way of `above`, or the two are one block.
@@ -63,7 +62,7 @@ class SearchTree {
   void order_from(int root) {
     if (first_[root] >= 0) return;
     first_[root] = reached_++;
-    const auto first = std::ssize(flow_.order);
+    const auto first = std::ssize(order_);
     std::vector<int> path = {root};
     while (!path.empty()) {
       // A loop's exit is visited first and so comes last, after the loop has settled.
@@ -73,17 +72,18 @@ class SearchTree {
       }
       if (next < 0) {
         end_[path.back()] = reached_;
-        flow_.order.push_back(path.back());
+        order_.push_back(path.back());
         path.pop_back();
       } else {
         first_[next] = reached_++;
         path.push_back(next);
       }
     }
-    std::reverse(flow_.order.begin() + first, flow_.order.end());
+    std::reverse(order_.begin() + first, order_.end());
   }
 
-  ControlFlow& flow_;
+  const ControlFlow& flow_;
+  std::vector<int> order_;
   std::vector<int> first_, end_;  ///< by block: the preorder numbers that it and its descendants take
   int reached_ = 0;
 };
@@ -169,6 +169,12 @@ int choose_main_loop(const Program& program, const ControlFlow& flow) {
 }
 
 }  // namespace
+
+void ControlFlow::set_order(std::vector<int> blocks_in_order) {
+  order = std::move(blocks_in_order);
+  rank.resize(order.size());
+  for (int i = 0; i < std::ssize(order); ++i) rank[order[i]] = i;
+}
 
 bool falls_through(const Instruction& instruction) {
   return !ends_block(instruction) || instruction.has(Trait::conditional) || instruction.has(Trait::call);

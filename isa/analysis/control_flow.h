@@ -31,6 +31,9 @@ struct ControlFlow {
   std::vector<int> loop_of;   ///< the innermost loop of each block, or -1
   int main_loop = -1;         ///< the likeliest to hold the kernel's time, judged from the code alone
 
+  /// Sets `order`, and `rank` to match. Nothing else writes either.
+  void set_order(std::vector<int> blocks_in_order);
+
   /// The innermost loop around an instruction, or -1.
   int loop_around(int instruction) const { return loop_of[block_of[instruction]]; }
   /// Whether `inner`, which may be -1, is the loop `outer` or lies within it.

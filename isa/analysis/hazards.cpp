@@ -6,9 +6,9 @@
 #include <bit>
 
 #include "isa/analysis/dataflow.h"
+#include "isa/tables/features.h"
 #include "isa/tables/hazard_rules.h"
 #include "isa/tables/mfma.h"
-#include "isa/tables/syntax.h"
 
 namespace wavesim::isa {
 namespace {
@@ -58,11 +58,6 @@ RegRange hardware_register(const Instruction& instruction) {
   return {static_cast<Reg>(kRegCount + (instruction.operand[instruction.opcode->results].value & 63)), 1};
 }
 
-bool accesses_hardware_register(const Instruction& instruction) {
-  return instruction.opcode->format == Format::sopk &&
-         syntax::is_hardware_register(*instruction.opcode, instruction.opcode->results);
-}
-
 /// Whether a VALU result is shifted into its place in the dword, and so cannot be forwarded.
 bool shifts_result(const Instruction& instruction) {
   // A conversion that fills one byte chooses it by bits 2 and 3 of op_sel, even if it has three sources.
@@ -95,7 +90,7 @@ class Uses {
       vector(instruction);
     } else if (unit == Unit::lds || unit == Unit::vmem) {
       memory(instruction);
-    } else if (accesses_hardware_register(instruction)) {
+    } else if (instruction.has(Trait::hardware_register)) {
       add(hardware_register(instruction), kHardwareRegister);
     } else if (instruction.has(Trait::reads_m0) && !instruction.has(Trait::writes_m0)) {
       add({kM0, 1}, kImplicitM0);
@@ -282,7 +277,7 @@ class Tracker {
       mark(sgpr_offset ? Cause::wide_store_data_with_sgpr_offset : Cause::wide_store_data,
            wide_store_data(instruction));
     } else if (instruction.opcode->results == 0) {
-      if (accesses_hardware_register(instruction))
+      if (instruction.has(Trait::hardware_register))
         mark(Cause::wrote_hardware_register, hardware_register(instruction));
     } else if (instruction.unit() == Unit::salu && first == kM0Operand) {
       mark(Cause::salu_wrote_m0, first.range());
@@ -371,8 +366,7 @@ std::vector<int> unexplained_nops(const Program& program, const ControlFlow& flo
 }
 
 std::vector<Instruction> nops(int wait_states, Target target) {
-  // s_nop holds four bits, but LLVM uses only three before gfx942.
-  const int longest = target >= Target::gfx942 ? 16 : 8;
+  const int longest = feature::kLongestNop.on(target);
   std::vector<Instruction> result;
   for (int left = wait_states; left > 0; left -= longest)
     result.push_back({"s_nop", {std::min(left, longest) - 1}});

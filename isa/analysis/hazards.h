@@ -2,16 +2,12 @@
 // apart. Any instruction between the two counts as one wait state, and s_nop N as N + 1.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "isa/analysis/control_flow.h"
+#include "isa/tables/hazard_rules.h"
 
 namespace wavesim::isa {
-
-/// LLVM and AMD's guides differ on some rules. Code that we write obeys the larger value, and code that we
-/// judge fails only below the smaller.
-enum class Margin : std::uint8_t { safe, minimal };
 
 struct Hazard {
   int producer = 0, consumer = 0;  ///< instruction indices

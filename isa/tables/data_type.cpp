@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 
+#include "isa/tables/features.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
@@ -64,7 +65,7 @@ const TypeRow& row(DataType type) { return kTypes[static_cast<int>(type)]; }
 
 FloatFormat format_of(DataType type, Target target) {
   FloatFormat format = row(type).format;
-  if (row(type).bits == 8 && target < Target::gfx950) {
+  if (row(type).bits == 8 && !feature::kOcpFp8.on(target)) {
     ++format.bias;
     format.specials = Specials::minus_zero_is_nan;
   }

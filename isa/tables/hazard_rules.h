@@ -3,7 +3,15 @@
 #include <array>
 #include <cstdint>
 
-#include "isa/analysis/hazards.h"
+#include "isa/tables/opcode.h"
+
+namespace wavesim::isa {
+
+/// LLVM and AMD's guides differ on some rules. Generated code obeys the larger value, which is `safe`, and
+/// checked code fails only below the smaller.
+enum class Margin : std::uint8_t { safe, minimal };
+
+}  // namespace wavesim::isa
 
 namespace wavesim::isa::hazard {
 

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "isa/tables/features.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
@@ -17,12 +18,13 @@ constexpr std::array kMixedFormats = {DataType::fp8, DataType::bf8, DataType::fp
                                       DataType::fp4};
 constexpr std::uint8_t kMixedCount = kMixedFormats.size();
 
-bool is_mixed(const Opcode& opcode) { return opcode.name.ends_with("f8f6f4"); }
-
 /// Reads "v_mfma_f32_16x16x32_fp8_bf8" and its older form "v_mfma_f32_16x16x16bf16_1k".
 Mfma read_name(const Opcode& opcode) {
   std::vector<std::string_view> parts = split(opcode.name, '_');
-  Mfma mfma{.opcode = &opcode, .sparse = parts[1] == "smfmac", .scaled = parts[2] == "scale"};
+  Mfma mfma{.opcode = &opcode,
+            .sparse = parts[1] == "smfmac",
+            .scaled = parts[2] == "scale",
+            .mixed = parts.back() == "f8f6f4"};
   std::erase_if(parts,
                 [](std::string_view part) { return part == "scale" || part == "1k" || part.ends_with('b'); });
   mfma.d_type = find_data_type(parts[2]).value_or(DataType::f32);
@@ -37,10 +39,11 @@ Mfma read_name(const Opcode& opcode) {
 }
 
 int cycles_of(const Mfma& mfma, Target target) {
-  if (mfma.family == MfmaFamily::dgemm) return (mfma.m == 16 ? 32 : 16) * (target == Target::gfx950 ? 2 : 1);
-  const bool eight_bit_mixed = is_mixed(*mfma.opcode) && std::max(bits(mfma.a_type), bits(mfma.b_type)) == 8;
-  const bool fast =
-      target >= Target::gfx942 && mfma.family == MfmaFamily::xdl && mfma.blocks == 1 && !eight_bit_mixed;
+  if (mfma.family == MfmaFamily::dgemm)
+    return (mfma.m == 16 ? 32 : 16) * (feature::kHalfRateDgemm.on(target) ? 2 : 1);
+  const bool eight_bit_mixed = mfma.mixed && std::max(bits(mfma.a_type), bits(mfma.b_type)) == 8;
+  const bool fast = feature::kDoubleRateXdl.on(target) && mfma.family == MfmaFamily::xdl &&
+                    mfma.blocks == 1 && !eight_bit_mixed;
   return fast ? mfma.m : 2 * mfma.m;
 }
 
@@ -71,7 +74,7 @@ struct Table {
       if (opcode.unit != Unit::mfma || !opcode.exists_on(target)) continue;
       first_row[opcode.id] = static_cast<int>(rows.size());
       Mfma mfma = read_name(opcode);
-      if (!is_mixed(opcode)) {
+      if (!mfma.mixed) {
         rows.push_back(completed(mfma, target));
         continue;
       }
@@ -119,7 +122,7 @@ const Mfma& mfma_of(const Instruction& instruction, Target target) {
     throw std::logic_error(
         fmt::format("{} is no matrix instruction of {}", instruction.opcode->name, name(target)));
   }
-  if (is_mixed(*instruction.opcode)) {
+  if (known.rows[row].mixed) {
     const auto format = [](std::size_t code) { return code < kMixedCount ? code : 0; };
     row += format(instruction.modifiers.cbsz) * kMixedCount + format(instruction.modifiers.blgp);
   }

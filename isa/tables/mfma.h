@@ -21,7 +21,8 @@ struct Mfma {
   MfmaFamily family = MfmaFamily::xdl;
   bool sparse = false;
   bool scaled = false;
-  std::uint8_t cbsz = 0, blgp = 0;  ///< the modifiers that select this row's formats, for f8f6f4
+  bool mixed = false;  ///< It is an f8f6f4 opcode, whose cbsz and blgp select the formats of A and B.
+  std::uint8_t cbsz = 0, blgp = 0;  ///< the values that select this row, if it is mixed
 };
 
 std::span<const Mfma> mfmas(Target target);

@@ -32,6 +32,21 @@ std::vector<std::string> expand(std::string_view& pattern) {
   }
 }
 
+template <typename Action>
+void for_each_name(std::string_view patterns, Action action) {
+  for (std::string_view pattern : split(patterns, ' ')) {
+    for (std::string& name : expand(pattern)) action(std::move(name));
+  }
+}
+
+SourceType source_type_of(std::string_view name) {
+  if (name.ends_with("64")) return SourceType::any64;
+  if (name.ends_with("bf16")) return SourceType::bf16;
+  if (name.ends_with("f16")) return SourceType::f16;
+  if (name.ends_with("16")) return SourceType::integer16;
+  return name.ends_with("fp8") || name.ends_with("bf8") ? SourceType::float8 : SourceType::other;
+}
+
 Unit unit_of(const Opcode& opcode) {
   const std::string_view name = opcode.name;
   if (opcode.has(Trait::conditional) || opcode.has(Trait::indirect) || opcode.has(Trait::call) ||
@@ -97,7 +112,10 @@ Opcode make_opcode(const OpcodeRow& row, std::string name, std::size_t id) {
                 .valu_class = row.valu_class,
                 .format = row.format,
                 .traits = row.traits};
-  int bytes = opcode.name.ends_with("64") ? 8 : 4;
+  opcode.source_type = source_type_of(opcode.name);
+  if (opcode.name.starts_with("v_cvt"))
+    opcode.traits |= std::uint64_t{1} << static_cast<int>(Trait::conversion);
+  int bytes = opcode.source_type == SourceType::any64 ? 8 : 4;
   if (opcode.has(Trait::load) || opcode.has(Trait::store) ||
       (row.format == Format::ds && row.signature != "=")) {
     bytes = datum_bytes(opcode.name);
@@ -117,12 +135,16 @@ struct OpcodeIndex {
     opcodes.reserve(kRoom);
     by_name.reserve(kRoom);
     for (const OpcodeRow& row : opcode_rows()) {
-      for (std::string_view pattern : split(row.names, ' ')) {
-        for (std::string& name : expand(pattern))
-          opcodes.push_back(make_opcode(row, std::move(name), opcodes.size()));
-      }
+      for_each_name(row.names, [&](std::string name) {
+        opcodes.push_back(make_opcode(row, std::move(name), opcodes.size()));
+      });
     }
     for (const Opcode& opcode : opcodes) by_name.emplace(opcode.name, &opcode);
+    for (const ArithmeticRow& row : arithmetic_rows()) {
+      for_each_name(row.names, [&](const std::string& name) {
+        opcodes[by_name.at(name)->id].arithmetic = row.arithmetic;
+      });
+    }
   }
 };
 
@@ -153,7 +175,7 @@ const Opcode* find_opcode(std::string_view name) {
 const Opcode* find_opcode(std::string_view name, Target target) {
   if (const Opcode* opcode = find_opcode(name); opcode != nullptr && opcode->exists_on(target)) return opcode;
   if (name == "v_accvgpr_read" || name == "v_accvgpr_write") return find_opcode(std::string(name) + "_b32");
-  if (target < Target::gfx942 || !contains(name, "mfma")) return nullptr;
+  if (!feature::kMfmaAliases.on(target) || !contains(name, "mfma")) return nullptr;
   const std::string key = matrix_key(name);
   for (const Opcode& opcode : opcodes()) {
     if (opcode.unit == Unit::mfma && opcode.exists_on(target) && matrix_key(opcode.name) == key)

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "isa/tables/features.h"
 #include "isa/tables/target.h"
 
 namespace wavesim::isa {
@@ -34,6 +35,7 @@ enum class ValuClass : std::uint8_t {
   two_pass,  ///< lane swaps and the few others measured at two slots
 };
 
+/// What an opcode is or does. Code outside isa/tables asks for these, and never looks at a mnemonic.
 enum class Trait : std::uint8_t {
   load,  ///< memory and LDS instructions have load, store, or both and atomic
   store,
@@ -56,13 +58,53 @@ enum class Trait : std::uint8_t {
   barrier,
   set_priority,
   end,
-  call,         ///< a branch that saves its return address
-  packed,       ///< op_sel_hi starts with all ones
-  two_address,  ///< an LDS instruction with offset0 and offset1
-  lane_access,  ///< v_readlane, v_readfirstlane and v_writelane
-  lane_swap,    ///< v_permlane16_swap and v_permlane32_swap
-  writes_m0,    ///< without naming it
+  call,              ///< a branch that saves its return address
+  packed,            ///< op_sel_hi starts with all ones
+  two_address,       ///< an LDS instruction with offset0 and offset1
+  lane_access,       ///< v_readlane, v_readfirstlane and v_writelane
+  lane_swap,         ///< v_permlane16_swap and v_permlane32_swap
+  writes_m0,         ///< without naming it
+  tests_exec,        ///< a branch on whether EXEC is zero
+  taken_if_nonzero,  ///< a conditional branch that jumps if what it tests is not zero
+  sleep,
+  conversion,         ///< a VALU instruction that converts between number formats
+  reads_pc,           ///< its result is the address of the next instruction
+  hardware_register,  ///< it reads or writes the register that its hwreg(...) names
+  hidden_state,       ///< it uses a mode, a clock or its own address, which no operand shows
+  signed_immediate,   ///< its 16-bit constant is sign-extended
+  gpr_indexing,       ///< it starts, changes or ends the indexing of VGPRs by M0
+  starts_gpr_indexing,
+  relative_source,  ///< M0 is added to the number of its source register
+  relative_destination,
+  unaligned_vgprs,        ///< its registers may start at an odd number on every target
+  displaced_by_fmac_f64,  ///< see lacks_short_encoding
 };
+
+/// The integer operations that analyses reason about without running them. kArithmeticRows in
+/// opcode_table.cpp lists the opcodes of each; all the rest are `other`.
+enum class Arithmetic : std::uint8_t {
+  other,
+  move,
+  select,     ///< one of two sources, by SCC
+  add,        ///< of exactly two sources
+  subtract,   ///< the second source from the first
+  other_sum,  ///< a sum or difference with a carry, in place, reversed, or of three sources
+  multiply,
+  shift_left,
+  absolute,
+  min_or_max,
+  bit_and,
+  bit_or,
+  extract_bits,     ///< an unsigned field, by offset and width
+  or_save_exec,     ///< it ORs its source into EXEC, and its result is the old EXEC
+  other_save_exec,  ///< the same with another logical operation
+  compare_equal,    ///< This and the next two are scalar, and set SCC.
+  compare_unequal,
+  compare_order,
+};
+
+/// The type with which a mnemonic ends. It is that of the sources, so it decides how constants are encoded.
+enum class SourceType : std::uint8_t { other, float8, integer16, f16, bf16, any64 };
 
 /// The family of encodings, in AMD's terms. vop1, vop2 and vopc also come as e64, SDWA and DPP.
 enum class Format : std::uint8_t {
@@ -112,6 +154,8 @@ struct Opcode {
   Unit unit = Unit::salu;
   ValuClass valu_class = ValuClass::plain;
   Format format = Format::sop;
+  Arithmetic arithmetic = Arithmetic::other;
+  SourceType source_type = SourceType::other;
   std::uint8_t results = 0;     ///< how many leading operands are written; see also Instruction::results
   std::uint8_t lane_bytes = 0;  ///< data bytes that a memory or LDS instruction moves per lane
   std::uint8_t slot_count = 0;
@@ -121,7 +165,20 @@ struct Opcode {
   int sources() const { return slot_count - results; }
   bool has(Trait trait) const { return (traits >> static_cast<int>(trait) & 1) != 0; }
   bool exists_on(Target target) const { return (targets >> static_cast<int>(target) & 1) != 0; }
+  bool is_scalar_compare() const {
+    return arithmetic == Arithmetic::compare_equal || arithmetic == Arithmetic::compare_unequal ||
+           arithmetic == Arithmetic::compare_order;
+  }
+  bool has_16_bit_sources() const {
+    return source_type == SourceType::integer16 || source_type == SourceType::f16 ||
+           source_type == SourceType::bf16;
+  }
 };
+
+/// Whether an opcode of a format with several encodings has only the 8-byte one on this target.
+inline bool lacks_short_encoding(const Opcode& opcode, Target target) {
+  return opcode.has(Trait::displaced_by_fmac_f64) && feature::kFmacF64.on(target);
+}
 
 std::span<const Opcode> opcodes();
 /// Null if no target has the mnemonic.

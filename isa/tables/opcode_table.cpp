@@ -22,6 +22,8 @@ constexpr std::uint64_t kBuffer = with(buffer), kGlobal = with(global), kScratch
                         kFlat = with(flat);
 constexpr std::uint64_t kM0Use = with(reads_m0), kTwo = with(two_address),
                         kToLds = with(load, to_lds, reads_m0);
+constexpr std::uint64_t kSetsIndex = with(reads_m0, writes_m0, gpr_indexing);
+constexpr std::uint64_t kHardwareRegister = with(hardware_register, hidden_state);
 
 // Lists that several address spaces share. They are macros so that they join the literals around them.
 #define LOADS "load_{{u,s}{byte,short},dword{,x2,x3,x4}}"
@@ -50,26 +52,33 @@ constexpr OpcodeRow kRows[] = {
     {F::sop, "s2=c1", "s_bitreplicate_b64_b32"},
     {F::sop, "s=c", "s_{and,or,xor,nand,nor,xnor,{and,or}n{1,2}}_saveexec_b64 s_andn{1,2}_wrexec_b64",
      with(writes_exec, writes_scc)},
-    {F::sop, "s=c", "s_movrel{s,d}_b{32,64}", kM0Use},
-    {F::sop, "s=", "s_getpc_b64"},
+    {F::sop, "s=c", "s_movrels_b{32,64}", with(reads_m0, relative_source)},
+    {F::sop, "s=c", "s_movreld_b{32,64}", with(reads_m0, relative_destination)},
+    {F::sop, "s=", "s_getpc_b64", with(reads_pc, hidden_state)},
     {F::sop, "=c,c", "s_cmp_{eq,lg,gt,ge,lt,le}_{i,u}32 s_cmp_{eq,lg}_u64", kSetsScc},
     {F::sop, "=c,c1", "s_bitcmp{0,1}_b{32,64}", kSetsScc},
-    {F::sop, "=c,c", "s_setvskip"},
-    {F::sop, "=c,k", "s_set_gpr_idx_on", with(reads_m0, writes_m0)},
-    {F::sop, "=c", "s_set_gpr_idx_idx", with(reads_m0, writes_m0)},
-    {F::sopk, "s=k", "s_movk_i32 s_getreg_b32"},
-    {F::sopk, "s=k", "s_cmovk_i32", with(reads_scc, reads_destination)},
-    {F::sopk, "s=k", "s_addk_i32", with(writes_scc, reads_destination)},
-    {F::sopk, "s=k", "s_mulk_i32", kKeeps},
-    {F::sopk, "=s,k", "s_cmpk_{eq,lg,gt,ge,lt,le}_{i,u}32", kSetsScc},
-    {F::sopk, "=k,s", "s_setreg_b32"},
-    {F::sopk, "=k,l", "s_setreg_imm32_b32"},
+    {F::sop, "=c,c", "s_setvskip", with(hidden_state)},
+    {F::sop, "=c,k", "s_set_gpr_idx_on", kSetsIndex | with(starts_gpr_indexing)},
+    {F::sop, "=c", "s_set_gpr_idx_idx", kSetsIndex},
+    {F::sopk, "s=k", "s_movk_i32", with(signed_immediate)},
+    {F::sopk, "s=k", "s_cmovk_i32", with(reads_scc, reads_destination, signed_immediate)},
+    {F::sopk, "s=k", "s_addk_i32", with(writes_scc, reads_destination, signed_immediate)},
+    {F::sopk, "s=k", "s_mulk_i32", with(reads_destination, signed_immediate)},
+    {F::sopk, "=s,k", "s_cmpk_{eq,lg,gt,ge,lt,le}_i32", with(writes_scc, signed_immediate)},
+    {F::sopk, "=s,k", "s_cmpk_{eq,lg,gt,ge,lt,le}_u32", kSetsScc},
+    {F::sopk, "s=k", "s_getreg_b32", kHardwareRegister},
+    {F::sopk, "=k,s", "s_setreg_b32", kHardwareRegister},
+    {F::sopk, "=k,l", "s_setreg_imm32_b32", kHardwareRegister},
 
     // Control
     {F::sopp, "=", "s_branch"},
-    {F::sopp, "=", "s_cbranch_scc{0,1}", with(conditional, reads_scc)},
-    {F::sopp, "=", "s_cbranch_vcc{z,nz}", with(conditional, reads_vcc)},
-    {F::sopp, "=", "s_cbranch_{execz,execnz,cdbguser,cdbgsys{,_or_user,_and_user}}", with(conditional)},
+    {F::sopp, "=", "s_cbranch_scc0", with(conditional, reads_scc)},
+    {F::sopp, "=", "s_cbranch_scc1", with(conditional, reads_scc, taken_if_nonzero)},
+    {F::sopp, "=", "s_cbranch_vccz", with(conditional, reads_vcc)},
+    {F::sopp, "=", "s_cbranch_vccnz", with(conditional, reads_vcc, taken_if_nonzero)},
+    {F::sopp, "=", "s_cbranch_execz", with(conditional, tests_exec)},
+    {F::sopp, "=", "s_cbranch_execnz", with(conditional, tests_exec, taken_if_nonzero)},
+    {F::sopp, "=", "s_cbranch_{cdbguser,cdbgsys{,_or_user,_and_user}}", with(conditional, taken_if_nonzero)},
     {F::sopk, "s=", "s_call_b64", with(call)},
     {F::sop, "s=c", "s_swappc_b64", with(call, indirect)},
     {F::sop, "=c", "s_setpc_b64 s_rfe_b64", with(indirect)},
@@ -82,11 +91,13 @@ constexpr OpcodeRow kRows[] = {
     {F::sopp, "=", "s_barrier", with(barrier)},
     {F::sopp, "=k", "s_setprio", with(set_priority)},
     {F::sopp, "=", "s_endpgm{,_saved,_ordered_ps_done}", with(end)},
-    {F::sopp, "=k", "s_{sleep,sethalt,setkill,trap,incperflevel,decperflevel}"},
+    {F::sopp, "=k", "s_sleep", with(Trait::sleep)},
+    {F::sopp, "=k", "s_{sethalt,setkill,trap,incperflevel,decperflevel}"},
     {F::sopp, "=k", "s_sendmsg{,halt}", kM0Use},
-    {F::sopp, "=k", "s_set_gpr_idx_mode", with(reads_m0, writes_m0)},
+    {F::sopp, "=k", "s_set_gpr_idx_mode", kSetsIndex},
     {F::sopp, "=", "s_ttracedata", kM0Use},
-    {F::sopp, "=", "s_{wakeup,icache_inv,set_gpr_idx_off}"},
+    {F::sopp, "=", "s_set_gpr_idx_off", with(gpr_indexing)},
+    {F::sopp, "=", "s_{wakeup,icache_inv}"},
 
     // Scalar memory
     {F::smem, "s=s2,c1", "s_load_dword{,x2,x4,x8,x16}", kLoad},
@@ -99,7 +110,7 @@ constexpr OpcodeRow kRows[] = {
     {F::smem, "=S,s2,c1", "s_atomic_cmpswap{,_x2}", kAtomic},
     {F::smem, "=s,s4,c1", "s_buffer_" ATOMICS "{,_x2}", kAtomic | kBuffer},
     {F::smem, "=S,s4,c1", "s_buffer_atomic_cmpswap{,_x2}", kAtomic | kBuffer},
-    {F::smem, "s2=", "s_mem{,real}time"},
+    {F::smem, "s2=", "s_mem{,real}time", with(hidden_state)},
     {F::smem, "=", "s_dcache_{inv,wb}{,_vol}"},
     {F::smem, "=s2,c1", "s_dcache_discard{,_x2}"},
     {F::smem, "=k,s0,c1", "s_atc_probe{,_buffer}"},
@@ -121,8 +132,8 @@ constexpr OpcodeRow kRows[] = {
     {F::vop1, "v=x", "v_prng_b32 v_cvt_f32_bf16", 0, k950},
 
     // Moves between lanes and register files
-    {F::vop32, "s=x", "v_readfirstlane_b32", with(lane_access)},
-    {F::vop3, "s=x,c", "v_readlane_b32", with(lane_access)},
+    {F::vop32, "s=v", "v_readfirstlane_b32", with(lane_access)},
+    {F::vop3, "s=v,c", "v_readlane_b32", with(lane_access)},
     {F::vop3, "v=c,c", "v_writelane_b32", with(lane_access, reads_destination)},
     {F::vop32, "v,v=", "v_swap_b32", kKeeps},
     {F::vop1, "v,v=", "v_permlane{16,32}_swap_b32", with(lane_swap, reads_destination), k950, two_pass},
@@ -132,7 +143,8 @@ constexpr OpcodeRow kRows[] = {
     // Vector arithmetic with two sources
     {F::vop2, "v=x,x", "v_{add,sub,subrev}_{f,u}{16,32} v_{min,max}_{f,i,u}{16,32} v_mul_{f16,f32,lo_u16} "
                        "v_mul_{,hi_}{i32_i24,u32_u24} v_{lshlrev_b,lshrrev_b,ashrrev_i}{16,32} "
-                       "v_{and,or,xor,xnor}_b32 v_ldexp_f16 v_mul_legacy_f32"},
+                       "v_{and,or,xor,xnor}_b32 v_ldexp_f16"},
+    {F::vop2, "v=x,x", "v_mul_legacy_f32", with(displaced_by_fmac_f64)},
     {F::vop2, "v=x,x,s2", "v_cndmask_b32"},
     {F::vop2, "v,s2=x,x", "v_{add,sub,subrev}_co_u32"},
     {F::vop2, "v,s2=x,x,s2", "v_{addc,subb,subbrev}_co_u32"},
@@ -233,7 +245,8 @@ constexpr OpcodeRow kRows[] = {
     // LDS
     {F::ds, "v=v1", "ds_read_{{i,u}{8,16},b{32,64,96,128}}", kLoad},
     {F::ds, "v=v1", "ds_read_{u8,i8,u16}_d16{,_hi}", kLoad | kKeeps},
-    {F::ds, "v=v1", "ds_read_{b64_tr_b{4,8,16},b96_tr_b6}", kLoad, k950},
+    {F::ds, "v=v1", "ds_read_b64_tr_b{4,8,16}", kLoad, k950},
+    {F::ds, "v=v1", "ds_read_b96_tr_b6", with(load, unaligned_vgprs), k950},
     {F::ds, "V=v1", "ds_read2{,st64}_b{32,64}", kLoad | kTwo},
     {F::ds, "v=", "ds_read_addtid_b32", kLoad | kM0Use},
     {F::ds, "=v1,v", "ds_write_b{{8,16}{,_d16_hi},32,64,96,128}", kStore},
@@ -310,10 +323,31 @@ constexpr OpcodeRow kRows[] = {
     {F::vop3, "v=x,n,x", "v_interp_{p1lv,p2,p2_legacy}_f16", kM0Use, k908},
     {F::exp, "=n,o,o,o,o", "exp", 0, k908},
 };
+
+constexpr ArithmeticRow kArithmeticRows[] = {
+    {Arithmetic::move, "{s,v}_mov_b{32,64}"},
+    {Arithmetic::select, "s_cselect_b{32,64}"},
+    {Arithmetic::add, "s_add_{i,u}32 v_add_u32"},
+    {Arithmetic::subtract, "s_sub_{i,u}32 v_sub_u32"},
+    {Arithmetic::other_sum, "s_{addc,subb}_u32 s_addk_i32 v_{subrev,add3}_u32"},
+    {Arithmetic::multiply, "s_mul_i32"},
+    {Arithmetic::shift_left, "s_lshl_b32"},
+    {Arithmetic::absolute, "s_abs_i32"},
+    {Arithmetic::min_or_max, "s_{min,max}_{i,u}32"},
+    {Arithmetic::bit_and, "v_and_b32"},
+    {Arithmetic::bit_or, "s_or_b{32,64}"},
+    {Arithmetic::extract_bits, "v_bfe_u32"},
+    {Arithmetic::or_save_exec, "s_or_saveexec_b64"},
+    {Arithmetic::other_save_exec, "s_{and,xor,nand,nor,xnor,{and,or}n{1,2}}_saveexec_b64"},
+    {Arithmetic::compare_equal, "s_cmp{,k}_eq_{i,u}32 s_cmp_eq_u64"},
+    {Arithmetic::compare_unequal, "s_cmp{,k}_lg_{i,u}32 s_cmp_lg_u64"},
+    {Arithmetic::compare_order, "s_cmp{,k}_{gt,ge,lt,le}_{i,u}32"},
+};
 // clang-format on
 
 }  // namespace
 
 std::span<const OpcodeRow> opcode_rows() { return kRows; }
+std::span<const ArithmeticRow> arithmetic_rows() { return kArithmeticRows; }
 
 }  // namespace wavesim::isa

@@ -21,6 +21,13 @@ struct OpcodeRow {
   ValuClass valu_class = ValuClass::plain;
 };
 
+/// Opcodes of `opcode_rows()` that compute the same operation.
+struct ArithmeticRow {
+  Arithmetic arithmetic;
+  std::string_view names;  ///< written as in OpcodeRow
+};
+
 std::span<const OpcodeRow> opcode_rows();
+std::span<const ArithmeticRow> arithmetic_rows();
 
 }  // namespace wavesim::isa

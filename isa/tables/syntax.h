@@ -125,7 +125,7 @@ inline std::int64_t branch_address(const Instruction& branch) {
 
 /// Whether operand `index` is a hwreg(...).
 inline bool is_hardware_register(const Opcode& opcode, int index) {
-  return opcode.name.find("etreg") != std::string::npos && opcode.slots[index].kind == Slot::Kind::field;
+  return opcode.has(Trait::hardware_register) && opcode.slots[index].kind == Slot::Kind::field;
 }
 
 }  // namespace wavesim::isa::syntax

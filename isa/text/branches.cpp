@@ -42,16 +42,15 @@ class Constants {
   static constexpr int kTracked = kM0;
 
   std::optional<std::uint32_t> evaluate(const Instruction& instruction) const {
-    const std::string& name = instruction.opcode->name;
-    if (name == "s_getpc_b64") return instruction.address + instruction.bytes;
+    if (instruction.has(Trait::reads_pc)) return instruction.address + instruction.bytes;
     const auto a = value_of(instruction.operand[1]), b = value_of(instruction.operand[2]);
     if (!a) return std::nullopt;
-    if (name == "s_mov_b32" || name == "s_mov_b64") return a;
+    if (instruction.is(Arithmetic::move)) return a;
     // Tensile writes a jump for each sign of the distance. That which negates a positive one never runs.
-    if (name == "s_abs_i32" && static_cast<std::int32_t>(*a) < 0) return -*a;
+    if (instruction.is(Arithmetic::absolute) && static_cast<std::int32_t>(*a) < 0) return -*a;
     if (!b) return std::nullopt;
-    if (name == "s_add_u32" || name == "s_add_i32") return *a + *b;
-    if (name == "s_sub_u32" || name == "s_sub_i32") return *a - *b;
+    if (instruction.is(Arithmetic::add)) return *a + *b;
+    if (instruction.is(Arithmetic::subtract)) return *a - *b;
     return std::nullopt;
   }
 

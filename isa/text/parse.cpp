@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "isa/tables/features.h"
 #include "isa/tables/mfma.h"
 #include "isa/tables/syntax.h"
 #include "isa/text/parse_fields.h"
@@ -63,11 +64,11 @@ Operand real_operand(double value, const Opcode& opcode, Slot slot) {
     if (static_cast<float>(value) == real.value && slot.kind != Slot::Kind::literal)
       return Operand::real(real.value);
   }
-  const std::string& name = opcode.name;
-  if (name.ends_with("64") && slot.regs == 2)
+  if (opcode.source_type == SourceType::any64 && slot.regs == 2)
     return static_cast<std::int64_t>(std::bit_cast<std::uint64_t>(value) >> 32);
   DataType type = DataType::f32;
-  if (name.ends_with("f16")) type = name.ends_with("bf16") ? DataType::bf16 : DataType::f16;
+  if (opcode.source_type == SourceType::f16) type = DataType::f16;
+  if (opcode.source_type == SourceType::bf16) type = DataType::bf16;
   return static_cast<std::int64_t>(encode(type, value, Target::gfx950));
 }
 
@@ -75,7 +76,8 @@ Operand constant(Scanner& scanner, const Opcode& opcode, Slot slot) {
   if (const std::optional<double> real = scanner.real()) return real_operand(*real, opcode, slot);
   const std::int64_t value = scanner.integer(INT32_MIN, UINT32_MAX);
   Operand operand(value);
-  operand.literal = slot.regs == 2 && opcode.name.ends_with("64") && !syntax::is_inline_integer(value) &&
+  operand.literal = slot.regs == 2 && opcode.source_type == SourceType::any64 &&
+                    !syntax::is_inline_integer(value) &&
                     syntax::is_inline_integer(static_cast<std::int32_t>(value));
   return operand;
 }
@@ -224,8 +226,8 @@ void validate_operand(const Instruction& instruction, int index, Target target) 
   const int width = required_width(instruction, index, target);
   if (width != 0 && width != operand.count)
     reject(fmt::format("takes {} registers, not {}", width, operand.count));
-  if (target >= Target::gfx90a && operand.is_vector_reg() && operand.count > 1 && operand.value % 2 != 0 &&
-      instruction.opcode->name != "ds_read_b96_tr_b6") {
+  if (feature::kAlignedVgprs.on(target) && operand.is_vector_reg() && operand.count > 1 &&
+      operand.value % 2 != 0 && !instruction.has(Trait::unaligned_vgprs)) {
     reject("must start at an even register");
   }
 }

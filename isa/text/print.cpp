@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "isa/tables/features.h"
 #include "isa/tables/mfma.h"
 #include "isa/tables/syntax.h"
 #include "isa/text/text.h"
@@ -59,8 +60,9 @@ std::string constant_text(const Instruction& instruction, int index) {
   const auto* real = std::ranges::find(syntax::kInlineReals, std::bit_cast<float>(operand.value),
                                        &syntax::InlineReal::value);
   // 1/(2 pi) needs all its digits to be recognised as a double.
-  return real->text.size() > 4 && opcode.name.ends_with("64") && slot.regs != 1 ? "0.15915494309189532"
-                                                                                : std::string(real->text);
+  return real->text.size() > 4 && opcode.source_type == SourceType::any64 && slot.regs != 1
+             ? "0.15915494309189532"
+             : std::string(real->text);
 }
 
 std::string operand_text(const Instruction& instruction, int index) {
@@ -115,7 +117,7 @@ class ModifierPrinter {
   }
 
   void flags(std::span<const syntax::NamedFlag> names) {
-    const bool older = target_ < Target::gfx942 || opcode_.unit == Unit::smem;
+    const bool older = !feature::kScopeBits.on(target_) || opcode_.unit == Unit::smem;
     for (const syntax::NamedFlag& flag : names) {
       if (instruction_.has(flag.flag)) add("{}", older ? flag.older_name : flag.name);
     }
@@ -142,7 +144,7 @@ class ModifierPrinter {
     }
     number("cbsz", modifiers_.cbsz);
     number("abid", modifiers_.abid);
-    if (mfma.family == MfmaFamily::dgemm && target_ >= Target::gfx942) {
+    if (mfma.family == MfmaFamily::dgemm && feature::kDgemmNegation.on(target_)) {
       list("neg", modifiers_.blgp, 3);
     } else {
       number("blgp", modifiers_.blgp);
@@ -175,7 +177,7 @@ class ModifierPrinter {
     const auto select = [&](std::string_view name, Select value) {
       add("{}:{}", name, syntax::kSelects[static_cast<int>(value)]);
     };
-    const bool from_8_bits = opcode_.name.ends_with("fp8") || opcode_.name.ends_with("bf8");
+    const bool from_8_bits = opcode_.source_type == SourceType::float8;
     if (opcode_.format != Format::vopc && opcode_.results > 0 && !from_8_bits) {
       select("dst_sel", modifiers_.dst_sel);
       add("dst_unused:{}", syntax::kUnused[static_cast<int>(modifiers_.dst_unused)]);
@@ -205,8 +207,8 @@ std::string instruction_text(const Instruction& instruction, Target target, std:
   const Opcode& opcode = *instruction.opcode;
   std::string text = opcode.name;
   const Encoding encoding = encoding_of(instruction);
-  const bool bare = (opcode.slot_count == 0 && encoding == Encoding::e32) ||
-                    (target >= Target::gfx90a && opcode.name == "v_mul_legacy_f32");
+  const bool bare =
+      (opcode.slot_count == 0 && encoding == Encoding::e32) || lacks_short_encoding(opcode, target);
   if (!bare) text += syntax::kEncodingSuffixes[static_cast<int>(encoding)];
   for (int i = 0; i < instruction.operand_count; ++i) {
     text += i == 0 || (i == 1 && opcode.format == Format::exp) ? " " : ", ";

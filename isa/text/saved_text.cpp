@@ -4,6 +4,8 @@
 #include <optional>
 #include <unordered_set>
 
+#include "isa/analysis/control_flow.h"
+#include "isa/tables/syntax.h"
 #include "isa/text/scanner.h"
 #include "isa/text/text.h"
 #include "support/text.h"
@@ -46,20 +48,25 @@ std::vector<std::string_view> code_lines(std::string_view listing) {
 std::unordered_set<std::string_view> branch_labels(const std::vector<std::string_view>& lines) {
   std::unordered_set<std::string_view> labels;
   for (const std::string_view line : lines) {
-    if (!line.starts_with("s_branch") && !line.starts_with("s_cbranch") && !line.starts_with("s_call"))
-      continue;
+    const Opcode* opcode = find_opcode(Scanner(line).word());
+    if (opcode == nullptr || !syntax::is_direct_branch(*opcode)) continue;
     const std::string_view branch = without_comment(line);
     labels.insert(branch.substr(branch.find_last_of(" \t,") + 1));
   }
   return labels;
 }
 
+bool is_padding(std::string_view mnemonic) {
+  const Opcode* opcode = find_opcode(mnemonic);
+  return opcode != nullptr && opcode->has(Trait::nop);
+}
+
 /// A listing does not say which symbols are kernels. They are aligned, and nothing runs or branches into
 /// them.
 bool may_be_kernel(const Heading& heading, std::string_view previous_mnemonic) {
   constexpr int kKernelAlignment = 256;
-  const bool apart = previous_mnemonic == "s_endpgm" || previous_mnemonic == "s_branch" ||
-                     previous_mnemonic == "s_setpc_b64";
+  const Opcode* previous = find_opcode(previous_mnemonic);
+  const bool apart = previous != nullptr && !falls_through(Instruction(*previous, {}));
   const bool tensile_label = heading.name.starts_with("label_") || heading.name.ends_with("_preloaded");
   return apart && !tensile_label && heading.address % kKernelAlignment == 0;
 }
@@ -108,7 +115,7 @@ std::vector<TextPart> listed_kernels(std::string_view text) {
     if (!heading) {
       kernels.back().text += lines[i];
       const std::string_view mnemonic = Scanner(lines[i]).word();
-      if (!mnemonic.empty() && mnemonic != "s_nop") previous_mnemonic = mnemonic;
+      if (!mnemonic.empty() && !is_padding(mnemonic)) previous_mnemonic = mnemonic;
     } else if (labels.contains(heading->name)) {
       (kernels.back().text += heading->name) += ':';
     } else if (previous_mnemonic.empty() && kernels.back().name.empty()) {

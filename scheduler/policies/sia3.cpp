@@ -10,6 +10,7 @@
 #include <cmath>
 #include <deque>
 
+#include "isa/tables/features.h"
 #include "isa/tables/mfma.h"
 #include "scheduler/costs.h"
 #include "scheduler/policies/policies.h"
@@ -47,8 +48,8 @@ MfmaQuads mfma_quads(const Graph& graph, isa::Target target) {
       std::ranges::find(first, isa::Unit::mfma, [](const Statement& s) { return s.instruction.unit(); });
   const isa::Mfma& mfma = isa::mfma_of(statement->instruction, target);
   // On gfx950 TensileLite plans 16-bit MFMAs as if they took twice as long (rocm-libraries PR 2997).
-  const int widest_fast = target >= isa::Target::gfx950 ? 8 : 16;
-  if (target >= isa::Target::gfx942 && mfma.blocks == 1 && isa::bits(mfma.a_type) <= widest_fast) {
+  const int widest_fast = isa::feature::kDoubleKMfmas.on(target) ? 8 : 16;
+  if (isa::feature::kDoubleRateXdl.on(target) && mfma.blocks == 1 && isa::bits(mfma.a_type) <= widest_fast) {
     return {mfma.m / 4, mfma.m / 4 - 2, mfma.m};
   }
   return {mfma.m / 2, std::max(mfma.m / 2 - 3, 0), mfma.m};

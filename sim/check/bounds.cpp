@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "isa/tables/features.h"
+
 namespace wavesim::sim {
 namespace {
 
@@ -22,7 +24,7 @@ int lds_bytes_of(const Wave& wave) {
   const std::optional<isa::Descriptor>& descriptor = wave.program().descriptor;
   const int declared = std::max(wave.group.context.launch.lds_bytes, descriptor ? descriptor->lds_bytes : 0);
   if (declared > 0) return declared;
-  return wave.target() == isa::Target::gfx950 ? kMaxLdsBytes : 64 * 1024;
+  return isa::feature::kAddressableLdsKib.on(wave.target()) * 1024;
 }
 
 }  // namespace

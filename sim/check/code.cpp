@@ -97,7 +97,8 @@ void list_unchecked(const isa::Program& program, Verdict& verdict) {
     });
   }
   note("Waits and hazards of registers chosen at run time", [](const Instruction& instruction) {
-    return instruction.opcode->name == "s_set_gpr_idx_on" || instruction.opcode->name.starts_with("s_movrel");
+    return instruction.has(Trait::starts_gpr_indexing) || instruction.has(Trait::relative_source) ||
+           instruction.has(Trait::relative_destination);
   });
 }
 

@@ -62,7 +62,7 @@ void drop_code_addresses(const Wave& wave, RegisterValues& values) {
   };
   bool takes_any = false;
   for (const isa::Instruction& instruction : wave.program().instructions) {
-    if (!instruction.has(isa::Trait::call) && instruction.opcode->name != "s_getpc_b64") continue;
+    if (!instruction.has(isa::Trait::call) && !instruction.has(isa::Trait::reads_pc)) continue;
     takes_any = true;
     drop_pair(instruction.operand[0].value);
   }

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <optional>
 
-#include "support/text.h"
-
 namespace wavesim::sim {
 namespace {
 
@@ -15,7 +13,7 @@ using isa::Trait;
 
 /// What an s_cmp instruction asks. Tests for inequality are turned into ones for equality.
 struct Question {
-  std::string relation;
+  const isa::Opcode* relation = nullptr;  ///< null for equality, whichever opcode tests it
   isa::Operand left, right;
   int branches = 0;     ///< that depend on it
   int last_branch = 0;  ///< instruction index
@@ -55,11 +53,10 @@ class PathSplitter {
         connect(static_cast<int>(done));
       }
     }
-    result_.order.resize(nodes_.size());
-    std::iota(result_.order.begin(), result_.order.end(), 0);
-    std::ranges::stable_sort(result_.order, {}, [&](int node) { return flow_.rank[nodes_[node].first]; });
-    result_.rank.resize(nodes_.size());
-    for (int i = 0; i < std::ssize(nodes_); ++i) result_.rank[result_.order[i]] = i;
+    std::vector<int> order(nodes_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](int node) { return flow_.rank[nodes_[node].first]; });
+    result_.set_order(std::move(order));
     return result_;
   }
 
@@ -71,15 +68,14 @@ class PathSplitter {
     int at = block.end - 1;
     while (at > block.begin && !code_[at].has(Trait::writes_scc)) --at;
     const Instruction& comparison = code_[at];
-    const std::string& name = comparison.opcode->name;
-    if (!name.starts_with("s_cmp_") && !name.starts_with("s_cmpk_")) return {};
+    if (!comparison.opcode->is_scalar_compare()) return {};
 
-    const bool unequal = contains(name, "_lg_");
-    Question asked{name, comparison.operand[0], comparison.operand[1]};
+    const bool unequal = comparison.is(isa::Arithmetic::compare_unequal);
+    Question asked{comparison.opcode, comparison.operand[0], comparison.operand[1]};
     // A 16-bit constant with its top bit set means different numbers to different opcodes.
-    const bool plain = name.starts_with("s_cmp_") || asked.right.value < 0x8000;
-    const bool equality = plain && (unequal || contains(name, "_eq_"));
-    if (equality) asked.relation = "eq";
+    const bool plain = comparison.opcode->format != isa::Format::sopk || asked.right.value < 0x8000;
+    const bool equality = plain && (unequal || comparison.is(isa::Arithmetic::compare_equal));
+    if (equality) asked.relation = nullptr;
     auto known = std::ranges::find_if(questions_, [&](const Question& other) {
       return other.left == asked.left && other.right == asked.right && other.relation == asked.relation;
     });
@@ -87,12 +83,12 @@ class PathSplitter {
     ++known->branches;
     known->last_branch = block.end - 1;
     return {at, static_cast<int>(known - questions_.begin()),
-            branch.opcode->name.ends_with('1') != (equality && unequal)};
+            branch.has(Trait::taken_if_nonzero) != (equality && unequal)};
   }
 
   void forget_overwritten(Facts& facts, int begin, int end) const {
     for (int i = begin; i < end && !facts.empty(); ++i) {
-      if (code_[i].has(Trait::call) || code_[i].opcode->name.starts_with("s_movreld")) facts.clear();
+      if (code_[i].has(Trait::call) || code_[i].has(Trait::relative_destination)) facts.clear();
       for (const isa::RegRange written : isa::register_use(code_[i]).writes) {
         std::erase_if(facts, [&](const auto& fact) { return questions_[fact.first].depends_on(written); });
       }

@@ -8,8 +8,8 @@ namespace wavesim::sim {
 /// kernels rely on that: they skip a prefetch when the trip count is 1, and later skip its wait on the same
 /// test.
 ///
-/// A block appears once for each set of outcomes that reaches it. Only `blocks`, with their successors, and
-/// `order` are filled, which is what a forward analysis needs.
+/// A block appears once for each set of outcomes that reaches it. Only `blocks`, with their successors,
+/// `order` and `rank` are filled, which is what a forward analysis needs.
 isa::ControlFlow feasible_paths(const isa::Program& program);
 
 }  // namespace wavesim::sim

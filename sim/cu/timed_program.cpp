@@ -56,8 +56,8 @@ void time_valu(const Instruction& instruction, const CoreTiming& timing, TimedOp
     op.scalar_gap = slot_at(timing.interlocks.valu_to_scalar);
     op.branch_gap = slot_at(timing.interlocks.valu_to_branch);
   }
-  op.leads_pair = timing.valu.pairing != 0 && op.busy == kSlot && !op.packed &&
-                  !instruction.opcode->name.starts_with("v_cvt");
+  op.leads_pair =
+      timing.valu.pairing != 0 && op.busy == kSlot && !op.packed && !instruction.has(Trait::conversion);
   op.joins_pair = op.leads_pair && !writes_scalar && is_simple(instruction);
   op.three_sources = timing.valu.shares_read_ports != 0 && sources(instruction).size() >= 3 &&
                      std::ranges::count_if(sources(instruction), &isa::Operand::is_vector_reg) >= 2;
@@ -146,7 +146,7 @@ void time_internal(const Instruction& instruction, TimedOp& op) {
     op.priority = immediate & 3;
   } else if (instruction.has(Trait::nop)) {
     op.busy = (immediate & 15) * kSlot;
-  } else if (instruction.opcode->name == "s_sleep") {
+  } else if (instruction.has(Trait::sleep)) {
     op.busy = (immediate & 127) * kSleepCycles;
   }
 }

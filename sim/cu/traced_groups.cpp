@@ -9,7 +9,6 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr int kMostWavesPerGroup = 16;
 /// A workgroup's waves start within a few slots of each other; the next workgroup takes longer to set up.
 constexpr Cycle kLongestGapInGroup = 64;
 /// Ten times what any traced workgroup took to start.
@@ -82,7 +81,7 @@ int infer_waves_per_group(const traces::Run& trace, const std::vector<WaveList>&
   };
   const auto gap = std::ranges::adjacent_find(waves, far_apart);
   const int together = static_cast<int>(gap == waves.end() ? waves.size() : gap - waves.begin() + 1);
-  for (int size = std::min(together, kMostWavesPerGroup); size > 1; --size) {
+  for (int size = std::min(together, isa::kMaxWorkgroupWaves); size > 1; --size) {
     if (together % size == 0 && pass_barriers_together(trace, waves.first(size))) return size;
   }
   return 1;

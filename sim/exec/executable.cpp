@@ -24,11 +24,10 @@ Site site_of(const Instruction& instruction) {
   if (instruction.unit() != Unit::branch) return {};
   if (instruction.has(Trait::call)) return {.control = Control::call};
   if (!instruction.has(Trait::conditional)) return {.control = Control::jump};
-  const std::string& name = instruction.opcode->name;
-  const bool zero = !name.ends_with("nz") && !name.ends_with("scc1");
+  const bool zero = !instruction.has(Trait::taken_if_nonzero);
   if (instruction.has(Trait::reads_scc)) return {.control = Control::scc, .jumps_if_zero = zero};
   if (instruction.has(Trait::reads_vcc)) return {.control = Control::vcc, .jumps_if_zero = zero};
-  if (name.starts_with("s_cbranch_exec")) return {.control = Control::exec, .jumps_if_zero = zero};
+  if (instruction.has(Trait::tests_exec)) return {.control = Control::exec, .jumps_if_zero = zero};
   return {};  // Branches for debuggers are never taken.
 }
 

@@ -9,9 +9,12 @@
 #include <ranges>
 #include <utility>
 
+#include "isa/tables/features.h"
+
 namespace wavesim::sim {
 namespace {
 
+using isa::Arithmetic;
 using isa::Flag;
 using isa::Instruction;
 using isa::Operand;
@@ -65,11 +68,12 @@ void follow_masks(const Instruction& instruction, const isa::RegisterUse& use, F
   bool result = false;
   bool exec = false;
   if (instruction.unit() == Unit::salu && instruction.operand[0].count == 2) {
-    const std::string& name = instruction.opcode->name;
-    if (name == "s_mov_b64") result = is_full(instruction.operand[1]);
-    if (name == "s_or_b64") result = is_full(instruction.operand[1]) || is_full(instruction.operand[2]);
-    if (name.ends_with("_saveexec_b64")) result = full[isa::kExec];
-    if (name == "s_or_saveexec_b64") exec = result || is_full(instruction.operand[1]);
+    if (instruction.is(Arithmetic::move)) result = is_full(instruction.operand[1]);
+    if (instruction.is(Arithmetic::bit_or))
+      result = is_full(instruction.operand[1]) || is_full(instruction.operand[2]);
+    if (instruction.is(Arithmetic::or_save_exec) || instruction.is(Arithmetic::other_save_exec))
+      result = full[isa::kExec];
+    if (instruction.is(Arithmetic::or_save_exec)) exec = result || is_full(instruction.operand[1]);
   }
   for (const RegRange range : use.writes) {
     for (int reg = std::max(range.first - 1, 0); reg < std::min(range.end(), isa::kExec + 1); ++reg)
@@ -80,14 +84,14 @@ void follow_masks(const Instruction& instruction, const isa::RegisterUse& use, F
 }
 
 bool has_device_scope(const Instruction& instruction, isa::Target target) {
-  const bool by_glc = target < isa::Target::gfx942 || instruction.unit() == Unit::smem;
+  const bool by_glc = !isa::feature::kScopeBits.on(target) || instruction.unit() == Unit::smem;
   return instruction.has(by_glc ? Flag::sc0 : Flag::sc1);
 }
 
 bool is_narrow_global(const Step& step) {
   const int bytes = step.semantics->memory.bytes;
   return bytes != 0 && bytes <= kWidestIndex && step.instruction->unit() != Unit::lds &&
-         !step.instruction->has(Trait::scratch) && step.semantics->memory.integer;
+         !step.instruction->has(Trait::scratch) && !step.semantics->memory.is_float_atomic();
 }
 
 class Slicer {
@@ -98,15 +102,14 @@ class Slicer {
     slice_.needed.resize(code.size());
     slice_.steps.reserve(code.size());
     uses_.reserve(code.size());
-    slice_.buffers_may_spill =
-        program.target < isa::Target::gfx942 && program.descriptor && program.descriptor->scratch_bytes > 0;
-    const isa::Opcode* index_on = isa::find_opcode("s_set_gpr_idx_on");
+    slice_.buffers_may_spill = !isa::feature::kArchitectedFlatScratch.on(program.target) &&
+                               program.descriptor && program.descriptor->scratch_bytes > 0;
     for (const Instruction& instruction : code) {
       const Semantics& semantics = semantics_of(*instruction.opcode);
       slice_.steps.push_back({nullptr, &instruction, &semantics, static_cast<std::int32_t>(uses_.size()),
                               operand_roles(instruction, semantics.memory)});
       uses_.push_back(isa::register_use(instruction));
-      slice_.indexes_registers = slice_.indexes_registers || instruction.opcode == index_on;
+      slice_.indexes_registers = slice_.indexes_registers || instruction.has(Trait::starts_gpr_indexing);
     }
     find_full_exec();
   }
@@ -252,9 +255,10 @@ class Slicer {
     if (!is_narrow_global(step)) return false;
     if (instruction.has(Trait::atomic) || instruction.unit() == Unit::smem) return true;
     if (producer == nullptr) return false;
-    const std::string& name = producer->opcode->name;
-    if (name.starts_with("v_mov_b") && !producer->operand[1].is_vector_reg()) return true;
-    return has_device_scope(instruction, program_.target) && (name == "v_add_u32" || name == "v_mov_b32");
+    const bool moves = producer->is(Arithmetic::move);
+    if (moves && !producer->operand[1].is_vector_reg()) return true;
+    return has_device_scope(instruction, program_.target) &&
+           (producer->is(Arithmetic::add) || (moves && producer->operand[0].count == 1));
   }
 
   /// Returns whether the slice grew.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "isa/tables/features.h"
 #include "sim/exec/slice.h"
 
 namespace wavesim::sim {
@@ -13,9 +14,9 @@ constexpr std::uint32_t kIdBits = 10;
 /// Whether the instruction takes only bits of the id along x from a register that packs all three.
 bool extracts_first_id(const isa::Instruction& instruction) {
   const auto& operand = instruction.operand;
-  if (instruction.opcode->name == "v_and_b32")
+  if (instruction.is(isa::Arithmetic::bit_and))
     return !operand[1].is_reg() && operand[1].value < 1U << kIdBits;
-  return instruction.opcode->name == "v_bfe_u32" && !operand[2].is_reg() && !operand[3].is_reg() &&
+  return instruction.is(isa::Arithmetic::extract_bits) && !operand[2].is_reg() && !operand[3].is_reg() &&
          operand[2].value + operand[3].value <= kIdBits;
 }
 
@@ -30,7 +31,7 @@ bool uses_second_axis(const isa::Program& program) {
   if (!program.descriptor || program.descriptor->work_item_axes < 2) return false;
   const isa::ControlFlow flow = isa::control_flow(program);
   const Slice slice = slice_program(program, flow, false);
-  const bool packed = program.target != isa::Target::gfx908;
+  const bool packed = isa::feature::kPackedWorkItemId.on(program.target);
   const isa::Reg id = isa::kFirstVgpr + (packed ? 0 : 1);
 
   std::vector<char> reached(flow.blocks.size());

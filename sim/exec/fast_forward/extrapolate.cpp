@@ -23,17 +23,28 @@ enum class Rule : std::uint8_t {
 };
 
 Rule rule_of(const isa::Instruction& instruction) {
-  constexpr std::string_view kLinear[] = {"s_add_u32", "s_add_i32",     "s_addc_u32",    "s_addk_i32",
-                                          "s_sub_u32", "s_sub_i32",     "s_subb_u32",    "s_mov_b32",
-                                          "s_mov_b64", "s_cselect_b32", "s_cselect_b64", "v_add_u32",
-                                          "v_sub_u32", "v_mov_b32",     "v_add3_u32",    "v_subrev_u32"};
-  const std::string& name = instruction.opcode->name;
+  using enum isa::Arithmetic;
   if (instruction.encoding == isa::Encoding::sdwa || instruction.has(isa::Flag::clamp))
     return Rule::nonlinear;
-  if (std::ranges::count(kLinear, name) > 0) return Rule::linear;
-  if (name == "s_mul_i32" || name == "s_lshl_b32") return Rule::product;
-  const bool orders = name.starts_with("s_cmp") || name.starts_with("s_min") || name.starts_with("s_max");
-  return orders && name.ends_with("32") ? Rule::comparison : Rule::nonlinear;
+  switch (instruction.opcode->arithmetic) {
+    case move:
+    case select:
+    case add:
+    case subtract:
+    case other_sum:
+      return Rule::linear;
+    case multiply:
+    case shift_left:
+      return Rule::product;
+    case min_or_max:
+    case compare_equal:
+    case compare_unequal:
+    case compare_order:
+      // A sample holds only the low dword of each source.
+      return instruction.opcode->source_type == isa::SourceType::any64 ? Rule::nonlinear : Rule::comparison;
+    default:
+      return Rule::nonlinear;
+  }
 }
 
 /// One execution of a step.
@@ -99,7 +110,8 @@ i64 periods_alike(const Sample& before, const Sample& after) {
     const auto second = [&](const Sample& sample) -> i64 {
       const isa::Opcode& opcode = *sample.step->instruction->opcode;
       if (opcode.format != isa::Format::sopk) return sample.b;
-      return opcode.name.ends_with("i32") ? i64{static_cast<i16>(sample.b)} : i64{static_cast<u16>(sample.b)};
+      return opcode.has(isa::Trait::signed_immediate) ? i64{static_cast<i16>(sample.b)}
+                                                      : i64{static_cast<u16>(sample.b)};
     };
     periods = std::min(periods, periods_of_same_sign(before.a - second(before), after.a - second(after)));
   }

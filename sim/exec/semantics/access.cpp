@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isa/tables/features.h"
 #include "sim/exec/semantics/bit_functions.h"
 #include "sim/exec/state/wave.h"
 #include "support/integers.h"
@@ -92,7 +93,7 @@ class Resolver {
     // What an unknown limit lets through cannot be told.
     access_.known = access_.known && resource.limit_known;
     if (!checked) return;
-    const bool counted = range_counts_soffset(wave_.target()) || indexed || resource.swizzled;
+    const bool counted = isa::feature::kRangeCountsSoffset.on(wave_.target()) || indexed || resource.swizzled;
     const i64 limit = i64{resource.records} - (counted ? soffset : 0);
     for (int lane = 0; lane < kLanes; ++lane) {
       if (!indexed || resource.stride == 0) {
@@ -144,8 +145,7 @@ class Resolver {
   u32 buffer_offset(u32 of_lane) const { return of_lane + static_cast<u32>(instruction_.modifiers.offset); }
 
   void place_in_buffer(const BufferResource& resource, u64 base, const Lanes& indices, const Lanes& offsets) {
-    // After gfx908, a swizzle needs the lane to be added, and an index takes the lane's place without one.
-    const bool independent = wave_.target() == isa::Target::gfx908;
+    const bool independent = !isa::feature::kSwizzleNeedsAddTid.on(wave_.target());
     const bool swizzles =
         resource.swizzled && resource.index_stride != 0 && (independent || resource.adds_lane);
     const bool adds_lane = resource.adds_lane && (independent || swizzles || !instruction_.has(Flag::idxen));
@@ -195,7 +195,7 @@ class Resolver {
 
 LdsDestination lds_destination(const Wave& wave, const Step& step) {
   const Scalar m0 = wave.registers.scalar(isa::kM0);
-  const u64 base = m0.bits & (wave.target() == isa::Target::gfx950 ? 0x3ffff : 0xffff);
+  const u64 base = m0.bits & ((u64{1} << isa::feature::kLdsBaseBitsInM0.on(wave.target())) - 1);
   return {{static_cast<u32>(base + step.instruction->modifiers.offset), m0.known},
           step.semantics->memory.bytes > 4 ? 16 : 4};
 }

@@ -99,7 +99,4 @@ struct BufferResource {
   bool is_raw() const { return !swizzled && !adds_lane && !unbound; }
 };
 
-/// Whether the range check of a raw buffer access counts the scalar offset.
-inline bool range_counts_soffset(isa::Target target) { return target != isa::Target::gfx908; }
-
 }  // namespace wavesim::sim

@@ -9,8 +9,6 @@ namespace wavesim::sim {
 namespace {
 
 void read_lane_into(Registers& registers, const Step& step, Scalar lane) {
-  if (!step.operand(1).is_vector_reg())  // the same in every lane
-    return registers.set_scalar(step.operand(0).value, registers.scalar(step.operand(1)));
   const unsigned source = step.operand(1).value;
   const int at = static_cast<int>(lane.bits % kLanes);
   registers.set_scalar(step.operand(0).value,

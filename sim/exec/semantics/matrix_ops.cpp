@@ -6,6 +6,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "isa/tables/features.h"
 #include "isa/tables/mfma.h"
 #include "sim/exec/semantics/lane_function.h"
 #include "sim/exec/state/wave.h"
@@ -56,13 +57,9 @@ int broadcast_lane(int blgp, int lane) {
 }
 
 Layout make_layout(const Mfma& mfma, isa::Target target, int cbsz, int abid, int blgp) {
-  constexpr std::array kFormats = {DataType::fp8, DataType::bf8, DataType::fp6, DataType::bf6, DataType::fp4};
   Layout layout{&mfma, {mfma.a_type}, {mfma.b_type}};
-  if (mfma.opcode->name.ends_with("f8f6f4")) {
-    layout.a.type = kFormats[std::min(std::exchange(cbsz, 0), 4)];
-    layout.b.type = kFormats[std::min(std::exchange(blgp, 0), 4)];
-  }
-  if (mfma.d_type == DataType::f64 && target >= isa::Target::gfx942)
+  if (mfma.mixed) cbsz = blgp = 0;  // They have selected the row's formats, and broadcast nothing.
+  if (mfma.d_type == DataType::f64 && isa::feature::kDgemmNegation.on(target))
     layout.negations = std::exchange(blgp, 0);
   for (Input* input : {&layout.a, &layout.b}) {
     input->bits = isa::bits(input->type);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "isa/instruction.h"
+#include "isa/tables/memory_access.h"
 #include "sim/exec/state/lanes.h"
 
 namespace wavesim::sim {
@@ -59,17 +60,8 @@ struct LaneFunction {
 /// The new value in memory, from the old one and the instruction's one or two data operands.
 using AtomicFunction = std::uint64_t (*)(std::uint64_t old, std::uint64_t data, std::uint64_t second);
 
-struct MemoryFunction {
-  enum class Half : std::uint8_t { whole, low, high };
-
+struct MemoryFunction : isa::MemoryAccess {
   AtomicFunction atomic = nullptr;
-  std::uint8_t bytes = 0;            ///< per lane and address
-  std::uint8_t transposed_bits = 0;  ///< element width of a transposing read
-  std::uint16_t offset_scale = 0;    ///< non-zero for the LDS forms with two addresses
-  Half half = Half::whole;
-  bool sign_extends = false;
-  bool adds_lane = false;        ///< the address is M0 plus four times the lane
-  bool integer = true;           ///< false for floating-point atomics
   bool exchanges_lanes = false;  ///< it uses the LDS unit, but not the banks
 };
 

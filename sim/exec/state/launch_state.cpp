@@ -1,5 +1,6 @@
 // What a wave finds in its registers and in constant memory when it starts.
 
+#include "isa/tables/features.h"
 #include "sim/exec/semantics/access.h"
 #include "sim/exec/state/wave.h"
 #include "support/error.h"
@@ -7,7 +8,8 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr int kMaxWaves = 16;
+using isa::kMaxWorkgroupWaves;
+
 constexpr std::uint32_t kMaxArgumentBytes = 4096;
 /// The SGPRs and VCC.
 constexpr unsigned kPlainScalars = isa::kVcc + 2;
@@ -53,10 +55,10 @@ void fill_constants(SparseMemory& constants, const isa::Launch& launch) {
   }
 }
 
-/// After gfx908, the axes of the work-item id are packed into v0.
+/// How many VGPRs hold the work-item id when a wave starts.
 int work_item_registers(const isa::Launch& launch) {
   const isa::Program& program = *launch.program;
-  if (program.target != isa::Target::gfx908) return 1;
+  if (isa::feature::kPackedWorkItemId.on(program.target)) return 1;
   if (program.descriptor) return program.descriptor->work_item_axes;
   if (launch.workgroup[2] > 1) return 3;
   return launch.workgroup[1] > 1 ? 2 : 1;
@@ -70,10 +72,10 @@ std::array<Lanes, 3> work_item_ids_of(const isa::Launch& launch, int wave) {
     auto rest = static_cast<std::uint32_t>(wave * kLanes + lane);
     for (int axis = 0; axis < axes; ++axis) {
       const auto size = static_cast<std::uint32_t>(launch.workgroup[axis]);
-      if (program.target == isa::Target::gfx908) {
-        ids[axis][lane] = rest % size;
-      } else {
+      if (isa::feature::kPackedWorkItemId.on(program.target)) {
         ids[0][lane] |= rest % size << 10 * axis;
+      } else {
+        ids[axis][lane] = rest % size;
       }
       rest /= size;
     }
@@ -97,9 +99,10 @@ LaunchContext::LaunchContext(isa::Launch dispatched, std::shared_ptr<const Execu
       path(*executable, choice),
       guess(guessed),
       instruction_limit(instruction_limit_of(launch, executable->purpose, path.trip_count())) {
-  if (std::ranges::min(launch.workgroup) < 1 || std::ranges::max(launch.workgroup) > kMaxWaves * kLanes ||
-      launch.waves() > kMaxWaves) {
-    fail("a workgroup has 1 to {} work-items", kMaxWaves * kLanes);
+  if (std::ranges::min(launch.workgroup) < 1 ||
+      std::ranges::max(launch.workgroup) > kMaxWorkgroupWaves * kLanes ||
+      launch.waves() > kMaxWorkgroupWaves) {
+    fail("a workgroup has 1 to {} work-items", kMaxWorkgroupWaves * kLanes);
   }
   if (guess || executable->purpose == Purpose::seeded) {
     for (std::uint32_t offset = 0; offset < kMaxArgumentBytes; offset += 4) {
@@ -120,7 +123,7 @@ void Wave::fill_registers() {
     value.fill(kPoison);
     if (!seeded()) continue;
     for (int lane = 0; lane < kLanes; ++lane)
-      value[lane] = seeded_value((reg * kMaxWaves + index) * kLanes + lane);
+      value[lane] = seeded_value((reg * kMaxWorkgroupWaves + index) * kLanes + lane);
   }
 }
 

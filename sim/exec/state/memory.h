@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "isa/launch.h"
+#include "isa/tables/features.h"
 
 namespace wavesim::sim {
 
@@ -22,7 +23,8 @@ inline constexpr std::uint64_t kScratchAddress = std::uint64_t{4} << 36;
 inline constexpr std::uint32_t kLdsAperture = 0x10000;
 inline constexpr std::uint32_t kScratchAperture = 0x20000;
 
-inline constexpr int kMaxLdsBytes = 160 * 1024;
+/// The most LDS of any target, which the newest has.
+inline constexpr int kMaxLdsBytes = isa::feature::kAddressableLdsKib.on(isa::kTargets.back()) * 1024;
 /// A NaN in every floating-point format of 16 bits or more.
 inline constexpr std::uint32_t kPoison = 0x7ff87ff8;
 

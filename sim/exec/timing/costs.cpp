@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "isa/tables/features.h"
 #include "sim/exec/semantics/lane_function.h"
 #include "sim/exec/timing/timed_wave.h"
 
@@ -162,7 +163,7 @@ std::int64_t offset_limit(const Wave& wave, const Step& step, const BufferResour
   if (!resource.limit_known) return kNoLimit;
   const int bytes = step.semantics->memory.bytes;
   const int least = step.semantics->memory.atomic != nullptr ? bytes : std::min(bytes, 4);
-  const bool counted = soffset.known && range_counts_soffset(wave.target());
+  const bool counted = soffset.known && isa::feature::kRangeCountsSoffset.on(wave.target());
   return std::int64_t{resource.records} - static_cast<std::int64_t>(counted ? soffset.bits : 0) - least + 1;
 }
 
