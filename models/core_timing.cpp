@@ -2,29 +2,12 @@
 
 namespace wavesim::models {
 
-int ValuTiming::cycles(isa::ValuClass valu_class) const {
-  switch (valu_class) {
-    case isa::ValuClass::transcendental:
-      return transcendental;
-    case isa::ValuClass::transcendental_f64:
-      return transcendental_f64;
-    case isa::ValuClass::f64:
-      return f64;
-    case isa::ValuClass::multiply_32:
-      return multiply_32;
-    case isa::ValuClass::two_pass:
-      return two_pass;
-    default:
-      return isa::kIssueCycles;
-  }
-}
-
 Fields fields_of(CoreTiming& core) {
   return {
       {&core.start_cycles, {"core.start_cycles", "cycles", 4, 1000}},
       {&core.barrier_cycles, {"core.barrier_cycles", "cycles", 0, 64}},
       {&core.scalar_load_latency, {"core.scalar_load_latency", "cycles", 4, 1000}},
-      {&core.fetch.block_bytes, {"core.fetch.block_bytes", "bytes", 16, 256}},
+      {&core.fetch.block_bytes, {"core.fetch.block_bytes", "bytes", 16, FetchTiming::kLargestBlockBytes}},
       {&core.fetch.latency, {"core.fetch.latency", "cycles", 4, 60}},
       {&core.fetch.interval, {"core.fetch.interval", "cycles", 0, 60}},
       {&core.interlocks.valu_to_memory, {"core.interlocks.valu_to_memory", "cycles", 4, 64}},

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "isa/tables/opcode.h"
 #include "models/parameter.h"
 
 namespace wavesim::models {
 
 /// A wave holds two aligned blocks of code.
 struct FetchTiming {
+  static constexpr int kLargestBlockBytes = 256;
+
   int block_bytes = 0;
   /// From a branch, or from the last use of a block, until the block requested then arrives.
   int latency = 0;
@@ -32,8 +33,6 @@ struct ValuTiming {
   /// `ramp_cycles`: one SIMD issues in a slot, and the favoured one changes after `ramp_contests` contested
   /// slots.
   int ramp_pause = 0, ramp_cycles = 0, ramp_contests = 0;
-
-  int cycles(isa::ValuClass valu_class) const;
 };
 
 /// What may issue beside an MFMA. It is "wide" if its A operand has 16 bytes or more.

@@ -2,15 +2,23 @@
 
 #include <algorithm>
 
-#include "isa/tables/mfma.h"
-#include "models/core_timing.h"
+#include "isa/analysis/hazards.h"
+#include "models/instruction_cost.h"
+#include "models/lds_phases.h"
+#include "scheduler/split_writes.h"
 #include "support/integers.h"
 
 namespace wavesim::scheduler {
+namespace {
 
-int dwords_of(const isa::Instruction& instruction) {
-  return std::max(ceil_div<int>(instruction.opcode->lane_bytes, 4), 1);
+/// The cycles on the banks if nothing conflicts.
+int bank_cycles(const isa::Instruction& instruction, isa::Target target) {
+  const int addresses = instruction.has(isa::Trait::two_address) ? 2 : 1;
+  const int lane_bytes = std::max(instruction.opcode->lane_bytes / addresses, 1);
+  return addresses * models::lds_phases({target, lane_bytes, instruction.has(isa::Trait::store)}).count;
 }
+
+}  // namespace
 
 Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves) {
   const models::CoreTiming& core = device.core();
@@ -19,35 +27,33 @@ Cost cost_of(const Operation& operation, int pieces, const models::Device& devic
   Cost cost;
   for (const Statement& statement : operation.copies[0]) {
     const isa::Instruction& instruction = statement.instruction;
-    const int dwords = dwords_of(instruction);
     int issue = kIssueCycles;
     switch (instruction.unit()) {
       case isa::Unit::mfma: {
-        const isa::Mfma& mfma = isa::mfma_of(instruction, device.target());
-        const bool overlaps =
-            mfma.family == isa::MfmaFamily::xdl ? core.mfma.overlaps_valu : core.mfma.f32_overlaps_valu;
-        const int blocked = core.mfma.valu_block + core.mfma.valu_block_per_16_bytes * (mfma.a_regs / 4);
-        issue = std::max(issue, mfma.a_regs >= 4 ? core.mfma.wide_memory_block : core.mfma.memory_block);
+        const models::MfmaCost mfma =
+            models::mfma_cost(isa::mfma_of(instruction, device.target()), core.mfma);
+        issue = std::max(issue, mfma.memory_block);
         cost.on(Resource::matrix) += mfma.cycles * on_simd;
-        cost.on(Resource::valu) += (overlaps ? blocked : mfma.cycles) * on_simd;
+        // A block that outlasts its MFMA runs on under the next one, so that part adds nothing to a pass.
+        cost.on(Resource::valu) += std::min(mfma.valu_block, mfma.cycles) * on_simd;
         break;
       }
       case isa::Unit::valu:
-        issue = core.valu.cycles(instruction.opcode->valu_class);
+        issue = models::valu_cost(instruction, core).cycles;
         cost.on(Resource::valu) += issue * on_simd;
         break;
       case isa::Unit::lds: {
-        // A piece of a write strides as the whole did, so it keeps the banks as long.
-        const int banks = dwords * isa::kLanes / device.resources().lds_banks;
-        const bool writes = instruction.has(isa::Trait::store);
-        issue = core.lds.address_cycles + (writes ? core.lds.write_cycles_per_dword * dwords / pieces : 0);
-        const int path = writes ? issue : std::max(issue, core.lds.return_cycles_per_dword * dwords);
-        cost.on(Resource::lds) += std::max(banks * waves, path * on_pair);
+        const models::LdsCost lds =
+            models::lds_cost(pieces == 1 ? instruction : piece_of(instruction, 0, pieces), core.lds);
+        issue = lds.path_in;
+        // Each piece of a split write has the stride of the whole, so it keeps the banks as long.
+        cost.on(Resource::lds) += std::max(bank_cycles(instruction, device.target()) * waves,
+                                           std::max(lds.path_in, lds.path_back) * on_pair);
         break;
       }
       case isa::Unit::vmem:
-        cost.on(Resource::memory) +=
-            (dwords > 1 ? core.vmem.wide_return_cycles : core.vmem.dword_return_cycles) * waves;
+        cost.on(Resource::memory) += models::vector_memory_cost(instruction, core.vmem).path_back * waves;
+        // What comes before it in the operation is scalar, such as the setting of M0.
         if (cost.issue > 0) issue = core.interlocks.scalar_to_vmem;
         break;
       default:
@@ -56,6 +62,14 @@ Cost cost_of(const Operation& operation, int pieces, const models::Device& devic
     cost.issue += issue;
   }
   return cost;
+}
+
+MfmaHazards mfma_hazards(const isa::Instruction& mfma, isa::Target target) {
+  const isa::Instruction writes_input("v_mov_b32", {mfma.operand[1][0], 0});
+  const isa::Instruction reads_result("v_mov_b32", {isa::vgpr(0), mfma.operand[0][0]});
+  return {.before = isa::wait_states_between(writes_input, mfma, target) * kIssueCycles,
+          .after = isa::wait_states_between(mfma, reads_result, target) * kIssueCycles -
+                   isa::mfma_of(mfma, target).cycles};
 }
 
 }  // namespace wavesim::scheduler

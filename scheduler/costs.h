@@ -12,8 +12,8 @@ namespace wavesim::scheduler {
 enum class Resource : std::uint8_t { matrix, valu, lds, memory };
 inline constexpr int kResources = 4;
 
-/// What an operation takes when every wave of the workgroup runs it, in cycles. These are estimates for
-/// choosing an order; only the simulator times a kernel.
+/// What an operation takes when every wave of the workgroup runs it, in cycles. These are sums of the costs
+/// in models/instruction_cost.h, for choosing an order; only the simulator times a kernel.
 struct Cost {
   int issue = 0;  ///< for which it holds its wave
   /// One SIMD's matrix core and VALU; the compute unit's LDS and address unit.
@@ -29,10 +29,15 @@ struct Cost {
 
 using isa::kIssueCycles;
 
-/// What a memory instruction moves for each lane, rounded up.
-int dwords_of(const isa::Instruction& instruction);
-
-/// The cost of one piece, for a write that is split.
+/// For a write that is split into several `pieces`, this is the cost of one of them.
 Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves);
+
+/// The cycles of the nops that the hazard rules would put between an MFMA and vector work that depends on it.
+struct MfmaHazards {
+  int before = 0;  ///< from the VALU's write of an input to the MFMA
+  int after = 0;   ///< from the MFMA's end on the matrix core to a read of its result
+};
+
+MfmaHazards mfma_hazards(const isa::Instruction& mfma, isa::Target target);
 
 }  // namespace wavesim::scheduler

@@ -114,6 +114,14 @@ Graph::Graph(std::span<const Operation> operations, const Constraints& constrain
 
 Graph::~Graph() = default;
 
+const isa::Instruction* Graph::first_mfma() const {
+  if (of(Role::mfma).empty()) return nullptr;
+  for (const Statement& statement : operation(of(Role::mfma)[0]).copies[0]) {
+    if (statement.instruction.unit() == isa::Unit::mfma) return &statement.instruction;
+  }
+  return nullptr;
+}
+
 std::span<const Edge> Graph::successors(int vertex) const { return row(adjacency_->forward, vertex); }
 std::span<const Edge> Graph::predecessors(int vertex) const { return row(adjacency_->backward, vertex); }
 std::span<const Edge> Graph::successors_in_pass(int vertex) const { return in_pass(successors(vertex)); }

@@ -71,6 +71,9 @@ class Graph {
   /// MFMAs as in `sequence`, other roles as in the iteration.
   std::span<const int> of(Role role) const { return by_role_[static_cast<int>(role)]; }
 
+  /// The first MFMA instruction of the pass, which policies take as typical; null if there is none.
+  const isa::Instruction* first_mfma() const;
+
   int stages() const { return stages_; }
   /// The passes after which registers and regions are back where they started.
   int unroll() const { return unroll_; }

@@ -322,7 +322,8 @@ class Pipeline {
 
 }  // namespace
 
-isa::Program lower(const Source& source, const Graph& graph, const Order& order) {
+isa::Program lower(const Source& source, const Graph& graph, const Order& order,
+                   const models::FetchTiming& fetch) {
   const int statements = static_cast<int>(source.code.statements().size());
   Assembler out(
       source, statements + source.loop->setup.size() + order.steps.size() * graph.stages() * graph.unroll());
@@ -331,19 +332,20 @@ isa::Program lower(const Source& source, const Graph& graph, const Order& order)
   const int loop_size = out.size() - source.loop_position;
   out.copy_code(source.loop_position, statements);
   isa::Program program = std::move(out).finish(source.loop_position, loop_size, order);
-  align(program, steady_header(program), order.alignment);
+  align(program, steady_header(program), order.alignment, fetch);
   // How fast the epilogue is fetched depends on its alignment, which should not change with the order.
   const auto end = std::ranges::find(program.origins, kEnd, &isa::Origin::source);
-  align(program, static_cast<int>(end - program.origins.begin()) + 1, 0);
+  align(program, static_cast<int>(end - program.origins.begin()) + 1, 0, fetch);
   return program;
 }
 
-isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order) {
+isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order,
+                         const models::FetchTiming& fetch) {
   const Source bare{.target = source.target};
   Assembler out(bare, 2 * order.steps.size() * graph.unroll());
   Pipeline(out, *source.loop, graph, order, source.waves).emit_trial();
   isa::Program program = std::move(out).finish(0, 0, order);
-  align(program, steady_header(program), order.alignment);
+  align(program, steady_header(program), order.alignment, fetch);
   return program;
 }
 
@@ -354,9 +356,10 @@ isa::Program lower(const Source& source) {
   return std::move(out).finish(statements, 0, {});
 }
 
-void align(isa::Program& program, int header, int alignment) {
+void align(isa::Program& program, int header, int alignment, const models::FetchTiming& fetch) {
+  const int block = fetch.block_bytes;
   const int bytes =
-      (alignment - static_cast<int>(program.instructions[header].address)) & (kFetchBlockBytes - 1);
+      (alignment + block - static_cast<int>(program.instructions[header].address % block)) % block;
   if (bytes == 0) return;
   isa::insert(program, std::vector<isa::Insertion>(bytes / 4, {header - 1, Instruction("s_nop", {0})}));
   isa::lay_out(program);

@@ -3,24 +3,27 @@
 #include <vector>
 
 #include "isa/program.h"
+#include "models/core_timing.h"
 #include "scheduler/order.h"
 
 namespace wavesim::scheduler {
 
 /// The whole kernel with its loop in the given order: fill, unrolled steady passes and drain, right for any
 /// trip count, and then waits and nops.
-isa::Program lower(const Source& source, const Graph& graph, const Order& order);
+isa::Program lower(const Source& source, const Graph& graph, const Order& order,
+                   const models::FetchTiming& fetch);
 
 /// The steady passes alone, for a search to time, after the barrier that staggers the waves if they are. Its
 /// last branch closes the loop, and an instruction's Origin::line is the number of its step, from 1.
-isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order);
+isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order,
+                         const models::FetchTiming& fetch);
 
 /// A kernel without a loop.
 isa::Program lower(const Source& source);
 
-/// Puts the instruction `header` `alignment` bytes past a fetch block's start, with nops before the
-/// instruction that leads into it.
-void align(isa::Program& program, int header, int alignment);
+/// Moves the instruction at index `header` to `alignment` bytes past a fetch block's start, by adding nops
+/// before the instruction that leads into it.
+void align(isa::Program& program, int header, int alignment, const models::FetchTiming& fetch);
 
 /// The index of the first instruction of the steady passes, in a program from `lower`.
 int steady_header(const isa::Program& program);

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scheduler/order.h"
+#include "models/core_timing.h"
 #include "support/text.h"
 
 namespace wavesim::scheduler {
@@ -37,7 +37,7 @@ void read_order(JsonReader& reader, Options& options) {
   if (const auto value = find("staggered")) options.staggered = value->boolean();
   if (const auto value = find("early_waits")) options.early_waits = value->boolean();
   if (const auto value = find("alignment")) {
-    options.alignment = static_cast<int>(value->integer(0, kFetchBlockBytes - 4));
+    options.alignment = static_cast<int>(value->integer(0, models::FetchTiming::kLargestBlockBytes - 4));
     if (options.alignment % 4 != 0) value->reject("must be a multiple of 4");
   }
 }

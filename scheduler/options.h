@@ -30,7 +30,7 @@ struct Options {
   /// In place of a policy: one steady pass, as names of operations, "barrier" and "priority.N".
   std::vector<std::string> order;
   bool staggered = false;    ///< with `order`: half the waves run one barrier behind the others
-  int alignment = 0;         ///< with `order`: the loop starts this many bytes past a multiple of 32
+  int alignment = 0;         ///< with `order`: the loop starts this many bytes past a fetch block's start
   bool early_waits = false;  ///< with `order`: a write's or barrier's wait may go one MFMA sooner
 
   bool operator==(const Options&) const = default;

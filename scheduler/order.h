@@ -28,8 +28,6 @@ struct OrderEntry {
   bool operator==(const OrderEntry&) const = default;
 };
 
-inline constexpr int kFetchBlockBytes = 32;
-
 /// One steady pass. This is all that a policy decides.
 struct Order {
   std::vector<OrderEntry> steps;

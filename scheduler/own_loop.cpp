@@ -138,7 +138,7 @@ std::optional<OrderEntry> OwnLoop::step_of(int instruction) const {
   return OrderEntry{static_cast<int>(visit - visits_.begin())};
 }
 
-isa::Program OwnLoop::trial(const Order& order) const {
+isa::Program OwnLoop::trial(const Order& order, const models::FetchTiming& fetch) const {
   isa::Program trial{.target = program_.target};
   const auto emit = [&](Instruction instruction, int step) {
     if (instruction.unit() == Unit::branch)
@@ -160,7 +160,7 @@ isa::Program OwnLoop::trial(const Order& order) const {
     original.push_back(origin.line == 0 ? -1 : visits_[order.steps[origin.line - 1].value].instruction);
   isa::insert(trial, kept_nops_->padding(trial, original));
   isa::lay_out(trial);
-  align(trial, 1, static_cast<int>(program_.instructions[runs_[0].begin].address) % kFetchBlockBytes);
+  align(trial, 1, static_cast<int>(program_.instructions[runs_[0].begin].address) % fetch.block_bytes, fetch);
   return trial;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "isa/program.h"
+#include "models/core_timing.h"
 #include "scheduler/kept_nops.h"
 #include "scheduler/order.h"
 
@@ -51,7 +52,7 @@ class OwnLoop {
   std::optional<OrderEntry> step_of(int instruction) const;
 
   /// As lower_trial gives for a generated loop.
-  isa::Program trial(const Order& order) const;
+  isa::Program trial(const Order& order, const models::FetchTiming& fetch) const;
   /// In order of place. Outside the loop they only add the waits and nops that the new order needs.
   std::vector<Edit> edits(const Order& order) const;
 

@@ -12,7 +12,7 @@
 
 #include "isa/tables/features.h"
 #include "isa/tables/mfma.h"
-#include "scheduler/costs.h"
+#include "models/instruction_cost.h"
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
 #include "scheduler/policies/wishes.h"
@@ -42,11 +42,8 @@ struct MfmaQuads {
 };
 
 MfmaQuads mfma_quads(const Graph& graph, isa::Target target) {
-  if (graph.of(Role::mfma).empty()) return {};
-  const std::vector<Statement>& first = graph.operation(graph.of(Role::mfma)[0]).copies[0];
-  const auto statement =
-      std::ranges::find(first, isa::Unit::mfma, [](const Statement& s) { return s.instruction.unit(); });
-  const isa::Mfma& mfma = isa::mfma_of(statement->instruction, target);
+  if (graph.first_mfma() == nullptr) return {};
+  const isa::Mfma& mfma = isa::mfma_of(*graph.first_mfma(), target);
   // On gfx950 TensileLite plans 16-bit MFMAs as if they took twice as long (rocm-libraries PR 2997).
   const int widest_fast = isa::feature::kDoubleKMfmas.on(target) ? 8 : 16;
   if (isa::feature::kDoubleRateXdl.on(target) && mfma.blocks == 1 && isa::bits(mfma.a_type) <= widest_fast) {
@@ -55,7 +52,7 @@ MfmaQuads mfma_quads(const Graph& graph, isa::Target target) {
   return {mfma.m / 2, std::max(mfma.m / 2 - 3, 0), mfma.m};
 }
 
-int read_dwords(const Operation& read) { return dwords_of(read.copies[0].back().instruction); }
+int read_dwords(const Operation& read) { return models::lane_dwords(read.copies[0].back().instruction); }
 
 /// Deals LDS reads into slots as their issue cost and the wave's share of the LDS queue allow.
 class ReadDealer {

@@ -11,12 +11,9 @@ namespace wavesim::scheduler {
 
 namespace {
 
+// These two are allowances for what depends on other waves and on the caches, which a plan cannot know.
 constexpr int kBarrierCycles = 12;
 constexpr int kLoadLatency = 300;  ///< about that of an L2 hit
-/// The wait states between a vector result and an MFMA that reads it, and beyond an MFMA's own length,
-/// between its result and any other reader.
-constexpr int kValuToMfma = 8;
-constexpr int kMfmaToOthers = 12;
 
 /// A resource whose users take turns, from the start of the pass, or in negated time from its end.
 class Turns {
@@ -70,11 +67,13 @@ double Timetable::latency(const Edge& edge) const {
   if (edge.kind != Edge::Kind::value) return 0;
   if (from.on(Resource::lds) > 0) return tuning_.lds_latency;
   if (graph_.is(edge.from, Role::mfma))
-    return graph_.is(edge.to, Role::mfma) ? 0 : from.on(Resource::matrix) + kMfmaToOthers;
-  return graph_.is(edge.from, Role::vector) && graph_.is(edge.to, Role::mfma) ? kValuToMfma : 0;
+    return graph_.is(edge.to, Role::mfma) ? 0 : from.on(Resource::matrix) + hazards_.after;
+  return graph_.is(edge.from, Role::vector) && graph_.is(edge.to, Role::mfma) ? hazards_.before : 0;
 }
 
 void Timetable::set_costs(const PolicyInput& input) {
+  if (const isa::Instruction* mfma = graph_.first_mfma())
+    hazards_ = mfma_hazards(*mfma, input.device.target());
   int shadow = 0;
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
     Cost& cost = entries_[vertex].cost;

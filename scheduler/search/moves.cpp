@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "models/core_timing.h"
 #include "scheduler/split_writes.h"
 
 namespace wavesim::scheduler {
@@ -193,7 +194,7 @@ Move propose(const PolicyInput& input, const Order& order, int place, Random& ra
       move.count = std::min(1 << draw(random, 3), most_pieces(input.graph.operation(step.value)));
       break;
     case Move::Kind::align:
-      move.amount = 4 * draw(random, kFetchBlockBytes / 4);
+      move.amount = 4 * draw(random, input.device.core().fetch.block_bytes / 4);
       break;
     case Move::Kind::drop:
     case Move::Kind::waits:

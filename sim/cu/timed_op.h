@@ -52,7 +52,8 @@ struct FetchStep {
   }
 };
 
-/// One instruction with its rules looked up. Times are in cycles; a member is zero where it does not apply.
+/// One instruction with its costs looked up; models/instruction_cost.h says what they mean. Times are in
+/// cycles, and a member is zero where it does not apply.
 struct alignas(32) TimedOp {
   OpKind kind = OpKind::pause;
   Gate gate = Gate::none;

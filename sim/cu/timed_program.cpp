@@ -1,4 +1,5 @@
-// Looks up each instruction's timing rules once, so that the core reads only small integers.
+// Packs each instruction's costs, from models/instruction_cost.h, into the small integers that the core
+// reads, and adds what follows from its place in the code.
 
 #include "sim/cu/timed_program.h"
 
@@ -6,8 +7,8 @@
 #include <ranges>
 
 #include "isa/tables/mfma.h"
+#include "models/instruction_cost.h"
 #include "sim/cu/timed_op.h"
-#include "support/integers.h"
 
 namespace wavesim::sim {
 namespace {
@@ -15,109 +16,45 @@ namespace {
 using isa::Instruction;
 using isa::Trait;
 using isa::Unit;
-using isa::ValuClass;
 using models::CoreTiming;
 
-constexpr int kDwordBytes = 4;
-constexpr int kWideOperandRegs = 4;
-constexpr int kAccumulatorsPerRead = 2;
-constexpr int kSleepCycles = 64;
-
-int data_dwords(const Instruction& instruction) {
-  return ceil_div<int>(instruction.opcode->lane_bytes, kDwordBytes);
-}
-
-std::span<const isa::Operand> results(const Instruction& instruction) {
-  return instruction.operands().first(std::min<int>(instruction.results(), instruction.operand_count));
-}
-
-std::span<const isa::Operand> sources(const Instruction& instruction) {
-  return instruction.operands().subspan(results(instruction).size());
-}
-
-/// Only one- and two-source 32-bit arithmetic in the short encoding was seen in the second half of a slot.
-bool is_simple(const Instruction& instruction) {
-  const auto is_wide = [](const isa::Operand& operand) {
-    return operand.is_vector_reg() && operand.count > 1;
-  };
-  const bool has_literal = instruction.encoding == isa::Encoding::e32;
-  return (instruction.bytes == kDwordBytes || has_literal) &&
-         std::ranges::none_of(instruction.operands(), is_wide);
-}
-
-void time_valu(const Instruction& instruction, const CoreTiming& timing, TimedOp& op) {
-  const ValuClass valu_class = instruction.opcode->valu_class;
-  const bool writes_scalar = instruction.has(Trait::writes_exec) ||
-                             std::ranges::any_of(results(instruction), &isa::Operand::is_scalar_reg);
+void time_valu(const models::ValuCost& cost, TimedOp& op) {
   op.kind = OpKind::valu;
-  op.busy = slot_at(timing.valu.cycles(valu_class));
-  op.packed = valu_class == ValuClass::packed_f32 || valu_class == ValuClass::dot;
-  if (writes_scalar) {
-    op.scalar_gap = slot_at(timing.interlocks.valu_to_scalar);
-    op.branch_gap = slot_at(timing.interlocks.valu_to_branch);
-  }
-  op.leads_pair =
-      timing.valu.pairing != 0 && op.busy == kSlot && !op.packed && !instruction.has(Trait::conversion);
-  op.joins_pair = op.leads_pair && !writes_scalar && is_simple(instruction);
-  op.three_sources = timing.valu.shares_read_ports != 0 && sources(instruction).size() >= 3 &&
-                     std::ranges::count_if(sources(instruction), &isa::Operand::is_vector_reg) >= 2;
-  op.reads_scalar = std::ranges::any_of(sources(instruction), &isa::Operand::is_scalar_reg);
+  op.busy = cost.cycles;
+  op.scalar_gap = cost.scalar_gap;
+  op.branch_gap = cost.branch_gap;
+  op.packed = cost.packed;
+  op.leads_pair = cost.leads_pair;
+  op.joins_pair = cost.joins_pair;
+  op.reads_scalar = cost.reads_scalar;
+  op.three_sources = cost.three_sources;
 }
 
 void time_mfma(const isa::Mfma& mfma, const models::MfmaTiming& timing, TimedOp& op) {
-  const bool xdl = mfma.family == isa::MfmaFamily::xdl;
-  const bool wide = xdl && mfma.a_regs >= kWideOperandRegs;
+  const models::MfmaCost cost = models::mfma_cost(mfma, timing);
   op.kind = mfma.scaled ? OpKind::scaled_mfma : OpKind::mfma;
-  op.busy = mfma.cycles;
-  op.family = 2 * static_cast<int>(mfma.family) + (wide ? 1 : 0);
-  op.read_period = std::clamp<int>(kAccumulatorsPerRead * mfma.cycles / mfma.d_regs, kSlot, 128);
-  op.memory_block = slot_at(wide ? timing.wide_memory_block : timing.memory_block);
-  op.packed_block = slot_at(mfma.cycles + (wide ? timing.wide_packed_gap : timing.packed_gap));
-  if (!xdl && (mfma.family == isa::MfmaFamily::dgemm || timing.f32_overlaps_valu == 0)) {
-    op.valu_block = op.packed_block;
-  } else if (timing.overlaps_valu == 0) {
-    op.valu_block = mfma.cycles;
-  } else {
-    const int widest = std::max(mfma.a_regs, mfma.b_regs);
-    op.valu_block = slot_at(timing.valu_block + widest / kWideOperandRegs * timing.valu_block_per_16_bytes);
-  }
+  op.busy = cost.cycles;
+  op.valu_block = cost.valu_block;
+  op.packed_block = cost.packed_block;
+  op.memory_block = cost.memory_block;
+  op.family = cost.family;
+  op.read_period = cost.read_period;
 }
 
-void time_scalar(const Instruction& instruction, const models::Interlocks& interlocks, TimedOp& op) {
-  const auto is_mask = [](const isa::Operand& operand) {
-    return operand.is_reg() && (operand.range().overlaps(isa::kVccPair.range()) ||
-                                operand.range().overlaps(isa::kExecPair.range()));
-  };
-  op.kind = OpKind::scalar;
-  op.gate = Gate::scalar;
-  if (instruction.has(Trait::writes_scc) || instruction.has(Trait::writes_exec) ||
-      std::ranges::any_of(results(instruction), is_mask)) {
-    op.branch_gap = slot_at(interlocks.scalar_to_branch);
-  }
-}
-
-/// The first vector source is the address, except that a swizzle has only data, which goes in its place.
-void time_lds(const Instruction& instruction, const models::LdsTiming& timing, TimedOp& op) {
-  const auto vector_dwords = [](std::span<const isa::Operand> operands) {
-    int dwords = 0;
-    for (const isa::Operand& operand : operands) dwords += operand.is_vector_reg() ? operand.count : 0;
-    return dwords;
-  };
-  const int written = std::max(0, vector_dwords(sources(instruction)) - 1);
+void time_lds(const models::LdsCost& cost, TimedOp& op) {
   op.kind = OpKind::lds;
   op.gate = Gate::lds;
-  op.busy = slot_at(timing.address_cycles + written * timing.write_cycles_per_dword);
-  op.return_cycles = vector_dwords(results(instruction)) * timing.return_cycles_per_dword;
-  op.latency = written > 0 ? timing.write_latency : timing.read_latency;
+  op.busy = cost.path_in;
+  op.return_cycles = cost.path_back;
+  op.latency = cost.latency;
 }
 
-void time_vmem(const Instruction& instruction, const models::VectorMemoryTiming& timing, TimedOp& op) {
-  const int dwords = data_dwords(instruction);
+void time_vmem(const models::VectorMemoryCost& cost, TimedOp& op) {
   op.kind = OpKind::vmem;
   op.gate = Gate::vmem;
-  op.busy = slot_at(kSlot + (instruction.has(Trait::store) ? dwords * timing.store_cycles_per_dword : 0));
-  op.returns_data = instruction.has(Trait::load) && !instruction.has(Trait::atomic);
-  op.return_cycles = dwords > 1 ? timing.wide_return_cycles : timing.dword_return_cycles;
+  op.busy = cost.bus;
+  op.return_cycles = cost.path_back;
+  op.returns_data = cost.returns_data;
 }
 
 void time_branch(const Instruction& instruction, const isa::Program& program,
@@ -144,10 +81,8 @@ void time_internal(const Instruction& instruction, TimedOp& op) {
   } else if (instruction.has(Trait::set_priority)) {
     op.kind = OpKind::priority;
     op.priority = immediate & 3;
-  } else if (instruction.has(Trait::nop)) {
-    op.busy = (immediate & 15) * kSlot;
-  } else if (instruction.has(Trait::sleep)) {
-    op.busy = (immediate & 127) * kSleepCycles;
+  } else {
+    op.busy = models::pause_cycles(instruction);
   }
 }
 
@@ -173,13 +108,15 @@ TimedOp time_instruction(const Instruction& instruction, const isa::Program& pro
   TimedOp op;
   switch (instruction.unit()) {
     case Unit::valu:
-      time_valu(instruction, timing, op);
+      time_valu(models::valu_cost(instruction, timing), op);
       break;
     case Unit::mfma:
       time_mfma(isa::mfma_of(instruction, program.target), timing.mfma, op);
       break;
     case Unit::salu:
-      time_scalar(instruction, timing.interlocks, op);
+      op.kind = OpKind::scalar;
+      op.gate = Gate::scalar;
+      op.branch_gap = models::scalar_branch_gap(instruction, timing.interlocks);
       break;
     case Unit::smem:
       op.kind = OpKind::scalar_load;
@@ -187,10 +124,10 @@ TimedOp time_instruction(const Instruction& instruction, const isa::Program& pro
       op.lgkm_count = instruction.operand[0].count > 1 ? 2 : 1;
       break;
     case Unit::lds:
-      time_lds(instruction, timing.lds, op);
+      time_lds(models::lds_cost(instruction, timing.lds), op);
       break;
     case Unit::vmem:
-      time_vmem(instruction, timing.vmem, op);
+      time_vmem(models::vector_memory_cost(instruction, timing.vmem), op);
       break;
     case Unit::branch:
       time_branch(instruction, program, timing.fetch, op);

@@ -82,7 +82,7 @@ TEST(KeptNops, InstructionsThatShareARegisterStayAsFarApart) {
 
   const auto length = [&](const Order& order) {
     int states = 0;
-    for (const isa::Instruction& instruction : kernel.loop().trial(order).instructions)
+    for (const isa::Instruction& instruction : kernel.loop().trial(order, {.block_bytes = 32}).instructions)
       states += isa::wait_states_of(instruction);
     return states;
   };

@@ -315,10 +315,13 @@ TEST_F(ExplicitOrder, RefusesUnknownRepeatedAndMissingNames) {
   EXPECT_INPUT_ERROR(run(), "'lds_write.a.0[2/2]' is missing");
 }
 
-TEST_F(ExplicitOrder, AlignsTheLoop) {
-  for (options_.alignment = 0; options_.alignment < kFetchBlockBytes; options_.alignment += 4) {
-    const isa::Program program = run().program;
-    EXPECT_EQ(program.instructions[steady_header(program)].address % kFetchBlockBytes, options_.alignment);
+TEST_F(ExplicitOrder, AlignsTheLoopWithinTheDevicesFetchBlock) {
+  for (const int block : {16, 32, 64}) {
+    const models::Device changed = device().with("core.fetch.block_bytes", block, "test");
+    for (options_.alignment = 0; options_.alignment < 64; options_.alignment += 4) {
+      const isa::Program program = schedule(toy_source({}), changed, options_).program;
+      EXPECT_EQ(program.instructions[steady_header(program)].address % block, options_.alignment % block);
+    }
   }
 }
 

@@ -8,48 +8,6 @@ namespace wavesim::sim {
 namespace {
 
 constexpr int kMaxBanks = 64;
-constexpr int kMaxPhases = 8;
-
-/// The lanes that are served together. Measured by nod-ai/amd-shark-ai (empirical-lds) and HipKittens.
-struct Phases {
-  int banks = 0;
-  int count = 0;
-  std::array<std::uint64_t, kMaxPhases> lanes{};
-};
-
-constexpr Phases consecutive(int banks, int count) {
-  Phases phases{banks, count};
-  const int width = isa::kLanes / count;
-  for (int i = 0; i < count; ++i) phases.lanes[i] = kAllLanes >> (isa::kLanes - width) << (i * width);
-  return phases;
-}
-
-/// The upper 32 lanes repeat the groups of the lower.
-constexpr Phases scattered(int banks, std::initializer_list<std::uint64_t> lower) {
-  Phases phases{banks};
-  for (const int shift : {0, 32}) {
-    for (const std::uint64_t lanes : lower) phases.lanes[phases.count++] = lanes << shift;
-  }
-  return phases;
-}
-
-constexpr Phases kEightGroups = scattered(32, {0x00f0000f, 0x000f00f0, 0xf0000f00, 0x0f00f000});
-constexpr Phases kFourGroups = scattered(64, {0x0ff0f00f, 0xf00f0ff0});
-
-// By dwords per lane.
-constexpr std::array kWrites = {consecutive(32, 2), consecutive(32, 4), consecutive(32, 8),
-                                consecutive(32, 8)};
-constexpr std::array kReads = {consecutive(32, 2), consecutive(32, 4), kEightGroups, kEightGroups};
-constexpr std::array kReadsOnGfx950 = {consecutive(64, 1), consecutive(64, 2), kEightGroups, kFourGroups};
-
-int dwords(LdsPattern pattern) { return (pattern.lane_bytes + 3) / 4; }
-
-const Phases& phases_of(LdsPattern pattern) {
-  // In thread traces, reads of less than a dword reach only 32 of gfx950's banks.
-  const auto& reads =
-      pattern.target == isa::Target::gfx950 && pattern.lane_bytes >= 4 ? kReadsOnGfx950 : kReads;
-  return (pattern.write ? kWrites : reads)[dwords(pattern) - 1];
-}
 
 bool misaligned(LdsPattern pattern, LdsAddresses addresses, std::uint64_t lanes) {
   std::uint32_t bits = 0;
@@ -82,10 +40,10 @@ Collision busiest_bank(int banks, LdsAddresses addresses, std::uint64_t lanes) {
 
 }  // namespace
 
-int ideal_lds_cycles(LdsPattern pattern) { return phases_of(pattern).count; }
+int ideal_lds_cycles(LdsPattern pattern) { return models::lds_phases(pattern).count; }
 
 int lds_cycles(LdsPattern pattern, LdsAddresses addresses, std::uint64_t lanes) {
-  const Phases& phases = phases_of(pattern);
+  const models::LdsPhases& phases = models::lds_phases(pattern);
   if (misaligned(pattern, addresses, lanes)) return std::max(phases.count, std::popcount(lanes));
   int cycles = 0;
   for (int i = 0; i < phases.count; ++i) {
@@ -95,7 +53,7 @@ int lds_cycles(LdsPattern pattern, LdsAddresses addresses, std::uint64_t lanes) 
 }
 
 traces::LdsAccess explain_lds_access(LdsPattern pattern, LdsAddresses addresses, std::uint64_t lanes) {
-  const Phases& phases = phases_of(pattern);
+  const models::LdsPhases& phases = models::lds_phases(pattern);
   traces::LdsAccess access;
   access.cycles = lds_cycles(pattern, addresses, lanes);
   access.ideal_cycles = phases.count;

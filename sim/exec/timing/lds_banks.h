@@ -4,19 +4,12 @@
 #include <span>
 
 #include "isa/tables/target.h"
+#include "models/lds_phases.h"
 #include "traces/run.h"
 
 namespace wavesim::sim {
 
-/// What decides how an LDS access is split into phases. A two-address instruction is two accesses.
-struct LdsPattern {
-  isa::Target target = isa::Target::gfx942;
-  int lane_bytes = 4;  ///< 1, 2, 4, 8, 12 or 16
-  bool write = false;
-
-  bool operator==(const LdsPattern&) const = default;
-};
-
+using models::LdsPattern;
 using LdsAddresses = std::span<const std::uint32_t, isa::kLanes>;
 
 inline constexpr std::uint64_t kAllLanes = ~std::uint64_t{0};

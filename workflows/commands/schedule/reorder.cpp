@@ -13,7 +13,7 @@
 #include "support/files.h"
 #include "support/parallel.h"
 #include "workflows/commands/schedule/assembly_text.h"
-#include "workflows/commands/schedule/loop_judge.h"
+#include "workflows/commands/schedule/loop_cost_model.h"
 
 namespace wavesim::workflows {
 
@@ -25,7 +25,7 @@ using scheduler::OwnLoop;
 /// Less than this is within what the loop's place in the code or the trip count changes.
 constexpr double kLeastGain = 0.002;
 constexpr std::size_t kMostAssembled = 6;
-constexpr int kProbedIterations = 6;
+constexpr int kExecutedIterations = 6;
 constexpr double kUsualShare = 0.5;  ///< of the iterations, below which an instruction is on a side path
 
 const isa::Launch& launch_of(const Input& input) { return input.job.launches.front(); }
@@ -137,17 +137,20 @@ class Reorderer {
   sim::PathChoice path() const {
     const std::vector<isa::Loop> loops = isa::control_flow(program()).loops;
     const auto loop = std::ranges::find(loops, original_.profile.loop->header, &isa::Loop::header);
-    return {static_cast<int>(loop - loops.begin()), kProbedIterations};
+    return {static_cast<int>(loop - loops.begin()), kExecutedIterations};
   }
 
   scheduler::SearchResult search() const {
     const isa::Launch& launch = launch_of(original_.input);
     const models::Device& device = original_.input.device;
-    CachedStreams streams(loop_.graph().operations(), launch.waves());
-    streams.record(sim::Dispatch(launch, {}, {.path = path(), .streamed_iterations = kProbedIterations}),
-                   [&](int instruction) { return loop_.step_of(instruction); });
+    sim::ExecutedCosts costs(launch.waves());
+    costs.record(sim::Dispatch(launch, {}, {.path = path(), .streamed_iterations = kExecutedIterations}),
+                 [&](int instruction) {
+                   const auto step = loop_.step_of(instruction);
+                   return step ? operation_number(*step) : -1;
+                 });
     const LoopJudge judge(
-        device, [&](const Order& order) { return loop_.trial(order); }, std::move(streams),
+        device, [&](const Order& order) { return loop_.trial(order, device.core().fetch); }, std::move(costs),
         options_.groups_per_cu, 1);
     const Order start = loop_.original_order();
     const scheduler::PolicyInput task{

@@ -9,7 +9,7 @@
 #include "sim/gpu/gpu.h"
 #include "support/integers.h"
 #include "support/parallel.h"
-#include "workflows/commands/schedule/loop_judge.h"
+#include "workflows/commands/schedule/loop_cost_model.h"
 
 namespace wavesim::workflows {
 
@@ -47,6 +47,7 @@ class KernelSearch {
         source_(source),
         job_(std::move(job)),
         launch_(launch),
+        fetch_(config.device.core().fetch),
         graph_(source.loop->operations),
         task_(scheduler::task_of(source, graph_, config.device)) {}
 
@@ -61,8 +62,9 @@ class KernelSearch {
       mfma_use.push_back(rival.timing.mfma_utilization);
     }
     LoopJudge judge(
-        config_.device, [&](const Order& order) { return scheduler::lower_trial(source_, graph_, order); },
-        cached_streams(), groups_on_a_unit(), graph_.unroll());
+        config_.device,
+        [&](const Order& order) { return scheduler::lower_trial(source_, graph_, order, fetch_); },
+        executed_costs(), groups_on_a_unit(), graph_.unroll());
     judge.match(starts, mfma_use);
     const scheduler::SearchResult result =
         scheduler::search(task_, starts, judge, judge.budget(options, starts[0], progress));
@@ -96,7 +98,7 @@ class KernelSearch {
   }
 
   std::shared_ptr<const isa::Program> lowered(const Order& order) const {
-    return std::make_shared<const isa::Program>(scheduler::lower(source_, graph_, order));
+    return std::make_shared<const isa::Program>(scheduler::lower(source_, graph_, order, fetch_));
   }
 
   void time_on_gpu(std::span<Entrant> entrants) const {
@@ -121,8 +123,8 @@ class KernelSearch {
   }
 
   /// The pieces of a write have their own bank conflicts, so the kernel runs once for each way to split.
-  CachedStreams cached_streams() const {
-    CachedStreams streams(graph_.operations(), source_.waves);
+  sim::ExecutedCosts executed_costs() const {
+    sim::ExecutedCosts costs(source_.waves);
     for (const int pieces : {1, 2, 4}) {
       const Order order = scheduler::list(task_, {.pieces = pieces});
       if (std::ranges::count(order.steps, pieces, &OrderEntry::pieces) == 0) break;
@@ -132,19 +134,20 @@ class KernelSearch {
       }
       isa::Launch launch = job_.launches[launch_];
       const auto program = launch.program = lowered(order);
-      streams.record(sim::Dispatch(std::move(launch), job_.buffers, {.streamed_iterations = 2}),
-                     [&](int instruction) {
-                       const auto found = steps.find(program->origins[instruction].source);
-                       return found == steps.end() ? std::nullopt : std::optional(found->second);
-                     });
+      costs.record(sim::Dispatch(std::move(launch), job_.buffers, {.streamed_iterations = 2}),
+                   [&](int instruction) {
+                     const auto found = steps.find(program->origins[instruction].source);
+                     return found == steps.end() ? -1 : operation_number(found->second);
+                   });
     }
-    return streams;
+    return costs;
   }
 
   const Config& config_;
   const scheduler::Source& source_;
   isa::Job job_;
   std::size_t launch_;
+  models::FetchTiming fetch_;
   scheduler::Graph graph_;
   scheduler::PolicyInput task_;
 };
