@@ -62,7 +62,7 @@ struct Program {
   std::vector<DataSegment> data;
 };
 
-/// Bare assembly without s_endpgm, whose first instruction follows its last.
+/// Whether the program is bare assembly without s_endpgm, so that its first instruction follows its last.
 bool is_loop_body(const Program& program);
 
 /// The encoding that an instruction with several will get; `automatic` for those with only one.

@@ -10,7 +10,7 @@ struct L1Cache {
   int line_bytes = 0;
   double latency = 0;          ///< cycles, from its input until a hit's data is back
   double bytes_per_cycle = 0;  ///< to and from the L2
-  double miss_bytes = 0;       ///< that can be on their way at once
+  double miss_bytes = 0;       ///< bytes of misses that can be in flight at once
 };
 
 /// The cache of one XCD. It runs on the shader clock and writes back.
@@ -31,8 +31,8 @@ struct OuterLevel {
 /// What it costs to start and to time a kernel.
 struct LaunchCosts {
   double gap_us = 0;            ///< between kernels that run back to back
-  double events_us = 0;         ///< that events around one launch add to that
-  double events_gap_us = 0;     ///< that they add for each further launch between them
+  double events_us = 0;         ///< what events around one launch add to its time
+  double events_gap_us = 0;     ///< what they add for each further launch between them
   double profiler_us = 0;       ///< between a profiler's stamps, beyond the kernel's own time
   double start_cycles = 0;      ///< until a launch's first waves have their code and arguments
   double code_line_cycles = 0;  ///< lost on each 64 bytes of code that a launch runs for the first time
@@ -57,10 +57,10 @@ struct Power {
   double valu_pj = 0;                           ///< per instruction
   double lds_pj = 0;                            ///< per cycle on the banks
   double l2_pj = 0, fabric_pj = 0, hbm_pj = 0;  ///< per byte
-  double zero_data_share = 0;                   ///< of the energy that work on all-zero data takes
+  double zero_data_share = 0;                   ///< the share of these energies that all-zero data takes
 };
 
-/// Everything of a device beyond one compute unit's issue rules.
+/// All parameters of a device other than its resources and a compute unit's issue rules.
 struct Chip {
   double peak_mhz = 0;
   L1Cache l1;

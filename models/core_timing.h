@@ -9,16 +9,16 @@ struct FetchTiming {
   static constexpr int kLargestBlockBytes = 256;
 
   int block_bytes = 0;
-  /// From a branch, or from the last use of a block, until the block requested then arrives.
+  /// A branch, or the last use of a block, requests a block, which arrives this much later.
   int latency = 0;
-  int interval = 0;  ///< the least between two blocks
+  int interval = 0;  ///< the least time between the arrivals of two blocks
 };
 
 /// Least gaps between the issues of one wave, whether or not the two instructions share a register.
 struct Interlocks {
   int valu_to_memory = 0;    ///< to LDS or vector memory
   int valu_to_scalar = 0;    ///< from a VALU instruction that writes a scalar register
-  int valu_to_branch = 0;    ///< from the same, to a branch on VCC or EXEC
+  int valu_to_branch = 0;    ///< from such an instruction to a branch on VCC or EXEC
   int scalar_to_branch = 0;  ///< from a scalar instruction that writes SCC, VCC or EXEC
   int scalar_to_vmem = 0;
 };
@@ -29,32 +29,32 @@ struct ValuTiming {
   int pairing = 0;  ///< whether a simple instruction can share a slot with another wave's
   /// Whether a three-source instruction yields to a memory instruction while an MFMA reads its accumulators.
   int shares_read_ports = 0;
-  /// Work that comes more than `ramp_pause` after the last has ended on every SIMD is rationed for
-  /// `ramp_cycles`: one SIMD issues in a slot, and the favoured one changes after `ramp_contests` contested
-  /// slots.
-  int ramp_pause = 0, ramp_cycles = 0, ramp_contests = 0;
+  /// Work that comes more than `throttle_pause` after the last has ended on every SIMD is throttled for
+  /// `throttle_cycles`: one SIMD issues in a slot, and the favoured one changes after `throttle_contests`
+  /// contested slots. Device files call these three ramp_pause, ramp_cycles and ramp_contests.
+  int throttle_pause = 0, throttle_cycles = 0, throttle_contests = 0;
 };
 
 /// What may issue beside an MFMA. It is "wide" if its A operand has 16 bytes or more.
 struct MfmaTiming {
   int valu_block = 0;                           ///< from its issue to the next VALU instruction
-  int valu_block_per_16_bytes = 0;              ///< more, by its widest input operand
+  int valu_block_per_16_bytes = 0;              ///< added for each 16 bytes of its widest input
   int memory_block = 0, wide_memory_block = 0;  ///< from its issue to LDS and vector memory instructions
   int packed_gap = 0, wide_packed_gap = 0;      ///< from its end to packed f32 and dot instructions
   int family_gap = 0;                           ///< from its end to an MFMA of another family
   int overlaps_valu = 0;                        ///< if not, no VALU instruction issues until it ends
-  int f32_overlaps_valu = 0;  ///< if not, all VALU work waits as packed f32 does; so with f64
+  int f32_overlaps_valu = 0;  ///< If 0, all VALU work waits as packed f32 does, as it always does after f64.
 };
 
 /// Each pair of SIMDs has its own queue and paths to the banks.
 struct LdsTiming {
   int queue_entries = 0;
   int address_cycles = 0;                   ///< on the path in, which holds the wave as long
-  int write_cycles_per_dword = 0;           ///< likewise
+  int write_cycles_per_dword = 0;           ///< added to that for the data of a write
   int return_cycles_per_dword = 0;          ///< on the path back
   int read_latency = 0, write_latency = 0;  ///< beyond the paths and the banks
   int simd0_delay = 0;                      ///< SIMD 0 has its turn just before counters are updated
-  /// On the path back, beyond which a read waits at the banks and holds up all behind it.
+  /// If the path back is more than this far behind, a read waits at the banks and holds up all behind it.
   int return_backlog = 0;
   int entry_lead = 0;  ///< by which a queue entry frees before its counter does
 };

@@ -214,7 +214,7 @@ std::string laid_out(const Json& node, std::size_t indent) {
   return "{" + margin + "  " + join(members, "," + margin + "  ") + margin + "}";
 }
 
-/// Most commands ask for their device more than once.
+/// Keeps each device that it loads, since most commands ask for theirs more than once.
 std::optional<Device> built_in_device(const std::string& name) {
   static std::mutex mutex;
   static std::map<std::string, Device> loaded;

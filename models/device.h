@@ -35,11 +35,11 @@ struct Calibration {
     double least = 0, most = 0;
   };
 
-  std::string device;                   ///< that was measured: another one, if this model is derived from it
+  std::string device;                   ///< the one that was measured, which may be this model's base
   std::vector<std::string> data;        ///< names of the measurements
-  int rows = 0;                         ///< that were left out of the fit
+  int rows = 0;                         ///< how many were held out of the fit
   std::optional<double> error_percent;  ///< mean absolute error on those rows
-  std::vector<std::string> kinds;       ///< of problem, as "gemm bf16"
+  std::vector<std::string> kinds;       ///< the kinds of problem, such as "gemm bf16"
   std::vector<Range> ranges;
 };
 
@@ -71,12 +71,12 @@ class Device {
   const CoreTiming& core() const;
   const Chip& chip() const;
   const Calibration& calibration() const;
-  /// Complete, whatever it was read from.
+  /// The document with everything filled in from its base.
   const Json& document() const;
 
   std::vector<ParameterValue> settings() const;
-  /// By dotted path, such as "core.lds.queue_entries". Throws InputError, naming the nearest, if there is
-  /// none.
+  /// Finds a parameter by its dotted path, such as "core.lds.queue_entries". Throws InputError, naming the
+  /// nearest, if there is none.
   ParameterValue setting(std::string_view path) const;
 
   /// A copy with the number at a dotted path replaced. Throws InputError if it is out of bounds.

@@ -13,7 +13,8 @@ namespace wavesim::models {
 
 namespace {
 
-/// From ROCm's GPU hardware specifications. No simulated time depends on it, so device files do not hold it.
+/// The sizes are from ROCm's GPU hardware specifications. No simulated time depends on them, so device files
+/// do not hold them.
 double memory_gb(const Device& device) {
   constexpr double kGbPerGib = 1.073741824;
   static const std::map<std::string, int> kGib = {{"mi100", 32},   {"mi210", 64},   {"mi250x", 64},

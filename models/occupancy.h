@@ -23,7 +23,7 @@ struct Occupancy {
   Limit limit = Limit::wave_slots;
 };
 
-/// As a report words it: "vector registers".
+/// The limit's name in a report, such as "vector registers".
 std::string_view name(Occupancy::Limit limit);
 
 Occupancy occupancy(const Device& device, const Demand& demand);

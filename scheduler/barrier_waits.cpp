@@ -21,7 +21,7 @@ struct Upcoming {
   bool operator==(const Upcoming&) const = default;
 };
 
-/// By instruction, what can follow from just before it.
+/// Returns, for each instruction, the accesses that can follow the point just before it.
 std::vector<Upcoming> upcoming_accesses(const isa::Program& program, std::span<const Sharing> sharing,
                                         std::span<const std::uint64_t> masks) {
   std::vector<Upcoming> upcoming(masks.size() + 1);

@@ -20,7 +20,7 @@ int bank_cycles(const isa::Instruction& instruction, isa::Target target) {
 
 }  // namespace
 
-Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves) {
+Cost cost_of(const Operation& operation, int parts, const models::Device& device, int waves) {
   const models::CoreTiming& core = device.core();
   const int on_simd = ceil_div(waves, isa::kSimds);
   const int on_pair = ceil_div(waves, 2);
@@ -44,9 +44,9 @@ Cost cost_of(const Operation& operation, int pieces, const models::Device& devic
         break;
       case isa::Unit::lds: {
         const models::LdsCost lds =
-            models::lds_cost(pieces == 1 ? instruction : piece_of(instruction, 0, pieces), core.lds);
+            models::lds_cost(parts == 1 ? instruction : part_of(instruction, 0, parts), core.lds);
         issue = lds.path_in;
-        // Each piece of a split write has the stride of the whole, so it keeps the banks as long.
+        // Each part of a split write has the stride of the whole, so it keeps the banks as long.
         cost.on(Resource::lds) += std::max(bank_cycles(instruction, device.target()) * waves,
                                            std::max(lds.path_in, lds.path_back) * on_pair);
         break;

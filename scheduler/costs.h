@@ -29,8 +29,8 @@ struct Cost {
 
 using isa::kIssueCycles;
 
-/// For a write that is split into several `pieces`, this is the cost of one of them.
-Cost cost_of(const Operation& operation, int pieces, const models::Device& device, int waves);
+/// For a write that is split into several `parts`, this is the cost of one of them.
+Cost cost_of(const Operation& operation, int parts, const models::Device& device, int waves);
 
 /// The cycles of the nops that the hazard rules would put between an MFMA and vector work that depends on it.
 struct MfmaHazards {

@@ -11,7 +11,7 @@ namespace wavesim::scheduler {
 // what they meet in passes of the pipelined loop. They throw std::logic_error where a stage runs ahead of
 // what it needs.
 
-/// At most one edge for each pair of operations and distance.
+/// Returns at most one edge for each pair of operations and distance.
 std::vector<Edge> register_edges(std::span<const Operation> operations, int unroll, bool all_registers_live);
 
 std::vector<Handover> find_handovers(std::span<const Operation> operations, int unroll);

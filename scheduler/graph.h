@@ -58,17 +58,17 @@ class Graph {
   const Handover& handover_of(int fence) const { return handovers_[fence - operations()]; }
   /// The fences, as vertices.
   auto fences() const { return std::views::iota(operations(), vertices()); }
-  /// Also those without a fence: reads that the writes of a later pass overwrite.
+  /// These include the handovers without a fence, which are reads that the writes of a later pass overwrite.
   std::span<const Handover> handovers() const { return handovers_; }
 
   std::span<const Edge> successors(int vertex) const;
   std::span<const Edge> predecessors(int vertex) const;
-  /// Only those of distance 0, which are what an order must respect.
+  /// These two give only the edges of distance 0, which are what an order must respect.
   std::span<const Edge> successors_in_pass(int vertex) const;
   std::span<const Edge> predecessors_in_pass(int vertex) const;
   /// Every vertex in a legal order, which keeps the MFMAs in the iteration's order where it can.
   std::span<const int> sequence() const { return sequence_; }
-  /// MFMAs as in `sequence`, other roles as in the iteration.
+  /// The operations of a role. MFMAs are in the order of `sequence`, and others in that of the iteration.
   std::span<const int> of(Role role) const { return by_role_[static_cast<int>(role)]; }
 
   /// The first MFMA instruction of the pass, which policies take as typical; null if there is none.

@@ -10,7 +10,8 @@ namespace wavesim::scheduler {
 
 namespace {
 
-/// The longest known rules, for two instructions that share a register and for two that do not.
+/// The wait states of the longest known rules, for two instructions that share a register and for two that do
+/// not.
 constexpr int kReach = 20, kReachIfUnrelated = 2;
 
 bool overlap(const isa::RegList& some, const isa::RegList& others) {
@@ -52,7 +53,7 @@ class KeptNops::Ruler {
     return all;
   }
 
-  /// Dijkstra's algorithm, so the nearest come first.
+  /// Lists the instructions within kReach of a nop by Dijkstra's algorithm, so the nearest come first.
   std::vector<Neighbour> within_reach(int nop, bool forward) const {
     std::set<std::pair<int, int>> pending;  // a distance, and an instruction
     std::set<int> seen = {nop};

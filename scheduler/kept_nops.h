@@ -12,12 +12,12 @@ namespace wavesim::scheduler {
 /// wait states that it has, up to the nop's own and as many more as a known rule for such a pair can need.
 class KeptNops {
  public:
-  /// Finds those in or near the instructions of `loop`. `fill` lists the nops that only align code, which
+  /// Finds such nops in or near the instructions of `loop`. `fill` lists the nops that only align code, which
   /// count for nothing. Both lists are sorted, and the program must outlive this.
   KeptNops(const isa::Program& program, const isa::ControlFlow& flow, std::span<const int> loop,
            std::vector<int> fill);
 
-  /// Sorted.
+  /// The indices of the kept nops, in ascending order.
   const std::vector<int>& instructions() const { return instructions_; }
   bool holds(int instruction) const;
 

@@ -127,7 +127,7 @@ class Pipeline {
         count_("s_sub_u32", {loop.iterations, loop.iterations, 1}),
         count_step_(counting_step()) {}
 
-  void emit_trial() {
+  void emit_steady_passes() {
     for (int i = 0; i < std::ssize(order_.steps); ++i) origins_.push_back({i + 1});
     out_.emit(count_, kControl);
     if (order_.staggered) offset_barrier("s_cmp_lt_u32");
@@ -300,7 +300,7 @@ class Pipeline {
     for (const Statement& statement :
          operation.copies[(pass.number - operation.stage) % operation.copies.size()]) {
       out_.emit(
-          step.pieces == 1 ? statement.instruction : piece_of(statement.instruction, step.piece, step.pieces),
+          step.parts == 1 ? statement.instruction : part_of(statement.instruction, step.part, step.parts),
           origin, {statement.regions});
     }
   }
@@ -339,11 +339,11 @@ isa::Program lower(const Source& source, const Graph& graph, const Order& order,
   return program;
 }
 
-isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order,
-                         const models::FetchTiming& fetch) {
+isa::Program lower_steady_passes(const Source& source, const Graph& graph, const Order& order,
+                                 const models::FetchTiming& fetch) {
   const Source bare{.target = source.target};
   Assembler out(bare, 2 * order.steps.size() * graph.unroll());
-  Pipeline(out, *source.loop, graph, order, source.waves).emit_trial();
+  Pipeline(out, *source.loop, graph, order, source.waves).emit_steady_passes();
   isa::Program program = std::move(out).finish(0, 0, order);
   align(program, steady_header(program), order.alignment, fetch);
   return program;

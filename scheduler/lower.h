@@ -13,12 +13,13 @@ namespace wavesim::scheduler {
 isa::Program lower(const Source& source, const Graph& graph, const Order& order,
                    const models::FetchTiming& fetch);
 
-/// The steady passes alone, for a search to time, after the barrier that staggers the waves if they are. Its
-/// last branch closes the loop, and an instruction's Origin::line is the number of its step, from 1.
-isa::Program lower_trial(const Source& source, const Graph& graph, const Order& order,
-                         const models::FetchTiming& fetch);
+/// A program of the steady passes alone, for a search to time. If the waves are staggered, it starts with the
+/// barrier that does that. Its last branch closes the loop, and an instruction's Origin::line is the number
+/// of its step, from 1.
+isa::Program lower_steady_passes(const Source& source, const Graph& graph, const Order& order,
+                                 const models::FetchTiming& fetch);
 
-/// A kernel without a loop.
+/// Adds the waits and nops to a kernel that has no pipelined loop.
 isa::Program lower(const Source& source);
 
 /// Moves the instruction at index `header` to `alignment` bytes past a fetch block's start, by adding nops

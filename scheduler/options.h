@@ -18,16 +18,17 @@ std::string_view name(Policy policy);
 struct Options {
   Policy policy = Policy::list;  ///< the default is the best that needs no search
 
-  /// For sia3; what is absent follows Tensile's rules.
+  /// These three are for sia3, where an absent one follows Tensile's rules.
   std::optional<double> global_reads_per_mfma;
   std::optional<double> local_writes_per_mfma;
   std::optional<bool> split_local_writes;
 
-  /// For search.
+  /// These two are for search.
   std::int64_t seed = 1;
   std::optional<std::int64_t> evaluations;
 
-  /// In place of a policy: one steady pass, as names of operations, "barrier" and "priority.N".
+  /// An order takes the place of a policy. It lists one steady pass, as names of operations, "barrier" and
+  /// "priority.N".
   std::vector<std::string> order;
   bool staggered = false;    ///< with `order`: half the waves run one barrier behind the others
   int alignment = 0;         ///< with `order`: the loop starts this many bytes past a fetch block's start

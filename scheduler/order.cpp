@@ -27,7 +27,8 @@ class Positions {
   int first(int operation) const { return first_[operation]; }
   int last(int operation) const { return last_[operation]; }
 
-  /// A wave that runs one barrier behind is only known to be past the barrier before, so it takes two.
+  /// A handover needs one barrier, or two if the waves are staggered, since half of them are then one barrier
+  /// behind.
   std::optional<Violation> lacks_barrier(const Handover& handover) const {
     const int from = std::ranges::max(handover.before, {}, [&](int operation) { return last(operation); });
     const int to = std::ranges::min(handover.after, {}, [&](int operation) { return first(operation); });
@@ -51,7 +52,7 @@ std::string name(const Graph& graph, OrderEntry step) {
   if (step.is_barrier()) return "barrier";
   if (!step.is_operation()) return fmt::format("priority.{}", step.value);
   const std::string& whole = graph.operation(step.value).name;
-  return step.pieces == 1 ? whole : fmt::format("{}[{}/{}]", whole, step.piece + 1, step.pieces);
+  return step.parts == 1 ? whole : fmt::format("{}[{}/{}]", whole, step.part + 1, step.parts);
 }
 
 std::optional<Violation> find_violation(const Graph& graph, const Order& order) {

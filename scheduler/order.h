@@ -15,12 +15,12 @@ struct OrderEntry {
 
   int value = 0;  ///< the operation, or the priority
   Kind kind = Kind::operation;
-  std::uint8_t piece = 0, pieces = 1;  ///< of a split LDS write
+  std::uint8_t part = 0, parts = 1;  ///< of a split LDS write
 
   static OrderEntry barrier() { return {0, Kind::barrier}; }
   static OrderEntry priority(int level) { return {level, Kind::priority}; }
-  static OrderEntry piece_of(int operation, int piece, int pieces) {
-    return {operation, Kind::operation, static_cast<std::uint8_t>(piece), static_cast<std::uint8_t>(pieces)};
+  static OrderEntry part_of(int operation, int part, int parts) {
+    return {operation, Kind::operation, static_cast<std::uint8_t>(part), static_cast<std::uint8_t>(parts)};
   }
 
   bool is_operation() const { return kind == Kind::operation; }
@@ -38,7 +38,8 @@ struct Order {
   bool operator==(const Order&) const = default;
 };
 
-/// As a config spells it: "lds_read.a.k1.3", "lds_write.b.0[1/2]", "barrier", "priority.3".
+/// A step's name as a config spells it, such as "lds_read.a.k1.3", "lds_write.b.0[1/2]", "barrier",
+/// "priority.3".
 std::string name(const Graph& graph, OrderEntry step);
 
 /// Two operations in an order that would change the result.
@@ -48,10 +49,11 @@ struct Violation {
   bool reversed = false;       ///< they are the wrong way round, which no barrier mends
 };
 
-/// The order must hold each operation, or each piece of it, exactly once.
+/// The order must hold each operation, or each part of it, exactly once.
 std::optional<Violation> find_violation(const Graph& graph, const Order& order);
 
-/// Adds the barriers that handovers still lack, each as late as it may be. False if one is reversed.
+/// Adds the barriers that handovers still lack, each as late as it may be. Returns false if a handover is
+/// reversed.
 bool add_missing_barriers(const Graph& graph, Order& order);
 
 }  // namespace wavesim::scheduler

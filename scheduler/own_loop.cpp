@@ -56,20 +56,20 @@ Edit unchanged(const isa::Program& program, int i) { return {i, i + 1, {{i, prog
 
 /// The edits, and between them one for each other instruction.
 std::vector<Edit> covering(const isa::Program& program, const std::vector<Edit>& edits) {
-  std::vector<Edit> pieces;
+  std::vector<Edit> cover;
   auto edit = edits.begin();
-  for (int i = 0; i < std::ssize(program.instructions); i = pieces.back().end)
-    pieces.push_back(edit != edits.end() && edit->begin == i ? *edit++ : unchanged(program, i));
-  return pieces;
+  for (int i = 0; i < std::ssize(program.instructions); i = cover.back().end)
+    cover.push_back(edit != edits.end() && edit->begin == i ? *edit++ : unchanged(program, i));
+  return cover;
 }
 
-/// The program that the pieces make. Each instruction's line is its original index.
-isa::Program joined(const isa::Program& program, const std::vector<Edit>& pieces) {
+/// The program that the edits of a `covering` make. Each instruction's line is its original index.
+isa::Program joined(const isa::Program& program, const std::vector<Edit>& cover) {
   isa::Program changed{.target = program.target, .descriptor = program.descriptor};
   std::vector<int> start(program.instructions.size() + 1);
-  for (const Edit& piece : pieces) {
-    start[piece.begin] = static_cast<int>(changed.instructions.size());
-    for (const OwnLoop::Placed& placed : piece.instructions) {
+  for (const Edit& edit : cover) {
+    start[edit.begin] = static_cast<int>(changed.instructions.size());
+    for (const OwnLoop::Placed& placed : edit.instructions) {
       changed.instructions.push_back(placed.instruction);
       changed.origins.push_back({placed.original});
     }
@@ -138,30 +138,31 @@ std::optional<OrderEntry> OwnLoop::step_of(int instruction) const {
   return OrderEntry{static_cast<int>(visit - visits_.begin())};
 }
 
-isa::Program OwnLoop::trial(const Order& order, const models::FetchTiming& fetch) const {
-  isa::Program trial{.target = program_.target};
+isa::Program OwnLoop::steady_passes(const Order& order, const models::FetchTiming& fetch) const {
+  isa::Program passes{.target = program_.target};
   const auto emit = [&](Instruction instruction, int step) {
     if (instruction.unit() == Unit::branch)
-      instruction.target = static_cast<int>(trial.instructions.size()) + 1;
-    trial.instructions.push_back(instruction);
-    trial.origins.push_back({step + 1});
+      instruction.target = static_cast<int>(passes.instructions.size()) + 1;
+    passes.instructions.push_back(instruction);
+    passes.origins.push_back({step + 1});
   };
   emit({"s_nop", {0}}, -1);
   for (int i = 0; i < std::ssize(order.steps); ++i) {
     for (const Statement& statement : operations_[order.steps[i].value].copies[0])
       emit(statement.instruction, i);
   }
-  if (trial.instructions.back().unit() != Unit::branch) emit({"s_branch", {}}, -1);
-  trial.instructions.back().target = 1;
+  if (passes.instructions.back().unit() != Unit::branch) emit({"s_branch", {}}, -1);
+  passes.instructions.back().target = 1;
   emit({"s_endpgm", {}}, -1);
-  add_waits_and_nops(trial);
+  add_waits_and_nops(passes);
   std::vector<int> original;
-  for (const isa::Origin& origin : trial.origins)
+  for (const isa::Origin& origin : passes.origins)
     original.push_back(origin.line == 0 ? -1 : visits_[order.steps[origin.line - 1].value].instruction);
-  isa::insert(trial, kept_nops_->padding(trial, original));
-  isa::lay_out(trial);
-  align(trial, 1, static_cast<int>(program_.instructions[runs_[0].begin].address) % fetch.block_bytes, fetch);
-  return trial;
+  isa::insert(passes, kept_nops_->padding(passes, original));
+  isa::lay_out(passes);
+  align(passes, 1, static_cast<int>(program_.instructions[runs_[0].begin].address) % fetch.block_bytes,
+        fetch);
+  return passes;
 }
 
 std::vector<OwnLoop::Edit> OwnLoop::edits(const Order& order) const {
@@ -202,16 +203,16 @@ void OwnLoop::keep_distances(std::vector<Edit>& edits) const {
 
 /// Applies the moves, derives waits and nops over the whole kernel, and reads back all that differs.
 std::vector<OwnLoop::Edit> OwnLoop::derive(const std::vector<Edit>& moves) const {
-  const std::vector<Edit> pieces = covering(program_, moves);
-  isa::Program changed = joined(program_, pieces);
+  const std::vector<Edit> cover = covering(program_, moves);
+  isa::Program changed = joined(program_, cover);
   add_waits_and_nops(changed);
 
   // What was added has the origin of the instruction that it precedes.
   std::vector<Edit> result;
   std::size_t next = 0;
-  for (const Edit& piece : pieces) {
-    Edit edit{piece.begin, piece.end};
-    for (const Placed& placed : piece.instructions) {
+  for (const Edit& given : cover) {
+    Edit edit{given.begin, given.end};
+    for (const Placed& placed : given.instructions) {
       for (; next < changed.origins.size() && changed.origins[next].line == placed.original; ++next) {
         edit.instructions.push_back({-1, changed.instructions[next]});
       }
@@ -219,7 +220,7 @@ std::vector<OwnLoop::Edit> OwnLoop::derive(const std::vector<Edit>& moves) const
         edit.instructions.back().original = placed.original;
       }
     }
-    if (piece.end - piece.begin > 1 || edit != piece) result.push_back(std::move(edit));
+    if (given.end - given.begin > 1 || edit != given) result.push_back(std::move(edit));
   }
   return result;
 }

@@ -51,9 +51,10 @@ class OwnLoop {
   Order original_order() const;
   std::optional<OrderEntry> step_of(int instruction) const;
 
-  /// As lower_trial gives for a generated loop.
-  isa::Program trial(const Order& order, const models::FetchTiming& fetch) const;
-  /// In order of place. Outside the loop they only add the waits and nops that the new order needs.
+  /// The loop alone in this order, in the form that lower_steady_passes gives for a generated loop.
+  isa::Program steady_passes(const Order& order, const models::FetchTiming& fetch) const;
+  /// The edits that give the kernel this order, sorted by place. Outside the loop they only add the waits and
+  /// nops that the new order needs.
   std::vector<Edit> edits(const Order& order) const;
 
  private:

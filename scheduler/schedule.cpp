@@ -17,7 +17,7 @@ Scheduled schedule(const Source& source, const models::Device& device, const Opt
   }
   const Graph graph(source.loop->operations);
   Scheduled result;
-  const Order order = order_by_policy(task_of(source, graph, device), options, result.warnings);
+  const Order order = order_by_policy(policy_input(source, graph, device), options, result.warnings);
   result.program = lower(source, graph, order, device.core().fetch);
   result.pinned = pin(graph, order);
   return result;

@@ -17,7 +17,7 @@ const isa::Opcode* write_of(unsigned dwords) {
 
 }  // namespace
 
-int most_pieces(const Operation& operation) {
+int most_parts(const Operation& operation) {
   constexpr int kOffsetLimit = 1 << 16;
   for (const int dwords : {4, 2}) {
     const auto is_lone_write = [&](const std::vector<Statement>& copy) {
@@ -29,12 +29,12 @@ int most_pieces(const Operation& operation) {
   return 1;
 }
 
-isa::Instruction piece_of(const isa::Instruction& write, int piece, int pieces) {
-  const int dwords = write.operand[1].count / pieces;
+isa::Instruction part_of(const isa::Instruction& write, int part, int parts) {
+  const int dwords = write.operand[1].count / parts;
   isa::Instruction result = write;
   result.opcode = write_of(dwords);
-  result.operand[1] = write.operand[1].slice(piece * dwords, dwords);
-  result.modifiers.offset += 4 * piece * dwords;
+  result.operand[1] = write.operand[1].slice(part * dwords, dwords);
+  result.modifiers.offset += 4 * part * dwords;
   return result;
 }
 

@@ -29,7 +29,7 @@ struct ControlFlow {
   std::vector<int> rank;      ///< by block: its place in `order`
   std::vector<Loop> loops;    ///< in order of address
   std::vector<int> loop_of;   ///< the innermost loop of each block, or -1
-  int main_loop = -1;         ///< the likeliest to hold the kernel's time, judged from the code alone
+  int main_loop = -1;         ///< the likeliest to hold the kernel's time, going by the code alone
 
   /// Sets `order`, and `rank` to match. Nothing else writes either.
   void set_order(std::vector<int> blocks_in_order);

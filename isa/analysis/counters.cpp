@@ -49,7 +49,7 @@ class RegisterSet {
 /// What may be in flight at one point of the program, on any path to it.
 class InFlight {
  public:
-  /// What `instruction` must wait for. The producer is -1 if nothing.
+  /// Returns what `instruction` must wait for. The producer is -1 if it need not wait.
   MissingWait needed_by(const Instruction& instruction, Tags tags) const {
     MissingWait need{.producer = -1};
     if (pending_.empty()) return need;

@@ -17,7 +17,7 @@ namespace wavesim::isa {
 /// instructions in flight whose tags overlap its own.
 using Tags = std::uint64_t;
 
-/// The wait that does the work of both.
+/// The one wait that is as strict as `a` and `b` together.
 WaitCounts both(WaitCounts a, WaitCounts b);
 
 struct MissingWait {
@@ -34,8 +34,8 @@ struct MissingWait {
 std::vector<MissingWait> find_missing_waits(const Program& program, const ControlFlow& flow, Margin margin,
                                             std::span<const Tags> tags = {});
 
-/// Adds the loosest safe waits, as late as possible. Existing ones stay, or are tightened in place of a
-/// second.
+/// Adds the loosest safe waits, as late as possible. Existing waits stay, and one that stands just where
+/// another is needed is tightened instead.
 void insert_waits(Program& program, std::span<const Tags> tags = {});
 
 }  // namespace wavesim::isa

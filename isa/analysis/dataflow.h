@@ -38,7 +38,7 @@ void run_forward(const Program& program, const ControlFlow& flow, Run run, bool 
   }
 }
 
-/// As run_forward, for a `run` that returns a vector. Joins those of each block's last run, block by block.
+/// Calls run_forward with a `run` that returns a vector, and joins the vectors of each block's last run.
 template <typename State, typename Run>
 auto collect_forward(const Program& program, const ControlFlow& flow, Run run) {
   using Found = std::invoke_result_t<Run, const Block&, State&>;

@@ -198,7 +198,8 @@ class Tracker {
   }
 
  private:
-  /// The middle one of three instructions gives the VALU's latest writes a further cause.
+  /// Some hazards need three instructions. The middle one calls this to mark the VALU's latest writes with
+  /// `cause` too.
   void prolong_valu_writes(Cause cause, Marks& marks) const {
     const Demands& demands = rules_[static_cast<int>(cause)][0];
     if (demands.longest == 0) return;
@@ -209,8 +210,9 @@ class Tracker {
     }
   }
 
-  /// An MFMA's result takes the place of one that it overwrites. So does the scalar unit's, which waits for
-  /// the VALU's write. LLVM does not count on that, but Tensile does, when it resets EXEC after a v_cmpx.
+  /// Whether the instruction ends a mark by overwriting its registers. An MFMA does that to an MFMA's result,
+  /// and a scalar instruction to the VALU's, since it waits for that write. LLVM does not count on that, but
+  /// Tensile does, when it resets EXEC after a v_cmpx.
   bool supersedes(const Instruction& instruction, const Mark& mark) const {
     if (instruction.opcode->results == 0 || instruction.operand[0].range() != mark.registers) return false;
     if (instruction.unit() == Unit::mfma) return is_matrix_result(mark.cause);
@@ -234,7 +236,8 @@ class Tracker {
     return worst;
   }
 
-  /// Chains of MFMAs, and of one dot product, forward their accumulator.
+  /// Returns the kinds of a use, allowing for the accumulator that a chain of MFMAs or of equal dot products
+  /// forwards.
   std::uint32_t refined(const Uses::Entry& use, const Instruction& consumer, const Mark& mark) const {
     const bool same_opcode = consumer.opcode == mark.producer->opcode;
     if (mark.cause == Cause::dot_result && same_opcode) {

@@ -24,7 +24,7 @@ std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow
 bool is_nop(const Instruction& instruction);
 /// Whether it is a nop or an s_waitcnt, which only let time pass.
 bool is_idle(const Instruction& instruction);
-/// What an instruction counts for, between two others.
+/// The wait states that an instruction gives when it stands between two others.
 int wait_states_of(const Instruction& instruction);
 
 /// The nops that the rules would not put where they are, or not at their full length, in program order.
@@ -36,7 +36,7 @@ std::vector<Instruction> nops(int wait_states, Target target);
 /// Adds the fewest s_nop instructions that leave no hazard. Call it after `insert_waits`, then `lay_out`.
 void insert_nops(Program& program);
 
-/// What two instructions need between them.
+/// The wait states that must lie between the two instructions.
 int wait_states_between(const Instruction& producer, const Instruction& consumer, Target target,
                         Margin margin = Margin::safe);
 

@@ -132,7 +132,7 @@ constexpr std::pair<Family, std::string_view> kFamilies[] = {
 };
 // clang-format on
 
-/// By the id of an opcode.
+/// Returns each opcode's family, indexed by its id.
 std::vector<Family> tabulate_families() {
   std::vector<Family> families(opcodes().size());
   for (const auto& [family, stems] : kFamilies) {

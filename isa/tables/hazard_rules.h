@@ -29,7 +29,7 @@ enum class Cause : std::uint8_t {
   valu_wrote_sgpr,  ///< VCC and EXEC included
   valu_wrote_exec,
   valu_wrote_part,          ///< of a dword, by dst_sel or op_sel
-  valu_wrote_low_part,      ///< by dst_sel, and then in place of the above
+  valu_wrote_low_part,      ///< byte 0 or word 0, by dst_sel; it replaces valu_wrote_part
   valu_wrote_before_dgemm,  ///< This and the next are hazards among three instructions.
   valu_wrote_before_copy,   ///< to or from an AGPR
   narrow_result,            ///< part of a dword, whatever op_sel says
@@ -64,7 +64,7 @@ enum Use : std::uint32_t {
   kSgemmC = 1 << 15,
   kDgemmC = 1 << 16,
   kExactC = 1 << 17,       ///< C is exactly an earlier MFMA's result
-  kOtherShapeC = 1 << 18,  ///< and the two take as long but differ in K
+  kOtherShapeC = 1 << 18,  ///< C is that of an MFMA that takes as long but differs in K
   kLdsRead = 1 << 19,
   kVmemRead = 1 << 20,
   kVmemExec = 1 << 21,
@@ -84,7 +84,8 @@ struct Demands {
   int longest = 0;
 };
 
-/// By cause, then by the base-2 logarithm of an MFMA's passes, which is 0 for other instructions.
+/// The rules are indexed by cause, and then by the base-2 logarithm of an MFMA's passes, which is 0 for other
+/// instructions.
 using Rules = std::array<std::array<Demands, 5>, static_cast<int>(Cause::count)>;
 
 const Rules& rules(Target target, Margin margin);

@@ -47,7 +47,7 @@ int cycles_of(const Mfma& mfma, Target target) {
   return fast ? mfma.m : 2 * mfma.m;
 }
 
-/// Everything else follows from the shape and the types.
+/// Fills in the members that follow from the shape and the types.
 Mfma completed(Mfma mfma, Target target) {
   if (mfma.a_type == DataType::f32) mfma.family = MfmaFamily::sgemm;
   if (mfma.a_type == DataType::f64) mfma.family = MfmaFamily::dgemm;

@@ -8,7 +8,7 @@
 
 namespace wavesim::isa {
 
-/// Hazard class: f32 inputs, f64 inputs, and all the rest.
+/// The classes that the hazard rules tell apart: MFMAs with f32 inputs, with f64 inputs, and all the rest.
 enum class MfmaFamily : std::uint8_t { sgemm, dgemm, xdl };
 
 /// One matrix instruction on one target. The f8f6f4 opcodes have a row for each pair of input formats.
@@ -35,7 +35,7 @@ struct ElementPlace {
   bool operator==(const ElementPlace&) const = default;
 };
 
-/// For a sparse A, the storage that a group of four `k` shares.
+/// For a sparse A, this gives the storage that a group of four `k` shares.
 ElementPlace place_of_a(const Mfma& mfma, int block, int i, int k);
 ElementPlace place_of_b(const Mfma& mfma, int block, int k, int j);
 ElementPlace place_of_d(const Mfma& mfma, int block, int i, int j);

@@ -68,7 +68,7 @@ struct NamedFlag {
   std::string_view older_name = name;  ///< before gfx942, and for scalar memory
 };
 
-/// Those of memory instructions, in the order in which they follow the offset.
+/// The flags of memory instructions, in the order in which they follow the offset.
 inline constexpr NamedFlag kMemoryFlags[] = {
     {Flag::unorm, "unorm"}, {Flag::sc0, "sc0", "glc"}, {Flag::nt, "nt", "slc"}, {Flag::sc1, "sc1", "scc"},
     {Flag::lds, "lds"},     {Flag::gds, "gds"},        {Flag::a16, "a16"},      {Flag::tfe, "tfe"},
@@ -95,7 +95,7 @@ inline constexpr std::string_view kSelects[] = {"BYTE_0", "BYTE_1", "BYTE_2", "B
                                                 "WORD_0", "WORD_1", "DWORD"};
 inline constexpr std::string_view kUnused[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
 inline constexpr std::string_view kOutputModifiers[] = {"", "mul:2", "mul:4", "div:2"};
-/// After "HW_REG_".
+/// In the text, each of these names follows "HW_REG_".
 // clang-format off
 inline constexpr std::string_view kHardwareRegisters[] = {
     "", "MODE", "STATUS", "TRAPSTS", "HW_ID", "GPR_ALLOC", "LDS_ALLOC", "IB_STS",

@@ -46,7 +46,8 @@ class Constants {
     const auto a = value_of(instruction.operand[1]), b = value_of(instruction.operand[2]);
     if (!a) return std::nullopt;
     if (instruction.is(Arithmetic::move)) return a;
-    // Tensile writes a jump for each sign of the distance. That which negates a positive one never runs.
+    // Tensile writes a jump for each sign of the distance. The one that negates a positive distance never
+    // runs.
     if (instruction.is(Arithmetic::absolute) && static_cast<std::int32_t>(*a) < 0) return -*a;
     if (!b) return std::nullopt;
     if (instruction.is(Arithmetic::add)) return *a + *b;

@@ -32,7 +32,7 @@ bool is_title(std::string_view line) { return contains(line, "file format elf64-
 /// The lines of a listing, trimmed, and emptied unless they are headings or instructions of the code.
 std::vector<std::string_view> code_lines(std::string_view listing) {
   std::vector<std::string_view> lines = split(listing, '\n');
-  // What comes before the title is such as the command that printed it.
+  // Lines before the title, such as the command that printed the listing, are not code.
   bool in_code = std::ranges::none_of(lines, is_title);
   for (std::string_view& line : lines) {
     line = trim(line);
@@ -44,7 +44,7 @@ std::vector<std::string_view> code_lines(std::string_view listing) {
   return lines;
 }
 
-/// The last operands of the branches.
+/// The labels that the listing's branches name.
 std::unordered_set<std::string_view> branch_labels(const std::vector<std::string_view>& lines) {
   std::unordered_set<std::string_view> labels;
   for (const std::string_view line : lines) {

@@ -12,7 +12,7 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// By character code.
+/// Whether a character can be part of a word, indexed by its code.
 constexpr auto kInWord = [] {
   std::array<bool, 256> in_word{};
   for (const unsigned char c : std::string_view("0123456789_.$")) in_word[c] = true;

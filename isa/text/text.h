@@ -23,11 +23,11 @@ struct TooLong : InputError {
 /// Parses and lays out plain assembly: instructions, labels, comments, .p2align and .rept. Needs no LLVM.
 Program parse_program(std::string_view text, Target target);
 
-/// As in "v[4:7]" or "vcc".
+/// Names registers as assembly does, such as "v[4:7]" or "vcc".
 std::string to_text(RegRange registers);
 
-/// As LLVM prints it, so instructions that encode alike print alike. A direct branch leads to the label
-/// "L<target>".
+/// Prints an instruction as LLVM does, so instructions that encode alike print alike. A direct branch leads
+/// to the label "L<target>".
 std::string to_text(const Instruction& instruction, Target target);
 
 /// A listing that both `parse_program` and LLVM's assembler accept. Labels start with `label_prefix`.

@@ -23,8 +23,8 @@ std::unordered_map<std::string, OrderEntry> vocabulary(const Graph& graph) {
   add(OrderEntry::barrier());
   for (int level = 0; level < kPriorities; ++level) add(OrderEntry::priority(level));
   for (int operation = 0; operation < graph.operations(); ++operation) {
-    for (int pieces = most_pieces(graph.operation(operation)); pieces > 0; pieces /= 2) {
-      for (int piece = 0; piece < pieces; ++piece) add(OrderEntry::piece_of(operation, piece, pieces));
+    for (int parts = most_parts(graph.operation(operation)); parts > 0; parts /= 2) {
+      for (int part = 0; part < parts; ++part) add(OrderEntry::part_of(operation, part, parts));
     }
   }
   return steps;
@@ -38,9 +38,9 @@ std::string remedy_for_unknown(const Graph& graph, const std::string& word) {
   for (int operation = 0; operation < graph.operations(); ++operation) {
     const std::string& whole = graph.operation(operation).name;
     if (word.starts_with(whole + '[')) {
-      const int most = most_pieces(graph.operation(operation));
+      const int most = most_parts(graph.operation(operation));
       if (most == 1) return fmt::format("'{}' cannot be split", whole);
-      return fmt::format("give it as {} pieces, such as '{}[1/2]'", most == 2 ? "2" : "2 or 4", whole);
+      return fmt::format("give it as {} parts, such as '{}[1/2]'", most == 2 ? "2" : "2 or 4", whole);
     }
     names.push_back(whole);
   }
@@ -50,23 +50,22 @@ std::string remedy_for_unknown(const Graph& graph, const std::string& word) {
 }
 
 void require_each_once(const Graph& graph, const Order& order) {
-  std::vector<int> pieces(graph.operations(), 1);
+  std::vector<int> parts(graph.operations(), 1);
   std::vector<unsigned> seen(graph.operations());
   for (const OrderEntry step : order.steps) {
     if (!step.is_operation()) continue;
     const int operation = step.value;
-    if (seen[operation] != 0 &&
-        (pieces[operation] != step.pieces || (seen[operation] >> step.piece & 1) != 0)) {
+    if (seen[operation] != 0 && (parts[operation] != step.parts || (seen[operation] >> step.part & 1) != 0)) {
       fail("schedule.order: '{}' repeats work that the order already holds; remove one", name(graph, step));
     }
-    pieces[operation] = step.pieces;
-    seen[operation] |= 1U << step.piece;
+    parts[operation] = step.parts;
+    seen[operation] |= 1U << step.part;
   }
   for (int operation = 0; operation < graph.operations(); ++operation) {
-    const int piece = std::countr_one(seen[operation]);
-    if (piece < pieces[operation]) {
+    const int part = std::countr_one(seen[operation]);
+    if (part < parts[operation]) {
       fail("schedule.order: '{}' is missing; every operation appears once",
-           name(graph, OrderEntry::piece_of(operation, piece, pieces[operation])));
+           name(graph, OrderEntry::part_of(operation, part, parts[operation])));
     }
   }
 }

@@ -53,7 +53,7 @@ class ListScheduler {
   struct State {
     int missing = 0;   ///< predecessors yet to issue
     double ready = 0;  ///< when its inputs arrive
-    int piece = 0;     ///< how many have issued; 1 for a fence that a barrier has served
+    int part = 0;      ///< how many have issued; 1 for a fence that a barrier has served
     int ticket = 0;    ///< its place on its counter
   };
 
@@ -74,8 +74,8 @@ class ListScheduler {
     for (const Edge& edge : graph_.predecessors(vertex)) {
       Counter* counter = counter_of(edge.from);
       if (counter == nullptr || (edge.kind != Edge::Kind::value && !graph_.is_fence(vertex))) continue;
-      // Of the last pass only global reads are still in flight, and a write's first piece waits for them.
-      const bool arrived = edge.distance > 0 ? state_[vertex].piece > 0 || counter == &lds_
+      // Of the last pass only global reads are still in flight, and a write's first part waits for them.
+      const bool arrived = edge.distance > 0 ? state_[vertex].part > 0 || counter == &lds_
                                              : state_[edge.from].ticket <= counter->awaited;
       if (arrived) continue;
       cycles = kIssueCycles;
@@ -84,7 +84,7 @@ class ListScheduler {
     return cycles;
   }
 
-  /// As wait_cycles, without a wait that will go in the slot before.
+  /// Returns wait_cycles, or 0 if the wait will move to the slot before.
   int own_wait(int vertex, bool commit) {
     const int cycles = wait_cycles(vertex, commit);
     const bool hoisted =
@@ -102,11 +102,12 @@ class ListScheduler {
     return share_barriers_ && graph_.is_fence(vertex) ? std::max(start, twins_ready(vertex)) : start;
   }
 
-  /// When the fences that hand over in the same direction can share this one's barrier.
+  /// The time from which this fence can share a barrier with its twins, which hand over in the same
+  /// direction.
   double twins_ready(int fence) const {
     double time = 0;
     for (const int twin : graph_.fences()) {
-      if (state_[twin].piece > 0 || graph_.handover_of(twin).fills != graph_.handover_of(fence).fills)
+      if (state_[twin].part > 0 || graph_.handover_of(twin).fills != graph_.handover_of(fence).fills)
         continue;
       time = std::max(time, state_[twin].missing > 0 ? table_[fence].deadline + delay_ : state_[twin].ready);
     }
@@ -123,7 +124,7 @@ class ListScheduler {
     double best_start = kUnready;
     for (const int vertex : ready_) {
       const Timetable::Entry& entry = table_[vertex];
-      const bool overdue = entry.deadline + state_[vertex].piece * entry.lds_gap + grace_ < due;
+      const bool overdue = entry.deadline + state_[vertex].part * entry.lds_gap + grace_ < due;
       double start = free_start(vertex);
       if (overdue) start = std::min(start, std::max(now_, state_[vertex].ready));
       if (start >= best_start || start > close) continue;
@@ -165,8 +166,8 @@ class ListScheduler {
       valu_clear_ = now_ - kIssueCycles + valu_to_memory_;
     }
     if (Counter* counter = counter_of(vertex)) state_[vertex].ticket = ++counter->issued;
-    order_.steps.push_back(OrderEntry::piece_of(vertex, state_[vertex].piece, entry.pieces));
-    if (++state_[vertex].piece == entry.pieces) retire(vertex);
+    order_.steps.push_back(OrderEntry::part_of(vertex, state_[vertex].part, entry.parts));
+    if (++state_[vertex].part == entry.parts) retire(vertex);
   }
 
   /// One barrier serves every fence that is ready for it, unless that would cut short a global read's time.
@@ -179,7 +180,7 @@ class ListScheduler {
       const bool twin = share_barriers_ && graph_.handover_of(other).fills == graph_.handover_of(fence).fills;
       if (other != fence && !twin && std::max(state_[other].ready, table_[other].release + delay_) > now_)
         continue;
-      state_[other].piece = 1;
+      state_[other].part = 1;
       retire(other);
     }
   }
@@ -207,11 +208,11 @@ class ListScheduler {
   Order order_;
   Counter lds_, loads_;
   double now_ = 0;
-  double delay_ = 0;  ///< by which the MFMAs lag the timetable
+  double delay_ = 0;  ///< how far the MFMAs lag the timetable
   double matrix_free_ = 0, valu_free_ = 0, lds_free_ = 0, memory_free_ = 0;
   double valu_clear_ = 0;  ///< when an LDS or memory instruction may follow the last vector one
   bool slot_empty_ = false;
-  bool slot_closed_ = false;  ///< by a barrier, after which all waves would crowd the same unit
+  bool slot_closed_ = false;  ///< A barrier closes a slot, since all waves would then crowd the same unit.
 };
 
 }  // namespace

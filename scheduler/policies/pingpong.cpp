@@ -12,7 +12,7 @@
 
 #include "scheduler/costs.h"
 #include "scheduler/policies/policies.h"
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 #include "support/error.h"
 #include "support/integers.h"
 
@@ -23,7 +23,7 @@ namespace {
 constexpr std::array kClusterCounts = {1, 2, 3, 4, 6, 8};
 /// How far a phase is filled, in percent of the time that its cluster's MFMAs take.
 constexpr std::array kFillings = {50, 65, 80, 100, 125, 160, 200};
-constexpr int kTurnCycles = 24;  ///< for which the matrix core idles at each barrier
+constexpr int kTurnCycles = 24;  ///< The matrix core idles this long at each barrier.
 constexpr int kLdsLatency = 64;
 
 /// How work is dealt out.
@@ -120,7 +120,7 @@ class Phases {
     return std::max({work.issue, lds > 0 ? lds + kLdsLatency : 0, lds / 2 + work.on(Resource::memory)});
   }
 
-  /// From one barrier to the next, with half of the waves in each phase of the cluster.
+  /// The time from one barrier to the next, with half of the waves in each phase of the cluster.
   int turn_cycles(int cluster) const {
     const Cost& moving = work_[2 * cluster];
     const Cost& compute = work_[2 * cluster + 1];
@@ -185,32 +185,32 @@ Order Phases::arrange() const {
   // The order within the slot between two compute phases.
   constexpr double kFiller = 0.05, kLower = 0.1, kClose = 0.2, kReads = 0.3, kWrites = 0.4, kLoads = 0.5,
                    kVector = 0.6, kOpen = 0.8, kRaise = 0.9;
-  Wishes wishes(*graph_);
+  TargetSlots targets(*graph_);
   for (int c = 0; c < dealing_.clusters; ++c) {
     const int before = first_mfma(c) - 1;
     const int last = first_mfma(c + 1) - 1;
-    wishes.add(before + kClose, OrderEntry::barrier());
+    targets.add(before + kClose, OrderEntry::barrier());
     for (const int vertex : members_[2 * c]) {
-      if (graph_->is_fence(vertex)) wishes.set(vertex, before + kClose);
-      if (graph_->is(vertex, Role::lds_read)) wishes.set(vertex, before + kReads);
-      if (graph_->is(vertex, Role::lds_write)) wishes.set(vertex, before + kWrites);
-      if (graph_->is(vertex, Role::global_read)) wishes.set(vertex, before + kLoads);
-      if (graph_->is(vertex, Role::vector)) wishes.set(vertex, before + kVector);
+      if (graph_->is_fence(vertex)) targets.set(vertex, before + kClose);
+      if (graph_->is(vertex, Role::lds_read)) targets.set(vertex, before + kReads);
+      if (graph_->is(vertex, Role::lds_write)) targets.set(vertex, before + kWrites);
+      if (graph_->is(vertex, Role::global_read)) targets.set(vertex, before + kLoads);
+      if (graph_->is(vertex, Role::vector)) targets.set(vertex, before + kVector);
     }
-    wishes.add(before + kOpen, OrderEntry::barrier());
-    wishes.add(before + kRaise, OrderEntry::priority(1));
+    targets.add(before + kOpen, OrderEntry::barrier());
+    targets.add(before + kRaise, OrderEntry::priority(1));
     int fillers = 0;
     for (const int vertex : members_[2 * c + 1]) fillers += costs_[vertex].issue;
     int issued = 0;
     for (const int vertex : members_[2 * c + 1]) {
       const int slot = first_mfma(c) + issued * (last - before) / std::max(fillers, 1);
-      if (graph_->is_fence(vertex)) wishes.set(vertex, last + kClose);
-      if (graph_->is(vertex, Role::vector)) wishes.set(vertex, slot + kFiller);
+      if (graph_->is_fence(vertex)) targets.set(vertex, last + kClose);
+      if (graph_->is(vertex, Role::vector)) targets.set(vertex, slot + kFiller);
       issued += costs_[vertex].issue;
     }
-    wishes.add(last + kLower, OrderEntry::priority(0));
+    targets.add(last + kLower, OrderEntry::priority(0));
   }
-  return std::move(wishes).arrange(true);
+  return std::move(targets).arrange(true);
 }
 
 std::vector<Cost> costs_of_half(const PolicyInput& input) {

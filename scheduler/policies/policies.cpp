@@ -18,7 +18,7 @@ void warn_of_ignored_keys(const Options& options, std::vector<std::string>& warn
 
 }  // namespace
 
-PolicyInput task_of(const Source& source, const Graph& graph, const models::Device& device) {
+PolicyInput policy_input(const Source& source, const Graph& graph, const models::Device& device) {
   return {graph, device, source.waves, can_stagger(source)};
 }
 
@@ -36,7 +36,7 @@ Order order_by_policy(const PolicyInput& input, const Options& options, std::vec
       return sia3(input, options, warnings);
     case Policy::list: {
       ListTuning tuning = usual_tuning(input.graph);
-      if (options.split_local_writes) tuning.pieces = *options.split_local_writes ? 2 : 1;
+      if (options.split_local_writes) tuning.parts = *options.split_local_writes ? 2 : 1;
       return list(input, tuning);
     }
     case Policy::pingpong:

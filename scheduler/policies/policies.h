@@ -20,7 +20,7 @@ struct PolicyInput {
   bool only_reorders = false;  ///< someone else's loop: no write is split, and no barrier or nop added
 };
 
-PolicyInput task_of(const Source& source, const Graph& graph, const models::Device& device);
+PolicyInput policy_input(const Source& source, const Graph& graph, const models::Device& device);
 
 /// The order that the options ask for, by any policy but `search`.
 Order order_by_policy(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings);
@@ -32,9 +32,10 @@ Order sia1(const PolicyInput& input);
 Order sia2(const PolicyInput& input);
 Order sia3(const PolicyInput& input, const Options& options, std::vector<std::string>& warnings);
 
-/// The judgements that `list` makes, which a search may vary.
+/// The heuristic settings of the `list` policy, which a search may vary.
 struct ListTuning {
-  int pieces = 0;          ///< of each wide LDS write; 0 is as many as it takes to fit under an MFMA
+  int parts =
+      0;  ///< Each wide LDS write is split into so many; 0 splits it if it does not fit under an MFMA.
   double lds_pace = 1.5;   ///< LDS accesses lie this many times their cost apart, where there is room
   double load_pace = 1.5;  ///< the same for global loads
   int lds_latency = 96;    ///< cycles allowed for an LDS access, queueing included
@@ -48,7 +49,7 @@ Order list(const PolicyInput& input, const ListTuning& tuning);
 
 /// Throws InputError unless the waves can be staggered.
 Order pingpong(const PolicyInput& input);
-/// The same with each number of phases that it chooses from; none unless the waves can be staggered.
+/// Returns pingpong's best order for each number of phases, or none if the waves cannot be staggered.
 std::vector<Order> pingpong_variants(const PolicyInput& input);
 
 /// Throws InputError for an order that is incomplete or would change the result.

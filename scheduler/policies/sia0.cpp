@@ -6,7 +6,7 @@
 
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 
 namespace wavesim::scheduler {
 
@@ -15,11 +15,11 @@ Order sia0(const PolicyInput& input) {
   constexpr double kLoads = -0.9, kReads = -0.6, kWrites = -0.3;
   const Graph& graph = input.graph;
   const SubIterations steps(graph);
-  Wishes wishes(graph);
-  wishes.set(graph.of(Role::global_read), kLoads);
-  for (int k = 0; k < steps.count(); ++k) wishes.set(steps.reads_in(k), steps.start(k) + kReads);
-  wishes.set(graph.of(Role::lds_write), steps.start(std::max(steps.turn() - 1, 0)) + kWrites);
-  return std::move(wishes).arrange();
+  TargetSlots targets(graph);
+  targets.set(graph.of(Role::global_read), kLoads);
+  for (int k = 0; k < steps.count(); ++k) targets.set(steps.reads_in(k), steps.start(k) + kReads);
+  targets.set(graph.of(Role::lds_write), steps.start(std::max(steps.turn() - 1, 0)) + kWrites);
+  return std::move(targets).arrange();
 }
 
 }  // namespace wavesim::scheduler

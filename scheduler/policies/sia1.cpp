@@ -6,7 +6,7 @@
 
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 
 namespace wavesim::scheduler {
 
@@ -15,18 +15,18 @@ Order sia1(const PolicyInput& input) {
   constexpr double kFirstReads = -0.8, kLoads = -0.6, kOtherReads = -0.4, kWrites = -0.2;
   const Graph& graph = input.graph;
   const SubIterations steps(graph);
-  Wishes wishes(graph);
+  TargetSlots targets(graph);
   for (int k = 0; k < steps.count(); ++k) {
     const std::span<const int> reads = steps.reads_in(k);
-    wishes.set(reads.first(reads.size() / 2), steps.start(k) + kFirstReads);
-    wishes.set(reads.subspan(reads.size() / 2), steps.start(k) + kOtherReads);
+    targets.set(reads.first(reads.size() / 2), steps.start(k) + kFirstReads);
+    targets.set(reads.subspan(reads.size() / 2), steps.start(k) + kOtherReads);
   }
 
   const auto deal = [&](Role role, int first, int end, double place) {
     const std::span<const int> operations = graph.of(role);
     for (std::size_t i = 0; i < operations.size(); ++i) {
-      wishes.set(operations[i],
-                 steps.start(first + static_cast<int>(i * (end - first) / operations.size())) + place);
+      targets.set(operations[i],
+                  steps.start(first + static_cast<int>(i * (end - first) / operations.size())) + place);
     }
   };
   // With one iteration of prefetch a write follows its load within the pass, so the writes go last.
@@ -34,7 +34,7 @@ Order sia1(const PolicyInput& input) {
   const bool deep_prefetch = graph.stages() > 2;
   deal(Role::global_read, 0, deep_prefetch ? end : std::max(end - 1, 1), kLoads);
   deal(Role::lds_write, deep_prefetch ? 0 : end - 1, end, kWrites);
-  return std::move(wishes).arrange();
+  return std::move(targets).arrange();
 }
 
 }  // namespace wavesim::scheduler

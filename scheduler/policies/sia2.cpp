@@ -3,7 +3,7 @@
 
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 
 namespace wavesim::scheduler {
 
@@ -14,15 +14,15 @@ Order sia2(const PolicyInput& input) {
   const Graph& graph = input.graph;
   const SubIterations steps(graph);
   const double last = steps.mfmas() - 1;
-  Wishes wishes(graph);
-  wishes.set(graph.of(Role::global_read), kLoads);
+  TargetSlots targets(graph);
+  targets.set(graph.of(Role::global_read), kLoads);
   for (int k = 0; k < steps.count(); ++k)
-    wishes.set(steps.reads_in(k), k < steps.turn() ? kReads : last + kNextReads);
-  wishes.add(kRaise, OrderEntry::priority(3));
-  wishes.add(last + kLower, OrderEntry::priority(1));
-  wishes.set(graph.of(Role::lds_write), last + kWrites);
-  wishes.add(last + kReady, OrderEntry::priority(2));
-  return std::move(wishes).arrange();
+    targets.set(steps.reads_in(k), k < steps.turn() ? kReads : last + kNextReads);
+  targets.add(kRaise, OrderEntry::priority(3));
+  targets.add(last + kLower, OrderEntry::priority(1));
+  targets.set(graph.of(Role::lds_write), last + kWrites);
+  targets.add(last + kReady, OrderEntry::priority(2));
+  return std::move(targets).arrange();
 }
 
 }  // namespace wavesim::scheduler

@@ -15,7 +15,7 @@
 #include "models/instruction_cost.h"
 #include "scheduler/policies/policies.h"
 #include "scheduler/policies/sub_iterations.h"
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 #include "scheduler/split_writes.h"
 #include "support/integers.h"
 
@@ -28,7 +28,7 @@ constexpr int kWhole = 100;
 constexpr int kReturnQuadsPerDword = 10;
 constexpr int kLdsQueueEntries = 16;
 constexpr int kIncrementInstructions = 18;
-constexpr int kWrite128Quads = 5, kWrite64Quads = 3, kWrite32Quads = 2;  ///< to issue
+constexpr int kWrite128Quads = 5, kWrite64Quads = 3, kWrite32Quads = 2;  ///< the time to issue each
 constexpr int kSplitWriteQuads = 27;  ///< what a dword write with its bank conflicts takes
 
 /// The order within a slot. Tensile's slot n ends with the MFMA of index n, so it follows the n-th.
@@ -88,7 +88,8 @@ class ReadDealer {
   std::deque<int> queue_;
 };
 
-/// The list positions of `items` instructions, padded so that the last one's global read gets a slot.
+/// The length of Tensile's list for `items` instructions, in hundredths, padded so that the last one's global
+/// read gets a slot.
 int padded_length(int items, int rate) {
   const int length = (items - 1) * kWhole + 1;
   return length + rate - length % rate + rate % kWhole;
@@ -111,35 +112,35 @@ class Planner {
         warnings_(warnings),
         waves_(input.waves),
         steps_(graph_),
-        wishes_(graph_),
+        targets_(graph_),
         mfma_(mfma_quads(graph_, input.device.target())),
         paired_(graph_.stages() > 2) {}
 
   Order plan() && {
-    for (int i = 0; i < steps_.mfmas(); ++i) wishes_.set(graph_.of(Role::mfma)[i], i + kMfma);
+    for (int i = 0; i < steps_.mfmas(); ++i) targets_.set(graph_.of(Role::mfma)[i], i + kMfma);
     place_current_reads();
     place_next_reads();
     if (graph_.stages() == 1) {
-      wishes_.set(graph_.of(Role::global_read), -1 + kRead);
+      targets_.set(graph_.of(Role::global_read), -1 + kRead);
     } else {
       if (!paired_) place_loads_first();
       place_writes();
     }
     place_scalars();
     place_packs();
-    return std::move(wishes_).arrange();
+    return std::move(targets_).arrange();
   }
 
  private:
   int slots_for(int quads) const { return ceil_div(std::max(quads, 0), mfma_.length); }
   int scalars_per_slot() const { return std::max(ceil_div(mfma_.room, 2), 1); }
 
-  /// Sets the reads' wishes, evenly closer together if they would pass slot `last`.
+  /// Targets the reads at `slots`, or spreads them evenly up to slot `last` if they would pass it.
   void place_reads(std::span<const int> reads, const std::vector<int>& slots, int last, double order) {
     for (std::size_t i = 0; i < reads.size(); ++i) {
       const int first = std::min(slots.front(), last);
       const int even = first + static_cast<int>(i * (last - first + 1) / reads.size());
-      wishes_.set(reads[i], (slots.back() > last ? even : slots[i]) + order);
+      targets_.set(reads[i], (slots.back() > last ? even : slots[i]) + order);
     }
   }
 
@@ -151,7 +152,7 @@ class Planner {
       if (reads.empty()) continue;
       int free = 0;
       for (const int read : reads) {
-        const int last_user = static_cast<int>(wishes_.earliest(read));
+        const int last_user = static_cast<int>(targets_.earliest(read));
         if (last_user >= 0) free = std::max(free, std::min(steps_.containing(last_user) + 1, k));
       }
       std::vector<int> slots;
@@ -171,7 +172,7 @@ class Planner {
     const int row = static_cast<int>(std::sqrt(steps_.start(k + 1) - steps_.start(k)));
     for (const int read : steps_.reads_in(k)) {
       const int slot = is_packed(read) ? 0 : steps_.first_use(read) - row;
-      wishes_.set(read, std::max(slot, steps_.start(k)) + kRead);
+      targets_.set(read, std::max(slot, steps_.start(k)) + kRead);
     }
   }
 
@@ -207,7 +208,7 @@ class Planner {
     if (turn == steps_.count() || steps_.reads_in(turn).empty()) return;
     const int size = steps_.start(turn + 1) - steps_.start(turn);
     barrier_ = steps_.start(turn + 1) - std::min(slots_to_prefetch(steps_.reads_in(turn)), size - 1) - 1;
-    wishes_.set_fences(true, barrier_ + kFullBarrier);
+    targets_.set_fences(true, barrier_ + kFullBarrier);
     ReadDealer dealer(mfma_, waves_);
     for (int k = turn; k < steps_.count(); ++k) {
       std::vector<int> slots;
@@ -243,7 +244,7 @@ class Planner {
     rate = std::max(rate, needed);
     for (int i = 0; i < count; ++i) {
       const int slot = i * kWhole / rate;
-      wishes_.set(loads[i], slot + kScalar);
+      targets_.set(loads[i], slot + kScalar);
     }
     loads_done_ = std::max(ceil_div(count * kWhole, rate) - 1, 0);
   }
@@ -282,10 +283,10 @@ class Planner {
     if (has_one_buffer()) {
       slot = std::max(slot, reads_possible_);
       for (int k = 0; k < steps_.turn(); ++k) {
-        for (const int read : steps_.reads_in(k)) wishes_.hasten(read, slot + kRead);
+        for (const int read : steps_.reads_in(k)) targets_.hasten(read, slot + kRead);
       }
     }
-    wishes_.set_fences(false, slot + kFreeBarrier);
+    targets_.set_fences(false, slot + kFreeBarrier);
   }
 
   /// Each item of the list is one global read with the writes that it fills. With two iterations of prefetch
@@ -311,27 +312,27 @@ class Planner {
     free_buffer(std::max(first - 1, 0));
     for (int i = 0; i < std::ssize(writes); ++i) {
       const int slot = slot_at((empty + i * filled / static_cast<int>(writes.size())) * kWhole);
-      wishes_.set(writes[i], slot + kWrite);
-      if (std::ssize(writes) == filled) wishes_.split(writes[i], pieces_for(writes[i], slot, rate));
+      targets_.set(writes[i], slot + kWrite);
+      if (std::ssize(writes) == filled) targets_.split(writes[i], parts_for(writes[i], slot, rate));
     }
     for (int i = 0; paired_ && i < std::ssize(loads); ++i) {
-      const int follows = static_cast<int>(wishes_.earliest(loads[i])) + (rate < kWhole ? 1 : 0);
+      const int follows = static_cast<int>(targets_.earliest(loads[i])) + (rate < kWhole ? 1 : 0);
       const int slot = std::max(slot_at(i * kWhole + rate % kWhole), i < empty ? 0 : std::min(follows, last));
-      wishes_.set(loads[i], slot + kLoad);
+      targets_.set(loads[i], slot + kLoad);
     }
   }
 
-  /// Unless the options decide, a write is split if only its pieces fit under an MFMA.
-  int pieces_for(int write, int slot, int rate) const {
+  /// Unless the options decide, a write is split if only its parts fit under an MFMA.
+  int parts_for(int write, int slot, int rate) const {
     const bool asked = options_.split_local_writes.has_value();
-    if (!options_.split_local_writes.value_or(true) || most_pieces(graph_.operation(write)) < 4) return 1;
+    if (!options_.split_local_writes.value_or(true) || most_parts(graph_.operation(write)) < 4) return 1;
     const int spare = mfma_.length - 1;
     if (!asked && (spare > kWrite128Quads || spare <= kWrite32Quads ||
                    kWhole / rate * mfma_.length <= kSplitWriteQuads))
       return 1;
-    const int pieces = spare > kWrite64Quads || (asked && 4 * rate >= kWhole) ? 2 : 4;
+    const int parts = spare > kWrite64Quads || (asked && 4 * rate >= kWhole) ? 2 : 4;
     const int settle = asked ? 0 : slots_for(kSplitWriteQuads);
-    return rate * pieces < kWhole && slot + pieces - 1 + settle < barrier_ ? pieces : 1;
+    return rate * parts < kWhole && slot + parts - 1 + settle < barrier_ ? parts : 1;
   }
 
   void place_scalars() {
@@ -339,12 +340,12 @@ class Planner {
     int used = 0;
     for (const int scalar : graph_.sequence()) {
       if (!graph_.is(scalar, Role::scalar)) continue;
-      const bool after_loads = wishes_.earliest(scalar) >= slot + 1;
+      const bool after_loads = targets_.earliest(scalar) >= slot + 1;
       if (after_loads || used >= scalars_per_slot()) {
-        slot = std::max(slot + 1, static_cast<int>(wishes_.earliest(scalar)) + 1);
+        slot = std::max(slot + 1, static_cast<int>(targets_.earliest(scalar)) + 1);
         used = 0;
       }
-      wishes_.set(scalar, slot + kScalar);
+      targets_.set(scalar, slot + kScalar);
       used += static_cast<int>(graph_.operation(scalar).copies[0].size());
     }
   }
@@ -367,7 +368,7 @@ class Planner {
       const int first = steps_.start(k) - (k < steps_.count() ? 0 : ceil_div(count, per_slot) - 1);
       for (int i = 0; i < count; ++i) {
         const int later = std::max(i - 2, 0) / per_slot;
-        wishes_.set(packs[k][i], first + later + kPack);
+        targets_.set(packs[k][i], first + later + kPack);
       }
     }
   }
@@ -377,7 +378,7 @@ class Planner {
   std::vector<std::string>& warnings_;
   int waves_;
   SubIterations steps_;
-  Wishes wishes_;
+  TargetSlots targets_;
   MfmaQuads mfma_;
   bool paired_;             ///< two or more iterations of global prefetch
   int reads_done_ = 0;      ///< the slot by which this pass's reads have returned

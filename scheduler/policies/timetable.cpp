@@ -15,7 +15,7 @@ namespace {
 constexpr int kBarrierCycles = 12;
 constexpr int kLoadLatency = 300;  ///< about that of an L2 hit
 
-/// A resource whose users take turns, from the start of the pass, or in negated time from its end.
+/// A resource whose users take turns. A backward sweep counts in negated time from the end of the pass.
 class Turns {
  public:
   Turns(bool forward, double period) : forward_(forward), free_(forward ? 0 : -period) {}
@@ -84,14 +84,13 @@ void Timetable::set_costs(const PolicyInput& input) {
   // With a second wave on the SIMD, that wave's MFMAs run while a write holds this one.
   for (const int write : graph_.of(Role::lds_write)) {
     Entry& entry = entries_[write];
-    const int most = input.only_reorders ? 1 : most_pieces(graph_.operation(write));
+    const int most = input.only_reorders ? 1 : most_parts(graph_.operation(write));
     const auto too_wide = [&] {
-      return tuning_.pieces > 0 ? entry.pieces < tuning_.pieces
-                                : entry.pieces < 2 && entry.cost.issue > shadow;
+      return tuning_.parts > 0 ? entry.parts < tuning_.parts : entry.parts < 2 && entry.cost.issue > shadow;
     };
-    while (entry.pieces < most && too_wide()) {
-      entry.pieces *= 2;
-      entry.cost = cost_of(graph_.operation(write), entry.pieces, input.device, input.waves);
+    while (entry.parts < most && too_wide()) {
+      entry.parts *= 2;
+      entry.cost = cost_of(graph_.operation(write), entry.parts, input.device, input.waves);
     }
   }
 }
@@ -101,7 +100,7 @@ void Timetable::set_period() {
   Cost mfmas;
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
     const Entry& entry = entries_[vertex];
-    all.add(entry.cost, entry.pieces);
+    all.add(entry.cost, entry.parts);
     if (graph_.is(vertex, Role::mfma)) mfmas.add(entry.cost);
   }
   // About every other result from memory needs a wait, which takes an issue slot too.
@@ -126,13 +125,14 @@ void Timetable::set_period() {
   }
 }
 
-/// For which one piece keeps other work out of the MFMAs' shadows.
+/// The cycles for which the operation, or one part of a split write, keeps other work out of the MFMAs'
+/// shadows.
 double Timetable::issue_cycles(const Entry& entry) const {
   return std::max(entry.cost.issue * filler_stretch_, entry.cost.on(Resource::valu) * valu_stretch_);
 }
 
-/// The earliest start of each vertex, or backwards the latest, no better than its `bound`, when those that
-/// share a resource take turns. MFMAs stay at their bounds.
+/// Going forward, returns the earliest start of each vertex, and going backward the latest. Vertices that
+/// share a resource take turns, and none passes its `bound`. MFMAs stay at their bounds.
 std::vector<double> Timetable::sweep(bool forward, const std::vector<double>& bound) const {
   // Backwards, times are negated, so one rule serves both ways.
   const double sign = forward ? 1 : -1;
@@ -157,10 +157,10 @@ std::vector<double> Timetable::sweep(bool forward, const std::vector<double>& bo
     if (!graph_.is(vertex, Role::mfma)) {
       const Entry& entry = entries_[vertex];
       const double issue = issue_cycles(entry);
-      const double in_wave = issue * entry.pieces;
-      const double in_lds = entry.lds_gap * entry.pieces;
-      const double in_memory = entry.memory_gap * entry.pieces;
-      length = (entry.pieces - 1) * std::max(issue, entry.lds_gap) + issue;
+      const double in_wave = issue * entry.parts;
+      const double in_lds = entry.lds_gap * entry.parts;
+      const double in_memory = entry.memory_gap * entry.parts;
+      length = (entry.parts - 1) * std::max(issue, entry.lds_gap) + issue;
       const double unhindered = time[vertex] + (forward ? 0 : length);
       time[vertex] = std::max({unhindered, wave.next(in_wave), lds.next(in_lds), memory.next(in_memory)});
       // Issue slots are shared with whatever is ready, so one that waits for the LDS holds up nothing else.

@@ -12,20 +12,20 @@ namespace wavesim::scheduler {
 class Timetable {
  public:
   struct Entry {
-    Cost cost;  ///< of one piece
-    int pieces = 1;
+    Cost cost;  ///< of one part
+    int parts = 1;
     double lds_gap = 0, memory_gap = 0;  ///< to the next user of that resource
-    double release = 0;                  ///< before which it had better not issue
-    double deadline = 0;                 ///< after which an MFMA will wait for it
+    double release = 0;                  ///< It should not issue before this time.
+    double deadline = 0;                 ///< If it issues later, an MFMA will wait for it.
   };
 
   Timetable(const PolicyInput& input, const ListTuning& tuning);
 
   const Entry& operator[](int vertex) const { return entries_[vertex]; }
-  /// From one MFMA to the next, stretched if another resource bounds the loop.
+  /// The time from one MFMA to the next, stretched if another resource bounds the loop.
   double slot_cycles(int mfma) const { return entries_[mfma].cost.on(Resource::matrix) * stretch_; }
-  /// From the end of the source's issue until the target may start. A global read may take much longer, so
-  /// release times give it all the time there is.
+  /// The time from the end of the issue of `edge.from` until `edge.to` may start. A global read may take much
+  /// longer, so release times give it all the time there is.
   double latency(const Edge& edge) const;
 
  private:

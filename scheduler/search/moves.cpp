@@ -18,7 +18,7 @@ bool is_mfma(const Graph& graph, OrderEntry step) {
   return step.is_operation() && graph.is(step.value, Role::mfma);
 }
 
-/// 1 most often, and each doubling up to `most` about half as often as the one before.
+/// Draws 1 most often, and each doubling up to `most` about half as often as the one before.
 int draw_size(Random& random, int most) {
   const int scale = std::min(1 << std::countr_zero(random() | 1U << 16), most);
   return scale + (scale > 1 ? draw(random, scale) : 0);
@@ -83,7 +83,7 @@ void shift_step(const Graph& graph, Steps& steps, int place, int amount, bool ta
   }
 }
 
-/// The places to go on from `place` to get just past the next MFMA, with the sign of `direction`.
+/// How far the step at `place` must move to get just past the next MFMA, with the sign of `direction`.
 int past_next_mfma(const Graph& graph, const Steps& steps, int place, int direction) {
   int i = place + direction;
   while (i >= 0 && i < std::ssize(steps) && !is_mfma(graph, steps[i])) i += direction;
@@ -106,14 +106,14 @@ void slide_run(const Graph& graph, Steps& steps, int place, const Move& move) {
   for (const int i : places) shift_step(graph, steps, i, past_next_mfma(graph, steps, i, direction), true);
 }
 
-void split_write(const Graph& graph, Steps& steps, int operation, int pieces) {
-  const auto is_piece = [&](OrderEntry step) { return step.is_operation() && step.value == operation; };
-  const auto first = static_cast<int>(std::ranges::find_if(steps, is_piece) - steps.begin());
-  std::erase_if(steps, is_piece);
-  for (int piece = 0; piece < pieces; ++piece) {
-    steps.insert(steps.begin() + first + piece, OrderEntry::piece_of(operation, piece, pieces));
+void split_write(const Graph& graph, Steps& steps, int operation, int parts) {
+  const auto is_part = [&](OrderEntry step) { return step.is_operation() && step.value == operation; };
+  const auto first = static_cast<int>(std::ranges::find_if(steps, is_part) - steps.begin());
+  std::erase_if(steps, is_part);
+  for (int part = 0; part < parts; ++part) {
+    steps.insert(steps.begin() + first + part, OrderEntry::part_of(operation, part, parts));
   }
-  for (int piece = pieces - 1; piece > 0; --piece) shift_step(graph, steps, first + piece, 2 * piece, true);
+  for (int part = parts - 1; part > 0; --part) shift_step(graph, steps, first + part, 2 * part, true);
 }
 
 /// The place of the step, or of its equal, that is nearest to where it was; -1 if it is gone.
@@ -169,7 +169,7 @@ Move::Kind draw_kind(const PolicyInput& input, OrderEntry step, Random& random) 
   const Move::Kind kind = entry->first;
   if (input.only_reorders && (kind == waits || kind == align || kind == split)) return slide;
   if (!step.is_operation()) return kind == split ? drop : kind == stream ? slide : kind;
-  return kind == split && most_pieces(input.graph.operation(step.value)) == 1 ? slide : kind;
+  return kind == split && most_parts(input.graph.operation(step.value)) == 1 ? slide : kind;
 }
 
 }  // namespace
@@ -191,7 +191,7 @@ Move propose(const PolicyInput& input, const Order& order, int place, Random& ra
       move.takes_later = draw(random, 2) == 0;
       break;
     case Move::Kind::split:
-      move.count = std::min(1 << draw(random, 3), most_pieces(input.graph.operation(step.value)));
+      move.count = std::min(1 << draw(random, 3), most_parts(input.graph.operation(step.value)));
       break;
     case Move::Kind::align:
       move.amount = 4 * draw(random, input.device.core().fetch.block_bytes / 4);

@@ -15,7 +15,7 @@ struct Move {
     slide,   ///< `count` steps that are not MFMAs go one MFMA slot on, or back
     stream,  ///< as slide, for steps of one role
     cross,   ///< as shift, but past barriers, which are then added where they are missing
-    split,   ///< a write becomes `count` pieces
+    split,   ///< a write becomes `count` parts
     drop,    ///< a barrier or a change of priority goes
     align,   ///< the loop starts `amount` bytes into a fetch block
     waits,   ///< early waits are switched on or off
@@ -35,10 +35,10 @@ using Random = std::mt19937_64;
 
 inline int draw(Random& random, std::size_t choices) { return static_cast<int>(random() % choices); }
 
-/// A move near `place`.
+/// Draws a random move of a step near `place`.
 Move propose(const PolicyInput& input, const Order& order, int place, Random& random);
 
-/// False, and the order is as it was, if the move changes nothing or would make it illegal.
+/// Returns false, and leaves the order as it was, if the move changes nothing or would make it illegal.
 bool apply(const Graph& graph, const Move& move, Order& order);
 
 }  // namespace wavesim::scheduler

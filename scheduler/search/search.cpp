@@ -21,21 +21,21 @@ namespace {
 
 constexpr std::size_t kBatch = 12;
 constexpr int kRoundsPerBlame = 8;
-constexpr int kRoundsBeforeKick = 32;  ///< without a gain
+constexpr int kRoundsBeforeKick = 32;  ///< rounds without a gain
 constexpr int kKickMoves = 6;
-/// Of the orders that led the search, and as many of the first phase.
+/// This many orders that led the search become finalists, and as many from the first phase.
 constexpr std::size_t kFinalists = 4;
-/// The first phase takes one part in so many of the budget, up to a limit.
+/// The first phase gets the budget divided by this, up to kMostVariants.
 constexpr int kVariantsShare = 6;
 constexpr std::int64_t kMostVariants = 200;
 constexpr std::size_t kScoredVariants = 12;
-/// The search goes on for at least one part in so many of the budget after a gain of `kLeastProgress`.
+/// After a gain of kLeastProgress, the search goes on for at least the budget divided by this.
 constexpr int kPatienceShare = 8;
 constexpr double kLeastProgress = 0.002;
 
 struct Candidate {
   Order order;
-  std::vector<Move> moves;  ///< that made it from the round's leader
+  std::vector<Move> moves;  ///< those that turned the round's leader into this order
   double estimate = HUGE_VAL;
   std::optional<double> score;
 
@@ -52,7 +52,7 @@ T pick(Random& random, const std::array<T, N>& choices) {
 }
 
 ListTuning random_tuning(Random& random) {
-  return {.pieces = pick(random, std::array{1, 2, 4}),
+  return {.parts = pick(random, std::array{1, 2, 4}),
           .lds_pace = pick(random, std::array{1.0, 1.25, 1.5, 2.0, 3.0}),
           .load_pace = pick(random, std::array{1.0, 1.5, 2.5}),
           .lds_latency = pick(random, std::array{48, 64, 96, 128, 192}),
@@ -63,8 +63,8 @@ ListTuning random_tuning(Random& random) {
 
 class Search {
  public:
-  Search(const PolicyInput& input, const Judge& judge, const SearchBudget& budget)
-      : input_(input), judge_(judge), budget_(budget), random_(budget.seed) {}
+  Search(const PolicyInput& input, const CostModel& cost_model, const SearchBudget& budget)
+      : input_(input), cost_model_(cost_model), budget_(budget), random_(budget.seed) {}
 
   SearchResult run(std::vector<Order> starts) && {
     try_variants(std::move(starts));
@@ -89,12 +89,13 @@ class Search {
 
   /// Scores those that promise to match the leader, `shortlist` at most, and sorts the batch, best first.
   void evaluate(std::vector<Candidate>& batch, std::size_t shortlist) {
-    parallel_for(batch.size(), [&](std::size_t i) { batch[i].estimate = judge_.estimate(batch[i].order); });
+    parallel_for(batch.size(),
+                 [&](std::size_t i) { batch[i].estimate = cost_model_.estimate(batch[i].order); });
     spent_ += std::ssize(batch);
     std::ranges::stable_sort(batch, {},
                              [](const Candidate& c) { return std::pair(c.estimate, -std::ssize(c.moves)); });
     parallel_for(std::min(shortlist, batch.size()), [&](std::size_t i) {
-      if (batch[i].estimate <= leader_.estimate) batch[i].score = judge_.score(batch[i].order);
+      if (batch[i].estimate <= leader_.estimate) batch[i].score = cost_model_.score(batch[i].order);
     });
     std::ranges::stable_sort(batch, {}, &Candidate::cycles);
   }
@@ -116,8 +117,8 @@ class Search {
     leader_ = {best_.order};
     for (int i = 0; i < kKickMoves; ++i)
       apply(input_.graph, propose(input_, leader_.order, draw_place(), random_), leader_.order);
-    leader_.estimate = judge_.estimate(leader_.order);
-    leader_.score = judge_.score(leader_.order);
+    leader_.estimate = cost_model_.estimate(leader_.order);
+    leader_.score = cost_model_.score(leader_.order);
     ++spent_;
     stuck_rounds_ = 0;
   }
@@ -143,7 +144,7 @@ class Search {
 
   /// Four moves in five are made where the matrix core idles.
   void weigh_places() {
-    weights_ = judge_.blame(leader_.order);
+    weights_ = cost_model_.blame(leader_.order);
     const double even = std::max(std::reduce(weights_.begin(), weights_.end()), 1.0) / 4 /
                         static_cast<double>(weights_.size());
     for (double& weight : weights_) weight += even;
@@ -204,7 +205,7 @@ class Search {
   }
 
   const PolicyInput& input_;
-  const Judge& judge_;
+  const CostModel& cost_model_;
   const SearchBudget& budget_;
   Random random_;
   Candidate leader_;  ///< where the search stands
@@ -213,16 +214,16 @@ class Search {
   std::vector<Order> history_;          ///< each order that was the best so far
   std::vector<Order> variants_;         ///< the best of the first phase
   std::vector<double> weights_;         ///< by place, cumulative
-  std::vector<Move> gains_, neutrals_;  ///< of the last round, other than its winner
+  std::vector<Move> gains_, neutrals_;  ///< moves of the last round, other than its winner
   std::int64_t spent_ = 0, last_progress_ = 0;
   double next_goal_ = HUGE_VAL;  ///< the score that would count as progress
 };
 
 }  // namespace
 
-SearchResult search(const PolicyInput& input, std::vector<Order> starts, const Judge& judge,
+SearchResult search(const PolicyInput& input, std::vector<Order> starts, const CostModel& cost_model,
                     const SearchBudget& budget) {
-  return Search(input, judge, budget).run(std::move(starts));
+  return Search(input, cost_model, budget).run(std::move(starts));
 }
 
 }  // namespace wavesim::scheduler

@@ -10,33 +10,33 @@ namespace wavesim::scheduler {
 
 /// Times orders, in cycles for each iteration of the loop. Its functions are called from many threads at
 /// once.
-class Judge {
+class CostModel {
  public:
-  virtual ~Judge() = default;
+  virtual ~CostModel() = default;
 
-  /// Quick, and good enough to tell which orders deserve a score.
+  /// A quick time, which is good enough to tell which orders deserve a full score.
   virtual double estimate(const Order& order) const = 0;
   virtual double score(const Order& order) const = 0;
-  /// By step, the cycles for which it leaves the matrix core idle.
+  /// Returns, for each step, the cycles for which it leaves the matrix core idle.
   virtual std::vector<double> blame(const Order& order) const = 0;
 };
 
 struct SearchBudget {
   std::int64_t seed = 1;
   std::int64_t evaluations = 0;
-  /// Hears the evaluations so far and the best score, between rounds. May be empty.
+  /// If this is set, it is called between rounds with the evaluations so far and the best score.
   std::function<void(std::int64_t, double)> progress;
 };
 
 struct SearchResult {
-  /// The best order, and then some that led earlier, for a finer judge to choose from.
+  /// The best order, and then some that led earlier, for a more exact timing to choose from.
   std::vector<Order> finalists;
   std::int64_t evaluations = 0;
 };
 
 /// Improves on the best of `starts` and of many variants of the policies, by local moves. The result depends
 /// on the seed and the budget, and not on the number of threads.
-SearchResult search(const PolicyInput& input, std::vector<Order> starts, const Judge& judge,
+SearchResult search(const PolicyInput& input, std::vector<Order> starts, const CostModel& cost_model,
                     const SearchBudget& budget);
 
 }  // namespace wavesim::scheduler

@@ -1,6 +1,6 @@
 #pragma once
 
-// Judges where a job's accesses land: inside their buffers, and on each output once.
+// Checks where a job's accesses land: inside their buffers, and on each output once.
 
 #include <array>
 #include <cstdint>

@@ -14,7 +14,7 @@ namespace {
 using isa::Instruction;
 using isa::Trait;
 
-/// Those of `registers` that the first such range of the list holds too; empty if none does.
+/// The overlap of `registers` with the first range of the list that they overlap; empty if there is none.
 isa::RegRange shared(const isa::RegList& list, isa::RegRange registers) {
   for (const isa::RegRange range : list) {
     const isa::Reg first = std::max(range.first, registers.first);
@@ -53,7 +53,7 @@ Finding describe(const isa::Program& program, const isa::Hazard& hazard) {
               hazard.missing == 1 ? "1 is" : fmt::format("{} are", hazard.missing), remedy)};
 }
 
-/// The first use of a vector register that the wave was not given.
+/// Reports the first use of a vector register that the wave was not given.
 void check_granted_registers(const isa::Program& program, Verdict& verdict) {
   if (!program.descriptor) return;
   for (int i = 0; i < std::ssize(program.instructions); ++i) {

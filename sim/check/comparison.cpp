@@ -41,7 +41,7 @@ Addresses never_read(const Written& written) {
   return addresses;
 }
 
-/// Null if the kernel leaves the register as it found it.
+/// The register's last value, or null if the kernel leaves the register as it found it.
 const Lanes* changed_value(const Outcome& outcome, WaveRegister key) {
   const auto first = outcome.first_registers.find(key), last = outcome.last_registers.find(key);
   if (first == outcome.first_registers.end() || last == outcome.last_registers.end()) return nullptr;

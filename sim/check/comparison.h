@@ -20,13 +20,14 @@ class Comparison {
   Comparison(Side before, Side after, Equivalence& result)
       : before_(before), after_(after), result_(result) {}
 
-  /// What the jobs wrote to global memory, but for workspace.
+  /// Compares what the jobs wrote to global memory, other than workspace.
   void global(bool with_zeroed);
-  /// The same with workspace, for jobs that write nothing else.
+  /// Compares the workspace too, for jobs that write nothing else.
   void workspace();
-  /// LDS and scratch memory. With `unread`, only what stores left there that no load ever reads back.
+  /// Compares LDS and scratch memory. With `unread`, it takes only what stores left there that no load ever
+  /// reads back.
   void local_memory(bool unread);
-  /// Every register that either kernel changed.
+  /// Compares every register that either kernel changed.
   void registers();
   void registers(const std::set<WaveRegister>& chosen);
 

@@ -15,10 +15,10 @@
 namespace wavesim::sim {
 namespace {
 
-/// Each costs a run of both kernels.
+/// Each detour through edited code costs a run of both kernels.
 constexpr int kMostDetours = 8;
 
-/// The old kernel's, and then the new one's.
+/// A value for the old kernel, and then one for the new kernel.
 template <typename T>
 using Both = std::array<T, 2>;
 
@@ -70,7 +70,7 @@ class PathComparison {
   Equivalence run() && {
     const Both<Trail> trails = compare(jobs_);
     if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) take_detours(trails);
-    if (!result_.difference) judge_unseen(trails);
+    if (!result_.difference) account_for_unseen(trails);
     return std::move(result_);
   }
 
@@ -127,7 +127,7 @@ class PathComparison {
   }
 
   /// The values agree, but they may not show all that the edit does.
-  void judge_unseen(const Both<Trail>& trails) {
+  void account_for_unseen(const Both<Trail>& trails) {
     const auto place = [&](int side, int instruction) {
       return fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), instruction),
                          name_of(side));

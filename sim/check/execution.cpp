@@ -15,8 +15,8 @@ namespace {
 /// What became of an instruction's accesses, over all runs of a launch.
 struct Fate {
   bool reached = false;
-  bool unknown_lds = false, unknown_global = false;  ///< addresses
-  bool unknown_lanes = false;                        ///< of an LDS access
+  bool unknown_lds = false, unknown_global = false;  ///< Some address in that space was unknown.
+  bool unknown_lanes = false;                        ///< The lanes of some LDS access were unknown.
 };
 
 /// What outlives a workgroup.
@@ -40,7 +40,7 @@ bool may_reach_lds(const Step& step, const Access& access) {
          (access.space == Space::lds || (!access.known && step.instruction->has(isa::Trait::flat)));
 }
 
-/// Judges a workgroup that runs on what is known.
+/// Checks a workgroup that runs on what is known.
 class Checker final : public Observer {
  public:
   Checker(JobState& state, int waves) : state_(state), ordering_(waves, state.log) {}
@@ -106,7 +106,7 @@ class Checker final : public Observer {
   OrderingCheck ordering_;
 };
 
-/// Judges a workgroup that runs on a guess. The guess decides branches and lanes but no address, so this sees
+/// Checks a workgroup that runs on a guess. The guess decides branches and lanes but no address, so this sees
 /// only the order of LDS accesses.
 class GuessChecker final : public Observer {
  public:
@@ -259,7 +259,7 @@ class LaunchCheck {
            (instruction.unit() == isa::Unit::lds && semantics_of(*instruction.opcode).memory.bytes != 0);
   }
 
-  /// Returns whether any instruction is such.
+  /// Lists as unchecked the instructions to which the predicate applies, and returns whether there are any.
   template <typename Predicate>
   bool list(std::string_view what, Predicate applies) {
     std::vector<int> found;
@@ -299,7 +299,7 @@ class LaunchCheck {
   const ExecutionCheckOptions& options_;
   JobState& state_;
   std::shared_ptr<const Executable> executable_;
-  bool branched_ = false;  ///< on an unknown value
+  bool branched_ = false;  ///< Some branch depended on an unknown value.
 };
 
 }  // namespace

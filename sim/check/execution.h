@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks that need addresses. They run the kernel, but judge by ordering alone: an access lasts from its
+// The checks that need addresses. They run the kernel, but go by ordering alone: an access lasts from its
 // issue to the wait that proves it complete, and only barriers order one wave's accesses against another's.
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct ExecutionCheckOptions {
   std::map<std::string, std::uint64_t> result_bytes;
   /// Wave instructions of one launch. A larger one is checked on a sample of its workgroups.
   std::int64_t budget = 4'000'000;
-  /// So is one whose outputs would take more of the host's memory to follow.
+  /// A launch is also sampled if following its outputs would take more than this of the host's memory.
   std::int64_t host_bytes = std::int64_t{1} << 28;
   /// Limits the workgroups that run at once. Without it, a whole grid can wait at one barrier.
   const models::Device* device = nullptr;

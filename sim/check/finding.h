@@ -36,7 +36,7 @@ inline std::string_view name(Finding::Kind kind) {
 struct Verdict {
   std::vector<Finding> findings;
   std::vector<std::string> unchecked;  ///< what could not be decided, and why
-  bool misses_lds = false;             ///< some LDS accesses are among that
+  bool misses_lds = false;             ///< Some LDS accesses are among what is unchecked.
 
   void add(const Verdict& other) {
     findings.insert(findings.end(), other.findings.begin(), other.findings.end());

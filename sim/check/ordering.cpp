@@ -14,7 +14,7 @@ using Kind = Finding::Kind;
 
 constexpr auto kForget = [](const auto&) {};
 
-// By Use.
+// These two are indexed by Use.
 constexpr std::array kVerbs = {"reads", "writes", "updates"};
 constexpr std::array kNouns = {"read", "write", "update"};
 
@@ -34,7 +34,8 @@ bool changes_nothing(const Wave& wave, const Step& step, int part, int lane, std
   return true;
 }
 
-/// At one address, that may be one value, as when every work-item shares an argument.
+/// Whether all lanes store unknown data. If they share an address, that data may be one value, as when every
+/// work-item stores the same argument.
 bool all_store_unknown(const Wave& wave, const Step& step) {
   return step.moves_data && step.roles.data >= 0 && wave.registers.active() == kAllLanes &&
          wave.registers.known(step.operand(step.roles.data).value) == 0;

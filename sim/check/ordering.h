@@ -1,6 +1,6 @@
 #pragma once
 
-// Judges one workgroup's accesses by their order: LDS races, loads to LDS, and flags.
+// Checks one workgroup's accesses by their order: LDS races, loads to LDS, and flags.
 
 #include <algorithm>
 #include <array>
@@ -39,14 +39,14 @@ class OrderingCheck {
   /// One LDS address for each lane.
   struct Touch {
     int wave = 0, instruction = 0;
-    std::int64_t epoch = 0;  ///< barriers before its issue
+    std::int64_t epoch = 0;  ///< how many barriers opened before its issue
     Use use = kRead;
     bool from_memory = false;
     int bytes = 0;
     LaneMask lanes = 0;
     Extent extent;  ///< around all lanes
     std::array<std::uint32_t, kLanes> address{};
-    bool guessed = false;  ///< its lanes
+    bool guessed = false;  ///< Its lanes come from a guessed EXEC.
 
     bool has_one_address() const { return extent.end - extent.begin == static_cast<std::uint32_t>(bytes); }
     bool covers(std::uint32_t byte) const;

@@ -9,7 +9,8 @@
 namespace wavesim::sim {
 namespace {
 
-/// Notes who wrote each dword, because seeded addresses mean nothing to a reader, and who is read back.
+/// Notes which store wrote each dword, because seeded addresses mean nothing to a reader, and which stores
+/// are read back.
 class StoreLog final : public Observer {
  public:
   explicit StoreLog(Outcome& outcome) : outcome_(outcome) {}

@@ -36,7 +36,7 @@ struct Written {
 struct Outcome {
   Written global = {SparseMemory(3)};
   SparseMemory prepared{3};              ///< global memory before the job
-  std::vector<std::int64_t> workgroups;  ///< that ran, by launch
+  std::vector<std::int64_t> workgroups;  ///< how many ran in each launch
   bool complete = true;
   std::optional<std::string> deadlock;
   std::vector<std::string> assumptions;

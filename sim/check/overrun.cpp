@@ -21,10 +21,10 @@ constexpr std::int64_t kSampleBudget = 4'000;
 /// A loop is fast-forwarded to its last two iterations after this many.
 constexpr int kFirstIterations = 2;
 
-/// Judges the accesses of one workgroup after another.
-class Judge final : public Observer {
+/// Checks the accesses of one workgroup after another.
+class OverrunObserver final : public Observer {
  public:
-  explicit Judge(std::span<const isa::Buffer> buffers) : buffers_(buffers) {}
+  explicit OverrunObserver(std::span<const isa::Buffer> buffers) : buffers_(buffers) {}
 
   void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
     const Access& access = accesses.part[0];
@@ -33,7 +33,7 @@ class Judge final : public Observer {
       const std::uint64_t address = access.address[lane];
       const int bytes = access.in_range[lane];
       if (bytes == 0 || is_constant_address(address)) return;
-      ++lanes_judged;
+      ++lanes_checked;
       if (!holds(address, bytes)) latest_ = nearest_buffer(buffers_, address);
       if (!holds(address, bytes) && !overrun)
         overrun = {step.index, wave.group.index, address, bytes, access.writes};
@@ -43,7 +43,7 @@ class Judge final : public Observer {
   void barrier() override {}
 
   std::optional<Overrun> overrun;
-  std::int64_t lanes_judged = 0;
+  std::int64_t lanes_checked = 0;
   bool diverged = false;  ///< The workgroup has entered code that only unknown lanes run.
 
  private:
@@ -74,8 +74,8 @@ class Search {
  public:
   Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
       : context_(launch, without_flags(launch), {}),
-        judge_(buffers),
-        group_{context_, 0, &global_, &lds_, &judge_} {
+        observer_(buffers),
+        group_{context_, 0, &global_, &lds_, &observer_} {
     for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
   }
 
@@ -96,9 +96,9 @@ class Search {
     for (const std::int64_t corner : {last_full, last_partial, y + z, x + z, x + y}) {
       if (spent_ < kEdgeBudget) work_of(corner);
     }
-    for (std::int64_t turn = 2; turn < count && spent_ < kSampleBudget && !judge_.overrun; ++turn)
+    for (std::int64_t turn = 2; turn < count && spent_ < kSampleBudget && !observer_.overrun; ++turn)
       work_of(sampled_workgroup(turn, count));
-    return judge_.overrun;
+    return observer_.overrun;
   }
 
  private:
@@ -117,18 +117,18 @@ class Search {
   /// Runs a workgroup once, and returns a measure of how much memory it accesses.
   std::int64_t work_of(std::int64_t index) {
     const auto [entry, is_new] = work_.try_emplace(index);
-    if (!is_new || judge_.overrun) return entry->second;
+    if (!is_new || observer_.overrun) return entry->second;
     group_.index = index;
     lds_.clear();
-    judge_.lanes_judged = skipped_ = executed_ = 0;
-    judge_.diverged = false;
+    observer_.lanes_checked = skipped_ = executed_ = 0;
+    observer_.diverged = false;
     try {
       run_waves();
     } catch (const EndlessLoop&) {
       spent_ += kEdgeBudget;  // The simulation reports it.
     }
     spent_ += executed_ + skipped_;
-    return entry->second = judge_.lanes_judged + skipped_ * kLanes * kWorkgroupBudget;
+    return entry->second = observer_.lanes_checked + skipped_ * kLanes * kWorkgroupBudget;
   }
 
   /// Takes the waves from barrier to barrier. One that meets an unknown branch stops, and the others at the
@@ -138,7 +138,7 @@ class Search {
     const auto barriers = [](const Wave& wave) {
       return wave.position.ended ? INT64_MAX : wave.position.barriers;
     };
-    for (bool certain = true; certain && !judge_.overrun;) {
+    for (bool certain = true; certain && !observer_.overrun;) {
       const std::int64_t opened = barriers(*std::ranges::min_element(waves_, {}, barriers));
       if (opened == INT64_MAX) return;
       for (Wave& wave : std::views::reverse(waves_)) {
@@ -164,7 +164,7 @@ class Search {
     // Such a branch only skips code that no lane runs, and entering it under an unknown mask assumes nothing.
     const bool enters =
         masked && jumped != last.jumps_if_zero && !group_.assumptions.made(Assumption::trip_count);
-    judge_.diverged = judge_.diverged || masked;
+    observer_.diverged = observer_.diverged || masked;
     return (enters || !guessed_path()) && executed_ < kWorkgroupBudget;
   }
 
@@ -177,7 +177,7 @@ class Search {
   void skip_iterations(Wave& wave) {
     const int loop = context_.executable->sites[wave.position.pc].heads;
     // Fast-forwarding would not say which unknown branches it met.
-    if (loop < 0 || wave.position.iterations[loop] != kFirstIterations + 1 || judge_.diverged) return;
+    if (loop < 0 || wave.position.iterations[loop] != kFirstIterations + 1 || observer_.diverged) return;
     if (!timing_) timing_ = prepare(context_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
     if (!facts.writes_kept_memory)
@@ -187,7 +187,7 @@ class Search {
 
   const LaunchContext context_;
   std::shared_ptr<const Executable> timing_;  ///< has the steps that fast-forward a loop
-  Judge judge_;
+  OverrunObserver observer_;
   FlagView global_;  ///< without flags, so all that it holds is unknown
   SparseMemory lds_;
   Group group_;

@@ -2,7 +2,7 @@
 
 // A search for an access outside a launch's buffers that is quick enough to precede every simulation. It runs
 // the workgroups and the loop iterations that reach farthest in most kernels, so it can miss an overrun, but
-// what it finds is certain: it judges nothing that depends on an unknown value.
+// what it finds is certain: it checks nothing that depends on an unknown value.
 
 #include <cstdint>
 #include <optional>

@@ -15,7 +15,7 @@ using isa::Trait;
 struct Question {
   const isa::Opcode* relation = nullptr;  ///< null for equality, whichever opcode tests it
   isa::Operand left, right;
-  int branches = 0;     ///< that depend on it
+  int branches = 0;     ///< how many depend on it
   int last_branch = 0;  ///< instruction index
 
   bool depends_on(isa::RegRange registers) const {
@@ -31,7 +31,7 @@ struct Decision {
   bool taken_if = true;
 };
 
-/// Answers by question.
+/// The known answers, by the index of their question.
 using Facts = std::map<int, bool>;
 
 class PathSplitter {

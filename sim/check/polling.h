@@ -12,7 +12,7 @@ namespace wavesim::sim {
 /// How many of the launch's workgroups the chip holds at once; at least one.
 std::int64_t places_for(const isa::Launch& launch, const models::Device& device);
 
-/// A quick look: whether the grid comes to a halt early on, if all flags start at zero and only atomics and
+/// Checks quickly whether the grid comes to a halt early on, if all flags start at zero and only atomics and
 /// stores of plain numbers change them.
 bool stalls_on_flags(const isa::Launch& launch, const models::Device& device);
 

@@ -11,7 +11,7 @@ using LdsOrderTest = std::function<bool(const isa::Program&)>;
 
 /// The loosest counts that the s_waitcnt at `index` can have while every other wait stays as it is.
 ///
-/// Registers are judged on every path. A wait that may also order LDS accesses is loosened only as far as
+/// Registers are checked on every path. A wait that may also order LDS accesses is loosened only as far as
 /// `keeps_lds_order` confirms, and one that may order global memory is left alone.
 isa::WaitCounts loosest_counts(isa::Program program, int index, const LdsOrderTest& keeps_lds_order);
 

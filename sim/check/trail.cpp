@@ -68,7 +68,7 @@ void find_unstored(const isa::Program& program, const std::vector<int>& order, i
   }
 }
 
-/// What a store reads to form its address, and how much it puts there.
+/// The store without its data operand, which leaves what decides the bytes that it writes.
 Instruction without_data(Instruction store) {
   store.operand[store.has(Trait::buffer) ? 0 : 1] = isa::kOff;
   return store;

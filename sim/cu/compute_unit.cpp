@@ -17,7 +17,7 @@ ComputeUnit::Core::Core(const TimedProgram& program, MemoryPort& memory, const C
       watched_(options.watched_instruction),
       overruns_(options.overruns),
       timing_(program.timing()),
-      ramp_(timing_.valu),
+      throttle_(timing_.valu),
       lds_(timing_.lds),
       vmem_(timing_.vmem, program.program(), memory) {}
 
@@ -77,12 +77,12 @@ void ComputeUnit::Core::refill(ResidentWave& wave) {
   Stream& stream = incoming_;
   wave.source->refill(stream, wave.free);
   instructions_streamed_ += std::ssize(stream.ops);
-  wave.piece = share(stream.ops);
-  wave.at = wave.piece->data();
-  wave.stop = wave.at + wave.piece->size();
+  wave.chunk = share(stream.ops);
+  wave.at = wave.chunk->data();
+  wave.stop = wave.at + wave.chunk->size();
   wave.footprints.swap(stream.footprints);
   wave.footprint = wave.footprints.data();
-  wave.last_piece = stream.last;
+  wave.last_chunk = stream.last;
   if (recorder_ && stream.skipped_iterations > 0) recorder_->skip(wave, stream);
 }
 

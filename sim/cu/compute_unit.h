@@ -25,7 +25,7 @@ inline constexpr std::array kSimdOrder = {2, 1, 3, 0};
 /// A wave of a workgroup that is about to start.
 struct WaveStart {
   StreamSource* source = nullptr;  ///< must last until the workgroup ends
-  /// Negative: the SIMD with the fewest waves, and its lowest free slot.
+  /// Negative values choose the SIMD with the fewest waves, and its lowest free slot.
   int simd = -1, slot = -1;
   Cycle delay = 0;  ///< after the workgroup's start
 };

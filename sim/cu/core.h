@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "sim/cu/compute_unit.h"
+#include "sim/cu/issue_throttle.h"
 #include "sim/cu/lds.h"
 #include "sim/cu/recorder.h"
 #include "sim/cu/resident_wave.h"
 #include "sim/cu/simd.h"
-#include "sim/cu/valu_ramp.h"
 #include "sim/cu/vector_memory.h"
 #include "sim/cu/wheel.h"
 
@@ -59,12 +59,12 @@ class ComputeUnit::Core {
   WaveMask want_lds_ = 0, want_vmem_ = 0, want_matrix_ = 0, want_scalar_ = 0;
   std::array<WaveMask, kGoalCount> bound_for_{};  ///< waves that wait for memory, by their goal
   WaveMask undecided_ = 0;                        ///< woken for memory in this slot, and not yet arbitrated
-  WaveMask deferred_ = 0;  ///< cannot tell whether they may issue in this slot until those are
+  WaveMask deferred_ = 0;                         ///< waves that must wait for `undecided_` to be arbitrated
   Wheel wheel_;
   std::array<Simd, isa::kSimds> simds_;
   std::array<std::unique_ptr<ResidentWave>, kMaxWaves> waves_;  ///< kept for the next wave in the slot
   std::array<unsigned, Lds::kPairs> lds_turn_ = {0, 2};         ///< by pair, the SIMD that goes next
-  ValuRamp ramp_;
+  IssueThrottle throttle_;
   Lds lds_;
   VectorMemory vmem_;
 

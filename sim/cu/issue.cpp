@@ -49,7 +49,7 @@ class IssueStage final : public ComputeUnit::Core {
   bool records() const { return kListens && recorder_ != nullptr; }
   bool is_watched(const StreamOp& op) const { return kListens && op.instruction == watched_; }
 
-  // One slot, in which the waves that were woken compete.
+  // The functions from here on handle one slot, in which the waves that were woken compete.
 
   [[gnu::flatten]] void run(Cycle until) override {
     while (finished_.empty()) {
@@ -88,7 +88,7 @@ class IssueStage final : public ComputeUnit::Core {
   }
 
   void wake(WaveMask waves, Cycle now) {
-    unsigned simd = ramp_.head();
+    unsigned simd = throttle_.head();
     for (WaveMask mask = simd_mask(simd); waves != 0; mask = std::rotl(mask, kSlotsPerSimd), ++simd) {
       if ((waves & mask) == 0) continue;
       wake_on(simds_[simd % isa::kSimds], waves & mask, now);
@@ -155,11 +155,11 @@ class IssueStage final : public ComputeUnit::Core {
     if (waves != 0) wheel_.add(waves, vmem_.ready());
   }
 
-  // One wave, as far as it gets without meeting another.
+  // The functions from here on run one wave, as far as it gets without meeting another.
 
   void advance(ResidentWave& wave) {
     Horizon horizon = kNotKnown;  // many turns need none
-    while (wave.has_instruction() || next_piece(wave)) {
+    while (wave.has_instruction() || next_chunk(wave)) {
       const TimedOp& op = ops_[wave.at->instruction];
       const Cycle attempt = wave.offer(op);
       if (is_watched(*wave.at)) [[unlikely]]
@@ -180,7 +180,7 @@ class IssueStage final : public ComputeUnit::Core {
   void follow_chain(ResidentWave& wave, const Horizon& horizon) {
     const TimedOp* op = wave.op;
     const Cycle length = op->busy;
-    if (records() || horizon.after_matrix == 0 || !ramp_.is_clear(wave.issued + length)) return;
+    if (records() || horizon.after_matrix == 0 || !throttle_.is_clear(wave.issued + length)) return;
     const StreamOp* at = wave.at;
     const StreamOp* const end = at + std::min<std::ptrdiff_t>(wave.stop - at, op->followers);
     Cycle issued = wave.issued, block = wave.block;
@@ -191,15 +191,15 @@ class IssueStage final : public ComputeUnit::Core {
       issued += length;
     }
     wave.units->repeat_mfma(issued - wave.issued);
-    ramp_.note_work(issued + length);
+    throttle_.note_work(issued + length);
     wave.block = block;
     wave.at = at - 1;
     wave.issue(issued);
   }
 
-  /// A neighbour can take no unit before it wakes. One that is bound for an MFMA can take none before the
-  /// matrix core is free, and loses that slot if it is outranked. One that is bound for a barrier must wait
-  /// for its workgroup.
+  /// A neighbour, which is another wave of the same SIMD, can take no unit before it wakes. One that is bound
+  /// for an MFMA can take none before the matrix core is free, and loses that slot if it is outranked. One
+  /// that is bound for a barrier must wait for its workgroup.
   Horizon horizon_of(const ResidentWave& wave) const {
     Horizon horizon;
     if (wave.neighbours == 0) return horizon;
@@ -220,8 +220,8 @@ class IssueStage final : public ComputeUnit::Core {
   }
 
   /// The source may read flags at the time it is given, so the clock must have reached the wave first.
-  [[gnu::noinline]] bool next_piece(ResidentWave& wave) {
-    if (wave.last_piece) {
+  [[gnu::noinline]] bool next_chunk(ResidentWave& wave) {
+    if (wave.last_chunk) {
       finishing_ |= wave.bit;
       const Cycle drained = std::max(wave.vm.reaches(0), wave.lgkm.reaches(0));
       return sleep(wave, std::max({wave.free, drained, wheel_.now() + kSlot}));
@@ -231,7 +231,7 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
-  // One instruction.
+  // The functions from here on issue one instruction.
 
   /// Issues the current instruction in the first slot from `from` on that has its unit free, if that is
   /// before `horizon`.
@@ -246,7 +246,7 @@ class IssueStage final : public ComputeUnit::Core {
 
   bool try_off_simd(ResidentWave& wave) {
     const TimedOp& op = *wave.op;
-    // Most are these, and a plain branch is cheaper than the jump for all kinds.
+    // These two kinds are the commonest, and testing for them is cheaper than the switch's indirect jump.
     if (op.kind == OpKind::lds) return queue_for_lds(wave);
     if (op.kind == OpKind::wait) return issue_wait(wave);
     switch (op.kind) {
@@ -298,7 +298,7 @@ class IssueStage final : public ComputeUnit::Core {
     const Cycle cycle = pairs ? from : std::max(from, simd.valu_ready(op));
     if (cycle >= horizon) return sleep(wave, cycle);
     if (op.three_sources && simd.mfma_reads(cycle) && !has_read_ports(wave, cycle)) return false;
-    if (!passes_ramp(wave, cycle)) return false;
+    if (!passes_throttle(wave, cycle)) return false;
 
     if (records()) recorder_->issue(wave, cycle, simd.stall_cause(op, wave.attempt), op.busy);
     pairs ? simd.issue_paired() : simd.issue_valu(op, cycle);
@@ -320,13 +320,13 @@ class IssueStage final : public ComputeUnit::Core {
     return false;
   }
 
-  bool passes_ramp(ResidentWave& wave, Cycle cycle) {
-    if (!ramp_.exists()) return true;
-    if (!ramp_.is_clear(cycle)) [[unlikely]] {
+  bool passes_throttle(ResidentWave& wave, Cycle cycle) {
+    if (!throttle_.exists()) return true;
+    if (!throttle_.is_clear(cycle)) [[unlikely]] {
       if (cycle > wheel_.now()) return sleep(wave, cycle);
-      if (!ramp_.admits(wave.simd, cycle)) return sleep(wave, cycle + kSlot);
+      if (!throttle_.admits(wave.simd, cycle)) return sleep(wave, cycle + kSlot);
     }
-    ramp_.note_work(cycle + wave.op->busy);
+    throttle_.note_work(cycle + wave.op->busy);
     return true;
   }
 
@@ -337,24 +337,24 @@ class IssueStage final : public ComputeUnit::Core {
       want_matrix_ |= wave.bit;
       return sleep(wave, cycle);
     }
-    return passes_ramp(wave, cycle) && issue_mfma(wave, cycle, cycle);
+    return passes_throttle(wave, cycle) && issue_mfma(wave, cycle, cycle);
   }
 
-  /// One that follows its scales at once has passed the ramp with them, and shows in their slot, as in a
-  /// trace.
+  /// A scaled MFMA that follows the load of its scales at once has passed the throttle with that load, and is
+  /// recorded in its slot, as a thread trace shows it.
   bool try_scaled_mfma(ResidentWave& wave, Cycle from, Cycle horizon) {
     const TimedOp& op = *wave.op;
     Simd& simd = *wave.units;
     if (wave.scales_loaded < wave.attempt) {
       const Cycle cycle = std::max(from, simd.valu_ready(op));
       if (cycle >= horizon) return sleep(wave, cycle);
-      if (!passes_ramp(wave, cycle)) return false;
+      if (!passes_throttle(wave, cycle)) return false;
       simd.load_scales(op, cycle);
       wave.scales_loaded = cycle;
     }
     const Cycle cycle = std::max(from, simd.mfma_ready(op, timing_.mfma.family_gap));
     if (cycle >= horizon || cycle != wave.scales_loaded + kSlot) return try_mfma(wave, from, horizon);
-    ramp_.note_work(cycle + op.busy);
+    throttle_.note_work(cycle + op.busy);
     return issue_mfma(wave, cycle, wave.scales_loaded);
   }
 

@@ -16,13 +16,13 @@ class Recorder {
 
   void start(const ResidentWave& wave, std::int64_t workgroup, Cycle begin);
   void finish(const ResidentWave& wave, Cycle end);
-  /// The wave's new piece follows iterations that ran silently.
+  /// Notes the iterations that were fast-forwarded before the wave's new chunk.
   void skip(const ResidentWave& wave, const Stream& stream);
 
   /// The wave's current instruction issues, and has not changed the wave yet. `stall` says why it is late, if
   /// it is. `latency` is until its unit or counter is released.
   void issue(const ResidentWave& wave, Cycle cycle, traces::Cause stall, Cycle latency = 0);
-  /// As `issue`, for a wait that ends in `cycle`.
+  /// Does the work of `issue` for a wait that ends in `cycle`, and notes what it waited for.
   void wait(const ResidentWave& wave, Cycle cycle, Cycle conflicts_end);
 
   void take(traces::Run& run, int engine, int cu);
@@ -37,7 +37,7 @@ class Recorder {
   Track& track_of(const ResidentWave& wave);
 
   std::int64_t room_;
-  std::size_t usual_issues_ = 0;  ///< of the last wave to finish, as room for the next
+  std::size_t usual_issues_ = 0;  ///< The next wave reserves as many as the last one had.
   bool cut_ = false;
   std::array<Track, kMaxWaves> tracks_;
   std::vector<traces::WaveRun> runs_;

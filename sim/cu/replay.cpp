@@ -104,7 +104,7 @@ traces::Run replay(const traces::Run& trace, const models::Device& device,
   if (!workgroup) {
     workgroup = {infer_waves_per_group(trace, units) * isa::kLanes, 1, 1};
     result.assumptions.push_back(
-        fmt::format("Workgroups have {} work-items, judged from starts and barriers.", (*workgroup)[0]));
+        fmt::format("Workgroups have {} work-items, inferred from starts and barriers.", (*workgroup)[0]));
   }
 
   const Dispatch dispatch(

@@ -58,10 +58,10 @@ struct alignas(64) ResidentWave {
   const StreamOp* stop = nullptr;
   const TimedOp* op = nullptr;  ///< its rules, once it has been offered
   Cycle issued = 0;             ///< the last issue
-  Cycle free = 0;               ///< when that one lets go of the wave
+  Cycle free = 0;               ///< when that instruction stops holding the wave
   Cycle block = 0;              ///< when the next block of code arrives
   Cycle attempt = 0;            ///< when the current instruction was first offered
-  Cycle wake = 0;               ///< it issues nothing earlier
+  Cycle wake = 0;               ///< The wave issues nothing before this.
 
   WaveMask bit = 0;
   WaveMask neighbours = 0;  ///< the other waves of its SIMD
@@ -78,8 +78,8 @@ struct alignas(64) ResidentWave {
   Cycle scalar_loads_done = 0;
   StreamSource* source = nullptr;
   std::vector<Footprint> footprints;
-  SharedOps piece;  ///< that `at` points into
-  bool last_piece = false;
+  SharedOps chunk;  ///< the stream chunk that `at` points into
+  bool last_chunk = false;
   Counter<isa::WaitCounts::kMaxLgkm + 1> lgkm;
   Counter<isa::WaitCounts::kMaxVm + 1> vm;
 

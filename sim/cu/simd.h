@@ -79,11 +79,12 @@ class Simd {
     if (mfma_->memory_block != 0) memory_free_ += cycles;
   }
 
-  /// For LDS and vector memory instructions, whose registers an MFMA may be reading.
+  /// When an LDS or vector memory instruction may issue. An MFMA that reads its operands holds those back.
   Cycle memory_ready() const { return memory_free_; }
   void issue_memory(const TimedOp& op, Cycle cycle) { memory_reads_end_ = cycle + op.busy; }
 
-  /// Who else reads the register file in a slot. An MFMA does in the last slot of each period.
+  /// These two say who else reads the register file in a slot. An MFMA does so in the last slot of each
+  /// period.
   bool mfma_reads(Cycle cycle) const {
     return cycle < matrix_free_ && ((matrix_free_ - kSlot - cycle) & (mfma_->read_period - 1)) == 0;
   }

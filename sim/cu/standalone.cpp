@@ -13,7 +13,7 @@
 namespace wavesim::sim {
 namespace {
 
-/// A loop that repeats more often than this, and than the caller asked, runs the rest silently.
+/// A loop is fast-forwarded after this many iterations, unless the caller asks for more.
 constexpr int kStreamedIterations = 256, kStreamedOuterIterations = 32;
 constexpr std::int64_t kStreamedInstructions = 1 << 19;
 

@@ -67,8 +67,8 @@ struct alignas(32) TimedOp {
   bool three_sources : 1 = false;  ///< VALU: needs all of the register file's read ports that are left
   bool returns_data : 1 = false;   ///< vector memory
 
-  /// On its unit: the VALU, the matrix core, the LDS's path in or the memory bus. For a pause, beyond its
-  /// slot.
+  /// The time on its unit: the VALU, the matrix core, the LDS's path in or the memory bus. For a pause, it is
+  /// the time beyond its own slot.
   std::uint16_t busy = 0;
 
   std::uint8_t scalar_gap = 0, branch_gap = 0;  ///< the interlocks that it sets by writing scalar registers

@@ -11,7 +11,7 @@ namespace {
 
 /// A workgroup's waves start within a few slots of each other; the next workgroup takes longer to set up.
 constexpr Cycle kLongestGapInGroup = 64;
-/// Ten times what any traced workgroup took to start.
+/// This is ten times what any traced workgroup took to start.
 constexpr Cycle kLongestLaunch = 1000;
 
 int turn_of(int simd) { return static_cast<int>(std::ranges::find(kSimdOrder, simd) - kSimdOrder.begin()); }

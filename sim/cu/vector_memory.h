@@ -35,7 +35,7 @@ class VectorMemory {
     if (last_ == nullptr || (waves & last_->bit) == 0) return nullptr;
     return last_->attempt == last_issue_ + kSlot && burst_ < timing_.burst ? last_ : nullptr;
   }
-  /// Whose turn it is otherwise.
+  /// The SIMD whose turn it is if no wave keeps the bus.
   unsigned next_simd() const { return last_ == nullptr ? 0 : (last_->simd + 1) % isa::kSimds; }
 
   /// Takes the wave's current instruction. Returns when a load's data has arrived, or a store is

@@ -16,7 +16,7 @@ class Wheel {
   /// The slot last taken.
   Cycle now() const { return now_; }
 
-  /// `slot` is after now.
+  /// Wakes the waves in `slot`, which must be later than `now()`.
   void add(WaveMask waves, Cycle slot) {
     if (slot - now_ < kSpan) [[likely]] {
       const unsigned place = place_of(slot);

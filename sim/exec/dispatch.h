@@ -1,6 +1,7 @@
 #pragma once
 
-// The executor's face for timing: it runs only what addresses and branches depend on, and feeds the core.
+// The executor's interface for timing: it runs only what addresses and branches depend on, and feeds the
+// core.
 
 #include <cstdint>
 #include <memory>
@@ -25,7 +26,7 @@ const isa::ControlFlow& control_flow_of(const Executable& executable);
 bool reads_flags(const Executable& executable);
 
 /// All that global memory holds in a timing run: dwords that device-scope stores and atomics leave for
-/// device-scope loads. As it is, it keeps them in a map, zero at first, and serves one thread.
+/// device-scope loads. This base class keeps them in a map, zero at first, and serves one thread.
 class FlagMemory {
  public:
   virtual ~FlagMemory() = default;
@@ -46,7 +47,7 @@ struct PathChoice {
 
 struct DispatchOptions {
   PathChoice path;
-  /// A loop that has streamed this many iterations runs silently up to its last two. Zero streams every
+  /// A loop that has streamed this many iterations is fast-forwarded to its last two. Zero streams every
   /// iteration.
   int streamed_iterations = 0;
   /// The same for a loop that holds another, such as a persistent kernel's loop over tiles.
@@ -91,7 +92,7 @@ class Workgroup {
   /// Makes a wave run exactly these instructions, as a thread trace recorded them. They must outlive it.
   void follow(int wave, std::span<const std::int32_t> path);
 
-  /// Covers every workgroup that this object has been.
+  /// The notes cover every workgroup that this object has run, across restarts.
   ExecutionNotes notes() const;
 
  private:

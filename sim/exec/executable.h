@@ -61,8 +61,9 @@ struct FastForwardCode {
   std::vector<std::vector<isa::Reg>> touched;
 };
 
-/// A quicker equal of the steps, for whole runs. LDS accesses of one run that take the same address register,
-/// unchanged, at the same width and alignment, have the same conflicts, so only the first of them is costed.
+/// A quicker equivalent of the steps, for runs that execute whole. LDS accesses of one run that take the same
+/// address register, unchanged, at the same width and alignment, have the same conflicts, so only the first
+/// of them is costed.
 struct SharedCosts {
   Listing steps;
   /// By LdsOperands::kind: how far the others lie after the first.
@@ -93,7 +94,7 @@ struct Executable {
   bool has_end = false;
   bool reads_flags = false;
 
-  // For timing alone.
+  // The rest is filled only for Purpose::timing.
   std::vector<StreamOp> plain_ops;  ///< each instruction, as if nothing conflicted on the LDS banks
   SharedCosts shared_costs;
   std::array<FastForwardCode, 2>

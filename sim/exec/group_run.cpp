@@ -140,7 +140,8 @@ std::optional<Spin> run_workgroups(const std::function<std::unique_ptr<GroupRun>
     return moved;
   };
 
-  // Returns false if those that wait cannot become so few.
+  // Resumes waiting workgroups until at most `most` are left, and returns false if they are stuck before
+  // that.
   const auto drain_to = [&](std::int64_t most) {
     while (std::ssize(waiting) > most) {
       if (resume_all(kPatience) || resume_all(kPatience + kLastPolls / std::ssize(waiting))) continue;

@@ -33,7 +33,7 @@ class GroupRun {
   /// Grows whenever a wave reads something new from a flag.
   std::size_t news() const;
 
-  /// Instructions, of all waves.
+  /// The instructions that all waves together have executed.
   std::int64_t executed() const;
 
   const Group& group() const { return group_; }
@@ -46,7 +46,7 @@ class GroupRun {
   std::unique_ptr<Observer> observer_;
   Group group_;
   std::deque<Wave> waves_;
-  std::int64_t barriers_ = 0;  ///< that have opened
+  std::int64_t barriers_ = 0;  ///< how many have opened
   bool reversed_;
 };
 

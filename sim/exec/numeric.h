@@ -1,6 +1,6 @@
 #pragma once
 
-// The executor's face for numbers: it runs every instruction of every workgroup on real data.
+// The executor's interface for numbers: it runs every instruction of every workgroup on real data.
 
 #include <cstdint>
 #include <span>

@@ -12,7 +12,8 @@ namespace wavesim::sim {
 /// "line 12" of the user's assembly, or else the instruction's source or operation, or else its offset.
 std::string place_of(const isa::Program& program, int instruction);
 
-/// Where a number must do: the line in the user's assembly, or else the position in the program, from 1.
+/// For results that need a number, this gives the line in the user's assembly, or else the position in the
+/// program, from 1.
 int line_of(const isa::Program& program, int instruction);
 
 /// The message of an error: "kernel, line 12: cause".

@@ -25,7 +25,7 @@ using isa::Unit;
 /// Wider accesses carry matrices, not indices. Leaving them out keeps main loops out of the slice.
 constexpr int kWidestIndex = 8;
 
-/// A range in it is at most 64 registers long.
+/// A set of registers. The ranges that it is given are at most 64 registers long.
 class RegisterSet {
  public:
   bool meets(RegRange range) const {
@@ -151,7 +151,8 @@ class Slicer {
     }
   }
 
-  /// What it takes to get round the innermost or else the outer loops, and leave their live registers right.
+  /// Marks the instructions that are needed to go round the innermost loops, or else the outer ones, and to
+  /// leave their live registers right.
   std::vector<char> slice_loops(const std::vector<RegisterSet>& live_in, bool outer) {
     std::vector<char> holds_loop(flow_.loops.size());
     for (const isa::Loop& loop : flow_.loops) {

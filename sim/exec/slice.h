@@ -13,8 +13,8 @@ namespace wavesim::sim {
 struct Slice {
   std::vector<Step> steps;   ///< one for each instruction, without its handler
   std::vector<char> needed;  ///< its result matters, or for a store, its data
-  /// The part of that which skipped iterations need, as they reach no address: for an innermost loop, and for
-  /// one that holds others.
+  /// The subset of `needed` that fast-forwarded iterations run, since they need no addresses. The first is
+  /// for an innermost loop, and the second for one that holds others.
   std::array<std::vector<char>, 2> needed_to_fast_forward;
   bool reads_flags = false;
   bool keeps_flags = false;

@@ -20,9 +20,9 @@ struct StreamOp {
   };
 
   std::uint32_t instruction;
-  /// LDS and loads to LDS: cycles on the banks.
+  /// The cycles on the banks, for LDS instructions and loads to LDS.
   std::uint16_t lds_cycles;
-  /// Vector memory: cycles in the address unit, which coalescing decides.
+  /// The cycles in the address unit, which coalescing decides, for vector memory instructions.
   std::uint8_t address_cycles;
   std::uint8_t flags;
 };
@@ -41,13 +41,13 @@ struct Footprint {
   bool uncached = false;
 };
 
-/// A piece of one wave's execution. Footprints stay valid until the next refill.
+/// A stream chunk: a stretch of one wave's execution. Footprints stay valid until the next refill.
 struct Stream {
   std::vector<StreamOp> ops;
   std::vector<Footprint> footprints;  ///< one for each vector memory op, in order
   bool last = false;  ///< the wave ends here: at s_endpgm, or where a loop body or recorded path runs out
-  /// Whole iterations of the loop at `skipped_header` that ran silently just before this piece, which starts
-  /// there.
+  /// Whole iterations of the loop at `skipped_header` that were fast-forwarded just before this chunk, which
+  /// starts there.
   std::int64_t skipped_iterations = 0;
   std::int32_t skipped_header = 0;
   std::int32_t iterations_before_skip = 0;  ///< streamed since the wave entered that loop
@@ -58,9 +58,9 @@ class StreamSource {
  public:
   virtual ~StreamSource() = default;
 
-  /// Replaces `stream` with the next piece, which is never empty. A barrier ends a piece. The core
-  /// calls this once the previous piece has issued, and if that ended with a barrier, once it has opened.
-  /// An instruction that reads or writes a flag starts a piece.
+  /// Replaces `stream` with the next chunk, which is never empty. A barrier ends a chunk. The core
+  /// calls this once the previous chunk has issued, and if that ended with a barrier, once it has opened.
+  /// An instruction that reads or writes a flag starts a chunk.
   virtual void refill(Stream& stream, Cycle now) = 0;
 
   /// A hint that `refill` is near, so that its state can start on its way into the host's cache.

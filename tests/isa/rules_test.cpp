@@ -133,7 +133,7 @@ TEST(Hazards, TwoShapesOnOneAccumulatorDoNotChain) {
   EXPECT_THAT(missing(text, Target::gfx950, Margin::safe), ElementsAre(6));
 }
 
-TEST(Hazards, TensilesDivisionIsJudgedSoundButNotCopied) {
+TEST(Hazards, TensilesDivisionPassesTheCheckButIsNotCopied) {
   for (const std::string text :
        {"v_cmp_ne_u32 vcc, v1, 0|v_addc_co_u32 v2, vcc, v2, 0, vcc",
         "v_cmpx_eq_u32 exec, v1, s4|s_mov_b64 exec, -1|v_readfirstlane_b32 s5, v2"}) {

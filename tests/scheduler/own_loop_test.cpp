@@ -82,7 +82,8 @@ TEST(KeptNops, InstructionsThatShareARegisterStayAsFarApart) {
 
   const auto length = [&](const Order& order) {
     int states = 0;
-    for (const isa::Instruction& instruction : kernel.loop().trial(order, {.block_bytes = 32}).instructions)
+    for (const isa::Instruction& instruction :
+         kernel.loop().steady_passes(order, {.block_bytes = 32}).instructions)
       states += isa::wait_states_of(instruction);
     return states;
   };

@@ -192,7 +192,7 @@ TEST(Sia3, SplitWritesWithDirectLoadsAppearOnceAtEveryRate) {
       const Scheduled scheduled = schedule(
           source, device(),
           {.policy = Policy::sia3, .local_writes_per_mfma = rate / 100.0, .split_local_writes = true});
-      // Reading the order back demands each piece once, before its barrier, and each reload after the last.
+      // Reading the order back demands each part once, before its barrier, and each reload after the last.
       EXPECT_NO_THROW(schedule(source, device(), scheduled.pinned));
       EXPECT_EQ(slots_of(scheduled, "barrier").size(), 1U);
       if (std::ssize(slots_of(scheduled, "lds_write")) > writes) ++split_orders;
@@ -203,7 +203,7 @@ TEST(Sia3, SplitWritesWithDirectLoadsAppearOnceAtEveryRate) {
 }
 
 // The fault of hipBLASLt's pull request 1795.
-TEST(Sia3, LeavesTheLastWriteWholeIfItsPiecesWouldPassTheBarrier) {
+TEST(Sia3, LeavesTheLastWriteWholeIfItsPartsWouldPassTheBarrier) {
   const Scheduled scheduled =
       schedule_toy(kTensileExample, {.policy = Policy::sia3, .split_local_writes = true});
   EXPECT_THAT(slots_of(scheduled, "lds_write.a.0["), ElementsAre(32, 33, 34, 35));
@@ -249,7 +249,7 @@ TEST(Pingpong, EveryVariantIsLegal) {
   for (const ToyGemm& toy : pipelines()) {
     const Source source = toy_source(toy);
     const Graph graph(source.loop->operations);
-    const std::vector<Order> variants = pingpong_variants(task_of(source, graph, device()));
+    const std::vector<Order> variants = pingpong_variants(policy_input(source, graph, device()));
     EXPECT_GT(variants.size(), 3U);
     for (const Order& order : variants) EXPECT_FALSE(find_violation(graph, order));
   }
@@ -304,7 +304,7 @@ TEST_F(ExplicitOrder, RefusesUnknownRepeatedAndMissingNames) {
   EXPECT_INPUT_ERROR(run(), "did you mean 'lds_write.a.0'");
   for (const auto& [word, remedy] : {std::pair("priority.7", "priority.0 to priority.3"),
                                      {"s_waitcnt vmcnt(0)", "are derived"},
-                                     {"lds_write.a.0[1/3]", "2 or 4 pieces"},
+                                     {"lds_write.a.0[1/3]", "2 or 4 parts"},
                                      {"lds_read.a.k0.0[1/2]", "cannot be split"}}) {
     options_.order.back() = word;
     EXPECT_INPUT_ERROR(run(), remedy);
@@ -351,11 +351,11 @@ TEST(Moves, KeepAnOrderLegal) {
   for (const ToyGemm& toy : pipelines()) {
     const Source source = toy_source(toy);
     const Graph graph(source.loop->operations);
-    const PolicyInput task = task_of(source, graph, device());
-    Order order = toy.buffers == 2 ? pingpong(task) : list(task, {});
+    const PolicyInput input = policy_input(source, graph, device());
+    Order order = toy.buffers == 2 ? pingpong(input) : list(input, {});
     int applied = 0;
     for (int i = 0; i < 300; ++i) {
-      applied += apply(graph, propose(task, order, draw(random, order.steps.size()), random), order) ? 1 : 0;
+      applied += apply(graph, propose(input, order, draw(random, order.steps.size()), random), order) ? 1 : 0;
     }
     EXPECT_GT(applied, 50);
     expect_same_meaning(source, schedule(source, device(), pin(graph, order)).program, order.staggered,
@@ -364,9 +364,9 @@ TEST(Moves, KeepAnOrderLegal) {
 }
 
 /// Wants every LDS read as early as it can be.
-class EagerJudge final : public Judge {
+class EagerCostModel final : public CostModel {
  public:
-  explicit EagerJudge(const Graph& graph) : graph_(graph) {}
+  explicit EagerCostModel(const Graph& graph) : graph_(graph) {}
 
   double estimate(const Order& order) const override { return score(order); }
   double score(const Order& order) const override {
@@ -388,13 +388,15 @@ class EagerJudge final : public Judge {
 TEST(Search, ImprovesItsScoreWithinItsBudgetOnAnyNumberOfThreads) {
   const Source source = toy_source({});
   const Graph graph(source.loop->operations);
-  const PolicyInput task = task_of(source, graph, device());
-  const EagerJudge judge(graph);
-  const auto run = [&](std::int64_t seed) { return search(task, {list(task, {})}, judge, {seed, 600}); };
+  const PolicyInput input = policy_input(source, graph, device());
+  const EagerCostModel cost_model(graph);
+  const auto run = [&](std::int64_t seed) {
+    return search(input, {list(input, {})}, cost_model, {seed, 600});
+  };
 
   const SearchResult result = run(1);
   EXPECT_LE(result.evaluations, 600);
-  EXPECT_LT(judge.score(result.finalists[0]), 0.9 * judge.score(list(task, {})));
+  EXPECT_LT(cost_model.score(result.finalists[0]), 0.9 * cost_model.score(list(input, {})));
   EXPECT_NE(run(2).finalists, result.finalists);
   limit_threads(1);
   EXPECT_EQ(run(1).finalists, result.finalists);
@@ -403,8 +405,8 @@ TEST(Search, ImprovesItsScoreWithinItsBudgetOnAnyNumberOfThreads) {
 TEST(Search, StopsOnceItNoLongerGains) {
   const Source source = toy_source({.rows = 2, .columns = 2, .sub_iterations = 2});
   const Graph graph(source.loop->operations);
-  const PolicyInput task = task_of(source, graph, device());
-  EXPECT_LT(search(task, {list(task, {})}, EagerJudge(graph), {1, 12'000}).evaluations, 6000);
+  const PolicyInput input = policy_input(source, graph, device());
+  EXPECT_LT(search(input, {list(input, {})}, EagerCostModel(graph), {1, 12'000}).evaluations, 6000);
 }
 
 }  // namespace

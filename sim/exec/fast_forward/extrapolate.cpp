@@ -10,7 +10,7 @@
 namespace wavesim::sim {
 namespace {
 
-/// Two iterations, since double buffering toggles addresses.
+/// The period is two iterations, since double buffering toggles addresses.
 constexpr int kPeriod = 2;
 constexpr int kUsualSamples = 30;
 constexpr i64 kMostIterations = i64{1} << 31;
@@ -51,8 +51,8 @@ Rule rule_of(const isa::Instruction& instruction) {
 struct Sample {
   const Step* step = nullptr;
   u64 inputs = 0;      ///< a hash
-  bool known = false;  ///< some result is
-  // Of a scalar instruction: its last two operands before it runs, and its first after.
+  bool known = false;  ///< whether any result is known
+  // For a scalar instruction, these are its last two operands before it runs, and its first afterwards.
   i32 a = 0, b = 0, result = 0;
 };
 

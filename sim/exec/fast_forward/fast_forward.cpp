@@ -8,9 +8,9 @@
 namespace wavesim::sim {
 namespace {
 
-/// Steps and runs of a loop that cannot be leapt over: a few seconds' work.
+/// A loop that cannot be extrapolated may take this many steps and runs, which is a few seconds' work.
 constexpr std::int64_t kMostWork = std::int64_t{1} << 28;
-/// An inner loop with fewer iterations is quicker to run than to leap over.
+/// An inner loop with fewer iterations is quicker to run than to extrapolate.
 constexpr std::int64_t kShortLoopIterations = 16;
 
 struct Checkpoint {

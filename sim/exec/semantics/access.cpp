@@ -90,7 +90,7 @@ class Resolver {
       return access_.in_range.fill(0);
     }
     if (resource.adds_lane && !indexed) return;  // Such a buffer has no range.
-    // What an unknown limit lets through cannot be told.
+    // If the limit is unknown, so is which lanes pass it.
     access_.known = access_.known && resource.limit_known;
     if (!checked) return;
     const bool counted = isa::feature::kRangeCountsSoffset.on(wave_.target()) || indexed || resource.swizzled;
@@ -159,7 +159,7 @@ class Resolver {
                    : index * stride + offset;
       access_.address[lane] = (base + place) & BufferResource::kAddressMask;
     }
-    // A swizzle parts a lane's dwords, which one address cannot express.
+    // A swizzle separates a lane's dwords, which one address cannot express.
     if (swizzles && access_.bytes > 4) access_.known = false;
   }
 

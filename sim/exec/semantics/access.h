@@ -33,7 +33,8 @@ struct Accesses {
   int count = 0;
 };
 
-/// Whose counter proves an instruction complete. Like a scalar load, a flat LDS access returns out of order.
+/// The unit whose counter proves an instruction complete. Like a scalar load, a flat LDS access returns out
+/// of order.
 inline isa::Unit counted_as(const Step& step, const Accesses& accesses) {
   const bool flat_lds =
       step.instruction->has(isa::Trait::flat) && accesses.count > 0 && accesses.part[0].space == Space::lds;
@@ -74,7 +75,7 @@ struct BufferResource {
   bool unbound = false;  ///< vector loads give zero, and stores and atomics are dropped
   bool base_known = false, limit_known = false;
 
-  /// With `trusted`, the bits hold whatever is known of where they came from.
+  /// With `trusted`, the registers' bits count as known even if they derive from unknown values.
   BufferResource(const Registers& registers, unsigned first, bool trusted = false) {
     const Scalar low = registers.pair(first);
     const Scalar limit = registers.scalar(first + 2);

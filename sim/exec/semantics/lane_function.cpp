@@ -265,7 +265,7 @@ class Evaluation {
     if (instruction_.has(isa::Trait::writes_exec)) registers_.set_pair(isa::kExec, mask);
   }
 
-  /// See Registers::rejoin.
+  /// Lets a guessed EXEC tell when divergent paths have joined; see Registers::rejoin.
   LaneMask guessed_mask() const {
     return (instruction_.address + LaneMask{1}) * 0x9e3779b97f4a7c15 & ~lane_bit(1);
   }

@@ -25,7 +25,7 @@ struct WithBit {
 };
 
 void run_lanes(Wave& wave, const Step& step);
-/// `run_lanes`, or a quicker equal of it for an instruction on plain dwords.
+/// `run_lanes`, or a quicker equivalent of it for an instruction on plain dwords.
 Handler lane_handler(const isa::Instruction& instruction, const LaneFunction& function);
 /// Applies the lane function to both halves of each operand, as op_sel and op_sel_hi choose them.
 void run_packed(Wave& wave, const Step& step);

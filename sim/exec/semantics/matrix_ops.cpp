@@ -40,7 +40,7 @@ struct Layout {
 
 u32 bit_position(ElementPlace place) { return (place.reg * kLanes + place.lane) * 32 + place.bit; }
 
-/// Called with the layouts locked.
+/// The caller must hold the lock on the layouts.
 const float* value_table(DataType type, isa::Target target) {
   static std::map<std::pair<DataType, isa::Target>, std::vector<float>> tables;
   if (isa::bits(type) > 16 || type == DataType::i8 || type == DataType::bf16) return nullptr;

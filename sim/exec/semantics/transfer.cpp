@@ -111,7 +111,7 @@ class Performer {
   }
 
  private:
-  /// Null where nothing is kept.
+  /// Returns null for memory whose contents this run does not keep.
   Memory* memory_for(const Access& access) const {
     if (!access.known && !wave_.computes_everything()) return nullptr;
     if (access.space == Space::scratch) return &wave_.scratch;
@@ -137,7 +137,7 @@ class Performer {
     const u64 address = access.address[lane];
     const int bytes = access.in_range[lane];
     if (bytes == 0) {
-      // Out of range: zero.
+      // What is out of range reads as zero.
     } else if (access.space == Space::global && is_constant_address(address)) {
       wave_.group.context.constants.peek(address, bytes, datum);
     } else if (memory != nullptr) {

@@ -83,7 +83,7 @@ std::array<Lanes, 3> work_item_ids_of(const isa::Launch& launch, int wave) {
   return ids;
 }
 
-/// Each is a few seconds' work at most.
+/// The instructions after which a wave counts as endless. Each limit is a few seconds' work at most.
 std::int64_t instruction_limit_of(const isa::Launch& launch, Purpose purpose, int iterations) {
   const std::int64_t chosen = 4 * std::int64_t{iterations} * std::ssize(launch.program->instructions);
   if (launch.arguments.empty()) return std::max<std::int64_t>(chosen, 1 << 21);

@@ -78,7 +78,7 @@ class Registers {
   /// The lanes that run: EXEC, or while that is unknown, its last known value.
   LaneMask active() const { return scalars.active; }
   bool exec_known() const { return scalars.known[isa::kExec] && scalars.known[isa::kExec + 1]; }
-  /// To call after an OR into EXEC. Unknown compares guess an irregular mask, so when the guess has all the
+  /// Call this after an OR into EXEC. Unknown compares guess an irregular mask, so when the guess has all the
   /// lanes of the last known EXEC again, the divergent paths have joined.
   void rejoin() {
     const LaneMask guess = pair(isa::kExec).bits;
@@ -111,7 +111,7 @@ class Registers {
     for (VectorTag& tag : tags_) tag.shape = nullptr;
   }
 
-  ScalarFile scalars;  ///< to copy as a whole
+  ScalarFile scalars;  ///< public, so that it can be saved and restored as a whole
 
  private:
   int slot(unsigned reg) const { return slots_->slot[reg - isa::kFirstVgpr]; }

@@ -89,7 +89,7 @@ struct Poll {
   bool operator==(const Poll&) const = default;
 };
 
-/// Tells a wave that spins from one that gets on.
+/// Tells a wave that spins on a flag from one that makes progress.
 class PollHistory {
  public:
   void note(const Poll& poll) {
@@ -163,7 +163,7 @@ class Wave {
   bool jumps(int branch);
   /// Where known branches lead from an instruction, as far as scalar code decides it.
   int look_ahead(int from, int loop);
-  /// -1 if it is unknown.
+  /// The instruction that a branch leads to, or -1 if that is unknown.
   int destination(const isa::Instruction& branch) const;
 
   isa::Target target_;

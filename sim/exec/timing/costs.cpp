@@ -59,7 +59,7 @@ void cost_lds(Wave& plain, const Step& step) {
   if (!wave.shared.lds_accesses.empty()) record_lds_access(wave, step, shape, base, cycles);
 }
 
-/// See SharedCosts.
+/// Costs an LDS access, and copies the result to the later ones that it stands for; see SharedCosts.
 void cost_lds_and_alike(Wave& plain, const Step& step) {
   cost_lds(plain, step);
   TimedWave& wave = timed(plain);
@@ -123,7 +123,7 @@ void emit_unknown_offsets(TimedWave& wave, const Step& step) {
   emit(wave, step, wave.shapes().strided(step.semantics->memory.bytes, wave.registers.active()), {0, false});
 }
 
-/// Any vector memory instruction, lane by lane.
+/// Costs any vector memory instruction, lane by lane.
 void cost_any(Wave& plain, const Step& step) {
   TimedWave& wave = timed(plain);
   LaneMask lanes = lanes_of(wave, step);
@@ -172,7 +172,7 @@ LaneMask lanes_within(const Lanes& offsets, std::int64_t limit) {
   return lanes_below(offsets, static_cast<std::uint32_t>(std::max<std::int64_t>(limit, 0)));
 }
 
-/// For lanes with negative offsets, which the instruction's own offset brings back.
+/// Handles lanes with negative offsets, which the instruction's own offset brings back.
 [[gnu::noinline]] void emit_wrapped(TimedWave& wave, const Step& step, Lanes offsets, LaneMask lanes,
                                     std::int64_t limit, Scalar base) {
   for (std::uint32_t& offset : offsets) offset += step.instruction->modifiers.offset;
@@ -181,7 +181,7 @@ LaneMask lanes_within(const Lanes& offsets, std::int64_t limit) {
   emit_known_offsets(wave, step, shape, {base.bits + lowest, base.known});
 }
 
-/// A raw buffer access with an offset for each lane.
+/// Costs a raw buffer access with an offset for each lane.
 void cost_buffer(Wave& plain, const Step& step) {
   TimedWave& wave = timed(plain);
   Registers& registers = wave.registers;

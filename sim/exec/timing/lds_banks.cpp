@@ -20,7 +20,8 @@ struct Collision {
   std::uint64_t lanes = 0;
 };
 
-/// Aligned accesses of one width overlap wholly or not at all, so each lane's first bank tells the story.
+/// Aligned accesses of one width overlap wholly or not at all, so it is enough to look at each lane's first
+/// bank.
 Collision busiest_bank(int banks, LdsAddresses addresses, std::uint64_t lanes) {
   std::array<std::uint64_t, kMaxBanks> distinct{};
   Collision worst;

@@ -6,7 +6,7 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr std::size_t kPieceOps = 256;
+constexpr std::size_t kChunkOps = 256;
 constexpr std::size_t kMaxShapes = 1024;
 
 }  // namespace
@@ -98,7 +98,7 @@ bool TimedWave::may_skip() const {
 void TimedWave::skip_iterations() {
   const int loop = executable.sites[position.pc].heads;
   const LoopFacts& facts = executable.loops[loop];
-  // Barriers must still pair, so the other waves pass no more of them silently than the first did.
+  // Barriers must still pair, so the other waves fast-forward past no more of them than the first did.
   std::optional<std::int64_t> barriers;
   if (facts.has_barrier && skips_with_barriers_ < shared.skipped_barriers.size())
     barriers = shared.skipped_barriers[skips_with_barriers_];
@@ -134,7 +134,7 @@ void TimedWave::refill(Stream& stream, Cycle now) {
   do {
     if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
   } while (!position.ended && executable.sites[stream.ops.back().instruction].control != Control::barrier &&
-           stream.ops.size() < kPieceOps && !executable.sites[position.pc].flag && !may_skip());
+           stream.ops.size() < kChunkOps && !executable.sites[position.pc].flag && !may_skip());
   stream.last = position.ended;
 }
 

@@ -25,7 +25,7 @@ class FlagView final : public Memory {
 };
 
 struct ShapeMemo {
-  /// Replaced when it has grown large. Each wave holds on to the one that its current piece points into.
+  /// Replaced when it has grown large. Each wave holds on to the one that its current chunk points into.
   std::shared_ptr<Shapes> shapes = std::make_shared<Shapes>();
 };
 
@@ -42,7 +42,8 @@ struct TimedGroup {
   FlagView flags;
   SparseMemory lds;
   std::shared_ptr<ShapeMemo> memo;
-  /// How many barriers the first wave to get there passed silently, each time that it could skip a loop.
+  /// For each time that a loop could be fast-forwarded, how many barriers the first wave to get there
+  /// skipped.
   std::vector<std::int64_t> skipped_barriers;
 
   int lds_bytes_touched = 0;

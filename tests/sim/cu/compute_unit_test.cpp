@@ -34,18 +34,18 @@ class Trickle final : public StreamSource {
   explicit Trickle(StreamSource& source) : source_(&source) {}
 
   void refill(Stream& stream, Cycle now) override {
-    if (next_ == piece_.ops.size()) {
-      source_->refill(piece_, now);
+    if (next_ == chunk_.ops.size()) {
+      source_->refill(chunk_, now);
       next_ = 0;
     }
-    stream.ops = {piece_.ops[next_++]};
+    stream.ops = {chunk_.ops[next_++]};
     stream.footprints = {Footprint{}};
-    stream.last = piece_.last && next_ == piece_.ops.size();
+    stream.last = chunk_.last && next_ == chunk_.ops.size();
   }
 
  private:
   StreamSource* source_;
-  Stream piece_;
+  Stream chunk_;
   std::size_t next_ = 0;
 };
 
@@ -142,7 +142,7 @@ std::string random_loop(std::mt19937& random, isa::Target target) {
   return lane_addresses(16) + loop_of(body) + "s_endpgm\n";
 }
 
-/// With pieces of one instruction no wave gets far ahead of the clock, which must give the same times.
+/// With chunks of one instruction no wave gets far ahead of the clock, which must give the same times.
 TEST(RunningAhead, ChangesNoTiming) {
   std::mt19937 random(7);
   for (int sample = 0; sample < 600; ++sample) {

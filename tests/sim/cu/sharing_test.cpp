@@ -189,8 +189,8 @@ TEST(Arbitration, ASimdThatItsMfmaBlocksKeepsItsTurnAtTheLds) {
   EXPECT_EQ(from_end(result, 1, 1).stall, Cause::none);
 }
 
-TEST(Ramp, Gfx950RationsValuWorkAfterAPause) {
-  const int pause = gfx950().core().valu.ramp_pause;
+TEST(IssueThrottle, Gfx950ThrottlesValuWorkAfterAPause) {
+  const int pause = gfx950().core().valu.throttle_pause;
   const auto burst_cycles = [](const models::Device& device, Cycle gap) {
     const traces::Run result = run(device,
                                    fmt::format("{}s_barrier\n{}s_nop {}\n{}", repeat(64, kValu), kValu,

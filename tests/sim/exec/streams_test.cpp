@@ -507,7 +507,7 @@ TEST(Flags, AWaveSpinsUntilAnotherWorkgroupRaisesTheFlag) {
   const Dispatch dispatch(job.launches[0], job.buffers, {.flags = &flags});
   Workgroup consumer(dispatch, 0);
   Stream stream;
-  for (int piece = 0; piece < 50; ++piece) consumer.wave(0).refill(stream, 0);
+  for (int chunk = 0; chunk < 50; ++chunk) consumer.wave(0).refill(stream, 0);
   EXPECT_EQ(stream.ops[0].instruction, 4);
   drain(Workgroup(dispatch, 1).wave(0));
   EXPECT_EQ(drain(consumer.wave(0)).count(4), 1);

@@ -58,7 +58,8 @@ bool AssemblyText::follows_directive(int instruction) const {
                      [](const Line& l) { return l.kind == Kind::code; });
 }
 
-/// Such nops have the line of the instruction before them. After a macro, they cannot be told from its own.
+/// A nop that aligns code has the line of the instruction before it. After a macro, it cannot be told from
+/// the macro's own nops.
 std::vector<int> AssemblyText::alignment_fill() const {
   const std::vector<isa::Instruction>& code = program_.instructions;
   std::vector<int> fill;

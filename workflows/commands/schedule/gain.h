@@ -21,7 +21,7 @@ LoopTiming loop_timing(std::string schedule, const traces::Profile& profile, dou
 
 /// What a search won.
 struct SearchGain {
-  std::vector<LoopTiming> rivals;  ///< what it had to beat, the best first
+  std::vector<LoopTiming> rivals;  ///< the schedules that it had to beat, the best first
   LoopTiming found;
   std::int64_t evaluations = 0;
 };

@@ -29,11 +29,11 @@ int step_of(const isa::Origin& origin) { return origin.line - 1; }
 
 int operation_number(OrderEntry step) {
   constexpr int kWaysToSplit = 3;  // whole, in two and in four
-  return step.value * kWaysToSplit + std::countr_zero(step.pieces);
+  return step.value * kWaysToSplit + std::countr_zero(step.parts);
 }
 
-LoopJudge::LoopJudge(models::Device device, Lowering lowering, sim::ExecutedCosts costs, int groups,
-                     int unroll)
+LoopCostModel::LoopCostModel(models::Device device, Lowering lowering, sim::ExecutedCosts costs, int groups,
+                             int unroll)
     : device_(std::move(device)),
       lowering_(std::move(lowering)),
       costs_(std::move(costs)),
@@ -44,7 +44,7 @@ LoopJudge::LoopJudge(models::Device device, Lowering lowering, sim::ExecutedCost
   latencies_ = {chip.l2.latency, std::midpoint(chip.l2.latency, hbm), hbm};
 }
 
-sim::SteadyLoop LoopJudge::loop_of(const Order& order) const {
+sim::SteadyLoop LoopCostModel::loop_of(const Order& order) const {
   isa::Program program = lowering_(order);
   std::vector<int> operations;
   operations.reserve(program.origins.size());
@@ -57,13 +57,13 @@ sim::SteadyLoop LoopJudge::loop_of(const Order& order) const {
           {.groups = groups_, .unroll = unroll_, .staggered = order.staggered}};
 }
 
-double LoopJudge::cycles(const sim::SteadyLoop& loop, double latency, int iterations,
-                         traces::Run* run) const {
+double LoopCostModel::cycles(const sim::SteadyLoop& loop, double latency, int iterations,
+                             traces::Run* run) const {
   sim::SteadyMemory memory(device_, latency);
   return loop.cycles_per_iteration(memory.port(), iterations, run);
 }
 
-void LoopJudge::match(std::span<const Order> orders, std::span<const double> mfma_use) {
+void LoopCostModel::match(std::span<const Order> orders, std::span<const double> mfma_use) {
   constexpr std::size_t kSteps = 16;
   constexpr double kStepRatio = 1.2, kShorter = 0.75, kLonger = 1.2;
   constexpr double kAsGood = 0.002;  // of MFMA use, for each order
@@ -88,18 +88,18 @@ void LoopJudge::match(std::span<const Order> orders, std::span<const double> mfm
   latencies_ = {latency_at(best), kShorter * latency_at(best), kLonger * latency_at(best)};
 }
 
-double LoopJudge::estimate(const Order& order) const {
+double LoopCostModel::estimate(const Order& order) const {
   return cycles(loop_of(order), latencies_[0], kEstimatedIterations);
 }
 
-double LoopJudge::score(const Order& order) const {
+double LoopCostModel::score(const Order& order) const {
   const sim::SteadyLoop loop = loop_of(order);
   double total = 0;
   for (const double latency : latencies_) total += cycles(loop, latency, kScoredIterations);
   return total / static_cast<double>(latencies_.size());
 }
 
-std::vector<double> LoopJudge::blame(const Order& order) const {
+std::vector<double> LoopCostModel::blame(const Order& order) const {
   traces::Run run;
   cycles(loop_of(order), latencies_[0], kScoredIterations, &run);
   std::vector<double> idle(order.steps.size());
@@ -112,8 +112,8 @@ std::vector<double> LoopJudge::blame(const Order& order) const {
   return idle;
 }
 
-scheduler::SearchBudget LoopJudge::budget(const scheduler::Options& options, const Order& order,
-                                          const Progress& progress) const {
+scheduler::SearchBudget LoopCostModel::budget(const scheduler::Options& options, const Order& order,
+                                              const Progress& progress) const {
   constexpr std::int64_t kWork = 20'000'000;  // steps of one wave, over all evaluations
   constexpr std::int64_t kOverhead = 400;     // of one evaluation, in the same unit
   constexpr std::int64_t kEnough = 8000;      // A short loop has few moves to try.

@@ -17,13 +17,13 @@ namespace wavesim::workflows {
 int operation_number(scheduler::OrderEntry step);
 
 /// Scores an order by timing its steady passes on one compute unit, under three memory latencies.
-class LoopJudge final : public scheduler::Judge {
+class LoopCostModel final : public scheduler::CostModel {
  public:
-  /// Turns an order into a program of the form that scheduler::lower_trial gives.
+  /// Turns an order into a program of the form that scheduler::lower_steady_passes gives.
   using Lowering = std::function<isa::Program(const scheduler::Order&)>;
 
   /// `groups` workgroups share the unit, and the loop holds `unroll` iterations.
-  LoopJudge(models::Device device, Lowering lowering, sim::ExecutedCosts costs, int groups, int unroll);
+  LoopCostModel(models::Device device, Lowering lowering, sim::ExecutedCosts costs, int groups, int unroll);
 
   /// Centres the latencies on the one at which these orders come nearest to the MFMA use that they have on
   /// the whole GPU. Without this they lie from the L2's to the HBM's.

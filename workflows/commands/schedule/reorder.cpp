@@ -22,11 +22,12 @@ namespace {
 using scheduler::Order;
 using scheduler::OwnLoop;
 
-/// Less than this is within what the loop's place in the code or the trip count changes.
+/// A smaller gain than this is noise: the loop's place in the code or its trip count changes as much.
 constexpr double kLeastGain = 0.002;
 constexpr std::size_t kMostAssembled = 6;
 constexpr int kExecutedIterations = 6;
-constexpr double kUsualShare = 0.5;  ///< of the iterations, below which an instruction is on a side path
+constexpr double kUsualShare =
+    0.5;  ///< An instruction that runs in a smaller share of the iterations is on a side path.
 
 const isa::Launch& launch_of(const Input& input) { return input.job.launches.front(); }
 
@@ -49,7 +50,8 @@ std::vector<OwnLoop::Visit> path_of(const Simulation& simulation, const Assembly
   return path;
 }
 
-/// With every load served by the L2 and by HBM, as a kernel without a launch does not say which it is.
+/// The sum of the loop's cycles with every load served by the L2 and by the HBM, since a kernel without a
+/// launch does not say which serves them.
 double bracketed_cycles(const Simulation& simulation) {
   const auto& bracket = simulation.bracket;
   return bracket ? bracket->l2 + bracket->hbm : 2 * simulation.profile.loop->cycles_per_iteration;
@@ -108,7 +110,8 @@ class Reorderer {
     Simulation simulation;
   };
 
-  /// Each takes a run of the assembler, so only the first few orders are tried. The fastest comes first.
+  /// Each candidate takes a run of the assembler, so only the first few orders are tried. The fastest comes
+  /// first.
   std::vector<Candidate> faster_candidates(std::span<const Order> orders) const {
     std::vector<std::optional<Candidate>> tried(std::min(orders.size(), kMostAssembled));
     parallel_for(tried.size(), [&](std::size_t i) {
@@ -149,13 +152,13 @@ class Reorderer {
                    const auto step = loop_.step_of(instruction);
                    return step ? operation_number(*step) : -1;
                  });
-    const LoopJudge judge(
-        device, [&](const Order& order) { return loop_.trial(order, device.core().fetch); }, std::move(costs),
-        options_.groups_per_cu, 1);
+    const LoopCostModel cost_model(
+        device, [&](const Order& order) { return loop_.steady_passes(order, device.core().fetch); },
+        std::move(costs), options_.groups_per_cu, 1);
     const Order start = loop_.original_order();
-    const scheduler::PolicyInput task{
+    const scheduler::PolicyInput input{
         .graph = loop_.graph(), .device = device, .waves = launch.waves(), .only_reorders = true};
-    return scheduler::search(task, {start}, judge, judge.budget({}, start, request_.progress));
+    return scheduler::search(input, {start}, cost_model, cost_model.budget({}, start, request_.progress));
   }
 
   /// The edited text as the assembler reads it, in the original's launch.

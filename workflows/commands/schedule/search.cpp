@@ -26,7 +26,8 @@ struct Entrant {
   LoopTiming timing;
 };
 
-/// The least time, among those whose loop no rival beats either if there are such.
+/// Returns the entrant with the least time. Among those that no rival beats in time, one whose loop no rival
+/// beats either is preferred.
 const Entrant& fastest(std::span<const Entrant> entrants, std::span<const Entrant> rivals) {
   double least_time = HUGE_VAL;
   double least_loop = HUGE_VAL;
@@ -49,7 +50,7 @@ class KernelSearch {
         launch_(launch),
         fetch_(config.device.core().fetch),
         graph_(source.loop->operations),
-        task_(scheduler::task_of(source, graph_, config.device)) {}
+        input_(scheduler::policy_input(source, graph_, config.device)) {}
 
   FoundSchedule run(const scheduler::Options& options, const Progress& progress) const {
     std::vector<Entrant> rivals = policies();
@@ -61,13 +62,13 @@ class KernelSearch {
       starts.push_back(rival.order);
       mfma_use.push_back(rival.timing.mfma_utilization);
     }
-    LoopJudge judge(
+    LoopCostModel cost_model(
         config_.device,
-        [&](const Order& order) { return scheduler::lower_trial(source_, graph_, order, fetch_); },
+        [&](const Order& order) { return scheduler::lower_steady_passes(source_, graph_, order, fetch_); },
         executed_costs(), groups_on_a_unit(), graph_.unroll());
-    judge.match(starts, mfma_use);
+    cost_model.match(starts, mfma_use);
     const scheduler::SearchResult result =
-        scheduler::search(task_, starts, judge, judge.budget(options, starts[0], progress));
+        scheduler::search(input_, starts, cost_model, cost_model.budget(options, starts[0], progress));
 
     std::vector<Entrant> entrants;
     for (const Order& order : result.finalists) {
@@ -89,9 +90,9 @@ class KernelSearch {
     std::vector<Entrant> entrants;
     for (const Policy policy :
          {Policy::list, Policy::sia3, Policy::sia2, Policy::sia1, Policy::sia0, Policy::pingpong}) {
-      if (policy == Policy::pingpong && !task_.can_stagger) continue;
+      if (policy == Policy::pingpong && !input_.can_stagger) continue;
       std::vector<std::string> warnings;
-      entrants.push_back({.order = scheduler::order_by_policy(task_, {.policy = policy}, warnings),
+      entrants.push_back({.order = scheduler::order_by_policy(input_, {.policy = policy}, warnings),
                           .timing = {.schedule = std::string(name(policy))}});
     }
     return entrants;
@@ -122,12 +123,12 @@ class KernelSearch {
     return static_cast<int>(std::min<std::int64_t>(room, share));
   }
 
-  /// The pieces of a write have their own bank conflicts, so the kernel runs once for each way to split.
+  /// The parts of a write have their own bank conflicts, so the kernel runs once for each way to split.
   sim::ExecutedCosts executed_costs() const {
     sim::ExecutedCosts costs(source_.waves);
-    for (const int pieces : {1, 2, 4}) {
-      const Order order = scheduler::list(task_, {.pieces = pieces});
-      if (std::ranges::count(order.steps, pieces, &OrderEntry::pieces) == 0) break;
+    for (const int parts : {1, 2, 4}) {
+      const Order order = scheduler::list(input_, {.parts = parts});
+      if (std::ranges::count(order.steps, parts, &OrderEntry::parts) == 0) break;
       std::unordered_map<std::string, OrderEntry> steps;
       for (const OrderEntry step : order.steps) {
         if (step.is_operation()) steps.emplace(name(graph_, step), step);
@@ -149,7 +150,7 @@ class KernelSearch {
   std::size_t launch_;
   models::FetchTiming fetch_;
   scheduler::Graph graph_;
-  scheduler::PolicyInput task_;
+  scheduler::PolicyInput input_;
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ struct Slot {
   /// Operations by name, and the derived waits and nops as instructions.
   std::vector<std::string> work;
   double idle_cycles = 0;  ///< of the matrix core, charged to this work or to the next MFMA
-  traces::Cause cause = traces::Cause::none;  ///< of most of them
+  traces::Cause cause = traces::Cause::none;  ///< the cause of most of those cycles
 };
 
 struct ScheduleView {

@@ -1,4 +1,4 @@
-#include "scheduler/policies/wishes.h"
+#include "scheduler/policies/target_slots.h"
 
 #include <algorithm>
 #include <limits>
@@ -10,7 +10,7 @@ namespace wavesim::scheduler {
 
 namespace {
 
-/// Far less than the distance between any two wishes.
+/// Far less than the distance between any two targets.
 constexpr double kJustBefore = 1e-6;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -19,37 +19,38 @@ struct Entry {
   int vertex = 0;  ///< negative for an extra step
   OrderEntry step;
 
-  /// Barriers go first among equals, so that fences with one wish become one barrier.
+  /// Barriers go first among equals, so that fences with one target become one barrier.
   auto key() const { return std::tuple(time, !step.is_barrier(), vertex); }
   bool operator>(const Entry& other) const { return key() > other.key(); }
 };
 
 }  // namespace
 
-Wishes::Wishes(const Graph& graph) : graph_(graph), time_(graph.vertices()), pieces_(graph.vertices(), 1) {
+TargetSlots::TargetSlots(const Graph& graph)
+    : graph_(graph), time_(graph.vertices()), parts_(graph.vertices(), 1) {
   int index = 0;
   for (const int mfma : graph.of(Role::mfma)) time_[mfma] = index++;
 }
 
-void Wishes::set(std::span<const int> vertices, double time) {
+void TargetSlots::set(std::span<const int> vertices, double time) {
   for (const int vertex : vertices) set(vertex, time);
 }
 
-void Wishes::set_fences(bool fills, double time) {
+void TargetSlots::set_fences(bool fills, double time) {
   for (const int fence : graph_.fences()) {
     if (graph_.handover_of(fence).fills == fills) set(fence, time);
   }
 }
 
-double Wishes::earliest(int vertex) const {
+double TargetSlots::earliest(int vertex) const {
   double time = -1;
   for (const Edge& edge : graph_.predecessors_in_pass(vertex)) {
-    if (time_[edge.from]) time = std::max(time, *time_[edge.from] + pieces_[edge.from] - 1);
+    if (time_[edge.from]) time = std::max(time, *time_[edge.from] + parts_[edge.from] - 1);
   }
   return time;
 }
 
-void Wishes::complete() {
+void TargetSlots::complete() {
   for (const int vertex : graph_.sequence() | std::views::reverse) {
     if (time_[vertex]) continue;
     double first = kNever;
@@ -66,8 +67,8 @@ void Wishes::complete() {
   }
 }
 
-/// By vertex, the time of the first MFMA that needs it.
-std::vector<double> Wishes::limits() const {
+/// Returns, for each vertex, the time of the first MFMA that needs it.
+std::vector<double> TargetSlots::limits() const {
   std::vector<double> limit(graph_.vertices(), kNever);
   for (const int vertex : graph_.sequence() | std::views::reverse) {
     if (graph_.is(vertex, Role::mfma)) limit[vertex] = *time_[vertex];
@@ -78,14 +79,14 @@ std::vector<double> Wishes::limits() const {
   return limit;
 }
 
-Order Wishes::arrange(bool staggered) && {
+Order TargetSlots::arrange(bool staggered) && {
   complete();
   const std::vector<double> limit = limits();
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
-  const auto offer = [&](int vertex, int piece) {
-    const OrderEntry step = graph_.is_fence(vertex) ? OrderEntry::barrier()
-                                                    : OrderEntry::piece_of(vertex, piece, pieces_[vertex]);
-    ready.push({std::min(*time_[vertex] + piece, limit[vertex]), vertex, step});
+  const auto offer = [&](int vertex, int part) {
+    const OrderEntry step =
+        graph_.is_fence(vertex) ? OrderEntry::barrier() : OrderEntry::part_of(vertex, part, parts_[vertex]);
+    ready.push({std::min(*time_[vertex] + part, limit[vertex]), vertex, step});
   };
 
   std::vector<int> missing(graph_.vertices());
@@ -102,8 +103,8 @@ Order Wishes::arrange(bool staggered) && {
     if (!step.is_barrier() || order.steps.empty() || !order.steps.back().is_barrier())
       order.steps.push_back(step);
     if (vertex < 0) continue;
-    if (step.piece + 1 < step.pieces) {
-      offer(vertex, step.piece + 1);
+    if (step.part + 1 < step.parts) {
+      offer(vertex, step.part + 1);
       continue;
     }
     for (const Edge& edge : graph_.successors_in_pass(vertex)) {

@@ -10,23 +10,24 @@
 
 namespace wavesim::sim {
 
-/// After a pause in all VALU and matrix work, gfx950 lets only one SIMD a slot start such work for a while.
-/// The SIMDs ask in a fixed order, whose head moves on after a number of contested slots. The rule is read
-/// off traces; AMD does not document it, and it may exist to soften steps in the supply current.
-class ValuRamp {
+/// After a pause in all VALU and matrix work, gfx950 throttles issue: it lets only one SIMD a slot start such
+/// work for a while. The SIMDs ask in a fixed order, whose head moves on after a number of contested slots.
+/// The rule is read off traces; AMD does not document it, and it may exist to soften steps in the supply
+/// current.
+class IssueThrottle {
  public:
-  explicit ValuRamp(const models::ValuTiming& timing)
-      : pause_(timing.ramp_pause),
-        length_(timing.ramp_cycles),
-        contests_per_turn_(timing.ramp_contests),
-        starts_after_(timing.ramp_cycles > 0 ? -1 : kForever) {}
+  explicit IssueThrottle(const models::ValuTiming& timing)
+      : pause_(timing.throttle_pause),
+        length_(timing.throttle_cycles),
+        contests_per_turn_(timing.throttle_contests),
+        starts_after_(timing.throttle_cycles > 0 ? -1 : kForever) {}
 
   bool exists() const { return length_ > 0; }
 
   /// Whether work in this slot is sure to be unrestricted, whatever other SIMDs do before it.
   bool is_clear(Cycle cycle) const { return cycle >= end_ && cycle <= starts_after_; }
 
-  /// Asks for the present slot, which is not clear.
+  /// Returns whether the SIMD may issue in the present slot. Call it only if that slot is not clear.
   bool admits(int simd, Cycle now) {
     if (now > starts_after_) {
       start_ = now;
@@ -52,9 +53,9 @@ class ValuRamp {
  private:
   Cycle pause_, length_;
   int contests_per_turn_;
-  Cycle starts_after_;  ///< work that first comes after this cycle starts a ramp
+  Cycle starts_after_;  ///< work that first comes after this cycle starts the throttling
   Cycle start_ = 0, end_ = 0;
-  Cycle granted_ = -1, contested_ = -1;  ///< the last such slots
+  Cycle granted_ = -1, contested_ = -1;  ///< the last slots that were granted and contested
   int holder_ = 0;
   int head_ = 0;
   std::int64_t contests_ = 0;
