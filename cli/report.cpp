@@ -27,24 +27,9 @@ std::string cause_label(Cause cause) {
   return cause == Cause::none ? "other work" : std::string(name(cause));
 }
 
-/// "stream_k", "tile 256x256x64" or "direct_to_lds a+b".
-std::string option_text(const std::string& key, const Json& value) {
-  if (value.is_boolean()) return key;
-  std::vector<std::string> words;
-  for (const Json& word : value) words.push_back(word.is_string() ? word.get<std::string>() : word.dump());
-  return key + " " + join(words, value.front().is_string() ? "+" : "x");
-}
-
 /// "tile 256x256x64, waves 2x2, ...": the shape, and the options that are switched on.
 std::string kernel_summary(const workflows::Build& built) {
-  const Json options = parse_json(built.recipe.choice.pinned);
-  std::vector<std::string> parts;
-  for (const std::string key : {"backends", "tile", "waves", "mfma", "prefetch_global", "lds_buffers",
-                                "direct_to_lds", "direct_to_vgpr", "split_k", "stream_k"}) {
-    const Json value = options.is_object() ? options.value(key, Json()) : Json();
-    if (value.empty() || value == false || (key == "split_k" && value == 1)) continue;
-    parts.push_back(option_text(key, value));
-  }
+  std::vector<std::string> parts = built.recipe.choice.kernel->summary();
   const scheduler::Options& schedule = built.recipe.schedule;
   const kernels::KernelPlan& main = built.kernels->plan.kernels[built.kernels->main];
   if (main.source.loop)
@@ -57,8 +42,8 @@ void print_time(const Simulation& simulation) {
   const sim::GpuResult& gpu = *simulation.gpu;
   const auto& problem = simulation.input.config->problem;
   std::string rate;
-  if (const auto* fill = problem ? std::get_if<kernels::MemsetProblem>(&*problem) : nullptr) {
-    rate = fmt::format(", {} GB/s", short_number(static_cast<double>(fill->bytes) / gpu.time_us / 1e3));
+  if (const auto bytes = problem ? kernels::bytes_moved(*problem) : std::nullopt) {
+    rate = fmt::format(", {} GB/s", short_number(static_cast<double>(*bytes) / gpu.time_us / 1e3));
   } else if (problem && kernels::operations(*problem) > 0) {
     rate = fmt::format(", {} TFLOPS", short_number(kernels::operations(*problem) / gpu.time_us / 1e6));
   }

@@ -126,7 +126,7 @@ void add_gpu(Json& json, const Simulation& simulation) {
   json["simulated_instructions"] = gpu.simulated_instructions;
   if (problem) json["problem"] = workflows::to_json(*problem);
   if (const auto& built = simulation.input.built) {
-    json["kernel"] = parse_json(built->recipe.choice.pinned);
+    json["kernel"] = kernels::to_json(built->recipe.choice.pinned());
     json["schedule"] = scheduler::to_json(built->recipe.schedule);
     json["approximations"] = built->recipe.choice.approximations;
   }

@@ -1,79 +1,42 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
-#include "isa/tables/data_type.h"
+#include "kernels/attention/problem.h"
+#include "kernels/gemm/problem.h"
+#include "kernels/memset/problem.h"
+#include "kernels/microbenchmark/problem.h"
 
 namespace wavesim::kernels {
 
-/// D = alpha op(A) op(B) + beta C + bias, in BLAS terms. D has C's type and layout.
-struct GemmProblem {
-  std::int64_t m = 0, n = 0, k = 0, batch = 1;
-  isa::DataType type = isa::DataType::bf16;
-  isa::DataType out_type = isa::DataType::bf16;
-  bool trans_a = false, trans_b = false;
-  bool row_major = false;
-  bool block_scaled = false;  ///< each run of 32 along K has an e8m0 scale
-  bool bias = false;          ///< a vector of M elements
-  double alpha = 1, beta = 0;
-  /// In elements. Absent means packed.
-  std::optional<std::int64_t> lda, ldb, ldc, stride_a, stride_b, stride_c;
-  std::vector<std::string> uncached;  ///< of "a", "b", "c", "d"
+/// This is the one list of the operations that Wavesim generates kernels for; kernels/family.h says what each
+/// provides. The first is the one that a config without an `op` means.
+using Problem = std::variant<GemmProblem, AttentionProblem, MemsetProblem, MicrobenchmarkProblem>;
 
-  bool operator==(const GemmProblem&) const = default;
+/// A problem, as far as the calibrated range of a device tells problems apart.
+struct Extent {
+  std::string kind;  ///< such as "bf16 GEMM"; device files store it
+  std::vector<std::pair<std::string, std::int64_t>> dimensions;
 };
 
-/// As BLAS spells the transposes of A and B.
-inline const std::vector<std::string> kTransposeNames = {"NN", "NT", "TN", "TT"};
-
-/// The problem's entry in kTransposeNames.
-const std::string& transpose_name(const GemmProblem& problem);
-/// Gives the problem the transposes at `index` of kTransposeNames.
-void set_transposes(GemmProblem& problem, std::size_t index);
-
-/// Forward attention on packed [batch, heads, sequence, head_dim] tensors.
-struct AttentionProblem {
-  std::int64_t batch = 1, heads = 1, kv_heads = 1, seq_q = 0, seq_kv = 0, head_dim = 0;
-  bool causal = false;
-  isa::DataType type = isa::DataType::bf16;
-
-  bool operator==(const AttentionProblem&) const = default;
-};
-
-struct MemsetProblem {
-  std::int64_t bytes = 0;
-  int value = 0;
-  int offset = 0;  ///< of the first byte, from an aligned address
-
-  bool operator==(const MemsetProblem&) const = default;
-};
-
-/// A small kernel that stresses one part of the chip, so that its time pins that part's parameters.
-struct ProbeProblem {
-  enum class Kind : std::uint8_t { launch, mfma, lds, bandwidth, latency };
-  static constexpr std::array kKindNames = {"launch", "mfma", "lds", "bandwidth", "latency"};
-
-  Kind kind = Kind::launch;
-  std::int64_t workgroups = 1, trip_count = 0;
-  std::int64_t bytes = 0;                    ///< the memory that it reads, over and over
-  isa::DataType type = isa::DataType::bf16;  ///< of MFMA operands
-
-  bool operator==(const ProbeProblem&) const = default;
-};
-
-using Problem = std::variant<GemmProblem, AttentionProblem, MemsetProblem, ProbeProblem>;
-
-/// The result type that BLAS libraries pair with an input type.
-isa::DataType default_out_type(isa::DataType type);
-
-/// Useful floating-point or integer operations.
-double operations(const Problem& problem);
-/// One line, such as "bf16 TN 8192x8192x8192".
+/// Describes the problem in one line, such as "bf16 TN 8192x8192x8192".
 std::string describe(const Problem& problem);
+/// Counts the useful floating-point or integer operations.
+double operations(const Problem& problem);
+/// Counts the bytes that are moved, for a problem whose speed is stated in GB/s.
+std::optional<std::int64_t> bytes_moved(const Problem& problem);
+/// Counts the bytes of the output buffer that hold results, for a problem that may leave gaps in it.
+std::optional<std::int64_t> result_bytes(const Problem& problem);
+Extent extent(const Problem& problem);
+/// Whether the problem exists to measure one part of the chip, so that a calibration cannot do without it.
+bool isolates_parameter(const Problem& problem);
+/// Tells the caller of an emitted kernel what it computes and how its buffers are laid out, a sentence or
+/// two to a line.
+std::vector<std::string> contract(const Problem& problem);
 
 }  // namespace wavesim::kernels

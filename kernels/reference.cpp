@@ -6,11 +6,9 @@
 #include <cstring>
 #include <random>
 
-#include "kernels/attention/reference.h"
+#include "isa/tables/features.h"
 #include "kernels/common/convert.h"
-#include "kernels/gemm/reference.h"
-#include "kernels/memset/memset.h"
-#include "kernels/probe/probe.h"
+#include "kernels/family.h"
 #include "support/error.h"
 
 namespace wavesim::kernels {
@@ -68,7 +66,8 @@ Rounding rounding_of(DataType type) {
 }  // namespace
 
 std::uint8_t nan_byte(DataType type, isa::Target target) {
-  const bool unsigned_zero = (type == DataType::fp8 || type == DataType::bf8) && target < isa::Target::gfx950;
+  const bool unsigned_zero =
+      (type == DataType::fp8 || type == DataType::bf8) && !isa::feature::kOcpFp8.on(target);
   return unsigned_zero ? 0x80 : 0xff;
 }
 
@@ -100,24 +99,17 @@ Contents seeded_contents(const Problem& problem, std::span<const isa::Buffer> bu
   for (const isa::Buffer& buffer : buffers) {
     std::vector<std::uint8_t>& bytes = contents[buffer.name];
     bytes.assign(buffer.bytes, buffer.role == isa::Buffer::Role::zeroed ? 0 : nan_byte(buffer.type, target));
-    const double magnitude = buffer.name == "q" ? attention::kQueryMagnitude : 1;
+    const double magnitude = std::visit([&](const auto& p) { return p.family().magnitude(buffer); }, problem);
     if (buffer.role == isa::Buffer::Role::input) fill_randomly(bytes, buffer.type, magnitude, target, random);
   }
-  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) gemm::poison(*gemm, contents, target);
-  // Bytes have no NaN, so a memset's start as something that it does not write.
-  if (const auto* fill = std::get_if<MemsetProblem>(&problem))
-    std::ranges::fill(contents.at("dst"), ~fill->value);
+  std::visit([&](const auto& p) { p.family().poison(p, contents, target); }, problem);
   return contents;
 }
 
 Reference reference(const Problem& problem, const Contents& contents, isa::Target target,
                     std::int64_t budget) {
-  if (const auto* gemm = std::get_if<GemmProblem>(&problem))
-    return gemm::reference(*gemm, contents, target, budget);
-  if (const auto* heads = std::get_if<AttentionProblem>(&problem))
-    return attention::reference(*heads, contents, target, budget);
-  if (const auto* fill = std::get_if<MemsetProblem>(&problem)) return memset_reference(*fill);
-  return probe_reference(std::get<ProbeProblem>(problem));
+  return std::visit([&](const auto& p) { return p.family().reference(p, contents, target, budget); },
+                    problem);
 }
 
 Comparison compare_with_reference(const Problem& problem, const Contents& after, isa::Target target,

@@ -13,7 +13,7 @@ namespace {
 
 using isa::DataType;
 
-/// Longer spellings first.
+/// Longer spellings come first.
 constexpr std::array<std::pair<std::string_view, DataType>, 15> kTypeLetters = {{
     {"4xi8", DataType::i8},
     {"F8N", DataType::fp8},
@@ -32,10 +32,12 @@ constexpr std::array<std::pair<std::string_view, DataType>, 15> kTypeLetters = {
     {"X", DataType::xf32},
 }};
 
-/// Keys with digits of their own.
+/// These keys contain digits, which are not their values.
 constexpr std::array<std::string_view, 4> kKeysWithDigits = {"1LDSB", "AF0EM", "AF1EM", "U64SL"};
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
+
+bool is_tile(std::string_view word) { return word.size() > 2 && word.starts_with("MT") && is_digit(word[2]); }
 
 /// The name's words from "A<indices>" on; none if it is not a GEMM's.
 std::vector<std::string_view> words_of(std::string_view name) {
@@ -50,7 +52,7 @@ std::vector<std::string_view> words_of(std::string_view name) {
   return words;
 }
 
-/// Nothing unless the whole word is type letters.
+/// Returns no types unless the whole word consists of type letters.
 std::vector<DataType> types_of(std::string_view word) {
   std::vector<DataType> types;
   while (!word.empty()) {
@@ -63,6 +65,12 @@ std::vector<DataType> types_of(std::string_view word) {
   return types;
 }
 
+/// Whether the first of these two words gives the types in which A and B are stored, and the second the type
+/// that they are converted to and multiplied in, as in "F8H_HHS".
+bool has_stored_types(const std::vector<DataType>& first, const std::vector<DataType>& second) {
+  return first.size() == 2 && second.size() >= 3;
+}
+
 /// Reads the words between the indices and the tile: "BBS_BH", "B_BS_BH", "SB", "S_B", "F8H_HHS_BH",
 /// "I8II_BH".
 void read_types(std::span<const std::string_view> words, TensileName& name) {
@@ -70,8 +78,7 @@ void read_types(std::span<const std::string_view> words, TensileName& name) {
     return i < words.size() ? types_of(words[i]) : std::vector<DataType>{};
   };
   std::size_t next = 0;
-  // The types in which A and B are stored come first, if they are not the one that is multiplied.
-  if (types_at(0).size() == 2 && types_at(1).size() == 3) name.features.emplace_back(words[next++]);
+  if (has_stored_types(types_at(0), types_at(1))) name.features.emplace_back(words[next++]);
   std::vector<DataType> types = types_at(next++);
   if (types.empty())
     fail("no kernel can be generated for the name's types, '{}'", words.empty() ? "" : words[next - 1]);
@@ -94,7 +101,7 @@ void read_types(std::span<const std::string_view> words, TensileName& name) {
   }
 }
 
-/// From "BiasSH", or from "Bias_SH".
+/// Reads the types in "BiasSH" or "Bias_SH".
 std::vector<DataType> bias_types_of(std::span<const std::string_view> words) {
   constexpr std::string_view kBias = "Bias";
   const auto bias =
@@ -103,7 +110,7 @@ std::vector<DataType> bias_types_of(std::span<const std::string_view> words) {
   return types_of(*bias == kBias && bias + 1 != words.end() ? bias[1] : bias->substr(kBias.size()));
 }
 
-/// "8", "n1" or "0p25".
+/// Reads a number such as "8", "n1" or "0p25".
 std::optional<double> number_of(std::string_view text) {
   std::string plain(text);
   std::ranges::replace(plain, 'n', '-');
@@ -130,8 +137,8 @@ void read_parameters(std::span<const std::string_view> words, TensileName& name)
       values = added ? &entry->second : &repeated;
       word.remove_prefix(key.size());
     }
-    for (const std::string_view piece : split(word, 'x')) {
-      if (const auto number = number_of(piece)) values->push_back(*number);
+    for (const std::string_view part : split(word, 'x')) {
+      if (const auto number = number_of(part)) values->push_back(*number);
     }
   }
 }
@@ -151,19 +158,44 @@ std::optional<int> TensileName::find(std::initializer_list<std::string_view> key
 
 bool is_tensile_gemm(std::string_view name) { return !words_of(name).empty(); }
 
+std::string unsupported_operands(std::string_view name) {
+  const std::vector<std::string_view> all = words_of(name);
+  if (all.empty()) return "";
+  const std::span<const std::string_view> words(all.begin() + 2,
+                                                std::find_if(all.begin() + 2, all.end(), is_tile));
+  if (words.empty()) return "";
+  const std::vector<DataType> types = types_of(words[0]);
+  const auto differ = [](std::string_view spelling) {
+    return fmt::format(
+        "Wavesim generates no GEMM whose A and B differ in type, from each other or from what is "
+        "multiplied, as in {}; launch its code",
+        spelling);
+  };
+  if (words.size() > 1 && has_stored_types(types, types_of(words[1])))
+    return differ(fmt::format("{}_{}", words[0], words[1]));
+  // "F8B8BS" and "F8B8_BS" multiply fp8 by bf8, where "F8B8S" only writes bf8.
+  const bool two_inputs =
+      (types.size() == 2 || types.size() == 4) && isa::bits(types[0]) <= 8 && isa::bits(types[1]) <= 8;
+  if (two_inputs && types[0] != types[1]) return differ(words[0]);
+  const auto is_scale = [](std::string_view word) {
+    return word.starts_with("MXA") || word.starts_with("MXB");
+  };
+  if ((!types.empty() && isa::bits(types[0]) < 8) || std::ranges::any_of(words, is_scale))
+    return "Wavesim generates no block-scaled GEMM from a Tensile name; give options, or launch its code";
+  return "";
+}
+
 TensileName parse_tensile_name(std::string_view text) {
   constexpr std::size_t kShown = 60;
   std::vector<std::string_view> words = words_of(text);
   if (words.empty())
     fail("'{}' is not the name of a Tensile GEMM, which starts like Cijk_Alik_Bljk_", text.substr(0, kShown));
-  TensileName name;
+  TensileName name{.text = std::string(text)};
   name.truncated = words.back().ends_with("...");
   if (name.truncated) words.pop_back();
   name.problem.trans_a = words[0].starts_with("Al");
   name.problem.trans_b = !words[1].starts_with("Bl");
-  const auto tile = std::find_if(words.begin() + 2, words.end(), [](std::string_view word) {
-    return word.size() > 2 && word.starts_with("MT") && is_digit(word[2]);
-  });
+  const auto tile = std::find_if(words.begin() + 2, words.end(), is_tile);
   read_types({words.begin() + 2, tile}, name);
   name.bias_types = bias_types_of({words.begin() + 2, tile});
   read_parameters({tile, words.end()}, name);

@@ -8,13 +8,16 @@
 #include <vector>
 
 #include "isa/tables/target.h"
-#include "kernels/problem.h"
+#include "kernels/gemm/problem.h"
+#include "support/json.h"
 
 namespace wavesim::kernels {
 
 /// A kernel or solution name of Tensile (rocBLAS) or TensileLite (hipBLASLt), taken apart.
 struct TensileName {
-  /// Types and transposes. Sizes are zero, and `bias` is off: a kernel that can add one need not.
+  std::string text;
+  /// The name gives types and transposes. Sizes are zero, and `bias` is off: a kernel that can add one need
+  /// not.
   GemmProblem problem;
   std::vector<std::string> features;      ///< the words between the types and the tile, such as "Bias"
   std::vector<isa::DataType> bias_types;  ///< empty for the usual ones: those of the inputs, the sums and D
@@ -32,5 +35,12 @@ bool is_tensile_gemm(std::string_view name);
 
 /// Throws InputError if the name is not a Tensile GEMM's, or has types that no generator serves.
 TensileName parse_tensile_name(std::string_view name);
+
+/// Says why no generated kernel has the operands of the named one. It is empty if one does, or if the text
+/// does not name a Tensile GEMM. The code of such a kernel can still be launched.
+std::string unsupported_operands(std::string_view name);
+
+/// Writes the name as a config's `kernel`.
+void write_keys(const TensileName& name, Json& keys);
 
 }  // namespace wavesim::kernels

@@ -18,7 +18,7 @@ struct AdvisedSimulation {
   std::optional<Advice> advice;
 };
 
-/// As `simulate`, with the one change most likely to help. For a generated kernel, two promising options are
+/// Simulates, and names the one change most likely to help. For a generated kernel, two promising options are
 /// simulated too, and the faster is named if it gains; otherwise the advice is the diagnosis itself.
 AdvisedSimulation simulate_with_advice(const InputRequest& request, const SimulateOptions& options = {});
 

@@ -27,7 +27,7 @@ struct Emitted {
   std::string problem;
   isa::Target target{};
   std::vector<EmittedKernel> kernels;
-  std::uint64_t workspace_bytes = 0;  ///< for the config's problem
+  std::uint64_t workspace_bytes = 0;  ///< what the config's problem needs
   std::vector<std::filesystem::path> files;
   bool compiled = false;
   std::vector<std::string> warnings;

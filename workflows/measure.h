@@ -13,7 +13,7 @@ namespace wavesim::workflows {
 struct MeasureRequest {
   std::vector<std::filesystem::path> configs;
   Overrides overrides;
-  bool probes = false;  ///< adds `probe_configs` for the device that `overrides` names
+  bool probes = false;  ///< adds `microbenchmark_configs` for the device that `overrides` names
   std::filesystem::path table = "timings.csv";
   kernels::hip::Settings settings;
   kernels::hip::Initialization initialization = kernels::hip::Initialization::hpl;
@@ -31,8 +31,8 @@ struct Measured {
 /// Throws InputError, or ToolError without a compiler, the HIP runtime or the configs' GPU.
 std::vector<Measured> measure(const MeasureRequest& request);
 
-/// Kernels whose times together determine a device model: probes of one part each, then a spread of GEMMs.
-std::vector<Config> probe_configs(const models::Device& device);
+/// Lists kernels whose times together determine a device model: microbenchmarks, then a spread of GEMMs.
+std::vector<Config> microbenchmark_configs(const models::Device& device);
 
 struct TaskOptions {
   kernels::hip::SourceOptions source;

@@ -1,7 +1,7 @@
 // Which problems flash attention serves, and with which tiling.
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "isa/tables/features.h"
 #include "kernels/attention/backends.h"
 #include "kernels/attention/flash.h"
 #include "kernels/attention/online_softmax.h"
@@ -26,12 +26,13 @@ double rounds(const Request& request, int queries) {
 }
 
 /// More waves share the traffic of K and V, but need queries enough to fill the chip. A short walk over the
-/// keys is mostly fill and drain, which small workgroups hide for each other. gfx908 lacks the VGPRs for
-/// eight.
+/// keys is mostly fill and drain, which small workgroups hide for each other. Without a unified register
+/// file there are too few VGPRs for eight.
 int default_waves(const Request& request) {
   constexpr int kShortWalk = 1024;
-  const int most = request.device.target() == isa::Target::gfx908 ? isa::kSimds : 2 * isa::kSimds;
-  if (request.options.queries) return std::min(*request.options.queries / kBlock, most);
+  const int most =
+      isa::feature::kUnifiedRegisterFile.on(request.device.target()) ? 2 * isa::kSimds : isa::kSimds;
+  if (const auto& tile = request.options.tile) return std::min((*tile)[0] / kBlock, most);
   if (request.waves_per_simd > 1) return most;
   const AttentionProblem& p = request.problem;
   const std::int64_t rows = p.seq_q == 1 ? p.heads / p.kv_heads : p.seq_q;
@@ -43,14 +44,16 @@ int default_waves(const Request& request) {
 }
 
 FlashTiling tiling_of(const Request& request) {
-  const Options& options = request.options;
+  const RequestedOptions& options = request.options;
   const int room = request.device.resources().lds_bytes;
   FlashTiling tiling{.waves = options.waves.value_or(default_waves(request)),
                      .lds_buffers = options.lds_buffers.value_or(2),
                      .compute_units = request.device.resources().compute_units,
                      .xcds = request.device.resources().xcds};
-  tiling.queries = options.queries.value_or(tiling.waves * kBlock);
-  tiling.keys = options.keys.value_or(tiling.waves < isa::kSimds ? kBlock : 2 * kBlock);
+  const auto [queries, keys] = options.tile.value_or(
+      std::array{tiling.waves * kBlock, tiling.waves < isa::kSimds ? kBlock : 2 * kBlock});
+  tiling.queries = queries;
+  tiling.keys = keys;
   // Small workgroups fill a compute unit only if several fit its LDS.
   if (!options.lds_buffers && (tiling.waves < isa::kSimds || lds_bytes(request, tiling, 0) > room))
     tiling.lds_buffers = 1;
@@ -67,6 +70,40 @@ FlashTiling tiling_of(const Request& request) {
   }
   return tiling;
 }
+
+class ResolvedFlash final : public ResolvedKernel {
+ public:
+  ResolvedFlash(const Variant& variant, const FlashTiling& tiling) : variant_(variant), tiling_(tiling) {}
+
+  Plan plan() const override { return flash_plan(variant_, tiling_); }
+
+  KernelRequest pinned() const override {
+    return KernelRequest(RequestedOptions{.backends = {Backend::flash},
+                                          .tile = std::array{tiling_.queries, tiling_.keys},
+                                          .waves = tiling_.waves,
+                                          .lds_buffers = tiling_.lds_buffers});
+  }
+
+  std::vector<std::string> summary() const override {
+    return {"backends flash", "tile " + label().shape, fmt::format("lds_buffers {}", tiling_.lds_buffers)};
+  }
+
+  KernelLabel label() const override {
+    return {fmt::format("{}x{}, waves {}", tiling_.queries, tiling_.keys, tiling_.waves),
+            fmt::format("buffers {}", tiling_.lds_buffers)};
+  }
+
+  std::optional<Amendment> amend(const KernelRequest& asked, Remedy remedy) const override {
+    if (remedy != Remedy::drop_a_barrier) return std::nullopt;
+    auto options = asked.get<RequestedOptions>();
+    options.lds_buffers = 2;
+    return Amendment{"kernel.lds_buffers=2", KernelRequest(options)};
+  }
+
+ private:
+  Variant variant_;
+  FlashTiling tiling_;
+};
 
 }  // namespace
 
@@ -88,12 +125,25 @@ bool flash_leaves_chip_idle(const Request& request) {
 Choice choose_flash(const Request& request) {
   constexpr int kStages = kOutputStage + 1;
   const FlashTiling tiling = tiling_of(request);
-  const Json pinned = {
-      {"tile", {tiling.queries, tiling.keys}}, {"waves", tiling.waves}, {"lds_buffers", tiling.lds_buffers}};
-  return {.pinned = pinned.dump(),
+  return {.kernel = std::make_shared<ResolvedFlash>(request.variant(), tiling),
           .values = values_of(request.problem),
-          .reduced = reduced_problem(request.problem, std::max(tiling.queries, kStages * tiling.keys)),
-          .plan = [variant = request.variant(), tiling] { return flash_plan(variant, tiling); }};
+          .reduced = reduced_problem(request.problem, std::max(tiling.queries, kStages * tiling.keys))};
+}
+
+Shortlist flash_shortlist() {
+  Shortlist list;
+  for (const int waves : {1, 2, 4, 8}) {
+    for (const int queries : {32, 64}) {
+      for (const int keys : {32, 64, 128}) {
+        for (const int buffers : {1, 2}) {
+          list.proposals.emplace_back().emplace_back(RequestedOptions{
+              .tile = std::array{waves * queries, keys}, .waves = waves, .lds_buffers = buffers});
+        }
+      }
+    }
+  }
+  list.batch = list.proposals.size();
+  return list;
 }
 
 }  // namespace wavesim::kernels::attention

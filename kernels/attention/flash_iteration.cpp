@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "isa/tables/features.h"
+
 namespace wavesim::kernels::attention {
 namespace {
 
@@ -52,7 +54,7 @@ TileMover key_mover(const Variant& variant, const FlashTiling& tiling) {
 /// V lies with the head's dimension contiguous, but MFMAs want keys so. Without transposing reads, a lane
 /// reads one element for each block at once, and permutes.
 TileMover value_mover(const Variant& variant, const FlashTiling& tiling, int lds_start) {
-  const bool transposes = variant.target >= isa::Target::gfx950;
+  const bool transposes = isa::feature::kTransposingLdsReads.on(variant.target);
   const int blocks = variant.head_dim / kBlock;
   const Axis rows{kBlock, blocks, transposes ? 1 : blocks};
   return mover({.name = "v",
@@ -66,12 +68,13 @@ TileMover value_mover(const Variant& variant, const FlashTiling& tiling, int lds
 /// Work is counted in issue slots, for one block of queries.
 int late_exponentials(const Variant& variant, const FlashTiling& tiling) {
   constexpr int kMergingMaxima = 8;
-  const bool gfx950 = variant.target >= isa::Target::gfx950;
   const int scores = tiling.keys / 2, outputs = variant.head_dim / 2;  // of a lane
-  const int exponential = gfx950 ? 2 : 4;
+  const int exponential = isa::feature::kFastTranscendentals.on(variant.target) ? 2 : 4;
   const int maxima = scores / 2 + kMergingMaxima, shifts = scores, sums = scores;
-  const int packs = scores / 2 * (gfx950 ? 1 : 3);
-  const int permutes = gfx950 ? 0 : scores * variant.head_dim / isa::kLanes / tiling.query_blocks();
+  const int packs = scores / 2 * (isa::feature::kBf16Conversions.on(variant.target) ? 1 : 3);
+  const int permutes = isa::feature::kTransposingLdsReads.on(variant.target)
+                           ? 0
+                           : scores * variant.head_dim / isa::kLanes / tiling.query_blocks();
   const int beside_output = maxima + shifts + scores * exponential + permutes;
   const int beside_scores = outputs + sums + packs;
   return std::clamp((beside_output - beside_scores) / (2 * exponential), 0, scores);

@@ -1,7 +1,5 @@
 // Attention as three launches: scores = K Q^T, a softmax over each query's scores, and O = V^T P. Read as
 // column-major matrices the tensors need no copy, and the query heads of a group are one wide matrix.
-#include <nlohmann/json.hpp>
-
 #include "kernels/attention/backends.h"
 #include "kernels/attention/softmax.h"
 #include "kernels/gemm/fit.h"
@@ -17,7 +15,7 @@ constexpr std::int64_t kMaxScores = std::int64_t{1} << 38;
 
 /// The two products in terms of the plan's parameters.
 struct Products {
-  Formula pitch, elements;  ///< of the scores, and of the probabilities
+  Formula pitch, elements;  ///< the scores and the probabilities share this layout
   gemm::Formulas scores, output;
 };
 
@@ -50,7 +48,7 @@ Products products_of(const Variant& variant) {
 }
 
 gemm::Design design_of(const Request& request, const GemmProblem& types, const gemm::Formulas& product,
-                       const Json* stated, const std::string& key) {
+                       const std::optional<gemm::RequestedOptions>& asked) {
   const Values values = values_of(request.problem);
   const auto value = [&](const Formula& formula) { return formula.evaluate(values); };
   const gemm::Sizes sizes{value(product.m),
@@ -58,9 +56,8 @@ gemm::Design design_of(const Request& request, const GemmProblem& types, const g
                           value(product.k),
                           value(product.batch),
                           {value(product.inputs[0].ld), value(product.inputs[1].ld), value(product.d.ld)}};
-  const gemm::Options options =
-      stated == nullptr ? gemm::Options{} : gemm::read_options(JsonReader(*stated, key));
-  return gemm::fit({types, request.device.target()}, sizes, options, request.device);
+  return gemm::fit({types, request.device.target()}, sizes, asked.value_or(gemm::RequestedOptions{}),
+                   request.device);
 }
 
 std::vector<std::string> workspace_warnings(const Request& request, const Products& products) {
@@ -86,6 +83,26 @@ Plan math_plan(const Variant& variant, const gemm::Design& scores, const gemm::D
   return plan;
 }
 
+class ResolvedMath final : public ResolvedKernel {
+ public:
+  ResolvedMath(const Variant& variant, gemm::Design scores, gemm::Design output)
+      : variant_(variant), scores_(std::move(scores)), output_(std::move(output)) {}
+
+  Plan plan() const override { return math_plan(variant_, scores_, output_); }
+
+  KernelRequest pinned() const override {
+    return KernelRequest(RequestedOptions{.backends = {Backend::math},
+                                          .scores_gemm = gemm::pin(scores_.options),
+                                          .output_gemm = gemm::pin(output_.options)});
+  }
+
+  std::vector<std::string> summary() const override { return {"backends math"}; }
+
+ private:
+  Variant variant_;
+  gemm::Design scores_, output_;
+};
+
 }  // namespace
 
 std::string math_refusal(const Request& request) {
@@ -103,15 +120,13 @@ Choice choose_math(const Request& request) {
   const Products products = products_of(variant);
   const gemm::Design scores =
       design_of(request, {.type = variant.type, .out_type = DataType::f32, .trans_a = true}, products.scores,
-                request.options.scores_gemm, "kernel.scores_gemm");
+                request.options.scores_gemm);
   const gemm::Design output = design_of(request, {.type = variant.type, .out_type = variant.type},
-                                        products.output, request.options.output_gemm, "kernel.output_gemm");
-  return {.pinned = fmt::format(R"({{"scores_gemm":{},"output_gemm":{}}})", to_json(scores.options),
-                                to_json(output.options)),
+                                        products.output, request.options.output_gemm);
+  return {.kernel = std::make_shared<ResolvedMath>(variant, scores, output),
           .values = values_of(request.problem),
           .warnings = workspace_warnings(request, products),
-          .reduced = reduced_problem(request.problem, kUsualTile),
-          .plan = [=] { return math_plan(variant, scores, output); }};
+          .reduced = reduced_problem(request.problem, kUsualTile)};
 }
 
 }  // namespace wavesim::kernels::attention

@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "isa/tables/features.h"
+
 namespace wavesim::kernels::attention {
 namespace {
 
@@ -24,7 +26,7 @@ OnlineSoftmax::OnlineSoftmax(Builder& b, const Variant& variant, int index, int 
     : variant_(variant),
       index_(index),
       late_exponentials_(late_exponentials),
-      accumulates_apart_(variant.target == isa::Target::gfx908) {
+      accumulates_apart_(!isa::feature::kUnifiedRegisterFile.on(variant.target)) {
   Registers& registers = b.registers();
   for (Operand& set : scores_) set = b.vgpr(key_blocks * kBlockRegisters);
   for (int block = 0; block < variant.head_dim / kBlock; ++block)
@@ -36,7 +38,7 @@ OnlineSoftmax::OnlineSoftmax(Builder& b, const Variant& variant, int index, int 
   for (Operand* single : {&correction_[0], &correction_[1], &maximum_, &sum_, &peak_, &other_peak_})
     *single = b.vgpr();
   scale_ = b.constant(bits_of(variant.exponent_scale()));
-  if (variant.target >= isa::Target::gfx950) return;
+  if (isa::feature::kPermlaneSwap.on(variant.target)) return;
   partner_address_ = b.vgpr();
   b.emit("v_xor_b32", {partner_address_, kBlock, kThreadId});
   b.emit("v_lshlrev_b32", {partner_address_, 2, partner_address_});

@@ -2,14 +2,14 @@
 
 #include <bit>
 
+#include "kernels/attention/problem.h"
 #include "kernels/common/builder.h"
-#include "kernels/problem.h"
 
 namespace wavesim::kernels::attention {
 
 /// What generated code fixes. The sizes below are its parameters.
 struct Variant {
-  isa::Target target = isa::Target::gfx942;
+  isa::Target target{};
   isa::DataType type = isa::DataType::bf16;
   int head_dim = 0;
   bool causal = false;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "isa/tables/data_type.h"
+#include "isa/tables/features.h"
 #include "kernels/common/builder.h"
 
 namespace wavesim::kernels {
@@ -26,7 +27,7 @@ struct CacheHint {
 
   /// For data that workgroups hand to each other within one launch.
   static CacheHint coherent(isa::Target target) {
-    return {.sc0 = true, .sc1 = target >= isa::Target::gfx942};
+    return {.sc0 = true, .sc1 = isa::feature::kScopeBits.on(target)};
   }
   bool operator==(const CacheHint&) const = default;
 };

@@ -2,17 +2,19 @@
 
 #include <bit>
 
+#include "isa/tables/features.h"
+
 namespace wavesim::kernels {
 
 using isa::DataType;
 
 float saturation(DataType type, isa::Target target) {
   if (type == DataType::bf8) return 57344;
-  return target >= isa::Target::gfx950 ? 448 : 240;
+  return isa::feature::kOcpFp8.on(target) ? 448 : 240;
 }
 
 Packer::Packer(Builder& b, DataType type)
-    : type_(type), by_hand_(type == DataType::bf16 && b.target() < isa::Target::gfx950) {
+    : type_(type), by_hand_(type == DataType::bf16 && !isa::feature::kBf16Conversions.on(b.target())) {
   if (by_hand_) {
     constexpr int kJustUnderHalf = 0x7fff, kHighHalves = 0x07060302;
     constant_ = b.constant(kJustUnderHalf);

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "isa/tables/features.h"
 #include "kernels/common/buffer.h"
 #include "sim/exec/timing/lds_banks.h"
 #include "support/integers.h"
@@ -89,7 +90,7 @@ int conflict_cycles(std::span<const Sample> samples, const LdsLayout& layout, in
 /// `base` with one more digit in its swizzle, or with padding.
 std::vector<LdsLayout> refinements(const LdsTraffic& traffic, const LdsLayout& base) {
   constexpr std::size_t kMostStrides = 6;
-  const int bank_row = traffic.target >= isa::Target::gfx950 ? 256 : 128;  // bytes: a dword in each bank
+  const int bank_row = 4 * isa::feature::kLdsBanks.on(traffic.target);  // A row has a dword in each bank.
   const int narrowest = std::max({traffic.reads.bytes, traffic.writes.bytes, 4});
   std::vector<int> strides;
   for (int stride = traffic.pitch; stride <= kLongestStride && strides.size() < kMostStrides; stride *= 2)

@@ -30,7 +30,7 @@ struct LdsLayout {
   bool has_valid_swizzle() const;
   /// The LDS that a tile takes.
   int footprint(int tile_bytes) const;
-  /// The widest access that stays aligned and in one piece.
+  /// The widest access that stays aligned and contiguous.
   int widest_access() const;
   /// Positions this far apart have addresses a fixed distance apart.
   int period() const;
@@ -81,7 +81,7 @@ class LdsAddresses {
 
 /// How a tile is written and read, for choosing its layout.
 struct LdsTraffic {
-  isa::Target target = isa::Target::gfx942;
+  isa::Target target{};
   int pitch = 0;
   Pattern writes, reads;  ///< no writes if the tile is loaded directly, which rules out padding too
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isa/tables/features.h"
 #include "kernels/plan.h"
 #include "support/integers.h"
 
@@ -14,7 +15,7 @@ constexpr int kAgprAlignment = 4;
 }  // namespace
 
 Registers::Registers(isa::Target target, int waves)
-    : unified_(target >= isa::Target::gfx90a),
+    : unified_(isa::feature::kUnifiedRegisterFile.on(target)),
       total_limit_(kSimdRegisters / ceil_div(waves, isa::kSimds) / kGranule * kGranule),
       files_{{{.top = kWorkgroupId.range().end(), .gap_end = kKernargPointer.range().first}, {.top = 1}, {}}},
       peak_{files_[kScalar].top, files_[kVector].top, 0} {}

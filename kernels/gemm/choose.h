@@ -4,8 +4,8 @@
 
 namespace wavesim::kernels::gemm {
 
-/// `choose_kernel` for a GEMM.
-Choice choose(const GemmProblem& problem, const Json& kernel, const models::Device& device,
+/// Resolves a request, which holds RequestedOptions or a TensileName.
+Choice choose(const GemmProblem& problem, const KernelRequest& request, const models::Device& device,
               int waves_per_simd);
 
 }  // namespace wavesim::kernels::gemm

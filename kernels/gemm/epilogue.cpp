@@ -34,12 +34,12 @@ Epilogue::Epilogue(Builder& b, const Design& design, const Formulas& formulas,
       design_(design),
       formulas_(formulas),
       layout_(
-          result_layout(*design.mfma, design.m(), design.n(), *design.options.swap_operands, accumulators)),
+          result_layout(*design.mfma, design.m(), design.n(), design.options.swap_operands, accumulators)),
       width_(std::min(
-          {*design.options.store_width, layout_.run, kWidestAccess / bytes_of(1, design.stored_type())})) {
+          {design.options.store_width, layout_.run, kWidestAccess / bytes_of(1, design.stored_type())})) {
   constexpr int kAlwaysAffordable = 48;  // Costs no occupancy to speak of.
   // Persistent workgroups do not share compute units, and each batch costs their fix-up a round trip.
-  const int affordable = *design.options.stream_k ? b.registers().free_vgprs() : kAlwaysAffordable;
+  const int affordable = design.options.stream_k ? b.registers().free_vgprs() : kAlwaysAffordable;
   const int spare = std::min(std::max(b.registers().spare_vgprs(), affordable), b.registers().free_vgprs());
   cells_.assign(layout_.cells.begin(), layout_.cells.begin() + batch_size(spare));
   registers_ = round_up(static_cast<int>(cells_.size()) * cells_.front().value.count, 4);
@@ -49,9 +49,9 @@ Epilogue::Epilogue(Builder& b, const Design& design, const Formulas& formulas,
 int Epilogue::batch_size(int spare_registers) const {
   constexpr int kAddressRegisters = 16, kMostRegisters = 64, kMostLdsBytes = 16 << 10;
   const int total = static_cast<int>(layout_.cells.size());
-  if (*design_.options.store_remap != 0) return total / design_.n().blocks;
+  if (design_.options.store_remap != 0) return total / design_.n().blocks;
   int registers = std::min((spare_registers - kAddressRegisters) / 2, kMostRegisters);
-  if (*design_.options.local_split_k > 1)
+  if (design_.options.local_split_k > 1)
     registers = std::min(registers, kMostLdsBytes / 4 / design_.threads());
   for (int size = registers / layout_.cells.front().value.count / width_ * width_; size > width_;
        size -= width_) {
@@ -65,7 +65,7 @@ int Epilogue::lds_bytes() const {
 }
 
 int Epilogue::scratch_bytes() const {
-  return *design_.options.local_split_k > 1 ? registers_ * 4 * design_.threads() : design_.remap_bytes();
+  return design_.options.local_split_k > 1 ? registers_ * 4 * design_.threads() : design_.remap_bytes();
 }
 
 /// Finds the batch among those from `first` to before `end` by bisection, and copies its sums to the values.
@@ -93,7 +93,7 @@ void Epilogue::fetch(int first, int end, scheduler::Label fetched) {
 void Epilogue::sum_across_waves(scheduler::Label given) {
   b_.note("sum_across_waves");
   const auto temporaries = b_.scope();
-  const int parts = *design_.options.local_split_k, vector_bytes = design_.threads() * kWidestAccess;
+  const int parts = design_.options.local_split_k, vector_bytes = design_.threads() * kWidestAccess;
   const Operand address = b_.vgpr(), terms = b_.vgpr(registers_);
   b_.emit("v_mul_u32_u24", {address, kWidestAccess, kThreadId});
   b_.emit("s_barrier");
@@ -112,7 +112,7 @@ void Epilogue::sum_across_waves(scheduler::Label given) {
 
 /// A batch is then whole columns of the tile, which the threads take from LDS in the order of memory.
 void Epilogue::store_through_lds(const MatrixTile& destination) {
-  const int size = bytes_of(1, destination.type), width = *design_.options.store_remap;
+  const int size = bytes_of(1, destination.type), width = design_.options.store_remap;
   const int pitch = design_.remap_pitch(), threads = design_.threads();
   const auto addresses = [&](const Pattern& pattern) {
     LdsAddresses result(pattern, pitch, {}, std::array{0}, threads);
@@ -151,7 +151,7 @@ void Epilogue::store(const MatrixTile& destination) {
   const ThreadPlace place = shifted(b_, lane_place_, batch_row_, batch_column_);
   if (scaling_) scaling_->apply(b_, place, cells_, width_, values_);
   Packer(b_, destination.type).pack_in_place(b_, values_);
-  if (*design_.options.store_remap != 0)
+  if (design_.options.store_remap != 0)
     store_through_lds(destination);
   else
     store_cells(b_, destination, place, cells_, width_, values_);
@@ -160,19 +160,19 @@ void Epilogue::store(const MatrixTile& destination) {
 void Epilogue::emit(const Work& work, const TileWork& task) {
   b_.note("epilogue");
   const auto temporaries = b_.scope();
-  const Options& options = design_.options;
+  const ResolvedOptions& options = design_.options;
   std::vector<Binding> bindings;
   OutputMatrix output(bindings, design_.splits_k() ? "partial_sums" : "d", design_.stored_type(),
                       formulas_.d);
   if (!design_.splits_k()) scaling_.emplace(bindings, design_, formulas_);
-  if (*options.stream_k) partials_.emplace(bindings, design_, formulas_, batches(), registers_);
+  if (options.stream_k) partials_.emplace(bindings, design_, formulas_, batches(), registers_);
   b_.load_arguments(std::move(bindings));
   lane_place_ = {layout_.row.emit(b_), layout_.column.emit(b_)};
 
   const Tile& tile = task.tile;
   Operand matrix = tile.batch;
   if (design_.splits_k()) {
-    matrix = b_.scalar("s_mul_i32", tile.batch, *options.split_k);
+    matrix = b_.scalar("s_mul_i32", tile.batch, options.split_k);
     b_.emit("s_add_u32", {matrix, matrix, tile.part});
   }
   const MatrixTile destination = output.tile(b_, tile, matrix, scaling_ ? options.cache_d : CacheHint{});
@@ -188,7 +188,7 @@ void Epilogue::emit(const Work& work, const TileWork& task) {
   b_.place(next);
   fetch(0, batches(), fetched);
   b_.place(fetched);
-  if (*options.local_split_k > 1) sum_across_waves(stored);
+  if (options.local_split_k > 1) sum_across_waves(stored);
   if (partials_) partials_->exchange(b_, batch_, values_, stored);
   store(destination);
   b_.place(stored);

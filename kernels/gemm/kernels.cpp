@@ -37,7 +37,7 @@ void require_limits(Plan& plan, const Design& design, const Formulas& formulas, 
   if (design.splits_k()) require_span("partial sums", design.n().extent(), formulas.m, design.stored_type());
   plan.requirements.push_back(
       {less(tasks, kOutOfRange),
-       fmt::format("there are fewer than 2^31 {}", *design.options.stream_k ? "shared iterations" : "tiles"),
+       fmt::format("there are fewer than 2^31 {}", design.options.stream_k ? "shared iterations" : "tiles"),
        "split the problem"});
 }
 
@@ -56,7 +56,7 @@ void add_main_kernel(Plan& plan, const Design& design, const Formulas& formulas,
   epilogue.emit(work, task);
   work.end_task(b);
 
-  const bool streams = *design.options.stream_k;
+  const bool streams = design.options.stream_k;
   require_limits(
       plan, design, formulas,
       streams ? max(work.tiles(), min(work.tiles(), 2 * work.workgroups()) * iterations) : work.tiles());
@@ -67,7 +67,7 @@ void add_main_kernel(Plan& plan, const Design& design, const Formulas& formulas,
     plan.buffers.push_back(
         {Partials::flags_name(formulas), sharing * 4, isa::DataType::i32, isa::Buffer::Role::zeroed});
   }
-  const int lds_bytes = std::max({loop.lds_bytes(), epilogue.lds_bytes(), *design.options.min_lds_bytes});
+  const int lds_bytes = std::max({loop.lds_bytes(), epilogue.lds_bytes(), design.options.min_lds_bytes});
   plan.kernels.push_back(std::move(b).finish(work.workgroups(), lds_bytes));
 }
 
@@ -77,7 +77,7 @@ KernelPlan sum_kernel(const Design& design, const Formulas& formulas, const Matr
   constexpr std::array kTileSize = {kLanesDown * kWidth, kWaves * isa::kLanes / kLanesDown};
   constexpr std::array<Cell, kWidth> kCells = {{{0}, {1}, {2}, {3}}};
   const isa::DataType type = design.mfma->d_type;
-  const int parts = *design.options.split_k;
+  const int parts = design.options.split_k;
 
   Builder b(kernel_name(design, formulas) + "_sum", design.kind.target, kWaves);
   b.note("arguments");
@@ -123,8 +123,7 @@ void add_gemm(Plan& plan, const Design& design, const Formulas& formulas) {
   Formulas stored = formulas;
   stored.d = {Formula::parameter(name), formulas.m, formulas.m * formulas.n};
   const isa::DataType type = design.stored_type();
-  plan.buffers.push_back({name,
-                          stored.d.stride * formulas.batch * *design.options.split_k * bytes_of(1, type),
+  plan.buffers.push_back({name, stored.d.stride * formulas.batch * design.options.split_k * bytes_of(1, type),
                           type, isa::Buffer::Role::workspace});
   add_main_kernel(plan, design, formulas, stored);
   plan.kernels.push_back(sum_kernel(design, formulas, stored.d));

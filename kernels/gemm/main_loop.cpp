@@ -131,11 +131,11 @@ Operand MainLoop::count_whole_iterations(Builder& b, const TileWork& task) const
 /// Aims every input at its first tile, and returns the operations that move them on. Staggered workgroups
 /// start some way along K and wrap around.
 Operations MainLoop::start_inputs(Builder& b, const TileWork& task, Operand iterations) const {
-  const int stagger = *design_.options.stagger;
+  const int stagger = design_.options.stagger;
   Operand first = task.begin, skipped;
   if (stagger > 1) {
     skipped = b.scalar("s_and_b32", task.tile.row_index, stagger - 1);
-    b.emit("s_mul_i32", {skipped, skipped, *design_.options.stagger_step});
+    b.emit("s_mul_i32", {skipped, skipped, design_.options.stagger_step});
     first = b.scalar("s_flbit_i32_b32", iterations);
     b.emit("s_lshr_b32", {first, INT32_MAX, first});
     b.emit("s_and_b32", {skipped, skipped, first});  // Now it is less than the iterations.
@@ -175,18 +175,18 @@ Operations MainLoop::start_inputs(Builder& b, const TileWork& task, Operand iter
 }
 
 int MainLoop::read_stage(int step) const {
-  const int multiply = *design_.options.prefetch_global;
-  return step < *design_.options.prefetch_local ? std::max(multiply - 1, 0) : multiply;
+  const int multiply = design_.options.prefetch_global;
+  return step < design_.options.prefetch_local ? std::max(multiply - 1, 0) : multiply;
 }
 
 int MainLoop::load_stage(const TileMover& mover) const {
-  return mover.spec().path == Path::direct_to_vgpr ? std::max(*design_.options.prefetch_global - 1, 0) : 0;
+  return mover.spec().path == Path::direct_to_vgpr ? std::max(design_.options.prefetch_global - 1, 0) : 0;
 }
 
 isa::Instruction MainLoop::mfma(int iteration, int k, int i, int j) const {
   const isa::Mfma& shape = *design_.mfma;
   const Operand sum = accumulators_[j * design_.m().blocks + i];
-  const int first = *design_.options.swap_operands ? 1 : 0;
+  const int first = design_.options.swap_operands ? 1 : 0;
   const auto input = [&](int index) { return movers_[index].operand(iteration, k, index % 2 == 0 ? i : j); };
   isa::Instruction instruction =
       shape.scaled ? isa::Instruction(shape.opcode->name, {sum, input(first), input(1 - first), sum,
@@ -198,7 +198,7 @@ isa::Instruction MainLoop::mfma(int iteration, int k, int i, int j) const {
 }
 
 Operations MainLoop::step_operations(int step) const {
-  const int stage = *design_.options.prefetch_global, per_step = design_.tiles[0].shape.mfmas_per_step();
+  const int stage = design_.options.prefetch_global, per_step = design_.tiles[0].shape.mfmas_per_step();
   // Reads are listed as the MFMAs need them: the first block's of each input, then the others'.
   Operations operations, later_reads;
   int period = 1;
@@ -241,7 +241,7 @@ void MainLoop::emit_pipelined(Builder& b, const TileWork& task, Operand iteratio
   for (const TileMover& mover : movers_) extend(loop.operations, mover.global_reads(load_stage(mover)));
   extend(loop.operations, std::move(advances));
   for (const TileMover& mover : movers_)
-    extend(loop.operations, mover.lds_writes(std::max(*design_.options.prefetch_global - 1, 0)));
+    extend(loop.operations, mover.lds_writes(std::max(design_.options.prefetch_global - 1, 0)));
   for (int step = 0; step < design_.steps(); ++step) extend(loop.operations, step_operations(step));
   for (const Operand block : accumulators_) {
     for (int i = 0; i < block.count; ++i)
@@ -263,7 +263,7 @@ void MainLoop::emit(Builder& b, const Formulas& formulas, const Formula& k, Work
   b.note("addresses");
   for (std::size_t i = 0; i < movers_.size(); ++i) movers_[i].initialize_global(b, inputs_[i].pitch);
 
-  emit_idle_setup(b, *design_.options.idle_setup);
+  emit_idle_setup(b, design_.options.idle_setup);
   const Operand iterations = count_whole_iterations(b, task);
   emit_pipelined(b, task, iterations);
   b.note("tail");

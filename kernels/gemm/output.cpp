@@ -29,7 +29,7 @@ Operand element_registers(Operand values, int index, DataType type) {
 }
 
 /// The bias, then the idle vectors. Those read as zeros.
-int vector_count(const Design& design) { return (design.kind.bias ? 1 : 0) + *design.options.idle_vectors; }
+int vector_count(const Design& design) { return (design.kind.bias ? 1 : 0) + design.options.idle_vectors; }
 int vector_side(const Design& design) { return design.kind.row_major ? 1 : 0; }
 
 }  // namespace

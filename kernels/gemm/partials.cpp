@@ -7,7 +7,7 @@ namespace wavesim::kernels::gemm {
 Partials::Partials(std::vector<Binding>& bindings, const Design& design, const Formulas& formulas,
                    int batches, int registers)
     : type_(design.mfma->d_type),
-      threads_(design.threads() / *design.options.local_split_k),
+      threads_(design.threads() / design.options.local_split_k),
       batches_(batches),
       registers_(registers) {
   bindings.push_back({&sums_, "partial_sums", ValueType::pointer, Formula::parameter(sums_name(formulas))});

@@ -13,19 +13,19 @@
 namespace wavesim::kernels::gemm {
 namespace {
 
-constexpr double kCyclesPerRead = 12;  // of an LDS instruction, with its packing
-constexpr double kCyclesPerLoad = 48;  // of a global load, with its write to LDS
-constexpr double kExposedShare = 0.4;  // of the work that the busiest unit could hide
+constexpr double kCyclesPerRead = 12;  // This covers an LDS instruction and its packing.
+constexpr double kCyclesPerLoad = 48;  // This covers a global load and its write to LDS.
+constexpr double kExposedShare = 0.4;  // This much of the other units' work shows beside the busiest's.
 constexpr double kPrologue = 3500, kTail = 1800, kCyclesPerSum = 72;
 constexpr double kSummingKernel = 10000, kCyclesPerPart = 160;
 constexpr double kCyclesPerPeer = 1800;  // The owner of a stream-K tile takes its peers' sums in turn.
 
-/// Besides its sums, a wave has some for addresses, and holds each loaded one again as operands.
+/// Besides its sums, a wave has registers for addresses, and holds what it loads again as MFMA operands.
 constexpr double kOtherRegisters = 40, kRegistersPerLoaded = 3.5;
 constexpr int kRegisterBytes = 4 * isa::kLanes;
 
 bool reads_transposing(const Kind& kind, int operand) {
-  return !kind.k_contiguous[operand] && kind.target >= isa::Target::gfx950 && isa::bits(kind.type) <= 16;
+  return !kind.k_contiguous[operand] && kind.can_read_transposed();
 }
 
 /// Reads across rows are only as wide as a wave's blocks can be interleaved.
@@ -45,23 +45,24 @@ double store_slowdown(const Kind& kind, std::int64_t m, int rows, int blocks) {
 
 }  // namespace
 
-RoughCost::RoughCost(const Kind& kind, const isa::Mfma& mfma, const Options& options, const Sizes& sizes,
-                     const models::Device& device)
+RoughCost::RoughCost(const Kind& kind, const Draft& draft, const Sizes& sizes, const models::Device& device)
     : device_(device),
-      tiles_(sizes.tiles(*options.tile)),
-      iterations_(ceil_div(sizes.k, (*options.tile)[2])),
-      all_sum_bytes_(1.0 * sizes.m * sizes.n * sizes.batch * bytes_of(1, mfma.d_type)),
-      waves_(wave_count(options)),
-      tile_bytes_(bytes_of(((*options.tile)[0] + (*options.tile)[1]) * (*options.tile)[2], kind.type)),
-      sum_bytes_(bytes_of((*options.tile)[0] * (*options.tile)[1], mfma.d_type)),
-      has_tail_(sizes.k % (*options.tile)[2] != 0) {
-  const auto [rows, columns, depth] = *options.tile;
+      tiles_(sizes.tiles(draft.shape.tile)),
+      iterations_(ceil_div(sizes.k, draft.shape.tile[2])),
+      waves_(draft.shape.wave_count()),
+      tile_bytes_(bytes_of((draft.shape.tile[0] + draft.shape.tile[1]) * draft.shape.tile[2], kind.type)),
+      has_tail_(sizes.k % draft.shape.tile[2] != 0) {
+  const auto& [shape, options] = draft;
+  const auto [rows, columns, depth] = shape.tile;
+  const isa::Mfma& mfma = kind.mfma(shape.mfma);
+  all_sum_bytes_ = 1.0 * sizes.m * sizes.n * sizes.batch * bytes_of(1, mfma.d_type);
+  sum_bytes_ = bytes_of(rows * columns, mfma.d_type);
   const models::L1Cache& l1 = device.chip().l1;
   const models::Resources& resources = device.resources();
   multiply_ = 1.0 * rows / mfma.m * columns / mfma.n * depth / mfma.k * mfma.cycles;
   for (const int operand : {0, 1}) {
-    const int side = (*options.tile)[operand], bytes = bytes_of(side * depth, kind.type);
-    const int readers = (*options.waves)[1 - operand], blocks = side / mfma.m / (*options.waves)[operand];
+    const int side = shape.tile[operand], bytes = bytes_of(side * depth, kind.type);
+    const int readers = shape.waves[1 - operand], blocks = side / mfma.m / shape.waves[operand];
     const double reads = 1.0 * readers * bytes / read_bytes(kind, operand, blocks) / isa::kLanes;
     const double loads =
         1.0 * bytes / default_load_bytes(kind, operand, side, depth, waves_ * isa::kLanes) / isa::kLanes;
@@ -74,8 +75,8 @@ RoughCost::RoughCost(const Kind& kind, const isa::Mfma& mfma, const Options& opt
     fetch_ += lines * std::max(bytes_of(length, kind.type), l1.line_bytes) / l1.bytes_per_cycle;
   }
 
-  store_ = sum_bytes_ / l1.bytes_per_cycle *
-           store_slowdown(kind, sizes.m, rows, rows / mfma.m / (*options.waves)[0]);
+  store_ =
+      sum_bytes_ / l1.bytes_per_cycle * store_slowdown(kind, sizes.m, rows, rows / mfma.m / shape.waves[0]);
 
   const int buffers =
       options.lds_buffers.value_or(default_buffers(kind, options, tile_bytes_, waves_, resources.lds_bytes));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/gemm/rough_cost.h"
+#include "kernels/gemm/storage.h"
 #include "support/integers.h"
 
 namespace wavesim::kernels::gemm {
@@ -13,8 +14,8 @@ namespace {
 
 constexpr std::array kTileSides = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
 
-/// The first that divides the tile and the run along K, as far as those are stated.
-std::array<int, 3> default_mfma(const Kind& kind, const Options& options) {
+/// Chooses the first MFMA that divides the tile and the run along K, as far as those are stated.
+std::array<int, 3> default_mfma(const Kind& kind, const RequestedOptions& options) {
   const std::vector<const isa::Mfma*> choices = kind.mfmas();
   const auto suits = std::ranges::find_if(choices, [&](const isa::Mfma* mfma) {
     return (!options.tile || (*options.tile)[2] % (mfma->k * options.local_split_k.value_or(1)) == 0) &&
@@ -25,16 +26,14 @@ std::array<int, 3> default_mfma(const Kind& kind, const Options& options) {
   return {mfma.m, mfma.n, mfma.k};
 }
 
-/// A wave for each SIMD if the tile allows, each with a part as square as can be. Waves do not share an
+/// Gives each SIMD its waves if the tile allows, each with a part as square as can be. Waves do not share an
 /// operand that they load directly.
-std::array<int, 2> default_waves(const Options& options) {
-  constexpr int kDirectCost = 100;  // of a block, against one that comes through LDS
-  const int most = std::max(options.waves_per_simd * isa::kSimds / options.local_split_k.value_or(1), 1);
-  const int rows = (*options.tile)[0] / (*options.mfma)[0], columns = (*options.tile)[1] / (*options.mfma)[1];
+std::array<int, 2> default_waves(const Shape& shape, const RequestedOptions& options, int waves_per_simd) {
+  constexpr int kDirectCost = 100;  // A block that is loaded directly counts as this many through LDS.
+  const int most = std::max(waves_per_simd * isa::kSimds / shape.local_split_k, 1);
+  const int rows = shape.tile[0] / shape.mfma[0], columns = shape.tile[1] / shape.mfma[1];
   const auto divides = [&](int side, int waves) {
-    return (*options.tile)[side] %
-               ((*options.mfma)[side] * waves * options.operands[side].interleave.value_or(1)) ==
-           0;
+    return shape.tile[side] % (shape.mfma[side] * waves * options.operands[side].interleave.value_or(1)) == 0;
   };
   const int row_cost = options.operands[0].path == Path::direct_to_vgpr ? kDirectCost : 1;
   const int column_cost = options.operands[1].path == Path::direct_to_vgpr ? kDirectCost : 1;
@@ -51,9 +50,9 @@ std::array<int, 2> default_waves(const Options& options) {
   return best;
 }
 
-/// What the options that are stated need the depth to be a multiple of.
-int depth_unit(const Options& options) {
-  const int step = std::max((*options.mfma)[2], isa::kLanes / (*options.mfma)[0] * options.k_run.value_or(1));
+/// The options that are stated need the depth to be a multiple of this.
+int depth_unit(const isa::Mfma& mfma, const RequestedOptions& options) {
+  const int step = std::max(mfma.k, isa::kLanes / mfma.m * options.k_run.value_or(1));
   return step * options.local_split_k.value_or(1) * std::max(options.prefetch_local.value_or(1), 1);
 }
 
@@ -72,36 +71,37 @@ bool is_in_reach(const Kind& kind, const Sizes& sizes, const std::array<int, 3>&
 /// Offers each candidate to RoughCost, and keeps the cheapest.
 class ShapeSearch {
  public:
-  /// `asked` has an MFMA.
-  ShapeSearch(const Kind& kind, const Sizes& sizes, const Options& asked, const models::Device& device)
+  ShapeSearch(const Kind& kind, const Sizes& sizes, const RequestedOptions& asked,
+              const models::Device& device, int waves_per_simd)
       : kind_(kind),
         sizes_(sizes),
         asked_(asked),
         device_(device),
-        mfma_(kind.mfma(*asked.mfma)),
-        candidate_(asked) {}
+        waves_per_simd_(waves_per_simd),
+        candidate_{{.mfma = asked.mfma.value_or(default_mfma(kind, asked)),
+                    .local_split_k = asked.local_split_k.value_or(1)},
+                   asked},
+        mfma_(kind.mfma(candidate_.shape.mfma)) {}
 
-  Options run() && {
+  Draft run() && {
     if (asked_.tile) {
       take_tile(*asked_.tile);
-      if (streams()) try_grids();
+      if (asked_.streams()) try_grids();
     } else {
       for (const int rows : sides_for(sizes_.m)) {
         for (const int columns : sides_for(sizes_.n)) try_depths(side(0, rows), side(1, columns));
       }
       // If none will do, the smallest goes on to be refused for the right reason.
-      take_tile({side(0, kTileSides.front()), side(1, kTileSides.front()), depth_unit(asked_)});
+      take_tile({side(0, kTileSides.front()), side(1, kTileSides.front()), depth_unit(mfma_, asked_)});
     }
     return best_.value_or(candidate_);
   }
 
  private:
-  bool streams() const { return asked_.stream_k.value_or(asked_.stream_k_grid.has_value()); }
-
-  /// Up to the first that covers the size, unless the schedule needs more waves than that has room for.
+  /// Lists the sides up to the first that covers the size, or all if the schedule needs room for more waves.
   std::span<const int> sides_for(std::int64_t size) const {
     const auto covering = std::ranges::lower_bound(kTileSides, size);
-    if (covering == kTileSides.end() || asked_.waves_per_simd > 1) return kTileSides;
+    if (covering == kTileSides.end() || waves_per_simd_ > 1) return kTileSides;
     return {kTileSides.begin(), covering + 1};
   }
 
@@ -112,29 +112,31 @@ class ShapeSearch {
   }
 
   void take_tile(const std::array<int, 3>& tile) {
-    candidate_.tile = tile;
-    candidate_.waves = asked_.waves ? *asked_.waves : default_waves(candidate_);
+    candidate_.shape.tile = tile;
+    candidate_.shape.waves =
+        asked_.waves ? *asked_.waves : default_waves(candidate_.shape, asked_, waves_per_simd_);
   }
 
-  /// From half a cache line along K, or less if offsets reach no further, to what registers and LDS hold.
+  /// Tries depths from half a cache line, or less if offsets reach no further, to what registers and LDS
+  /// hold.
   void try_depths(int rows, int columns) {
     constexpr int kShortLineBytes = 64, kMostBytesOfWave = 16 << 10;
-    const int unit = depth_unit(asked_);
+    const int unit = depth_unit(mfma_, asked_);
     int depth = round_up(elements_in(kShortLineBytes, kind_.type), unit);
     while (depth % (2 * unit) == 0 && !is_in_reach(kind_, sizes_, {rows, columns, depth})) depth /= 2;
     if (std::max({rows, columns, depth}) > kLargestSide) return;
     take_tile({rows, columns, depth});
 
-    const int waves = wave_count(candidate_), simds = std::min(waves, isa::kSimds);
+    const int waves = candidate_.shape.wave_count(), simds = std::min(waves, isa::kSimds);
     const int sums =
         bytes_of(rows * columns, mfma_.d_type) * asked_.local_split_k.value_or(1) / 4 / isa::kLanes;
     if (sums > simds * kNameableRegisters) return;
-    if (!asked_.waves && waves <= (asked_.waves_per_simd - 1) * isa::kSimds) return;
+    if (!asked_.waves && waves <= (waves_per_simd_ - 1) * isa::kSimds) return;
     const int most_bytes =
         std::min(simds * kMostBytesOfWave, device_.resources().lds_bytes / asked_.lds_buffers.value_or(1));
     for (; is_in_reach(kind_, sizes_, {rows, columns, depth}); depth *= 2) {
-      (*candidate_.tile)[2] = depth;
-      if (streams())
+      candidate_.shape.tile[2] = depth;
+      if (asked_.streams())
         try_grids();
       else
         try_splits();
@@ -147,26 +149,26 @@ class ShapeSearch {
   /// Into how many parts each tile's K can be cut for this many workgroups.
   int parts_for(double workgroups) const {
     constexpr double kMostParts = 256;
-    const double iterations = ceil_div(sizes_.k, (*candidate_.tile)[2]);
+    const double iterations = ceil_div(sizes_.k, candidate_.shape.tile[2]);
     return static_cast<int>(std::clamp(std::min(workgroups / tiles(), iterations), 1.0, kMostParts));
   }
-  double tiles() const { return std::max(sizes_.tiles(*candidate_.tile), 1.0); }
+  double tiles() const { return std::max(sizes_.tiles(candidate_.shape.tile), 1.0); }
 
   void try_splits() {
-    const RoughCost cost(kind_, mfma_, candidate_, sizes_, device_);
+    const RoughCost cost(kind_, candidate_, sizes_, device_);
     for (const double rounds : {0.0, 0.5, 1.0, 2.0, 3.0}) {
       const int parts = asked_.split_k.value_or(parts_for(rounds * device_.resources().compute_units));
-      if (parts == candidate_.split_k && rounds != 0) continue;
-      candidate_.split_k = parts;
+      if (parts == candidate_.options.split_k && rounds != 0) continue;
+      candidate_.options.split_k = parts;
       offer(cost.split(parts));
     }
   }
 
-  /// A workgroup for each compute unit; or with few tiles, the same number for each of them.
+  /// Tries a workgroup for each compute unit and, if there are few tiles, the same number for each tile.
   void try_grids() {
-    const RoughCost cost(kind_, mfma_, candidate_, sizes_, device_);
+    const RoughCost cost(kind_, candidate_, sizes_, device_);
     const auto try_grid = [&](int grid) {
-      candidate_.stream_k_grid = grid;
+      candidate_.options.stream_k_grid = grid;
       offer(cost.streamed(grid));
     };
     const int units = device_.resources().compute_units;
@@ -184,11 +186,12 @@ class ShapeSearch {
 
   const Kind& kind_;
   const Sizes& sizes_;
-  const Options& asked_;
+  const RequestedOptions& asked_;
   const models::Device& device_;
+  int waves_per_simd_;
+  Draft candidate_;
   const isa::Mfma& mfma_;
-  Options candidate_;
-  std::optional<Options> best_;
+  std::optional<Draft> best_;
   double fewest_ = HUGE_VAL;
 };
 
@@ -198,10 +201,22 @@ double Sizes::tiles(const std::array<int, 3>& tile) const {
   return 1.0 * ceil_div(m, tile[0]) * ceil_div(n, tile[1]) * batch;
 }
 
-Options best_shape(const Kind& kind, const Sizes& sizes, const Options& asked, const models::Device& device) {
-  Options options = asked;
-  if (!options.mfma) options.mfma = default_mfma(kind, options);
-  return ShapeSearch(kind, sizes, options, device).run();
+Sizes sizes_of(const GemmProblem& problem) {
+  Sizes sizes{problem.m,
+              problem.n,
+              problem.k,
+              problem.batch,
+              {storage_of_a(problem).ld, storage_of_b(problem).ld, storage_of_c(problem).ld}};
+  if (problem.row_major) {
+    std::swap(sizes.m, sizes.n);
+    std::swap(sizes.ld[0], sizes.ld[1]);
+  }
+  return sizes;
+}
+
+Draft best_shape(const Kind& kind, const Sizes& sizes, const RequestedOptions& asked,
+                 const models::Device& device, int waves_per_simd) {
+  return ShapeSearch(kind, sizes, asked, device, waves_per_simd).run();
 }
 
 }  // namespace wavesim::kernels::gemm

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/problem.h"
+#include "kernels/gemm/problem.h"
 
 namespace wavesim::kernels::gemm {
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "isa/tables/features.h"
 #include "kernels/gemm/defaults.h"
 #include "kernels/gemm/fit.h"
 #include "support/error.h"
@@ -47,13 +48,14 @@ class Translation {
 
   NamedKernel translate(const Sizes& sizes) && {
     read_shape();
+    read_lds_reads();
     options_.swap_operands = get({"SS"}, lite_ ? 1 : 0, 1) != 0;
     read_prefetch();
     for (const int operand : {0, 1}) read_operand(operand);
     read_distribution(sizes);
     read_stores();
     note_omissions();
-    Design design = fit(kind_, sizes, options_, device_, &approximations_);
+    Design design = fit(kind_, sizes, options_, device_, 1, &approximations_);
     reserve_lds(design);
     return {std::move(design), schedule(), std::move(approximations_)};
   }
@@ -64,7 +66,7 @@ class Translation {
     return (mfma != name.parameters.end() && mfma->second.size() == 3) || name.find({"WGMXCC"});
   }
 
-  /// A parameter from 0 to `most`. Tensile's -1, for automatic, counts as absent.
+  /// Reads a parameter from 0 to `most`. Tensile's -1, for automatic, counts as absent.
   std::optional<int> find(std::initializer_list<std::string_view> keys, int most) const {
     const std::optional<int> value = name_.find(keys);
     if (value > most)
@@ -74,7 +76,7 @@ class Translation {
   int get(std::initializer_list<std::string_view> keys, int otherwise, int most) const {
     return find(keys, most).value_or(otherwise);
   }
-  /// A list of positive sizes; empty unless there are at least `count`.
+  /// Reads a list of positive sizes, which is empty unless there are at least `count`.
   std::vector<int> list(std::string_view key, std::size_t count) const {
     const auto found = name_.parameters.find(key);
     if (found == name_.parameters.end() || found->second.size() < count) return {};
@@ -83,29 +85,29 @@ class Translation {
     return {found->second.begin(), found->second.end()};
   }
 
-  void read_mfma() {
+  /// Returns nothing if the name's MFMA is unknown or not the target's. `depth` is a wave's share of K.
+  std::optional<std::array<int, 3>> read_mfma(int depth) {
     const std::vector<int> shape = list("MI", 3);
     if (shape.empty() && !name_.truncated)
       fail("the name has no MI: only kernels that use matrix instructions can be generated");
-    if (shape.empty()) return;
-    const int depth = (*options_.tile)[2] / *options_.local_split_k;
+    if (shape.empty()) return std::nullopt;
     for (const isa::Mfma* mfma : kind_.mfmas()) {
       const bool same_k = shape.size() == 3 ? depth % mfma->k == 0 : shape[2] == mfma->k;
-      if (mfma->m == shape[0] && mfma->n == shape[1] && same_k && shape.back() == 1) {
-        options_.mfma = {mfma->m, mfma->n, mfma->k};
-        return;
-      }
+      if (mfma->m == shape[0] && mfma->n == shape[1] && same_k && shape.back() == 1)
+        return std::array{mfma->m, mfma->n, mfma->k};
     }
     approximations_.emplace_back("its MFMA is replaced by a single-block one of this target");
+    return std::nullopt;
   }
 
   void read_shape() {
     const std::vector<int> tile = list("MT", 3), workgroup = list("WG", 3), blocks = list("MIWT", 2);
     if (tile.empty())
       fail("the name does not state its tile (MT){}", name_.truncated ? ": it was cut short" : "");
+    const int local_split = workgroup.empty() ? 1 : workgroup[2];
     options_.tile = {tile[0], tile[1], tile[2]};
-    options_.local_split_k = workgroup.empty() ? 1 : workgroup[2];
-    read_mfma();
+    options_.local_split_k = local_split;
+    options_.mfma = read_mfma(tile[2] / local_split);
     if (options_.mfma) {
       const int edge = (*options_.mfma)[0];
       if (!blocks.empty())
@@ -115,31 +117,36 @@ class Translation {
       if (options_.waves && (*options_.waves)[0] * (*options_.waves)[1] == 0)
         fail("the name's MT, MIWT and WG disagree");
     }
-    options_ = best_shape(kind_, {}, options_, device_);
+    shape_ = best_shape(kind_, {}, options_, device_).shape;
+    options_.mfma = shape_.mfma;
+    options_.waves = shape_.waves;
+  }
 
+  FragmentShape fragments(int operand) const { return fragment_shape(kind_, shape_, k_run_, operand); }
+
+  void read_lds_reads() {
     const int order = get({"TLDS"}, lite_ ? 1 : 0, 2);
     for (const int i : {0, 1}) {
       const bool along_k =
           get({i == 0 ? "UMLDSA" : "UMLDSB"}, order == 2 || (order == 1 && kind_.k_contiguous[i]), 1) != 0;
-      const bool transposing = get({"LDSTI"}, 0, 1) != 0 && kind_.target >= isa::Target::gfx950 && size_ <= 2;
+      const bool transposing = get({"LDSTI"}, 0, 1) != 0 && kind_.can_read_transposed();
       options_.operands[i].lds_order = along_k       ? Source::k_contiguous
                                        : transposing ? Source::transposing
                                                      : Source::rows_contiguous;
     }
     const int widest = kWidestAccess / size_;
-    options_.k_run = std::min(per_lane(kind_.mfma(*options_.mfma)), widest);
+    k_run_ = std::min(per_lane(kind_.mfma(shape_.mfma)), widest);
     if (options_.operands[0].lds_order == Source::k_contiguous ||
         options_.operands[1].lds_order == Source::k_contiguous)
-      options_.k_run = std::clamp(get({"LRVW"}, lite_ ? widest : 1, 32), *options_.k_run, widest);
-    while (fragment_shape(kind_, options_, 0).mfmas_per_step() > 1 &&
-           tile[2] % fragment_shape(kind_, options_, 0).step_depth() != 0)
-      *options_.k_run /= 2;
-    check_shape(kind_, options_);
+      k_run_ = std::clamp(get({"LRVW"}, lite_ ? widest : 1, 32), k_run_, widest);
+    while (fragments(0).mfmas_per_step() > 1 && shape_.tile[2] % fragments(0).step_depth() != 0) k_run_ /= 2;
+    check_shape(kind_, shape_, k_run_);
+    options_.k_run = k_run_;
   }
 
   /// Classic counts PLR in MFMAs along K, and past a whole tile it asks for registers for all of them.
   void read_prefetch() {
-    const FragmentShape shape = fragment_shape(kind_, options_, 0);
+    const FragmentShape shape = fragments(0);
     const int steps = shape.steps(), per_step = shape.mfmas_per_step(), asked = get({"PLR"}, 1, 256);
     const int ahead = lite_ ? asked % steps : ceil_div(asked % (steps * per_step), per_step);
     const bool clustered = lite_ ? get({"CLR"}, 1, 1) != 0 && ahead > 0 : asked >= steps * per_step;
@@ -157,12 +164,12 @@ class Translation {
 
   CacheHint hint(std::string_view key) const {
     const int bits = get({key}, 0, 7);
-    const bool scoped = kind_.target >= isa::Target::gfx942;
+    const bool scoped = isa::feature::kScopeBits.on(kind_.target);
     return {.sc0 = (bits & 1) != 0, .sc1 = scoped && (bits & 2) != 0, .nt = (bits & (scoped ? 4 : 2)) != 0};
   }
 
   void read_operand(int operand) {
-    OperandOptions& own = options_.operands[operand];
+    RequestedOperand& own = options_.operands[operand];
     const std::string letter = operand == 0 ? "A" : "B";
     const int widest = kWidestAccess / size_;
     own.path = get({"DTV" + letter}, 0, 1) != 0          ? Path::direct_to_vgpr
@@ -174,28 +181,29 @@ class Translation {
     own.cache = hint("NT" + letter);
 
     const int vector_width = std::max(operand == 0 ? get({"VWA", "VW"}, 1, 16) : get({"VWB"}, 1, 16), 1);
-    const bool interleaves = (lite_ || *options_.swap_operands) && own.lds_order != Source::transposing;
-    own.interleave =
-        interleaves ? std::gcd(vector_width, fragment_shape(kind_, options_, operand).rows.blocks) : 1;
+    const bool interleaves =
+        (lite_ || options_.swap_operands == true) && own.lds_order != Source::transposing;
+    const int interleave = interleaves ? std::gcd(vector_width, fragments(operand).rows.blocks) : 1;
+    own.interleave = interleave;
 
     // Where the padding is automatic or not stated, Tensile too aims at reads without conflicts.
     if (const auto pad = find({"LP" + letter}, 256); pad && own.path != Path::direct_to_vgpr) {
       own.pad_bytes = round_up(*pad * size_, 4);
       own.pad_interval = get({"LBSPP" + letter, "LBSPP"}, 0, kLongestStride);
       // Where lanes of a direct load's reader lie closer than the pads, Tensile rotates each row's chunks.
-      const int lane_stride = *own.interleave * (*options_.tile)[2] * size_;
+      const int lane_stride = interleave * shape_.tile[2] * size_;
       own.choose_swizzle = own.path == Path::direct_to_lds && kind_.k_contiguous[operand] && size_ == 2 &&
                            own.load_width == widest && lane_stride < own.pad_interval;
     }
   }
 
   void read_distribution(const Sizes& sizes) {
-    const int depth = (*options_.tile)[2];
+    const int depth = shape_.tile[2];
     const int units = device_.resources().compute_units, mode = get({"SK"}, 0, 5);
     options_.stream_k = mode != 0;
     options_.split_k = mode != 0 ? 1 : std::max(get({"GSU"}, 1, 1024), 1);
     if (mode != 0) {
-      const double tiles = sizes.tiles(*options_.tile);
+      const double tiles = sizes.tiles(shape_.tile);
       options_.stream_k_grid = stream_k_grid(std::llround(std::clamp(tiles, 1.0, 1.0 * (1 << 24))),
                                              ceil_div(sizes.k, depth), units);
       if (mode != 3) approximations_.push_back(fmt::format("stream-K mode {} is generated as mode 3", mode));
@@ -223,7 +231,9 @@ class Translation {
     options_.cache_d = hint("NTD");
     int remap = get({"SRVW"}, 0, 16);
     const bool wanted = remap != 0;
-    while (!remap_obstacle(kind_, options_, remap).empty()) remap /= 2;
+    const ResultOrder order{options_.swap_operands == true, options_.operands[1].interleave > 1,
+                            options_.split_k > 1};
+    while (!remap_obstacle(kind_, shape_, order, remap).empty()) remap /= 2;
     options_.store_remap = remap;
     if (wanted && remap == 0)
       approximations_.emplace_back("results are stored directly, not through LDS (SRVW)");
@@ -278,8 +288,10 @@ class Translation {
   const Kind& kind_;
   const models::Device& device_;
   bool lite_;
-  int size_;  ///< of an element
-  Options options_;
+  int size_;  ///< the bytes of an element
+  Shape shape_;
+  int k_run_ = 1;
+  RequestedOptions options_;
   std::vector<std::string> approximations_;
 };
 
@@ -288,9 +300,7 @@ class Translation {
 NamedKernel named_kernel(const TensileName& name, const Kind& kind, const Sizes& sizes,
                          const models::Device& device) {
   const GemmProblem& named = name.problem;
-  const auto scales = [](const std::string& feature) { return feature.starts_with("MXA"); };
-  if (isa::bits(named.type) < 8 || std::ranges::any_of(name.features, scales))
-    fail("no kernel can be generated from the name of a block-scaled one; give options, or launch its code");
+  if (const std::string reason = unsupported_operands(name.text); !reason.empty()) fail("{}", reason);
   if (named.type != kind.type || named.out_type != kind.out_type || kind.block_scaled ||
       kind.k_contiguous != std::array{named.trans_a, !named.trans_b}) {
     fail("the name is for {} to {}, column-major {}{}, and the problem is not", isa::name(named.type),

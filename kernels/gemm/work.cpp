@@ -62,14 +62,14 @@ void TileOrder::locate(Builder& b, const Tile& tile, Operand index) const {
 
 Work::Work(Builder& b, const Design& design, const Formulas& formulas, const Formula& iterations)
     : options_(design.options),
-      order_(formulas, design.size(), *options_.mapping, *options_.split_k),
+      order_(formulas, design.size(), options_.mapping, options_.split_k),
       workgroups_(order_.count()),
       tile_index_(id()) {
   std::vector<Binding> bindings;
-  if (*options_.stream_k) {
+  if (options_.stream_k) {
     constexpr int kFewestIterations = 4;  // A shorter share is not worth its partial tile.
     const Formula tiles = order_.count().named(formulas.prefix + "tiles");
-    workgroups_ = min(*options_.stream_k_grid, max(tiles, tiles * iterations / kFewestIterations))
+    workgroups_ = min(options_.stream_k_grid, max(tiles, tiles * iterations / kFewestIterations))
                       .named(formulas.prefix + "grid");
     const Formula rest = tiles % max(workgroups_, 1);
     const Formula streamed =
@@ -78,17 +78,17 @@ Work::Work(Builder& b, const Design& design, const Formulas& formulas, const For
     shares_.bind(bindings, streamed * iterations, workgroups_);
     iterations_.bind(bindings, "trips", iterations);
   } else if (design.splits_k()) {
-    shares_.bind(bindings, iterations, *options_.split_k);
+    shares_.bind(bindings, iterations, options_.split_k);
   } else {
     bindings.push_back({&iterations_.value, "trips", ValueType::u32, iterations});
   }
-  if (*options_.stream_k || *options_.xcd_remap > 1)
+  if (options_.stream_k || options_.xcd_remap > 1)
     bindings.push_back({&grid_, "workgroups", ValueType::u32, workgroups_});
   b.load_arguments(std::move(bindings));
 }
 
 TileWork Work::begin_streamed_task(Builder& b) {
-  spread_over_xcds(b, id(), grid_, *options_.xcd_remap, *options_.xcd_group);
+  spread_over_xcds(b, id(), grid_, options_.xcd_remap, options_.xcd_group);
   next_tile_ = b.scalar("s_mov_b32", id());
   position_ = b.sgpr();
   stop_ = b.scalar("s_add_u32", id(), 1);
@@ -116,9 +116,9 @@ TileWork Work::begin_streamed_task(Builder& b) {
 }
 
 TileWork Work::begin_task(Builder& b) {
-  if (*options_.stream_k) return begin_streamed_task(b);
-  return *options_.split_k == 1 ? TileWork{order_.new_tile(b), 0, iterations()}
-                                : TileWork{order_.new_tile(b), b.sgpr(), b.sgpr()};
+  if (options_.stream_k) return begin_streamed_task(b);
+  return options_.split_k == 1 ? TileWork{order_.new_tile(b), 0, iterations()}
+                               : TileWork{order_.new_tile(b), b.sgpr(), b.sgpr()};
 }
 
 void Work::locate(Builder& b, const TileWork& task, const std::function<void()>& meanwhile) {
@@ -128,15 +128,15 @@ void Work::locate(Builder& b, const TileWork& task, const std::function<void()>&
   b.load_arguments(std::move(bindings));
   meanwhile();
   b.note("find_tile");
-  if (!*options_.stream_k) spread_over_xcds(b, id(), grid_, *options_.xcd_remap, *options_.xcd_group);
+  if (!options_.stream_k) spread_over_xcds(b, id(), grid_, options_.xcd_remap, options_.xcd_group);
   order_.locate(b, task.tile, tile_index_);
-  if (*options_.split_k == 1) return;
+  if (options_.split_k == 1) return;
   shares_.start(b, task.begin, task.tile.part);
   shares_.start(b, task.end, b.scalar("s_add_u32", task.tile.part, 1));
 }
 
 void Work::end_task(Builder& b) const {
-  if (!*options_.stream_k) return;
+  if (!options_.stream_k) return;
   b.branch("s_branch", next_task_);
   b.place(done_);
 }

@@ -72,7 +72,7 @@ class Work {
  private:
   TileWork begin_streamed_task(Builder& b);
 
-  const Options& options_;
+  const ResolvedOptions& options_;
   TileOrder order_;
   Formula workgroups_;
   Operand grid_, whole_tiles_;

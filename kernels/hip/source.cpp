@@ -5,6 +5,7 @@
 #include <bit>
 #include <cctype>
 
+#include "isa/tables/features.h"
 #include "isa/text/text.h"
 #include "kernels/hip/template.h"
 #include "support/error.h"
@@ -62,10 +63,11 @@ std::string comment(std::string text) {
 /// Naming the last register of each file sizes the kernel's descriptor.
 std::string clobbers(const isa::Program& program) {
   constexpr int kStackPointer = 32;
-  constexpr int kLastFreeVgprOfGfx908 = 254;  // The allocation is rounded up, so v255 comes with it.
+  // With separate register files the compiler keeps v255, but the allocation is rounded up to include it.
+  constexpr int kLastFreeVgpr = 254;
   const isa::Descriptor& descriptor = *program.descriptor;
   int vgpr = descriptor.vgprs - 1;
-  if (program.target == isa::Target::gfx908) vgpr = std::min(vgpr, kLastFreeVgprOfGfx908);
+  if (!isa::feature::kUnifiedRegisterFile.on(program.target)) vgpr = std::min(vgpr, kLastFreeVgpr);
   const int sgpr = std::min(descriptor.sgprs, kUsableSgprs) - 1;
 
   std::string text;

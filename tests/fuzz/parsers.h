@@ -59,15 +59,15 @@ inline void parse_occupancy(std::string_view text) {
 inline void parse_config(std::string_view text) {
   const workflows::Config config =
       workflows::read_config(parse_json(text), {}, scratch().path() / "config.json");
-  if (config.problem)
-    kernels::choose_kernel(*config.problem, config.kernel ? *config.kernel : Json(), config.device);
+  if (config.problem) kernels::choose_kernel(*config.problem, config.kernel, config.device);
 }
 
 inline void parse_name(std::string_view text) {
   static const models::Device kDevice = models::load_device("mi355x");
-  kernels::GemmProblem problem = kernels::parse_tensile_name(text).problem;
+  const kernels::TensileName name = kernels::parse_tensile_name(text);
+  kernels::GemmProblem problem = name.problem;
   problem.m = problem.n = problem.k = 1000;
-  kernels::choose_kernel(problem, std::string(text), kDevice);
+  kernels::choose_kernel(problem, kernels::KernelRequest(name), kDevice);
 }
 
 /// Three lines: the index, the code and one wave.

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include <sstream>
+#include <cstdlib>
 
 #include "tests/kernels/run_gemm.h"
 #include "tests/kernels/sparse_memory.h"
@@ -256,7 +256,8 @@ TEST(GemmStreamK, AFlagThatIsNeverRaisedIsADeadlock) {
 
 TEST(GemmProperties, AnyKernelIsRefusedOrRight) {
   int generated = 0, refused = 0;
-  rc::detail::TestParams parameters{.seed = 1, .maxSuccess = 250};
+  // RapidCheck takes its parameters only from the environment. Those that the user has set there are kept.
+  setenv("RC_PARAMS", "seed=1 max_success=250", 0);
   const auto property = [&] {
     const auto below = [](int n) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, n)); };
     const GemmCase gemm = RandomGemm(below)();
@@ -271,12 +272,10 @@ TEST(GemmProperties, AnyKernelIsRefusedOrRight) {
     ++generated;
     RC_ASSERT(fault_of(gemm, job, below(2) == 1) == "");
     const Choice choice = choose(gemm);
-    RC_ASSERT(choose({gemm.device, std::get<GemmProblem>(choice.reduced), choice.pinned}).key == choice.key);
+    RC_ASSERT(choose({gemm.device, std::get<GemmProblem>(choice.reduced), json_text(choice.pinned())}).key ==
+              choice.key);
   };
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+  EXPECT_TRUE(rc::check(property));
   EXPECT_GT(generated, 2 * refused);
 }
 

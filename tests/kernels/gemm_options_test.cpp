@@ -23,7 +23,7 @@ using ::testing::HasSubstr;
 
 const GemmProblem kLarge = {.m = 8192, .n = 8192, .k = 8192, .trans_a = true};
 
-Json pinned(const GemmCase& gemm) { return parse_json(choose(gemm).pinned); }
+Json pinned(const GemmCase& gemm) { return to_json(choose(gemm).pinned()); }
 
 /// How many instructions of one iteration of the loop have this mnemonic.
 int count_in_loop(const GemmCase& gemm, std::string_view mnemonic) {
@@ -165,7 +165,7 @@ TEST(GemmDefaults, LayoutsAreFreeOfBankConflicts) {
             for (const TileSpec& tile : design.tiles) {
               EXPECT_EQ(conflict_cycles(lds_traffic(tile, kind.target, design.threads()), tile.layout), 0)
                   << name << ' ' << isa::name(type) << ' ' << tile.name << ' '
-                  << gemm::to_json(design.options);
+                  << json_text(KernelRequest(gemm::pin(design.options)));
             }
           }
         }
@@ -187,7 +187,7 @@ TEST(GemmDefaults, NarrowReadsGetASwizzleThatSplitsTheWrites) {
 }
 
 TEST(GemmDefaults, OneKernelServesProblemsOfAnySize) {
-  const std::string kernel = choose({"mi300x", kLarge}).pinned;
+  const std::string kernel = json_text(choose({"mi300x", kLarge}).pinned());
   const GemmProblem huge = {.m = 152064, .n = 152064, .k = 32768, .trans_a = true, .alpha = 2, .beta = 1};
   EXPECT_EQ(choose({"mi300x", huge, kernel}).key, choose({"mi300x", kLarge}).key);
   EXPECT_EQ(build_job({"mi300x", huge, kernel}).buffers[0].bytes, 2ULL * 152064 * 32768);
@@ -283,6 +283,40 @@ TEST(TensileKernel, MustSuitTheProblem) {
   EXPECT_INPUT_ERROR(choose({"mi300x", kLarge, R"("Cijk_Alik_Bljk_BBS_BH_MT6...")"}), "cut short");
 }
 
+TEST(TensileKernel, OperandsOfTwoTypesAreRefused) {
+  for (const char* types : {"F8B8BS", "B8F8HS", "F8NB8NSS", "F8B8_BS", "F8B8B8S", "F8H_HHS", "F8F8_HHS"}) {
+    const TensileName name =
+        parse_tensile_name(fmt::format("Cijk_Alik_Bljk_{}_BH_MT64x64x128_MI16x16x1", types));
+    EXPECT_INPUT_ERROR(choose_kernel(name.problem, KernelRequest(name), device_named("mi300x")),
+                       "differ in type");
+  }
+}
+
+TEST(GemmTuning, EveryProposalCanBeSavedAndReadAgain) {
+  const GemmCase gemm{"mi350x",
+                      {.m = 16, .n = 16, .k = 1 << 22, .trans_a = true},
+                      R"({"tile": [16, 16, 1024], "split_k": 1024})"};
+  std::vector<Proposal> proposals = choose(gemm).kernel->neighbours({});
+  for (const Shortlist& list : shortlists(gemm.problem, device_named(gemm.device)))
+    proposals.insert(proposals.end(), list.proposals.begin(), list.proposals.end());
+  int read = 0;
+  for (const Proposal& proposal : proposals) {
+    for (const KernelRequest& request : proposal) {
+      const Json keys = to_json(request);
+      EXPECT_EQ(read_request(JsonReader(keys), gemm.problem).get<gemm::RequestedOptions>(),
+                request.get<gemm::RequestedOptions>())
+          << keys;
+      ++read;
+    }
+  }
+  EXPECT_GT(read, 20);
+}
+
+TEST(GemmOptions, ThoseOfAnotherFamilyAreRefused) {
+  EXPECT_INPUT_ERROR(choose_kernel(kLarge, KernelRequest(NoOptions{}), device_named("mi300x")),
+                     "another operation");
+}
+
 TEST(TensileKernel, MeasuredKernelsAreRightOnTheirReducedProblems) {
   const char* data = std::getenv("WAVESIM_DATA");
   if (data == nullptr) GTEST_SKIP() << "WAVESIM_DATA is not set";
@@ -298,7 +332,7 @@ TEST(TensileKernel, MeasuredKernelsAreRightOnTheirReducedProblems) {
       gemm.problem.n = *parse_integer(cells[2]);
       gemm.problem.k = *parse_integer(cells[3]);
       const Choice choice = choose(gemm);
-      gemm = {device, std::get<GemmProblem>(choice.reduced), choice.pinned};
+      gemm = {device, std::get<GemmProblem>(choice.reduced), json_text(choice.pinned())};
       EXPECT_EQ(fault_of(gemm, build_job(gemm)), "") << rows[i];
     }
   }

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "kernels/gemm/design.h"
+#include "kernels/keys.h"
 #include "models/device.h"
 
 namespace wavesim::kernels::fixtures {
@@ -48,9 +49,9 @@ class RandomGemm {
     GemmCase result{one_of({"mi300x", "mi350x", "mi350x", "mi210", "mi100"})};
     const isa::Target target = device_named(result.device).target();
     result.problem = types(target);
-    const gemm::Options kernel = options(gemm::Kind(result.problem, target));
+    const gemm::RequestedOptions kernel = options(gemm::Kind(result.problem, target));
     choose_sizes(result.problem, *kernel.tile);
-    result.kernel = gemm::to_json(result.problem.row_major ? gemm::transposed(kernel) : kernel);
+    result.kernel = json_text(KernelRequest(result.problem.row_major ? gemm::transposed(kernel) : kernel));
     return result;
   }
 
@@ -109,7 +110,7 @@ class RandomGemm {
     sometimes<std::int64_t>(problem.stride_c, 4, {300001});
   }
 
-  void choose_operand(const gemm::Kind& kind, gemm::OperandOptions& operand, int blocks) {
+  void choose_operand(const gemm::Kind& kind, gemm::RequestedOperand& operand, int blocks) {
     using Source = FragmentReader::Source;
     const int widest = 128 / isa::bits(kind.type);
     sometimes(operand.path, 2, {Path::staged, Path::staged, Path::direct_to_lds, Path::direct_to_vgpr});
@@ -130,10 +131,10 @@ class RandomGemm {
     operand.cache = {.sc0 = one_in(8), .nt = one_in(8)};
   }
 
-  gemm::Options options(const gemm::Kind& kind) {
+  gemm::RequestedOptions options(const gemm::Kind& kind) {
     const std::vector<const isa::Mfma*> mfmas = kind.mfmas();
     const isa::Mfma& mfma = *mfmas[below_(static_cast<int>(mfmas.size()))];
-    gemm::Options kernel;
+    gemm::RequestedOptions kernel;
     kernel.mfma = {mfma.m, mfma.n, mfma.k};
     kernel.waves = one_of<std::array<int, 2>>({{1, 1}, {2, 2}, {2, 2}, {2, 1}, {1, 4}, {4, 2}, {1, 3}});
     if ((*kernel.waves)[0] * (*kernel.waves)[1] <= 4) sometimes(kernel.local_split_k, 5, {2, 2, 3});

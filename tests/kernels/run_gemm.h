@@ -11,7 +11,10 @@
 namespace wavesim::kernels::fixtures {
 
 inline Choice choose(const GemmCase& gemm) {
-  return choose_kernel(gemm.problem, parse_json(gemm.kernel), device_named(gemm.device));
+  const Json kernel = parse_json(gemm.kernel);
+  const KernelRequest request =
+      kernel.is_null() ? KernelRequest() : read_request(JsonReader(kernel, "kernel"), gemm.problem);
+  return choose_kernel(gemm.problem, request, device_named(gemm.device));
 }
 
 inline isa::Job build_job(const GemmCase& gemm, scheduler::Policy policy = scheduler::Policy::sia3) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kernels/keys.h"
 #include "sim/gpu/gpu.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
@@ -54,10 +55,23 @@ TEST(Config, AKernelNameSuppliesTypesAndTransposes) {
   EXPECT_EQ(describe(*config_with({std::string("kernel=") + kName}).problem), "f16 TN 100x200x300");
 }
 
+TEST(Config, ANameWithOperandsOfTwoTypesIsRefused) {
+  const std::string name = "kernel=Cijk_Alik_Bljk_F8B8BS_BH_MT64x64x128_MI16x16x1";
+  EXPECT_INPUT_ERROR(config_with({name}), "kernel: Wavesim generates no GEMM whose A and B differ in type");
+  EXPECT_INPUT_ERROR(config_with({name, "kernel.mapping=4"}), "differ in type");
+  EXPECT_INPUT_ERROR(config_with({name, "kernel=null"}), "differ in type");
+}
+
+TEST(Config, TheKernelIsReadByTheProblemsFamily) {
+  EXPECT_INPUT_ERROR(config_with({"kernel.backends=[math]"}), "kernel: unknown key 'backends'");
+  EXPECT_INPUT_ERROR(config_with({R"(problem={"op": "memset", "bytes": 1})", "kernel.waves=2"}),
+                     "kernel: a memset has no options");
+}
+
 TEST(Config, OptionsOfANamedKernelCanBeSet) {
   const Config config = config_with({std::string("kernel=") + kName, "kernel.mapping=4"});
-  EXPECT_EQ(config.kernel->at("tile"), Json({64, 64, 32}));
-  EXPECT_EQ(config.kernel->at("mapping"), 4);
+  EXPECT_EQ(to_json(config.kernel).at("tile"), Json({64, 64, 32}));
+  EXPECT_EQ(to_json(config.kernel).at("mapping"), 4);
   EXPECT_EQ(config.schedule->policy, scheduler::Policy::sia3);
   EXPECT_EQ(gemm_of(config).type, isa::DataType::f16);
 }
@@ -85,15 +99,16 @@ TEST(Config, SettingsFindKeysInAnyLetterCase) {
                          {"Kernel", kName},
                          {"Schedule", {{"Order", {"barrier"}}}}};
   const Config config = read_config(document, {.settings = {"KERNEL.mapping=4", "schedule.policy=sia1"}});
-  EXPECT_EQ(config.kernel->at("mapping"), 4);
+  EXPECT_EQ(to_json(config.kernel).at("mapping"), 4);
   EXPECT_EQ(config.schedule->policy, scheduler::Policy::sia1);
 }
 
 TEST(Config, ValuesAreReadAsPeopleAndShellsWriteThem) {
   const Config config = config_with({"kernel.tile=64X64X32", "kernel.waves=2,2", "kernel.stream_k=True",
                                      "kernel.direct_to_lds=[a, b]", "problem.alpha=.5"});
-  EXPECT_EQ(config.kernel->dump(),
-            R"({"tile":[64,64,32],"waves":[2,2],"stream_k":true,"direct_to_lds":["a","b"]})");
+  EXPECT_EQ(
+      to_json(config.kernel).dump(),
+      R"({"tile":[64,64,32],"waves":[2,2],"stream_k":true,"direct_to_lds":["a","b"],"direct_to_vgpr":[]})");
   EXPECT_EQ(gemm_of(config).alpha, 0.5);
 }
 
@@ -130,7 +145,7 @@ TEST(Config, APolicyReplacesASavedOrder) {
 
 TEST(Config, SettingsReachTheKernelAndTheDevice) {
   const Config config = config_with({"kernel.tile=128x64x32", "device.resources.compute_units=152"});
-  EXPECT_EQ(config.kernel->at("tile"), Json({128, 64, 32}));
+  EXPECT_EQ(to_json(config.kernel).at("tile"), Json({128, 64, 32}));
   EXPECT_EQ(config.device.resources().compute_units, 152);
 }
 

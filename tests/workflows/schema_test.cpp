@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "kernels/gemm/options.h"
+#include "kernels/gemm/keys.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/support/expect_error.h"

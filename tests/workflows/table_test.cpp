@@ -1,6 +1,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "kernels/keys.h"
 #include "models/chip.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
@@ -134,8 +135,8 @@ TEST_F(Tables, APartitionIsNotTimedAsTheWholeChip) {
 
 TEST_F(Tables, SplitKAndWgmChangeTheKernel) {
   const auto options = [&](const std::string& cells) {
-    const Json pinned =
-        parse_json(recipe_of(bench("gfx942", "splitK,wgm,kernel", cells).config.value()).choice.pinned);
+    const Json pinned = kernels::to_json(
+        recipe_of(bench("gfx942", "splitK,wgm,kernel", cells).config.value()).choice.pinned());
     return std::pair<int, int>(pinned.at("split_k"), pinned.at("mapping"));
   };
   EXPECT_EQ(options("4,2," + kRowKernel), std::pair(4, 2));
@@ -169,7 +170,7 @@ TEST_F(Tables, AProfilesGridGivesTheSplitAndItsTimeIsOfOneKernel) {
   const std::string name = "Cijk_Alik_Bljk_BBS_BH_MT64x64x32_MI16x16x1_MIWT2_2_WG32_8_1";
   Cases cases = load_cases(profile(fmt::format("1,{},1024,256,0,5000\n", name), call(64, 4096)));
   const auto times = predict(cases.rows, false);
-  EXPECT_EQ(parse_json(recipe_of(cases.rows.at(0).config.value()).choice.pinned).at("split_k"), 4);
+  EXPECT_EQ(kernels::to_json(recipe_of(cases.rows.at(0).config.value()).choice.pinned()).at("split_k"), 4);
   EXPECT_EQ(times.at(0).value().gpu.launches.size(), 1);
 }
 

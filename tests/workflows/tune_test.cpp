@@ -67,6 +67,22 @@ TEST_F(TuneTest, TheDefaultKernelTakesPartBesideTheConfigsOwn) {
   EXPECT_GT(ranking.own_time_us, usual.gpu->time_us);
 }
 
+TEST_F(TuneTest, TheBaselineIsOfTheSameDeviceNotOnlyOfItsTarget) {
+  const auto baseline_us = [&](const std::string& device, const std::string& rows) {
+    request_.path =
+        folder_.write("config.json", R"({"problem": {"m": 16, "n": 16, "k": 16}, "device": )" + device + "}");
+    request_.baseline = folder_.write("log.csv", "device,time_us,m,n,k,type,trans\n" + rows);
+    return run().at(0).baseline_us;
+  };
+  const auto row = [](const std::string& start) { return start + ",16,16,16,bf16,NN\n"; };
+  const std::string three = row("mi308x,5") + row("mi325x,6") + row("mi300x,7");
+  EXPECT_EQ(baseline_us(R"("mi300x")", three), 7);
+  EXPECT_EQ(baseline_us(R"("mi300x")", row("mi308x,5")), 0);
+  EXPECT_EQ(baseline_us(R"("mi308x")", row("gfx942,8") + row("mi300x,7")), 8);
+  EXPECT_EQ(baseline_us(R"("mi308x")", row(",9")), 9);
+  EXPECT_EQ(baseline_us(R"({"base": "mi300x", "name": "mine"})", row("mi308x,5") + row("mi300x,7")), 7);
+}
+
 /// Two processes of a cluster, run one after the other.
 class Mailbox final : public Cluster {
  public:

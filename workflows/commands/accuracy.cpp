@@ -7,33 +7,8 @@
 
 namespace wavesim::workflows {
 
-namespace {
-
-/// A problem as far as a calibrated range tells problems apart.
-struct Extent {
-  std::string kind;
-  std::vector<std::pair<std::string, std::int64_t>> dimensions;
-};
-
-Extent extent_of(const kernels::GemmProblem& gemm) {
-  return {fmt::format("{} GEMM", isa::name(gemm.type)),
-          {{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}, {"batch", gemm.batch}}};
-}
-Extent extent_of(const kernels::AttentionProblem& attention) {
-  return {fmt::format("{} attention", isa::name(attention.type)),
-          {{"seq_q", attention.seq_q}, {"seq_kv", attention.seq_kv}}};
-}
-Extent extent_of(const kernels::MemsetProblem& memset) { return {"memset", {{"bytes", memset.bytes}}}; }
-Extent extent_of(const kernels::ProbeProblem& /*probe*/) { return {"probe"}; }
-
-Extent extent(const kernels::Problem& problem) {
-  return std::visit([](const auto& alternative) { return extent_of(alternative); }, problem);
-}
-
-}  // namespace
-
 void cover(models::Calibration& calibration, const kernels::Problem& problem) {
-  const auto [kind, dimensions] = extent(problem);
+  const auto [kind, dimensions] = kernels::extent(problem);
   if (std::ranges::count(calibration.kinds, kind) == 0) calibration.kinds.push_back(kind);
   for (const auto& [name, size] : dimensions) {
     const auto value = static_cast<double>(size);
@@ -49,7 +24,7 @@ void cover(models::Calibration& calibration, const kernels::Problem& problem) {
 std::optional<std::string> outside_calibration(const models::Device& device,
                                                const kernels::Problem& problem) {
   const models::Calibration& calibration = device.calibration();
-  const auto [kind, dimensions] = extent(problem);
+  const auto [kind, dimensions] = kernels::extent(problem);
   if (std::ranges::count(calibration.kinds, kind) == 0) return fmt::format("no {} was measured", kind);
   for (const auto& [name, size] : dimensions) {
     const auto range = std::ranges::find(calibration.ranges, name, &models::Calibration::Range::name);

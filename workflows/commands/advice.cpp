@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <variant>
 
 #include "sim/memory/traffic.h"
 #include "support/error.h"
@@ -14,23 +14,20 @@ namespace wavesim::workflows {
 
 namespace {
 
+using kernels::Remedy;
 using sim::Bound;
 using traces::Cause;
 
-constexpr double kLeastGain = 0.01;  ///< a trial that saves a smaller share of the time is no advice
-/// The share of the CUs' time, left empty, that makes stream-K worth a trial.
+constexpr double kLeastGain = 0.01;  ///< a change that saves a smaller share of the time is no advice
+/// If this share of the CUs' time is left empty, evening out the work is worth a try.
 constexpr double kLongTail = 0.1;
 constexpr double kBusyLoop = 0.97;  ///< MFMA use beyond which a loop has little left to gain
 constexpr double kManyRereads = 1.5;
 
-constexpr const char* kStreamK = "kernel.stream_k=true";
-constexpr const char* kListPolicy = "schedule.policy=list";
-constexpr const char* kDefaultKernel = "kernel=null";
-
 struct Cure {
   Cause cause;
   const char* change;
-  const char* setting = nullptr;  ///< the same for a generated kernel, where an option does it
+  std::optional<Remedy> remedy;  ///< the same change for a generated kernel, where an option makes it
 };
 
 constexpr std::array<Cure, traces::kCauseCount> kCures = {{
@@ -38,10 +35,10 @@ constexpr std::array<Cure, traces::kCauseCount> kCures = {{
     {Cause::fetch, "unroll the loop, or align it to 32 bytes"},
     {Cause::interlock, "put other work between a VALU instruction and the memory or scalar one after it"},
     {Cause::nop, "fill the wait states with independent instructions"},
-    {Cause::lds_wait, "issue the LDS reads earlier, or loosen the wait", "kernel.prefetch_local=1"},
+    {Cause::lds_wait, "issue the LDS reads earlier, or loosen the wait", Remedy::read_lds_earlier},
     {Cause::scalar_wait, "load scalars before the loop"},
-    {Cause::memory_wait, "prefetch further ahead, or loosen the wait", "kernel.prefetch_global=2"},
-    {Cause::barrier, "use one barrier fewer, or balance the work before it", "kernel.lds_buffers=2"},
+    {Cause::memory_wait, "prefetch further ahead, or loosen the wait", Remedy::prefetch_further},
+    {Cause::barrier, "use one barrier fewer, or balance the work before it", Remedy::drop_a_barrier},
     {Cause::mfma_busy, "keep packed and f64 arithmetic away from the MFMAs"},
     {Cause::valu_busy, "spread the slow vector instructions under the MFMAs"},
     {Cause::lds_busy, "space the LDS instructions out, or read less with a larger tile for each wave"},
@@ -70,99 +67,122 @@ double expected_tail(const Input& input) {
   return 1 - static_cast<double>(workgroups) / static_cast<double>(places);
 }
 
-/// Settings that might help, likeliest first, as far as can be told before the kernel has been simulated.
-std::vector<std::string> early_candidates(const Input& input) {
-  std::vector<std::string> settings;
-  if (expected_tail(input) > kLongTail) settings.emplace_back(kStreamK);
-  if (!input.built->recipe.policy_is_open) settings.emplace_back(kListPolicy);
-  settings.emplace_back(kDefaultKernel);
-  return settings;
-}
+/// What is known about where the time goes. Before the simulation, only the tail can be estimated.
+struct Symptoms {
+  double tail_share = 0;
+  bool lacks_parallelism = false;
+  std::optional<Remedy> loop_remedy;
+};
 
-/// The same, once the simulation has shown where the time goes.
-std::vector<std::string> candidates(const Simulation& simulation) {
+Symptoms symptoms_of(const Simulation& simulation) {
   const sim::LaunchResult& launch = *main_launch(simulation);
-  std::vector<std::string> settings;
-  if (launch.tail_share > kLongTail) settings.emplace_back(kStreamK);
-  if (launch.bound == Bound::parallelism) settings.emplace_back(kDefaultKernel);
-  if (!simulation.input.built->recipe.policy_is_open) settings.emplace_back(kListPolicy);
-  if (const char* setting = cure_for(losses_of(simulation.profile).worst()).setting)
-    settings.emplace_back(setting);
-  if (launch.bound != Bound::parallelism) settings.emplace_back(kDefaultKernel);
-  return settings;
+  return {launch.tail_share, launch.bound == Bound::parallelism,
+          cure_for(losses_of(simulation.profile).worst()).remedy};
 }
 
-/// A generated kernel with one setting changed.
+/// These changes serve any generated kernel, where a Remedy is left to its family.
+enum class Reset : std::uint8_t { kernel, policy };
+using Change = std::variant<Remedy, Reset>;
+
+/// Lists the changes that might help, with the likeliest first.
+std::vector<Change> candidates(const Recipe& recipe, const Symptoms& symptoms) {
+  std::vector<Change> changes;
+  if (symptoms.tail_share > kLongTail) changes.emplace_back(Remedy::even_out_work);
+  if (symptoms.lacks_parallelism) changes.emplace_back(Reset::kernel);
+  if (!recipe.policy_is_open) changes.emplace_back(Reset::policy);
+  if (symptoms.loop_remedy) changes.emplace_back(*symptoms.loop_remedy);
+  if (!symptoms.lacks_parallelism) changes.emplace_back(Reset::kernel);
+  return changes;
+}
+
+/// Changes the config, and returns the setting that does the same. Returns nothing if it does not apply.
+std::optional<std::string> make_change(const Change& change, const Recipe& own, Config& config) {
+  if (const auto* remedy = std::get_if<Remedy>(&change)) {
+    const std::optional<kernels::Amendment> amended = own.choice.kernel->amend(config.kernel, *remedy);
+    if (!amended) return std::nullopt;
+    config.kernel = amended->request;
+    return amended->setting;
+  }
+  if (change == Change(Reset::kernel)) {
+    if (!config.kernel) return std::nullopt;
+    config.kernel = {};
+    return "kernel=null, for the default kernel";
+  }
+  config.schedule = own.schedule.order.empty() ? own.schedule : scheduler::Options{};
+  config.schedule->policy = scheduler::Policy::list;
+  return "schedule.policy=list";
+}
+
+/// A generated kernel with one change.
 struct Variation {
+  Change change;
   std::string setting;
   Config config;
   Recipe recipe;
 };
 
-/// The first of the settings that fits and gives another kernel.
-std::optional<Variation> first_trial(const Input& input, const std::vector<std::string>& settings) {
+/// Takes the first of the changes that fits and gives another kernel.
+std::optional<Variation> first_variation(const Input& input, const std::vector<Change>& changes) {
   const Recipe& own = input.built->recipe;
-  Config stated = *input.config;
-  stated.schedule = own.schedule;  // With the policy stated, a trial is one simulation.
-  const Json document = to_json(stated);
-  for (const std::string& setting : settings) {
-    if (setting == kDefaultKernel && !stated.kernel) continue;
+  for (const Change& change : changes) {
+    Config config = *input.config;
+    config.schedule = own.schedule;  // With the policy stated, a variation takes one simulation.
+    const std::optional<std::string> setting = make_change(change, own, config);
+    if (!setting) continue;
     try {
-      Config config = read_config(document, {.settings = {setting}});
       Recipe recipe = recipe_of(config);
       if (recipe.choice.key != own.choice.key || recipe.schedule != own.schedule)
-        return Variation{setting, std::move(config), std::move(recipe)};
+        return Variation{change, *setting, std::move(config), std::move(recipe)};
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): an option that does not fit is no advice
     }
   }
   return std::nullopt;
 }
 
-/// Infinite without a trial, or if the schedule cannot serve its kernel.
-double time_us_of(const std::optional<Variation>& trial) try {
-  return trial ? time_build(build(trial->config, trial->recipe), trial->config).time_us : INFINITY;
+/// The time is infinite if there is no variation, or if the schedule cannot serve its kernel.
+double time_us_of(const std::optional<Variation>& variation) try {
+  if (!variation) return INFINITY;
+  return time_build(build(variation->config, variation->recipe), variation->config).time_us;
 } catch (const InputError&) {
   return INFINITY;
 }
 
-/// A trial of a searched kernel would need a search of its own.
-bool allows_trials(const Input& input) {
+/// A variation of a searched kernel would need a search of its own.
+bool allows_variations(const Input& input) {
   return input.built && !input.job.launches.empty() &&
          input.built->recipe.schedule.policy != scheduler::Policy::search;
 }
 
-/// One trial needs no diagnosis, and so runs beside the simulation. The other follows it.
-AdvisedSimulation simulate_with_trials(const Input& input, const SimulateOptions& options) {
-  std::array<std::optional<Variation>, 2> trials = {first_trial(input, early_candidates(input))};
+/// One variation needs no diagnosis, and so runs beside the simulation. The other follows it.
+AdvisedSimulation simulate_with_variations(const Input& input, const SimulateOptions& options) {
+  const Recipe& own = input.built->recipe;
+  std::array<std::optional<Variation>, 2> variations = {
+      first_variation(input, candidates(own, {.tail_share = expected_tail(input)}))};
   std::array<double, 2> times_us{};
   std::optional<Simulation> simulation;
   parallel_for(2, [&](std::size_t part) {
     if (part == 1) {
-      times_us[0] = time_us_of(trials[0]);
+      times_us[0] = time_us_of(variations[0]);
       return;
     }
     simulation = simulate(input, options);
-    std::vector<std::string> settings = candidates(*simulation);
-    if (trials[0]) std::erase(settings, trials[0]->setting);
-    trials[1] = first_trial(input, settings);
-    times_us[1] = time_us_of(trials[1]);
+    std::vector<Change> changes = candidates(own, symptoms_of(*simulation));
+    if (variations[0]) std::erase(changes, variations[0]->change);
+    variations[1] = first_variation(input, changes);
+    times_us[1] = time_us_of(variations[1]);
   });
 
   const std::size_t best = times_us[1] < times_us[0] ? 1 : 0;
   const double gain = 1 - times_us[best] / simulation->gpu->time_us;
   if (gain < kLeastGain) return {*std::move(simulation)};
-  const std::string& setting = trials[best]->setting;
-  return {
-      *std::move(simulation),
-      Advice{fmt::format("--set {}{}", setting, setting == kDefaultKernel ? ", for the default kernel" : ""),
-             fmt::format("simulated, it saves {:.1f}% of the time", 100 * gain), gain}};
+  return {*std::move(simulation),
+          Advice{"--set " + variations[best]->setting,
+                 fmt::format("simulated, it saves {:.1f}% of the time", 100 * gain), gain}};
 }
 
-/// The options of a generated GEMM or attention differ too much for one remedy, and `tune` knows them all.
+/// A generated kernel may have too many options for one remedy, and `tune` knows them all.
 std::string tune_or(const Input& input, const char* change) {
-  const bool tunable =
-      input.built && (std::holds_alternative<kernels::GemmProblem>(*input.config->problem) ||
-                      std::holds_alternative<kernels::AttentionProblem>(*input.config->problem));
+  const bool tunable = input.built && !kernels::shortlists(*input.config->problem, input.device).empty();
   return tunable ? "wavesim tune, which ranks other tiles and splits of the work" : change;
 }
 
@@ -252,10 +272,10 @@ std::optional<Advice> diagnosis(const Simulation& simulation) {
 }
 
 AdvisedSimulation simulate_and_try(const InputRequest& request, const SimulateOptions& options) {
-  // Trials run in the default mode, so only a time from that mode can be set beside them.
+  // Variations run in the default mode, so only a time from that mode can be set beside them.
   if (options.exact || kind_of(request.path) != InputKind::config) return {simulate(request, options)};
   Input input = load_input(request);
-  if (allows_trials(input)) return simulate_with_trials(input, options);
+  if (allows_variations(input)) return simulate_with_variations(input, options);
   return {simulate(std::move(input), options)};
 }
 

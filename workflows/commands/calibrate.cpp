@@ -121,8 +121,8 @@ std::pair<std::vector<Row>, std::vector<Row>> split_by_problem(std::vector<Row> 
     const std::string key = problem ? kernels::describe(*problem) : std::to_string(ordinals.size());
     const std::size_t ordinal = ordinals.emplace(key, ordinals.size()).first->second;
     // Each probe is there for a parameter of its own, and so is a rare row with a measured clock.
-    const bool needed = (problem && std::holds_alternative<kernels::ProbeProblem>(*problem)) ||
-                        (few_clocks && row.clock_was_free);
+    const bool needed =
+        (problem && kernels::isolates_parameter(*problem)) || (few_clocks && row.clock_was_free);
     (ordinal % kHeldOutEvery == 2 && !needed ? parts.second : parts.first).push_back(row);
   }
   return parts;

@@ -23,13 +23,9 @@ namespace {
 sim::ExecutionCheckOptions execution_options(const Input& input) {
   sim::ExecutionCheckOptions options{.device = &input.device};
   if (!input.config || !input.config->problem) return options;
-  const auto* gemm = std::get_if<kernels::GemmProblem>(&*input.config->problem);
-  const auto* fill = std::get_if<kernels::MemsetProblem>(&*input.config->problem);
+  const std::optional<std::int64_t> bytes = kernels::result_bytes(*input.config->problem);
   for (const isa::Buffer& buffer : input.job.buffers) {
-    if (buffer.role != isa::Buffer::Role::output) continue;
-    if (gemm != nullptr)
-      options.result_bytes[buffer.name] = gemm->m * gemm->n * gemm->batch * bits(gemm->out_type) / 8;
-    if (fill != nullptr) options.result_bytes[buffer.name] = fill->bytes;
+    if (bytes && buffer.role == isa::Buffer::Role::output) options.result_bytes[buffer.name] = *bytes;
   }
   return options;
 }

@@ -33,7 +33,7 @@ std::vector<Config> configs_of(const MeasureRequest& request) {
   if (request.probes) {
     if (!request.overrides.device)
       fail("--probes needs to know the GPU; add --device, as in --device mi300x");
-    std::ranges::move(probe_configs(models::load_device(*request.overrides.device)),
+    std::ranges::move(microbenchmark_configs(models::load_device(*request.overrides.device)),
                       std::back_inserter(configs));
   }
   if (configs.empty()) fail("there is nothing to measure; name a config, or add --probes");
@@ -99,8 +99,7 @@ hip::Task measuring_task(const Config& config, const Build& built, const TaskOpt
   for (const isa::Buffer& buffer : built.job.buffers) bytes += buffer.bytes;
   const kernels::Choice& choice = built.recipe.choice;
   const kernels::Problem& sample = bytes <= options.validated_bytes ? *config.problem : choice.reduced;
-  const kernels::Choice sample_choice =
-      kernels::choose_kernel(sample, parse_json(choice.pinned), config.device);
+  const kernels::Choice sample_choice = kernels::choose_kernel(sample, choice.pinned(), config.device);
   return hip::prepare_task({built.kernels->plan, config.device, options.source, sample, sample_choice.values,
                             choice.values, options.initialization});
 }

@@ -44,7 +44,7 @@ std::vector<Setting> settings_of(const Overrides& overrides) {
   return settings;
 }
 
-/// JSON; or true, false, null or a number in any spelling; or else text.
+/// Reads JSON, or true, false, null or a number in any spelling. Anything else is text.
 Json item_of(std::string_view text) {
   if (Json::accept(text)) return parse_json(text);
   const std::string lower = to_lower(text);
@@ -53,7 +53,7 @@ Json item_of(std::string_view text) {
   return text;
 }
 
-/// An item, or a list: 256x128x64, 256,128,64, or [a,b], which is what a shell leaves of ["a","b"].
+/// Reads an item or a list: 256x128x64, 256,128,64, or [a,b], which is what a shell leaves of ["a","b"].
 Json value_of(std::string_view text) {
   Json item = item_of(text);
   if (!item.is_string() || text.starts_with('"')) return item;
@@ -143,7 +143,7 @@ bool names_kernel(const Json& document) {
 /// A kernel's name has no keys to set, but the options that it stands for do.
 Config with_options_stated(Config config) {
   const Recipe recipe = recipe_of(config);
-  config.kernel = std::make_shared<const Json>(parse_json(recipe.choice.pinned));
+  config.kernel = recipe.choice.pinned();
   if (!recipe.policy_is_open) config.schedule = recipe.schedule;
   return config;
 }
@@ -151,7 +151,8 @@ Config with_options_stated(Config config) {
 /// A `schedule` with neither a policy nor an order adjusts the one that the kernel's name stands for.
 scheduler::Options read_schedule(JsonReader reader, const Config& config) {
   scheduler::Options given = scheduler::read_options(reader);
-  if (!config.kernel || !config.kernel->is_string() || reader.find("policy") || reader.find("order"))
+  if (config.kernel.get_if<kernels::TensileName>() == nullptr || reader.find("policy") ||
+      reader.find("order"))
     return given;
   Json merged = scheduler::to_json(recipe_of(config).schedule);
   for (const auto& member : reader.value().items()) merged[to_lower(member.key())] = member.value();
@@ -206,7 +207,7 @@ Config ConfigReader::read(const Json& document, const std::filesystem::path& fil
   std::erase_if(settings, [](const Setting& setting) { return !setting.is_for_config(); });
   if (settings.empty() || !document.is_object()) return read_as_it_is(document, file);
 
-  // The kernel's go last, because what its name stands for depends on the problem and the device.
+  // The kernel's settings go last, because what its name stands for depends on the problem and the device.
   std::ranges::stable_partition(settings,
                                 [](const Setting& setting) { return setting.section() != "kernel"; });
   Json changed = document;
@@ -249,7 +250,7 @@ Config ConfigReader::read_as_it_is(const Json& document, const std::filesystem::
     implied = at_place("kernel", [&] { return kernels::parse_tensile_name(kernel->string()).problem; });
   }
   if (problem) config.problem = read_problem(*problem, implied);
-  if (kernel) config.kernel = std::make_shared<const Json>(kernel->value());
+  if (kernel) config.kernel = kernels::read_request(*kernel, *config.problem);
   if (launch) config.launch = std::make_shared<const Json>(launch->value());
   if (schedule) config.schedule = read_schedule(*schedule, config);
   if (conditions) config.conditions = read_conditions(*conditions);
@@ -272,7 +273,7 @@ Json to_json(const Config& config) {
   if (config.problem) json["problem"] = to_json(*config.problem);
   if (const Json conditions = to_json(config.conditions); !conditions.empty())
     json["conditions"] = conditions;
-  if (config.kernel) json["kernel"] = *config.kernel;
+  if (config.kernel) json["kernel"] = to_json(config.kernel);
   if (config.launch) json["launch"] = *config.launch;
   if (config.schedule) json["schedule"] = scheduler::to_json(*config.schedule);
   return json;

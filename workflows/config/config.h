@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/problem.h"
+#include "kernels/request.h"
 #include "models/conditions.h"
 #include "models/device.h"
 #include "scheduler/options.h"
@@ -29,8 +30,8 @@ struct Config {
   models::Device device;
   std::optional<kernels::Problem> problem;  ///< only a `launch` can do without
   models::Conditions conditions;
-  /// As the config holds them; null where it has none. The generator and own_launch.h read them.
-  std::shared_ptr<const Json> kernel, launch;
+  kernels::KernelRequest kernel;
+  std::shared_ptr<const Json> launch;  ///< null if the config has none; own_launch.h reads it
   std::optional<scheduler::Options> schedule;
   std::filesystem::path file;      ///< empty if it came from none
   std::vector<std::string> flags;  ///< the command line's compiler options
@@ -48,7 +49,7 @@ class ConfigReader {
   /// Throws InputError for a malformed setting, and for a named device that cannot be loaded or set.
   explicit ConfigReader(Overrides overrides);
 
-  /// As read_config.
+  /// Reads a config as `read_config` does.
   Config read(const Json& document, const std::filesystem::path& file = {}) const;
   /// Whether a setting gives this key, such as "problem.type".
   bool sets(std::string_view path) const;
@@ -72,7 +73,7 @@ models::Device resolve_device(const Overrides& overrides, const models::Device& 
 
 /// A document that `read_config` turns into the same config.
 Json to_json(const Config& config);
-/// As a config file is laid out: a line for each key, with short lists and objects kept on one line.
+/// Lays the config out as a file: a line for each key, with short lists and objects kept on one line.
 std::string config_text(const Config& config);
 
 }  // namespace wavesim::workflows

@@ -1,20 +1,18 @@
 #pragma once
 
-#include "isa/tables/data_type.h"
-#include "kernels/problem.h"
+#include "kernels/keys.h"
 #include "models/conditions.h"
 #include "support/json.h"
 
 namespace wavesim::workflows {
 
-/// A config's `problem`. A GEMM's types and transposes default to those of `named`.
-kernels::Problem read_problem(JsonReader reader, const kernels::GemmProblem& named = {});
-Json to_json(const kernels::Problem& problem);
+// A config's `problem` and `kernel` are read and written by the problem's family.
+using kernels::read_data_type;
+using kernels::read_problem;
+using kernels::to_json;
 
-/// A config's `conditions`.
+/// These read and write a config's `conditions`.
 models::Conditions read_conditions(JsonReader reader);
 Json to_json(const models::Conditions& conditions);
-
-isa::DataType read_data_type(const JsonReader& reader);
 
 }  // namespace wavesim::workflows

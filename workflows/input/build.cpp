@@ -32,8 +32,8 @@ std::optional<Contender> try_policy(Policy policy, const Config& config, const R
   return std::nullopt;
 }
 
-/// `list` is usually the fastest, and keeps its place unless clearly beaten. Nothing if no policy serves, or
-/// if there is not just one loop to choose for.
+/// `list` is usually the fastest, and keeps its place unless clearly beaten. Returns nothing if no policy
+/// serves, or if there is not just one loop to choose for.
 std::optional<Contender> fastest_policy(const Config& config, const Recipe& recipe,
                                         const kernels::Plan& plan) {
   constexpr double kClearGain = 0.01;
@@ -76,8 +76,7 @@ Build bound(std::shared_ptr<const Kernels> code, Recipe recipe) {
 Recipe recipe_of(const Config& config) {
   if (config.launch) fail("this needs a kernel that Wavesim generates; replace 'launch' with 'kernel'");
   const bool in_pairs = config.schedule && config.schedule->policy == Policy::pingpong;
-  Recipe recipe{kernels::choose_kernel(*config.problem, config.kernel ? *config.kernel : Json(),
-                                       config.device, in_pairs ? 2 : 1)};
+  Recipe recipe{kernels::choose_kernel(*config.problem, config.kernel, config.device, in_pairs ? 2 : 1)};
   const auto& stated = config.schedule ? config.schedule : recipe.choice.named_schedule;
   recipe.schedule = stated.value_or(scheduler::Options{});
   recipe.policy_is_open = !stated;
@@ -121,7 +120,7 @@ sim::GpuResult time_build(const Build& built, const Config& config, bool exact) 
 }
 
 Config pinned(Config config, const Build& built) {
-  config.kernel = std::make_shared<const Json>(parse_json(built.recipe.choice.pinned));
+  config.kernel = built.recipe.choice.pinned();
   config.schedule = built.kernels->pinned;
   return config;
 }

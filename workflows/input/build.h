@@ -14,7 +14,7 @@
 
 namespace wavesim::workflows {
 
-/// A config's kernel and schedule with everything decided, but no code yet. Cheap to make.
+/// A config's kernel and schedule with everything decided, but no code yet. It is cheap to make.
 struct Recipe {
   kernels::Choice choice;
   scheduler::Options schedule;
@@ -28,17 +28,17 @@ struct Recipe {
 /// Generated and scheduled code, which serves every problem whose recipe has the same key.
 struct Kernels : kernels::ScheduledPlan {
   kernels::Plan plan;
-  std::optional<SearchGain> gain;  ///< of the main kernel, if its schedule was searched for
+  std::optional<SearchGain> gain;  ///< what a search gained on the main kernel, if there was one
 };
 
 struct Build {
   Recipe recipe;
   std::shared_ptr<const Kernels> kernels;
   isa::Job job;
-  std::optional<sim::GpuResult> winning_run;  ///< if an open policy was chosen by timing the job
+  std::optional<sim::GpuResult> winning_run;  ///< is set if an open policy was chosen by timing the job
 };
 
-/// For a config without a `launch`. These throw InputError.
+/// These take a config without a `launch`, and throw InputError.
 Recipe recipe_of(const Config& config);
 Build build(const Config& config, const Progress& progress = {});
 Build build(const Config& config, Recipe recipe, const Progress& progress = {});

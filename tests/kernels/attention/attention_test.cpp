@@ -168,31 +168,31 @@ TEST(Flash, RefusesTilingsThatDoNotFit) {
 }
 
 kernels::Choice choose(const AttentionProblem& problem, const char* kernel) {
-  return kernels::choose_kernel(problem, parse_json(kernel), models::load_device("mi300x"));
+  return kernels::choose_kernel(problem, request_of(problem, kernel), models::load_device("mi300x"));
 }
 
 TEST(Backends, TheFirstThatCanServeRunsAndIsNamed) {
   const AttentionProblem problem{.seq_q = 64, .seq_kv = 64, .head_dim = 64};
-  EXPECT_THAT(choose(problem, "null").pinned, HasSubstr(R"("backends":["flash"])"));
+  EXPECT_THAT(json_text(choose(problem, "null").pinned()), HasSubstr(R"("backends":["flash"])"));
   const kernels::Choice math = choose(problem, R"({"backends": ["MATH", "flash"]})");
-  EXPECT_THAT(math.pinned, HasSubstr(R"("backends":["math"])"));
+  EXPECT_THAT(json_text(math.pinned()), HasSubstr(R"("backends":["math"])"));
   EXPECT_THAT(math.warnings, IsEmpty());
 }
 
 TEST(Backends, MathIsTheAnnouncedFallbackEvenWhenUnlisted) {
   const kernels::Choice choice =
       choose({.seq_q = 64, .seq_kv = 64, .head_dim = 80}, R"({"backends": ["flash"]})");
-  EXPECT_THAT(choice.pinned, HasSubstr(R"("backends":["math"])"));
+  EXPECT_THAT(json_text(choice.pinned()), HasSubstr(R"("backends":["math"])"));
   EXPECT_THAT(choice.warnings,
               ElementsAre("flash serves head sizes 64 and 128, not 80; falling back to math"));
 }
 
 TEST(Backends, FewQueriesWithManyKeysTakeMathUnlessFlashIsAskedFor) {
   const AttentionProblem decoding{1, 32, 8, 1, 32768, 128};
-  EXPECT_THAT(choose(decoding, "null").pinned, HasSubstr(R"("backends":["math"])"));
+  EXPECT_THAT(json_text(choose(decoding, "null").pinned()), HasSubstr(R"("backends":["math"])"));
   EXPECT_THAT(choose(decoding, "null").warnings, IsEmpty());
   for (const char* kernel : {R"({"backends": ["flash"]})", R"({"waves": 4})"})
-    EXPECT_THAT(choose(decoding, kernel).pinned, HasSubstr(R"("backends":["flash"])"));
+    EXPECT_THAT(json_text(choose(decoding, kernel).pinned()), HasSubstr(R"("backends":["flash"])"));
 }
 
 TEST(AttentionDefaults, AreNearTheFastestBackendAndTiling) {
@@ -223,7 +223,7 @@ TEST(Backends, ThePinnedKernelServesTheReducedProblem) {
   for (const std::int64_t head_dim : {128, 96}) {
     const auto choice = choose({16, 64, 8, 8191, 8195, head_dim, true}, "null");
     const auto reduced = std::get<AttentionProblem>(choice.reduced);
-    EXPECT_EQ(choose(reduced, choice.pinned.c_str()).key, choice.key);
+    EXPECT_EQ(choose(reduced, json_text(choice.pinned()).c_str()).key, choice.key);
     EXPECT_EQ(reduced.seq_q % 256, 8191 % 256);
     EXPECT_EQ(reduced.seq_kv % 256, 8195 % 256);
   }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kernels/keys.h"
 #include "kernels/reference.h"
 #include "sim/exec/numeric.h"
 #include "sim/gpu/gpu.h"
@@ -14,12 +15,18 @@ namespace wavesim::tests {
 /// One device of each target.
 inline const std::vector<std::string> kDevices = {"mi100", "mi210", "mi300x", "mi355x"};
 
+inline kernels::KernelRequest request_of(const kernels::Problem& problem, const std::string& kernel) {
+  const Json keys = parse_json(kernel);
+  return keys.is_null() ? kernels::KernelRequest()
+                        : kernels::read_request(JsonReader(keys, "kernel"), problem);
+}
+
 inline workflows::Config config_of(const std::string& device, const kernels::Problem& problem,
                                    const std::string& kernel = "{}",
                                    scheduler::Policy policy = scheduler::Policy::list) {
   return {.device = models::load_device(device),
           .problem = problem,
-          .kernel = std::make_shared<const Json>(parse_json(kernel)),
+          .kernel = request_of(problem, kernel),
           .schedule = scheduler::Options{policy}};
 }
 

@@ -88,9 +88,9 @@ TEST(Emit, TheSourceStatesItsContract) {
               testing::AllOf(HasSubstr("[batch, heads, seq_q, "), HasSubstr("The mask is causal")));
 }
 
-TEST(Emit, EveryProbeBuildsForEveryTarget) {
+TEST(Emit, EveryMicrobenchmarkBuildsForEveryTarget) {
   for (const char* device : {"mi100", "mi210", "mi300x", "mi355x"}) {
-    for (const workflows::Config& config : workflows::probe_configs(models::load_device(device)))
+    for (const workflows::Config& config : workflows::microbenchmark_configs(models::load_device(device)))
       EXPECT_FALSE(workflows::build(config).job.launches.empty()) << kernels::describe(*config.problem);
   }
 }

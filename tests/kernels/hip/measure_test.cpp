@@ -153,9 +153,9 @@ TEST_F(Measure, RefusesBadRequestsBeforeItTimesAnything) {
   EXPECT_EQ(stand_in().launches, 0);
 }
 
-TEST_F(Measure, EachKindOfProbeRunsAndIsRebuiltFromItsRow) {
+TEST_F(Measure, EachKindOfMicrobenchmarkRunsAndIsRebuiltFromItsRow) {
   std::vector<fs::path> configs;
-  for (const char* kind : kernels::ProbeProblem::kKindNames) {
+  for (const char* kind : kernels::MicrobenchmarkProblem::kKindNames) {
     configs.push_back(config(
         fmt::format(R"({{"op": "probe", "kind": "{}", "workgroups": 3, "trips": 7, "bytes": 8192}})", kind)));
   }

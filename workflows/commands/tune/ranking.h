@@ -10,18 +10,18 @@ namespace wavesim::workflows {
 
 /// A kernel and its simulated time.
 struct Ranked {
-  std::string kernel, details;  ///< in a few words
+  std::string kernel, details;  ///< the two parts of its kernels::KernelLabel
   std::string schedule;         ///< the policy that ordered its loop
   double time_us = 0;
   double tflops = 0;
-  double mfma_utilization = 0;  ///< over the whole launch
-  std::string config;           ///< pinned, as the text of a file
+  double mfma_utilization = 0;  ///< the mean over the whole launch
+  std::string config;           ///< the pinned config, as the text of a file
 };
 
 struct Ranking {
   std::vector<Ranked> kernels;  ///< fastest first; the best of each tile, wave grid and way of splitting K
   int simulated = 0;
-  double own_time_us = 0;  ///< of the config's own kernel and schedule; 0 if they do not fit
+  double own_time_us = 0;  ///< the time of the config's own kernel and schedule; 0 if they do not fit
 };
 
 /// Times promising kernels for the config's problem, improves the best one option at a time, and then

@@ -8,6 +8,7 @@
 #include "support/error.h"
 #include "workflows/commands/accuracy.h"
 #include "workflows/input/input.h"
+#include "workflows/input/table/row_device.h"
 #include "workflows/input/table/table.h"
 
 namespace wavesim::workflows {
@@ -34,7 +35,7 @@ std::vector<Case> cases_of(const TuneRequest& request) {
       load_cases({.path = request.path, .overrides = request.overrides, .default_kernel = true}).rows;
   for (Case& entry : cases) {
     if (!entry.config) continue;
-    entry.config->kernel.reset();
+    entry.config->kernel = {};
     if (auto& schedule = entry.config->schedule)
       schedule = {.seed = schedule->seed, .evaluations = schedule->evaluations};
   }
@@ -51,14 +52,14 @@ bool same_gemm(const kernels::Problem& a, const kernels::Problem& b) {
   return x != nullptr && y != nullptr && key(*x) == key(*y);
 }
 
-/// The fastest measurement of the config's problem on its kind of device.
+/// Finds the fastest measurement of the config's problem on its device.
 const Case* find_baseline(const std::vector<Case>& measured, const Config& config) {
   const Case* best = nullptr;
   for (const Case& entry : measured) {
     if (!entry.config || !entry.config->problem || !entry.row.time_us ||
         entry.row.source == timings::kSimulatedSource)
       continue;
-    if (entry.config->device.target() != config.device.target() ||
+    if (!may_have_run_on(entry.row, entry.config->device, config.device) ||
         !same_gemm(*entry.config->problem, *config.problem))
       continue;
     if (best == nullptr || *entry.row.time_us < *best->row.time_us) best = &entry;

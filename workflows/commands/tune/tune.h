@@ -14,7 +14,7 @@ namespace wavesim::workflows {
 struct TuneRequest {
   std::filesystem::path path;  ///< a config, or a table or log of problems
   Overrides overrides;
-  std::size_t kernels = 10;                       ///< to rank for each problem
+  std::size_t kernels = 10;                       ///< how many to rank for each problem
   std::optional<std::filesystem::path> baseline;  ///< measured times of a library's kernels
   Progress progress;
 };
@@ -23,11 +23,11 @@ struct TuneRequest {
 struct Tuning {
   enum class Verdict : std::uint8_t { no_baseline, faster, slower, within_error };
 
-  int line = 0;  ///< in the table; 0 for a config
+  int line = 0;  ///< the row's line in the table; 0 for a config
   std::string problem, device;
   Ranking ranking;  ///< empty if the row has a fault
   std::string fault;
-  double error_percent = 0;  ///< of the device model against measured kernels; 0 if that is unknown
+  double error_percent = 0;  ///< the device model's error on measured kernels; 0 if that is unknown
   std::string accuracy;
   double baseline_us = 0;  ///< the library's fastest time for this problem
   Verdict verdict = Verdict::no_baseline;

@@ -1,5 +1,6 @@
 #include "workflows/input/table/row_device.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -11,12 +12,12 @@ namespace wavesim::workflows {
 
 namespace {
 
-/// The target, if the name is no more than one, as "gfx942:xnack-" is.
+/// Returns the target, if the name is no more than one, as "gfx942:xnack-" is.
 std::optional<isa::Target> bare_target(std::string_view device) {
   return isa::find_target(to_lower(trim(device.substr(0, device.find(':')))));
 }
 
-/// Nothing for a device that Wavesim does not know.
+/// Returns nothing for a device that Wavesim does not know.
 std::optional<isa::Target> target_of(const std::string& device) try {
   return models::load_device(device).target();
 } catch (const InputError&) {
@@ -82,6 +83,15 @@ std::string RowDevices::follow_facts(Config& config, const models::GpuFacts& fac
     return "";
   config.device = config.device.with("clock.peak_mhz", *facts.peak_mhz, "stated by the measurements");
   return fmt::format("; its peak clock is set to the file's {} MHz", *facts.peak_mhz);
+}
+
+bool may_have_run_on(const timings::Timing& row, const models::Device& taken, const models::Device& device) {
+  if (taken.target() != device.target()) return false;
+  const int units = device.resources().compute_units;
+  const bool names_model = row.device.empty() ? !row.config.empty() : !bare_target(row.device);
+  if (!names_model) return row.gpu.compute_units.value_or(units) == units;
+  const bool is_built_in = std::ranges::count(models::device_names(), device.name()) != 0;
+  return taken.resources().compute_units == units && (!is_built_in || taken.name() == device.name());
 }
 
 }  // namespace wavesim::workflows

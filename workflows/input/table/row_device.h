@@ -30,4 +30,9 @@ class RowDevices {
   ConfigReader reader_;
 };
 
+/// Whether a row, which was read as running on `taken`, may have been measured on `device`. A file that gives
+/// only a target rules out just the devices that its other facts contradict. A device of the user's own
+/// stands for any model with its target and compute units.
+bool may_have_run_on(const timings::Timing& row, const models::Device& taken, const models::Device& device);
+
 }  // namespace wavesim::workflows

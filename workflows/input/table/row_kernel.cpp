@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
-#include <regex>
 
 #include "kernels/tensile_name.h"
 #include "support/error.h"
@@ -33,22 +32,6 @@ std::string with_parameter(std::string_view name, std::string_view key, int valu
 }
 
 }  // namespace
-
-std::string unsupported_operands(std::string_view kernel) {
-  if (!kernels::is_tensile_gemm(kernel)) return "";
-  // "F8B8BS" multiplies fp8 by bf8, where "F8B8S" only writes bf8. "F8H_HHS" converts A to f16 as it loads
-  // it.
-  static const std::regex kTwoInputs(
-      "_B[a-l]+_((F8N?B8N?|B8N?F8N?)_?([SHB]|[FB]8N?)S|([FB]8N?[HB]|[HB][FB]8N?)_[HB]([SHB]|[FB]8N?)S)_");
-  constexpr std::size_t kLongestStart = 200;
-  static const std::regex kBlockScales("_MX[AB]");
-  const std::string start(kernel.substr(0, kernel.find("_MT")).substr(0, kLongestStart));
-  if (std::smatch found; std::regex_search(start, found, kTwoInputs))
-    return fmt::format("Wavesim generates no GEMM whose A and B differ in type, as in {}", found.str(1));
-  if (std::regex_search(start, kBlockScales))
-    return "Wavesim generates no block-scaled GEMM from a Tensile name";
-  return "";
-}
 
 void apply_tuning(const timings::StatedProblem& call, Json& config) {
   if (call.split_k == 0 && call.mapping == 0) return;

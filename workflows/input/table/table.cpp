@@ -189,7 +189,7 @@ Cases load_cases(const TableRequest& request) {
     match_problems(file, request, supplied.contains("problem"));
   }
   for (timings::Timing& row : file.rows) {
-    std::string reason = unsupported_operands(row.kernel);
+    std::string reason = kernels::unsupported_operands(row.kernel);
     if (reason.empty() || !row.skipped.empty()) continue;
     // A log holds whatever ran, but each row of a table was asked for.
     row.fault.clear();

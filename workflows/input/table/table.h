@@ -13,11 +13,11 @@
 
 namespace wavesim::workflows {
 
-/// A file of timings, and what the user adds where it is silent.
+/// A file of timings, and what the user adds where it says nothing.
 struct TableRequest {
   std::filesystem::path path;
   Overrides overrides;
-  /// For rows that name no kernel: a config, a Tensile name, or "default" for Wavesim's own choice.
+  /// Rows that name no kernel take this one: a config, a Tensile name, or "default" for Wavesim's own choice.
   /// Among the kernels of a profile, a config's stands for the one that `kernel_pattern` matches.
   std::string kernel;
   std::string kernel_pattern;
@@ -31,8 +31,8 @@ struct Case {
   timings::Timing row;
   std::optional<Config> config;
   std::string device_reason;  ///< where the config's device comes from, as "named by the file"
-  bool is_dispatch =
-      false;  ///< the time is that of the main kernel alone, without one that sums the parts of K
+  /// Whether the time is that of the main kernel alone, without one that sums the parts of K.
+  bool is_dispatch = false;
 };
 
 struct Cases {
@@ -49,10 +49,10 @@ struct DeviceTaken {
   int rows = 0;
 };
 
-/// In order of their first rows.
+/// Lists the devices in order of their first rows.
 std::vector<DeviceTaken> devices_taken(std::span<const Case> cases);
 
-/// In what the build differs from the kernel and the call that the row states.
+/// Lists the ways in which the build differs from the kernel and the call that the row states.
 std::vector<std::string> approximations_of(const Case& entry, const Build& built);
 
 /// Builds each case that has a config and calls `use(index, build)`, on all cores. Cases with the same code
@@ -65,7 +65,7 @@ struct Prediction {
   std::vector<std::string> approximations;
 };
 
-/// One for each case; nothing for a row that is skipped or has a fault.
+/// Times each case. A row that is skipped or has a fault gets no prediction.
 std::vector<std::optional<Prediction>> predict(std::span<Case> cases, bool exact,
                                                const Progress& progress = {});
 

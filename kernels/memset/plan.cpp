@@ -1,6 +1,6 @@
 // The aligned middle goes in 16-byte stores, a span for each workgroup. The first workgroup also stores the
 // single bytes before and after it. Descriptor ranges cut every part to its size.
-#include "kernels/memset/memset.h"
+#include "kernels/memset/plan.h"
 
 #include "kernels/common/buffer.h"
 
@@ -12,7 +12,7 @@ constexpr int kThreads = kWaves * isa::kLanes;
 constexpr int kStores = 4;
 constexpr int kStoreSpan = kThreads * kWidestAccess;
 constexpr int kSpan = kStores * kStoreSpan;
-/// Whole cache lines, and no more bytes before them than a workgroup has threads.
+/// The middle starts on a cache line, and has no more bytes before it than a workgroup has threads.
 constexpr int kAlignment = kThreads;
 constexpr std::int64_t kMaxBytes = std::int64_t{1} << 37;
 
@@ -57,6 +57,8 @@ KernelPlan memset_kernel(isa::Target target, const Formula& address, const Formu
   return std::move(b).finish(spans, 0);
 }
 
+}  // namespace
+
 Plan memset_plan(isa::Target target) {
   const Formula bytes = Formula::parameter("bytes");
   return {.parameters = {{"bytes"}, {"value", ValueType::u32}},
@@ -65,25 +67,9 @@ Plan memset_plan(isa::Target target) {
           .requirements = {in_range("bytes", 0, kMaxBytes)}};
 }
 
-}  // namespace
-
-Choice choose_memset(const MemsetProblem& problem, const models::Device& device) {
-  MemsetProblem reduced = problem;
-  if (problem.bytes > 4 * kSpan) reduced.bytes = 3 * kSpan + problem.bytes % kSpan;
-  return {.pinned = "{}",
-          .key = "memset",
-          .values = {{"bytes", problem.bytes},
-                     {"value", problem.value},
-                     {"dst", isa::buffer_address(0) + problem.offset}},
-          .reduced = reduced,
-          .plan = [target = device.target()] { return memset_plan(target); }};
-}
-
-Reference memset_reference(const MemsetProblem& problem) {
-  Reference result{"dst", isa::DataType::i8};
-  for (const std::int64_t index : spread(problem.bytes, kMostExpected))
-    result.expected.push_back({index, static_cast<double>(static_cast<std::int8_t>(problem.value))});
-  return result;
+MemsetProblem reduced_memset(MemsetProblem problem) {
+  if (problem.bytes > 4 * kSpan) problem.bytes = 3 * kSpan + problem.bytes % kSpan;
+  return problem;
 }
 
 }  // namespace wavesim::kernels

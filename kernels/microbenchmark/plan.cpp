@@ -1,5 +1,5 @@
 // Loops that each keep one part of the chip busy and do nothing else.
-#include "kernels/probe/probe.h"
+#include "kernels/microbenchmark/plan.h"
 
 #include <algorithm>
 
@@ -11,15 +11,14 @@
 namespace wavesim::kernels {
 namespace {
 
-using Kind = ProbeProblem::Kind;
+using Kind = MicrobenchmarkProblem::Kind;
 
 constexpr int kPerIteration = 8;
-constexpr int kMfmasPerIteration = 64;  // Enough that the branch hardly counts.
+constexpr int kMfmasPerIteration = 64;  // With this many, the branch hardly counts.
 constexpr int kLoadsPerIteration = 4;
 constexpr int kOperandBytes = 64 * 1024;
 constexpr std::int64_t kMaxCount = 1 << 22;
 
-int probe_waves(Kind kind) { return kind == Kind::latency ? 1 : isa::kSimds; }
 bool walks_memory(Kind kind) { return kind == Kind::bandwidth || kind == Kind::latency; }
 
 const isa::Mfma& fastest_mfma(isa::Target target, isa::DataType type) {
@@ -29,14 +28,14 @@ const isa::Mfma& fastest_mfma(isa::Target target, isa::DataType type) {
   };
   const isa::Mfma& best = *std::ranges::max_element(isa::mfmas(target), {}, depth);
   if (depth(best) == 0)
-    fail("problem.type: {} has no MFMA to probe with {}; use bf16", name(target), name(type));
+    fail("problem.type: {} has no MFMA to benchmark with {}; use bf16", name(target), name(type));
   return best;
 }
 
-class ProbeKernel {
+class MicrobenchmarkKernel {
  public:
-  ProbeKernel(Kind kind, isa::DataType type, isa::Target target)
-      : kind_(kind), type_(type), b_("probe", target, probe_waves(kind)) {}
+  MicrobenchmarkKernel(Kind kind, isa::DataType type, isa::Target target)
+      : kind_(kind), type_(type), b_("probe", target, microbenchmark_waves(kind)) {}
 
   KernelPlan generate(const Formula& source_bytes) && {
     const Formula workgroups = Formula::parameter("workgroups");
@@ -45,7 +44,7 @@ class ProbeKernel {
                        {&counts, "trips_done", ValueType::pointer, Formula::parameter("trips_done")},
                        {&trip_count, "trips", ValueType::u32, Formula::parameter("trips")},
                        {&bytes_, "bytes", ValueType::u32, source_bytes},
-                       // Odd, so that a workgroup comes to every part of the memory in turn.
+                       // An odd stride brings a workgroup to every part of the memory in turn.
                        {&stride_, "stride", ValueType::u32, workgroups / 2 * 2 + 1}});
     buffer_ = new_buffer(b_);
     b_.emit("s_mov_b64", {buffer_.address(), source});
@@ -109,17 +108,17 @@ class ProbeKernel {
     return iteration;
   }
 
-  /// The workgroups read neighbouring pieces, move on together, and wrap around at the end.
+  /// The workgroups read neighbouring chunks, move on together, and wrap around at the end.
   Statements walk_memory(int loads) {
     const Operand mask = b_.scalar("s_sub_u32", bytes_, 1);
     const Operand position = b_.scalar("s_mul_i32", kWorkgroupId[0], loads * sweep_bytes());
-    const Operand step = b_.scalar("s_mul_i32", stride_, loads * sweep_bytes()), piece = b_.sgpr();
+    const Operand step = b_.scalar("s_mul_i32", stride_, loads * sweep_bytes()), chunk = b_.sgpr();
     Statements iteration, requests;
     for (int i = 0; i < loads; ++i) {
       const Operand offset = b_.vgpr();
-      iteration.push_back({{"s_add_u32", {piece, position, i * sweep_bytes()}}});
-      iteration.push_back({{"s_and_b32", {piece, piece, mask}}});
-      iteration.push_back({{"v_add_u32", {offset, piece, lane_offset_}}});
+      iteration.push_back({{"s_add_u32", {chunk, position, i * sweep_bytes()}}});
+      iteration.push_back({{"s_and_b32", {chunk, chunk, mask}}});
+      iteration.push_back({{"v_add_u32", {offset, chunk, lane_offset_}}});
       requests.push_back({buffer_.load(kWidestAccess, wide_registers(), offset)});
     }
     iteration.push_back({{"s_add_u32", {position, position, step}}});
@@ -129,7 +128,8 @@ class ProbeKernel {
 
   /// The range leaves out all lanes but the first.
   void store_count(Operand counts, Operand count) {
-    const Operand wave = b_.scalar("s_mul_i32", kWorkgroupId[0], probe_waves(kind_)), value = b_.vgpr();
+    const Operand wave = b_.scalar("s_mul_i32", kWorkgroupId[0], microbenchmark_waves(kind_)),
+                  value = b_.vgpr();
     b_.emit("s_add_u32", {wave, wave, b_.wave_index()});
     b_.add_product(buffer_.address(), counts, wave, 4);
     b_.emit("s_mov_b32", {buffer_.range(), 4});
@@ -146,41 +146,30 @@ class ProbeKernel {
   Operand bytes_, stride_, lane_offset_;
 };
 
-Plan probe_plan(Kind kind, isa::DataType type, isa::Target target) {
+}  // namespace
+
+int microbenchmark_waves(Kind kind) { return kind == Kind::latency ? 1 : isa::kSimds; }
+
+Plan microbenchmark_plan(Kind kind, isa::DataType type, isa::Target target) {
   const Formula workgroups = Formula::parameter("workgroups");
   const Formula bytes = walks_memory(kind) ? Formula::parameter("bytes") : kOperandBytes;
   return {
       .parameters = {{"workgroups"}, {"trips"}, {"bytes"}},
       .buffers = {{"source", bytes, type},
-                  {"trips_done", workgroups * probe_waves(kind) * 4, isa::DataType::i32,
+                  {"trips_done", workgroups * microbenchmark_waves(kind) * 4, isa::DataType::i32,
                    isa::Buffer::Role::output}},
-      .kernels = {ProbeKernel(kind, type, target).generate(bytes)},
+      .kernels = {MicrobenchmarkKernel(kind, type, target).generate(bytes)},
       .requirements = {in_range("workgroups", 0, kMaxCount),
                        in_range("trips", 0, kMaxCount),
                        {at_most(4096, bytes) && at_most(bytes, kOutOfRange) && equal(bytes & (bytes - 1), 0),
                         "bytes is a power of two from 2^12 to 2^31"}}};
 }
 
-}  // namespace
-
-Choice choose_probe(const ProbeProblem& problem, const models::Device& device) {
-  ProbeProblem reduced = problem;
-  reduced.workgroups = std::min<std::int64_t>(problem.workgroups, 3);
-  reduced.trip_count = std::min<std::int64_t>(problem.trip_count, 5);
-  reduced.bytes = std::min<std::int64_t>(problem.bytes, kOperandBytes);
-  return {
-      .pinned = "{}",
-      .key = fmt::format("probe {} {}", static_cast<int>(problem.kind), name(problem.type)),
-      .values = {{"workgroups", problem.workgroups}, {"trips", problem.trip_count}, {"bytes", problem.bytes}},
-      .reduced = reduced,
-      .plan = [problem, target = device.target()] { return probe_plan(problem.kind, problem.type, target); }};
-}
-
-Reference probe_reference(const ProbeProblem& problem) {
-  Reference result{"trips_done", isa::DataType::i32};
-  for (const std::int64_t wave : spread(problem.workgroups * probe_waves(problem.kind), kMostExpected))
-    result.expected.push_back({wave, static_cast<double>(problem.trip_count)});
-  return result;
+MicrobenchmarkProblem reduced_microbenchmark(MicrobenchmarkProblem problem) {
+  problem.workgroups = std::min<std::int64_t>(problem.workgroups, 3);
+  problem.trip_count = std::min<std::int64_t>(problem.trip_count, 5);
+  problem.bytes = std::min<std::int64_t>(problem.bytes, kOperandBytes);
+  return problem;
 }
 
 }  // namespace wavesim::kernels
