@@ -5,7 +5,9 @@
 #include <deque>
 #include <map>
 #include <ranges>
+#include <set>
 
+#include "isa/analysis/join.h"
 #include "sim/exec/endless_loop.h"
 #include "sim/exec/fast_forward/fast_forward.h"
 #include "sim/exec/group_run.h"
@@ -17,9 +19,10 @@ namespace {
 // Budgets, in wave instructions and fast-forwarded iterations.
 constexpr std::int64_t kWorkgroupBudget = 200'000;  ///< counts only the instructions
 constexpr std::int64_t kEdgeBudget = 100'000;
-constexpr std::int64_t kSampleBudget = 4'000;
-/// A loop is fast-forwarded to its last two iterations after this many.
-constexpr int kFirstIterations = 2;
+constexpr std::int64_t kSampleBudget = 10'000;
+/// Once a wave has run this many instructions, its loops are fast-forwarded to their last two iterations.
+constexpr std::int64_t kWholeWaveBudget = 500;
+constexpr int kFirstIterations = 2;  ///< These run in any case.
 
 /// Checks the accesses of one workgroup after another.
 class OverrunObserver final : public Observer {
@@ -68,6 +71,35 @@ std::shared_ptr<const Executable> without_flags(const isa::Launch& launch) {
   for (Site& site : executable->sites) site.flag = false;
   for (LoopFacts& loop : executable->loops) loop.has_flag = false;
   return executable;
+}
+
+/// What may happen between a branch and the place where its ways meet again.
+struct Diamond {
+  int join = 0;  ///< instruction index
+  std::set<isa::Reg> written;
+  bool writes_local_memory = false;
+};
+
+/// Returns nothing if the ways may not meet, or if they do more than a Diamond can say.
+std::optional<Diamond> diamond_after(const Executable& executable, int branch) {
+  using enum isa::Trait;
+  const isa::ControlFlow& flow = executable.flow;
+  const std::optional<isa::Join> join = isa::join_after(flow, flow.block_of[branch]);
+  if (!join) return std::nullopt;
+  Diamond diamond = {flow.blocks[join->block].begin};
+  for (const int block : join->between) {
+    for (int i = flow.blocks[block].begin; i < flow.blocks[block].end; ++i) {
+      const isa::Instruction& each = executable.program->instructions[i];
+      if (each.has(barrier) || each.has(call) || each.has(gpr_indexing) || each.has(relative_destination))
+        return std::nullopt;
+      for (const isa::RegRange range : isa::register_use(each).writes) {
+        for (int reg = range.first; reg < range.end(); ++reg) diamond.written.insert(reg);
+      }
+      diamond.writes_local_memory |=
+          each.has(to_lds) || each.has(isa::Flag::lds) || (each.has(store) && !each.has(global));
+    }
+  }
+  return diamond;
 }
 
 class Search {
@@ -122,6 +154,7 @@ class Search {
     lds_.clear();
     observer_.lanes_checked = skipped_ = executed_ = 0;
     observer_.diverged = false;
+    last_unknown_branch_ = -1;
     try {
       run_waves();
     } catch (const EndlessLoop&) {
@@ -131,8 +164,8 @@ class Search {
     return entry->second = observer_.lanes_checked + skipped_ * kLanes * kWorkgroupBudget;
   }
 
-  /// Takes the waves from barrier to barrier. One that meets an unknown branch stops, and the others at the
-  /// next barrier, since it might have written the LDS before that.
+  /// Takes the waves from barrier to barrier. If one loses its way at an unknown branch, it stops, and the
+  /// others at the next barrier, since it might have written the LDS before that.
   void run_waves() {
     for (Wave& wave : waves_) wave.start();
     const auto barriers = [](const Wave& wave) {
@@ -156,16 +189,40 @@ class Search {
     skip_iterations(wave);
     if (guessed_path()) return false;
     const int end = executable.sites[wave.position.pc].run_end;
-    executed_ += end - wave.position.pc;
+    const int count = end - wave.position.pc;
+    executed_ += count;
     wave.execute(executable.steps, end);
+    wave.count_instructions(count);
     const Site& last = executable.sites[end - 1];
-    const bool masked = last.control == Control::exec && !wave.registers.exec_known();
-    const bool jumped = wave.leave_run(end - 1);
-    // Such a branch only skips code that no lane runs, and entering it under an unknown mask assumes nothing.
-    const bool enters =
-        masked && jumped != last.jumps_if_zero && !group_.assumptions.made(Assumption::trip_count);
-    observer_.diverged = observer_.diverged || masked;
-    return (enters || !guessed_path()) && executed_ < kWorkgroupBudget;
+    if (last.control >= Control::scc && !wave.condition(last).known) {
+      if (!skip_to_join(wave, end - 1)) return false;
+    } else {
+      wave.leave_run(end - 1);
+    }
+    return !guessed_path() && executed_ < kWorkgroupBudget;
+  }
+
+  /// Goes on where both ways of an unknown branch lead, and forgets what either may write.
+  bool skip_to_join(Wave& wave, int branch) {
+    const auto [entry, is_new] = diamonds_.try_emplace(branch);
+    std::optional<Diamond>& diamond = entry->second;
+    if (is_new) diamond = diamond_after(wave.executable, branch);
+    if (!diamond) return false;
+    for (const isa::Reg reg : diamond->written) {
+      if (reg < isa::kFirstVgpr) {
+        wave.registers.set_scalar(reg, {0, false});
+      } else {
+        wave.registers.overwrite(reg, kAllLanes, 0);
+      }
+    }
+    if (diamond->writes_local_memory) {
+      lds_.clear();
+      wave.scratch.clear();
+    }
+    observer_.diverged = observer_.diverged || !wave.registers.exec_known();
+    last_unknown_branch_ = branch;
+    wave.go(branch, diamond->join);
+    return true;
   }
 
   bool guessed_path() const {
@@ -176,8 +233,11 @@ class Search {
 
   void skip_iterations(Wave& wave) {
     const int loop = context_.executable->sites[wave.position.pc].heads;
-    // Fast-forwarding would not say which unknown branches it met.
-    if (loop < 0 || wave.position.iterations[loop] != kFirstIterations + 1 || observer_.diverged) return;
+    if (loop < 0 || wave.executed() < kWholeWaveBudget) return;
+    const auto done = static_cast<std::uint64_t>(wave.position.iterations[loop] - 1);
+    if (done < kFirstIterations || !std::has_single_bit(done)) return;
+    // Fast-forwarding would guess at an unknown branch.
+    if (last_unknown_branch_ >= 0 && wave.executable.flow.in_loop(last_unknown_branch_, loop)) return;
     if (!timing_) timing_ = prepare(context_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
     if (!facts.writes_kept_memory)
@@ -192,7 +252,9 @@ class Search {
   SparseMemory lds_;
   Group group_;
   std::deque<Wave> waves_;
-  std::map<std::int64_t, std::int64_t> work_;  ///< by workgroup
+  std::map<std::int64_t, std::int64_t> work_;       ///< by workgroup
+  std::map<int, std::optional<Diamond>> diamonds_;  ///< by branch
+  int last_unknown_branch_ = -1;
   std::int64_t spent_ = 0;
   std::int64_t executed_ = 0, skipped_ = 0;  ///< by the current workgroup
 };

@@ -45,6 +45,26 @@ extern "C" __global__ void rejoins(float* x, int n) {
   if (x[threadIdx.x] > 0) asm volatile("s_sleep 1");
   x[threadIdx.x + n] = 0;
 }
+extern "C" __global__ void sums_row(float* x, int n) {
+  float sum = 0;
+  for (int i = int(x[threadIdx.x]); i < int(x[0]); ++i) sum += x[i];
+  x[threadIdx.x + n] = sum;
+}
+extern "C" __global__ void after_uniform(float* x, int n) {
+  if (x[0] > 0) asm volatile("s_sleep 1");
+  x[threadIdx.x + n] = 0;
+}
+extern "C" __global__ void branches_in_loop(float* x, int n) {
+  for (int i = threadIdx.x; i < n; i += 64) if (x[i] < 0) x[i] = 0;
+}
+extern "C" __global__ void peaks_midway(float* x, int n) {
+#pragma nounroll
+  for (int i = 0; i < n; ++i) x[threadIdx.x + i * (n - 1 - i) / 20] = i;
+}
+extern "C" __global__ void moves_if_told(float* x, int n) {
+  if (x[0] > 0) asm volatile("s_mov_b32 %0, 0" : "=s"(n));
+  x[n] = 0;
+}
 extern "C" __global__ void masked(float* x, int n) {
   __builtin_amdgcn_raw_buffer_store_b32(1, __builtin_amdgcn_make_buffer_rsrc(x, 0, n, 0x20000), 4 * INDEX, 0, 0);
 }
@@ -173,12 +193,24 @@ TEST_F(LaunchArguments, AnOverrunOfOneElementIsRefusedWhereverTheDataEnds) {
   EXPECT_INPUT_ERROR(run("rejoins", "1", 256, 1), "at x + 256");
 }
 
+TEST_F(LaunchArguments, AnOverrunIsFoundAfterABranchOnDataAndInTheMiddleOfALoop) {
+  for (const auto& [kernel, fits] :
+       {std::pair("sums_row", 0), {"after_uniform", 0}, {"branches_in_loop", 640}, {"peaks_midway", 9}}) {
+    SCOPED_TRACE(kernel);
+    const int bytes = 4 * std::max(fits, 64);
+    run(kernel, "1", bytes, fits);
+    EXPECT_INPUT_ERROR(run(kernel, "1", bytes, fits + (fits == 640 ? 64 : 1)),
+                       fmt::format("at x + {},", bytes));
+  }
+}
+
 TEST_F(LaunchArguments, ANullPointerThatIsUsedIsRefused) {
   EXPECT_INPUT_ERROR(simulate(load("k.hsaco", "guarded", R"("grid": 1, "args": [0, 1])")), "in no buffer");
 }
 
 TEST_F(LaunchArguments, WhatDataDecidesOrTheRangeCheckMasksIsNoOverrun) {
-  for (const char* kernel : {"gathers", "searches", "sometimes"}) run(kernel, "4", 256, 1000);
+  for (const char* kernel : {"gathers", "searches", "sometimes", "moves_if_told"})
+    run(kernel, "4", 256, 1000);
   run("masked", "4", 256, 256);
   EXPECT_INPUT_ERROR(run("masked", "4", 256, 260), "at x + 256");
 }
