@@ -69,8 +69,14 @@ class PathComparison {
 
   Equivalence run() && {
     const Both<Trail> trails = compare(jobs_);
-    if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) take_detours(trails);
+    if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) {
+      take_detours(trails);
+    } else {
+      find_unseen_branch();
+    }
     if (!result_.difference) account_for_unseen(trails);
+    if (!result_.difference && edited_branch_)
+      leave_unchecked("The effect of the edit on the branch at " + *edited_branch_);
     return std::move(result_);
   }
 
@@ -106,7 +112,43 @@ class PathComparison {
       result_.difference = fmt::format("the edit {} MFMA work whose results the seeded arguments hide",
                                        products[1] < products[0] ? "drops" : "adds");
     }
+    if (!result_.difference) compare_conditions(trails);
     return trails;
+  }
+
+  /// Equal results mean little unless the same arguments would lead both kernels along their paths.
+  void compare_conditions(const Both<Trail>& trails) {
+    for (const int side : {1, 0}) {
+      const PathCondition& other = trails[1 - side].condition;
+      for (const auto& [constraint, branch] : trails[side].condition) {
+        if (other.contains(constraint)) continue;
+        if (other.contains({constraint.first, !constraint.second})) {
+          result_.difference = "the edit inverts the branch at " + place(side, branch);
+          return;
+        }
+        if (!edited_branch_) edited_branch_ = place(side, branch);
+      }
+    }
+  }
+
+  /// Notes a branch that did not run, in kernels whose branches differ.
+  void find_unseen_branch() {
+    for (const int side : {1, 0}) {
+      const isa::Program& program = program_of(jobs_[side]);
+      const std::vector<bool> reachable = isa::reachable(program);
+      for (int i = 0; i < std::ssize(reachable) && !edited_branch_; ++i) {
+        if (reachable[i] && !seen_[side][i] && program.instructions[i].has(isa::Trait::conditional))
+          edited_branch_ = place(side, i);
+      }
+    }
+  }
+
+  std::string place(int side, int instruction) const {
+    return fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), instruction), name_of(side));
+  }
+
+  void leave_unchecked(const std::string& what) {
+    result_.unchecked.push_back(what + ", which the seeded arguments hide; a launch can show it.");
   }
 
   /// A fragment may leave results for the code that follows it. What a whole kernel leaves is lost, but its
@@ -128,13 +170,6 @@ class PathComparison {
 
   /// The values agree, but they may not show all that the edit does.
   void account_for_unseen(const Both<Trail>& trails) {
-    const auto place = [&](int side, int instruction) {
-      return fmt::format("{} of the {} kernel", place_of(program_of(jobs_[side]), instruction),
-                         name_of(side));
-    };
-    const auto leave_unchecked = [&](const std::string& what) {
-      result_.unchecked.push_back(what + ", which the seeded arguments hide; a launch can show it.");
-    };
     for (const int side : {1, 0}) {
       for (const isa::Block& block : edited_[side]) {
         if (is_seen(side, block)) continue;
@@ -205,8 +240,9 @@ class PathComparison {
   const Both<isa::Job>& jobs_;
   const EquivalenceOptions& options_;
   Both<std::vector<isa::Block>> edited_;
-  Both<std::vector<bool>> seen_;  ///< by instruction: it ran, and what it stores counts
-  bool stores_ = false;           ///< some path so far wrote to global memory
+  Both<std::vector<bool>> seen_;              ///< by instruction: it ran, and what it stores counts
+  bool stores_ = false;                       ///< some path so far wrote to global memory
+  std::optional<std::string> edited_branch_;  ///< the place of one whose condition may have changed
   Equivalence result_;
 };
 

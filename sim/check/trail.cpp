@@ -128,6 +128,7 @@ Trail follow(const isa::Launch& launch, PathChoice path) {
   for (int wave = 0; wave < workgroup.waves(); ++wave) {
     const std::vector<int> order = instructions_of(workgroup.wave(wave));
     for (const int instruction : order) ++trail.runs[instruction];
+    add_constraints(*launch.program, order, trail.condition);
     find_dead_stores(*launch.program, order, trail);
     find_unstored(*launch.program, order, wave, trail);
   }
@@ -176,8 +177,12 @@ std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail
 }
 
 bool branch_alike(const isa::Program& program, const isa::Program& other) {
-  return std::ranges::equal(conditional_branches(program), conditional_branches(other), [&](int a, int b) {
-    return program.instructions[a].opcode == other.instructions[b].opcode;
+  const std::vector<int> branches = conditional_branches(program), others = conditional_branches(other);
+  const auto outline = [](const Instruction& branch, const std::vector<int>& all) {
+    return std::pair(branch.opcode, std::ranges::lower_bound(all, branch.target) - all.begin());
+  };
+  return std::ranges::equal(branches, others, [&](int a, int b) {
+    return outline(program.instructions[a], branches) == outline(other.instructions[b], others);
   });
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/check/path_condition.h"
 #include "sim/exec/dispatch.h"
 
 namespace wavesim::sim {
@@ -19,6 +20,7 @@ struct Trail {
   /// or branch ever depends. Memory shows nothing of that work.
   std::set<std::pair<int, isa::Reg>> unstored;
   std::set<std::pair<int, isa::Reg>> unstored_mfma_results;  ///< the same, of MFMAs alone
+  PathCondition condition;
 };
 
 /// Throws InputError if a wave does not end.
