@@ -74,7 +74,7 @@ CycleLine line_through(const Case& run, const LaunchTiming& timing, double clock
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, run.device, clock_mhz);
   return {clock_mhz, timing.cycles, std::clamp(slope, 0.0, timing.cycles / clock_mhz),
           std::min(run.survey.activity.mfma_cycles() / run.simds() / timing.occupied, timing.cycles),
-          std::min(std::max(fabric, hbm), timing.cycles) / clock_mhz};
+          std::max(fabric, hbm) / clock_mhz};
 }
 
 double sustainable_clock(const Case& run, const LaunchTiming& timing, const CycleLine& line) {

@@ -235,9 +235,11 @@ TEST(Gpu, AFlagThatNeverRisesIsADeadlock) {
 }
 
 TEST_P(BothModes, AWorkgroupWaitsForAnothersFlag) {
-  // The two compute one after the other. The flag's store and the polls around it add a few latencies.
+  // The two compute one after the other. The flag's store and the polls around it add a few latencies,
+  // and another XCD sees the flag only at their next meeting.
+  constexpr int kMeetingPeriod = 512;
   EXPECT_NEAR(run(flag_job(2)).cycles, 2 * run(mfma_job(2, 100)).cycles,
-              5 * device().chip().hbm_latency(*kPinned.clock_mhz));
+              5 * device().chip().hbm_latency(*kPinned.clock_mhz) + kMeetingPeriod);
 }
 
 TEST(Gpu, TheDefaultModesWorkDoesNotGrowWithTheJob) {
