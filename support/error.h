@@ -11,6 +11,17 @@ namespace wavesim {
 /// The user's input is wrong. The message reads "file:line: cause; remedy", as far as those are known.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
+
+  /// Throws an error of the same kind with another message.
+  [[noreturn]] virtual void throw_as(const std::string& message) const { throw InputError(message); }
+};
+
+/// The base of a kind of InputError that callers catch by its type.
+template <typename Kind>
+struct InputErrorKind : InputError {
+  using InputError::InputError;
+
+  [[noreturn]] void throw_as(const std::string& message) const override { throw Kind(message); }
 };
 
 /// A program, library or GPU that the command needs is missing or unusable.
@@ -23,13 +34,20 @@ template <typename... Args>
   throw InputError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Throws an error of the same kind as `error`, with a new message.
+template <typename... Args>
+[[noreturn]] void rethrow(const InputError& error, fmt::format_string<Args...> format, Args&&... args) {
+  error.throw_as(fmt::format(format, std::forward<Args>(args)...));
+  __builtin_unreachable();  // Compilers ignore [[noreturn]] on a virtual call.
+}
+
 /// Runs `action`, and puts `place` in front of any InputError's message.
 template <typename Action>
 decltype(auto) at_place(const std::string& place, Action&& action) {
   try {
     return std::forward<Action>(action)();
   } catch (const InputError& error) {
-    fail("{}: {}", place, error.what());
+    rethrow(error, "{}: {}", place, error.what());
   }
 }
 

@@ -242,11 +242,9 @@ CodeObject AssemblyFile::assemble(const std::string& text, Target target) const 
   }
   try {
     expand_with("llvm-mc", arguments, text.size());
-  } catch (const TooLong&) {
-    throw;
   } catch (const InputError& error) {
-    fail("assembling for {}: {}", name(target),
-         relocated(boost::replace_all_copy(std::string(error.what()), copy.string(), kCopyName)));
+    rethrow(error, "assembling for {}: {}", name(target),
+            relocated(boost::replace_all_copy(std::string(error.what()), copy.string(), kCopyName)));
   }
   return read_code_object(read_file(object), target);
 }

@@ -88,7 +88,7 @@ Listing run_disassembler(const CodeObject& object, std::uint64_t begin, std::uin
 
 /// What follows the last instruction that does anything is padding, up to the next function.
 bool is_padding(const Instruction& instruction, const Listing& listing) {
-  const bool zeros = instruction.opcode->name == "v_cndmask_b32" && instruction.operand[1] == sgpr(0);
+  const bool zeros = instruction.has(Trait::opcode_zero) && instruction.operand[1] == sgpr(0);
   return zeros || instruction.has(Trait::nop) || listing.undecoded.contains(instruction.address);
 }
 
@@ -187,7 +187,7 @@ Program extract_with_callees(const CodeObject& object, Listing& listing, const F
   return extract(object, listing, kernel, functions, base);
 }
 
-bool reads_own_address(const Instruction& instruction) { return instruction.opcode->name == "s_getpc_b64"; }
+bool reads_own_address(const Instruction& instruction) { return instruction.has(Trait::reads_pc); }
 
 bool uses_agprs(const Instruction& instruction) {
   return std::ranges::any_of(instruction.operands(), &Operand::is_agpr);

@@ -44,7 +44,8 @@ class Compilation {
                      ? library_flags(*rocm_.libraries, target_, flags_, folder_.path())
                      : Flags{"-nogpulib"};
     includes_hip_ = contains(text_, "<hip/") || contains(text_, "\"hip/");
-    if (!includes_hip_) {
+    // Without the headers, a test of their version would quietly choose other code.
+    if (!includes_hip_ && !(rocm_.headers && contains(text_, "HIP_VERSION"))) {
       if (std::optional<std::string> output = without_headers()) return std::move(*output);
     }
     return with_headers();
@@ -52,10 +53,12 @@ class Compilation {
 
  private:
   std::optional<std::string> attempt(const Flags& environment) {
+    // hipcc and CMake define the platform, and portable source chooses its code by it.
+    const Flags common = {"-std=c++20", "-D__HIP_PLATFORM_AMD__"};
     try {
-      return compile_device_code(source_, target_, Flags{"-std=c++20"} + environment + libraries_ + flags_);
-    } catch (const TooLong&) {
-      throw;
+      return compile_device_code(source_, target_, common + environment + libraries_ + flags_);
+    } catch (const TooLong& error) {
+      rethrow(error, "{}: {}", source_.string(), error.what());
     } catch (const InputError& error) {
       error_ = error.what();
     }
@@ -101,7 +104,7 @@ class Compilation {
       if (includes_hip_)
         throw ToolError(
             fmt::format("{}: includes HIP's headers, which are missing; {}", source_.string(), kRemedy));
-      fail("{}\nif the file needs HIP's headers, {}", error_, kRemedy);
+      fail("{}\nif {} needs HIP's headers, {}", error_, source_.string(), kRemedy);
     }
     Flags headers = header_flags(*rocm_.headers, folder_.path()) +
                     Flags{"-include", folder_.path() / "compatibility.hip"};
@@ -129,7 +132,7 @@ class Compilation {
           source_.string(), header.str(1), rocm_.headers->string()));
     }
     if (contains(error_, kNotFound)) fail("{}; name its folder with -I, or in a launch's `flags`", error_);
-    fail("{}\nit was compiled with the HIP headers in {}", error_, rocm_.headers->string());
+    fail("{}\n{} was compiled with the HIP headers in {}", error_, source_.string(), rocm_.headers->string());
   }
 
   const fs::path source_;

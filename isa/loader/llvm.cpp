@@ -103,8 +103,10 @@ std::string run_llvm(const std::string& tool, const std::vector<std::string>& ar
   if (is_too_old(*path, result))
     throw ToolError(fmt::format("{} is too old for this code; {}", path->string(), kRemedy));
   if (result.crashed) fail("{} crashed on this input, which is probably damaged", tool);
-  if (!result.ok()) fail("{}", diagnostics(result.err));
-  return std::move(result.out);
+  if (result.ok()) return std::move(result.out);
+  const std::string message = diagnostics(result.err);
+  if (contains(message, "on this GPU")) throw WrongTarget(message);
+  throw InputError(message);
 }
 
 std::string compile_device_code(const fs::path& source, Target target,

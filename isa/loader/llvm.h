@@ -20,7 +20,7 @@ std::optional<std::filesystem::path> folder_in_variable(const char* variable);
 std::optional<std::filesystem::path> find_llvm_tool(const std::string& tool);
 
 /// Runs a tool and returns its output. Throws ToolError if it is missing or too old, TooLong if it passes a
-/// limit, and InputError with its first diagnostics if it fails.
+/// limit, and InputError, or its kind WrongTarget, with the tool's first diagnostics if it fails.
 std::string run_llvm(const std::string& tool, const std::vector<std::string>& arguments,
                      std::chrono::seconds limit = std::chrono::seconds(10),
                      std::optional<std::uint64_t> memory_bytes = {});

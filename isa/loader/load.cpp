@@ -36,18 +36,18 @@ std::vector<Target> candidates(std::optional<Target> wanted) {
   return wanted ? std::vector{*wanted} : std::vector(kLikeliestTargets.begin(), kLikeliestTargets.end());
 }
 
-/// The result for the first target that `read` accepts; else the first one's error.
+/// Returns the result for the first target that `read` accepts, or else throws the first one's error.
 template <typename Read>
 auto on_any_target(std::optional<Target> wanted, Read read) {
   std::exception_ptr first;
   for (const Target target : candidates(wanted)) {
     try {
       return read(target);
-    } catch (const InputError& error) {
+    } catch (const WrongTarget&) {
       if (!first) first = std::current_exception();
-      // Only these say that another target might do.
-      const std::string_view message = error.what();
-      if (!contains(message, "on this GPU") && !contains(message, "has no instruction")) break;
+    } catch (const InputError&) {
+      if (!first) throw;
+      break;
     }
   }
   std::rethrow_exception(first);
@@ -154,11 +154,15 @@ Contents read_with_llvm(const std::string& text, const fs::path& path, std::opti
 
 Contents read_assembly(const std::string& text, const fs::path& path, std::optional<Target> wanted) {
   std::string objection;
+  bool names_other_targets = false;
   try {
     Program program = on_any_target(wanted, [&](Target target) { return parse_plain(text, target); });
     return {{""}, [program = std::move(program)](std::size_t) mutable { return std::move(program); }};
   } catch (const TooLong&) {
     throw;
+  } catch (const WrongTarget& error) {
+    objection = error.what();
+    names_other_targets = true;
   } catch (const InputError& error) {
     objection = error.what();
   }
@@ -168,8 +172,7 @@ Contents read_assembly(const std::string& text, const fs::path& path, std::optio
     throw ToolError(
         fmt::format("{}: not plain assembly ({}), and {}", path.string(), objection, error.what()));
   } catch (const InputError&) {
-    // Unlike LLVM's, this message names the targets that do have the instruction.
-    if (contains(objection, "has no instruction")) fail("{}", objection);
+    if (names_other_targets) fail("{}", objection);  // That helps more than LLVM's message.
     throw;
   }
 }
@@ -191,13 +194,17 @@ Contents read_saved_text(std::string bytes, const fs::path& path, std::optional<
   return read_assembly(*text, path, wanted);
 }
 
-Contents read_contents(const fs::path& path, const LoadOptions& options) {
-  const std::optional<Target> wanted = options.target;
+/// Returns the file's bytes, or for HIP source those of its code object. Its errors name the file.
+std::string read_code(const fs::path& path, const LoadOptions& options) {
   std::string bytes = read_file(path);
+  if (!is_hip_source(path) || is_bundle(bytes)) return bytes;
+  return compile_hip(path, candidates(options.target).front(), options.flags);
+}
+
+Contents read_contents(std::string bytes, const fs::path& path, const LoadOptions& options) {
+  const std::optional<Target> wanted = options.target;
   if (is_bundle(bytes)) {
     bytes = unbundle(path, wanted);
-  } else if (is_hip_source(path)) {
-    bytes = compile_hip(path, candidates(wanted).front(), options.flags);
   } else if (!is_elf(bytes)) {
     if (has_extension(path, {".co", ".hsaco", ".o"})) fail("not a code object or an offload bundle");
     return read_saved_text(std::move(bytes), path, wanted);
@@ -266,17 +273,6 @@ Program take_kernel(const Contents& contents, const fs::path& path, const std::s
   return program;
 }
 
-/// Puts the file's name before an error that does not have it yet.
-template <typename Action>
-auto in_file(const std::string& name, Action action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    if (std::string_view(error.what()).starts_with(name + ":")) throw;
-    fail("{}: {}", name, error.what());
-  }
-}
-
 }  // namespace
 
 std::string demangled(std::string symbol) {
@@ -304,23 +300,27 @@ DeclaredKernel load_declared_kernel(const fs::path& path, const LoadOptions& opt
     return hip_debug_module(path, candidates(options.target).front(), options.flags);
   });
   DeclaredKernel kernel{load_kernel(path, options)};
-  kernel.parameters = in_file(path, [&] { return declared_parameters(module.get(), kernel.program.name); });
+  kernel.parameters = at_place(path, [&] { return declared_parameters(module.get(), kernel.program.name); });
   return kernel;
 }
 
 Program load_kernel(const fs::path& path, const LoadOptions& options) {
-  return in_file(path, [&] { return take_kernel(read_contents(path, options), path, options.kernel); });
+  std::string bytes = read_code(path, options);
+  return at_place(path, [&] {
+    return take_kernel(read_contents(std::move(bytes), path, options), path, options.kernel);
+  });
 }
 
 Program load_assembly(std::string bytes, const fs::path& path, const LoadOptions& options) {
-  return in_file(path, [&] {
+  return at_place(path, [&] {
     return take_kernel(read_saved_text(std::move(bytes), path, options.target), path, options.kernel);
   });
 }
 
 std::vector<std::string> list_kernels(const fs::path& path, const LoadOptions& options) {
-  return in_file(path, [&] {
-    const std::vector<std::string> all = read_contents(path, options).names;
+  std::string bytes = read_code(path, options);
+  return at_place(path, [&] {
+    const std::vector<std::string> all = read_contents(std::move(bytes), path, options).names;
     std::vector<std::string> names;
     for (const std::size_t i : matching(all, options.kernel)) names.push_back(name_or_stem(all[i], path));
     return names;

@@ -77,6 +77,8 @@ enum class Trait : std::uint8_t {
   relative_source,  ///< M0 is added to the number of its source register
   relative_destination,
   unaligned_vgprs,        ///< its registers may start at an odd number on every target
+  opcode_zero,            ///< a word of zeros decodes as this opcode
+  sums_packed_f16,        ///< it multiplies and adds pairs of f16, and rounds the sums to f16
   displaced_by_fmac_f64,  ///< see lacks_short_encoding
 };
 

@@ -145,7 +145,7 @@ constexpr OpcodeRow kRows[] = {
                        "v_mul_{,hi_}{i32_i24,u32_u24} v_{lshlrev_b,lshrrev_b,ashrrev_i}{16,32} "
                        "v_{and,or,xor,xnor}_b32 v_ldexp_f16"},
     {F::vop2, "v=x,x", "v_mul_legacy_f32", with(displaced_by_fmac_f64)},
-    {F::vop2, "v=x,x,s2", "v_cndmask_b32"},
+    {F::vop2, "v=x,x,s2", "v_cndmask_b32", with(opcode_zero)},
     {F::vop2, "v,s2=x,x", "v_{add,sub,subrev}_co_u32"},
     {F::vop2, "v,s2=x,x,s2", "v_{addc,subb,subbrev}_co_u32"},
     {F::vop2, "v=x,x", "v_mac_f16 v_fmac_f32 v_pk_fmac_f16", kKeeps},
@@ -211,7 +211,8 @@ constexpr OpcodeRow kRows[] = {
     // Packed and mixed precision
     {F::vop3p, "v=x,x", "v_pk_{add,sub,min,max}_{i,u}16 v_pk_{add,mul,min,max}_f16 "
                         "v_pk_{mul_lo_u,lshlrev_b,lshrrev_b,ashrrev_i}16", kPacked},
-    {F::vop3p, "v=x,x,x", "v_pk_{mad_i,mad_u,fma_f}16", kPacked},
+    {F::vop3p, "v=x,x,x", "v_pk_mad_{i,u}16", kPacked},
+    {F::vop3p, "v=x,x,x", "v_pk_fma_f16", with(packed, sums_packed_f16)},
     {F::vop3p, "v=x,x,x", "v_pk_{minimum3,maximum3}_f16", kPacked, k950},
     {F::vop3p, "v2=x2,x2", "v_pk_{add_f,mul_f,mov_b}32", kPacked, kFrom90a, packed_f32},
     {F::vop3p, "v2=x2,x2,x2", "v_pk_fma_f32", kPacked, kFrom90a, packed_f32},

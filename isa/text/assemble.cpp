@@ -22,7 +22,7 @@ class Assembler {
       try {
         statement(without_comment(lines[line_++]));
       } catch (const InputError& error) {
-        fail("line {}: {}", line_, error.what());
+        rethrow(error, "line {}: {}", line_, error.what());
       }
     }
     if (!repeats_.empty()) fail("line {}: .rept has no .endr", repeats_.back().line);

@@ -18,7 +18,8 @@ namespace {
     if (find_opcode(mnemonic, other) != nullptr) others.emplace_back(name(other));
   }
   if (others.empty()) fail("unknown instruction '{}'", mnemonic.substr(0, 60));
-  fail("{} has no instruction {}; choose a device with {}", name(target), mnemonic, join(others, " or "));
+  throw WrongTarget(fmt::format("{} has no instruction {}; choose a device with {}", name(target), mnemonic,
+                                join(others, " or ")));
 }
 
 Instruction parse_mnemonic(Scanner& scanner, Target target) {

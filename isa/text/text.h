@@ -16,8 +16,13 @@ Instruction parse_instruction(std::string_view text, Target target);
 void resolve_branches(Program& program);
 
 /// The assembly expands to more than any kernel has, or takes a tool past its limits.
-struct TooLong : InputError {
-  using InputError::InputError;
+struct TooLong : InputErrorKind<TooLong> {
+  using InputErrorKind::InputErrorKind;
+};
+
+/// The code has an instruction or operand that the target lacks, and that another may have.
+struct WrongTarget : InputErrorKind<WrongTarget> {
+  using InputErrorKind::InputErrorKind;
 };
 
 /// Parses and lays out plain assembly: instructions, labels, comments, .p2align and .rept. Needs no LLVM.

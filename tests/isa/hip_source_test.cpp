@@ -45,6 +45,13 @@ TEST_F(HipSource, TheCodeIsTheSameWithAndWithoutTheHeaders) {
   EXPECT_EQ(to_text(load(kernel)), to_text(load(kInclude + kernel)));
 }
 
+TEST_F(HipSource, PortableSourceSeesThePlatformWithoutAnInclude) {
+  for (const std::string macro : {"__HIP_PLATFORM_AMD__", "HIP_VERSION_MAJOR"}) {
+    const std::string kernel = "__global__ void k(int* p) {\n#ifdef " + macro + "\n*p = 77;\n#endif\n}\n";
+    EXPECT_THAT(to_text(load(kernel)), HasSubstr("0x4d")) << macro;
+  }
+}
+
 TEST_F(HipSource, AProgramWithHostCodeGetsTheDeviceLibraries) {
   folder_.write("common.h", kInclude + "#include <hip/hip_fp16.h>\n#include <vector>\n");
   const Program program = load(R"(#include "common.h"
