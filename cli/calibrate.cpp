@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "cli/rows.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
@@ -18,38 +17,6 @@ namespace {
 using workflows::CalibrationResult;
 using workflows::ErrorChange;
 using workflows::FittedParameter;
-
-Json to_json(const std::optional<ErrorChange>& change) {
-  if (!change) return nullptr;
-  return {{"count", change->count},
-          {"error_before_percent", 100 * change->before},
-          {"error_after_percent", 100 * change->after}};
-}
-
-std::vector<workflows::Case> all_rows(const CalibrationResult& result) {
-  std::vector<workflows::Case> rows;
-  for (const workflows::Cases& cases : result.cases)
-    rows.insert(rows.end(), cases.rows.begin(), cases.rows.end());
-  return rows;
-}
-
-void print_as_json(const CalibrationResult& result) {
-  Json parameters = Json::array();
-  for (const FittedParameter& fitted : result.parameters) {
-    parameters.push_back({{"path", fitted.before.parameter.path},
-                          {"unit", fitted.before.parameter.unit},
-                          {"before", fitted.before.value},
-                          {"after", fitted.value},
-                          {"uncertainty_percent", 100 * fitted.uncertainty},
-                          {"determined", fitted.determined}});
-  }
-  print_json(
-      {{"device", result.device.name()},
-       {"devices", devices_json(all_rows(result))["devices"]},
-       {"rows", {{"fitted", to_json(result.rows.fitted)}, {"held_out", to_json(result.rows.held_out)}}},
-       {"traces", {{"fitted", to_json(result.traces.fitted)}, {"held_out", to_json(result.traces.held_out)}}},
-       {"parameters", parameters}});
-}
 
 void print_errors(const workflows::FitErrors& errors, std::string_view things) {
   if (!errors.fitted) return;
@@ -77,7 +44,7 @@ void print_text(const CalibrationResult& result, const std::string& output) {
   table.print();
   fmt::print("\n");
   if (!untouched.empty()) print_field("unchanged", "the data does not determine " + join(untouched, ", "));
-  print_devices(all_rows(result), "start");
+  print_devices(result.all_rows(), "start");
   if (!result.rows.fitted)
     print_field("start",
                 result.device.name() + "; a trace does not name its GPU, and --device names another");
@@ -98,7 +65,7 @@ int run_calibrate(const Arguments& arguments) {
   const CalibrationResult result = workflows::calibrate(request);
   write_file(arguments.output, models::device_text(result.device));
   if (arguments.json) {
-    print_as_json(result);
+    print_json(workflows::calibration_json(result));
   } else {
     print_text(result, arguments.output);
   }

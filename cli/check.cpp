@@ -2,82 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
-#include "isa/text/text.h"
 #include "sim/exec/place.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 namespace {
 
 using workflows::Check;
 
-const isa::Program& program_of(const Check& check, int launch) {
-  return *check.input.job.launches[launch].program;
-}
-
-std::string replacement(const Check& check, const workflows::TightWait& wait) {
-  return isa::to_text(isa::Instruction("s_waitcnt", {wait.loosest.encode()}), check.input.device.target());
-}
-
-Json finding_json(const Check& check, const sim::Finding& finding) {
-  Json json = {{"kind", name(finding.kind)},
-               {"lines", Json::array()},
-               {"message", finding.message},
-               {"instructions", Json::array()}};
-  for (const int index : finding.instructions) {
-    const isa::Program& program = program_of(check, finding.launch);
-    json["lines"].push_back(sim::line_of(program, index));
-    json["instructions"].push_back({{"kernel", program.name},
-                                    {"address", program.instructions[index].address},
-                                    {"text", instruction_text(program, index)},
-                                    {"source", program.origins[index].source}});
-  }
-  return json;
-}
-
-Json check_json(const Check& check) {
-  Json json = {{"device", check.input.device.name()},
-               {"findings", Json::array()},
-               {"unchecked", check.verdict.unchecked},
-               {"advice", Json::array()},
-               {"assumptions", check.input.assumptions}};
-  for (const sim::Finding& finding : check.verdict.findings)
-    json["findings"].push_back(finding_json(check, finding));
-  for (const workflows::TightWait& wait : check.advice) {
-    json["advice"].push_back({{"line", sim::line_of(program_of(check, 0), wait.instruction)},
-                              {"wait", instruction_text(program_of(check, 0), wait.instruction)},
-                              {"loosest", replacement(check, wait)},
-                              {"cycles", wait.cycles},
-                              {"per_iteration", wait.per_iteration}});
-  }
-  if (const auto& numerics = check.numerics) {
-    const kernels::Comparison& comparison = numerics->comparison;
-    json["numerics"] = {{"max_error", comparison.max_error}, {"tolerance", comparison.tolerance},
-                        {"compared", comparison.compared},   {"wrong", comparison.wrong},
-                        {"problem", numerics->problem},      {"reduced", numerics->reduced},
-                        {"compiled", numerics->compiled}};
-  }
-  if (const auto& change = check.change) {
-    json["against"] = {{"same", change->same},
-                       {"complete", change->complete},
-                       {"values", change->values},
-                       {"old_cycles", change->old_cycles},
-                       {"new_cycles", change->new_cycles},
-                       {"per_iteration", change->per_iteration}};
-  }
-  return json;
-}
-
 void print_instructions(const isa::Program& program, const std::vector<int>& instructions) {
   for (const int index : instructions) {
     const isa::Origin& origin = program.origins[index];
     const std::string source = origin.line > 0 && !origin.source.empty() ? "  ; " + origin.source : "";
     fmt::print("    {}\n", clipped(fmt::format("{:<10} {}{}", sim::place_of(program, index) + ":",
-                                               instruction_text(program, index), source),
+                                               workflows::instruction_text(program, index), source),
                                    200));
   }
 }
@@ -89,7 +31,7 @@ void print_findings(const Check& check) {
     fmt::print("\n");
     print_field(name(finding.kind), finding.message);
     if (!finding.instructions.empty())
-      print_instructions(program_of(check, finding.launch), finding.instructions);
+      print_instructions(check.program(finding.launch), finding.instructions);
   }
   if (findings.size() > kShown) fmt::print("\n{} more; --json lists them all\n", findings.size() - kShown);
 }
@@ -130,10 +72,10 @@ void print_check(const std::string& title, const Check& check) {
     fmt::print("\n");
     const std::string remedy = wait.loosest == isa::WaitCounts{}
                                    ? "this wait is not needed"
-                                   : replacement(check, wait) + " is enough here";
+                                   : loosest_wait_text(wait, check.input.device.target()) + " is enough here";
     print_field("advice", fmt::format("{}; as it is, it costs {} cycles{}", remedy, whole(wait.cycles),
                                       wait.per_iteration ? " an iteration" : ""));
-    print_instructions(program_of(check, 0), {wait.instruction});
+    print_instructions(check.program(), {wait.instruction});
   }
   if (check.numerics || !check.verdict.unchecked.empty() || !check.input.assumptions.empty())
     fmt::print("\n");
@@ -144,7 +86,7 @@ void print_check(const std::string& title, const Check& check) {
 
 int report(const Arguments& arguments, const std::string& title, const Check& check) {
   if (arguments.json) {
-    print_json(check_json(check));
+    print_json(workflows::check_json(check));
   } else {
     print_check(title, check);
   }
@@ -157,7 +99,7 @@ int run_check(const Arguments& arguments) {
   warn_if_given(arguments, {"--iterations", "--groups-per-cu", "--loop"}, "on a check");
   const workflows::InputRequest request = input_request(arguments, arguments.inputs[0]);
   if (arguments.against.empty() && workflows::kind_of(request.path) == workflows::InputKind::thread_trace)
-    return report(arguments, arguments.inputs[0], workflows::check_trace(request));
+    return report(arguments, arguments.inputs[0], workflows::check(workflows::load_trace(request)));
   const workflows::Input input = workflows::load_input(request);
   print_warnings(input.warnings);
   if (arguments.against.empty()) return report(arguments, title_of(input), workflows::check(input));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/commands.h"
@@ -14,6 +13,8 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "viewer/scatter.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
@@ -22,53 +23,10 @@ namespace {
 using workflows::ComparedRow;
 using workflows::Comparison;
 
-/// By index in the cases; null where a row was skipped or failed.
-std::vector<const ComparedRow*> by_case(const Comparison& comparison) {
-  std::vector<const ComparedRow*> rows(comparison.cases.rows.size());
-  for (const ComparedRow& row : comparison.rows) rows[row.index] = &row;
-  return rows;
-}
-
-void print_as_json(const Comparison& comparison) {
-  Json rows = Json::array();
-  for (const ComparedRow* row : by_case(comparison)) {
-    const workflows::Case& entry = comparison.cases.rows[rows.size()];
-    Json& json = rows.emplace_back(Json{{"line", entry.row.line},
-                                        {"problem", problem_label(entry)},
-                                        {"kernel", entry.row.kernel},
-                                        {"device", device_json(entry)},
-                                        {"calls", entry.row.calls},
-                                        {"measured_us", or_null(entry.row.time_us)}});
-    if (row == nullptr) {
-      json[entry.row.fault.empty() ? "skipped" : "error"] = entry.row.fault + entry.row.skipped;
-      continue;
-    }
-    json.update({{"simulated_us", row->simulated_us},
-                 {"error_percent", 100 * row->error},
-                 {"clock_error_percent", percent_or_null(row->clock_error)},
-                 {"likely_cause", row->likely_cause},
-                 {"approximations", row->approximations}});
-  }
-  const auto if_any = [&](double share) { return comparison.rows.empty() ? Json() : Json(100 * share); };
-  Json json = devices_json(comparison.cases.rows);
-  json.update({{"format", name(comparison.cases.format)},
-               {"compared", comparison.rows.size()},
-               {"skipped", comparison.skipped},
-               {"failed", comparison.failed},
-               {"mean_error_percent", if_any(comparison.mean_error)},
-               {"median_error_percent", if_any(comparison.median_error)},
-               {"bias_percent", if_any(comparison.bias)},
-               {"mean_clock_error_percent", percent_or_null(comparison.mean_clock_error)},
-               {"rank_correlation", or_null(comparison.rank_correlation)},
-               {"rank_correlation_within_problems", or_null(comparison.rank_correlation_within_problems)},
-               {"rows", rows}});
-  print_json(json);
-}
-
 void print_csv(const Comparison& comparison) {
   std::vector<timings::Timing> rows;
   std::vector<std::vector<std::string>> extra;
-  for (const ComparedRow* row : by_case(comparison)) {
+  for (const ComparedRow* row : comparison.by_case()) {
     const workflows::Case& entry = comparison.cases.rows[rows.size()];
     const timings::Timing& timing = rows.emplace_back(entry.row);
     extra.push_back({"", "", timing.fault + timing.skipped, ""});
@@ -92,7 +50,7 @@ void print_rows(const Comparison& comparison) {
   const char* clock_heading = comparison.mean_clock_error ? ">clock error" : "";
   Table table({profile ? ">calls" : ">line", "problem", "kernel", ">measured us", ">simulated us", ">error",
                profile ? ">total us" : clock_heading});
-  const auto rows = by_case(comparison);
+  const auto rows = comparison.by_case();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const workflows::Case& entry = comparison.cases.rows[i];
     const timings::Timing& timing = entry.row;
@@ -121,7 +79,7 @@ void print_worst(const Comparison& comparison) {
   table.print(2);
 }
 
-/// How the rows were taken to be timed, and what their calls ask for that is not simulated.
+/// Prints how the rows were taken to be timed, and what their calls ask for that is not simulated.
 void print_assumptions(const Comparison& comparison) {
   std::set<std::string> timed, omitted;
   for (const ComparedRow& row : comparison.rows) {
@@ -190,7 +148,7 @@ int run_compare(const Arguments& arguments) {
   if (arguments.csv) {
     print_csv(comparison);
   } else if (arguments.json) {
-    print_as_json(comparison);
+    print_json(workflows::comparison_json(comparison));
   } else {
     print_text(comparison);
   }

@@ -1,20 +1,18 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "models/chip.h"
 #include "support/error.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
 namespace {
 
-void list_devices(bool as_json) {
+void list_devices() {
   Table table({"name", "target", ">CUs", ">peak MHz", ">error", "calibrated on", "description"});
-  Json list = Json::array();
   for (const std::string& name : models::device_names()) {
     const models::Device device = models::load_device(name);
     const models::Calibration& calibration = device.calibration();
@@ -23,9 +21,7 @@ void list_devices(bool as_json) {
                fmt::format("{:.0f}", device.chip().peak_mhz),
                calibration.error_percent ? percent(*calibration.error_percent / 100) : "", calibration.device,
                device.description()});
-    list.push_back({{"name", name}, {"target", isa::name(device.target())}, {"compute_units", units}});
   }
-  if (as_json) return print_json({{"devices", list}});
   table.print();
 }
 
@@ -34,7 +30,11 @@ void list_devices(bool as_json) {
 int run_devices(const Arguments& arguments) {
   if (arguments.inputs.empty()) {
     if (!arguments.settings.empty()) fail("--set changes one device; name it, as in wavesim devices mi300x");
-    list_devices(arguments.json);
+    if (arguments.json) {
+      print_json(workflows::devices_json());
+    } else {
+      list_devices();
+    }
     return 0;
   }
   for (const std::string& setting : arguments.settings) {

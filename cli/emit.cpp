@@ -2,33 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "kernels/hip/compile.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 namespace {
-
-Json json_of(const workflows::Emitted& emitted) {
-  Json kernels = Json::array(), files = Json::array();
-  for (const auto& [symbol, instructions, descriptor] : emitted.kernels) {
-    kernels.push_back({{"symbol", symbol},
-                       {"instructions", instructions},
-                       {"vgprs", descriptor.vgprs},
-                       {"agprs", descriptor.agprs},
-                       {"sgprs", descriptor.sgprs},
-                       {"lds_bytes", descriptor.lds_bytes}});
-  }
-  for (const auto& file : emitted.files) files.push_back(file.string());
-  return {{"target", name(emitted.target)},
-          {"kernels", kernels},
-          {"workspace_bytes", emitted.workspace_bytes},
-          {"compiled", emitted.compiled},
-          {"files", files}};
-}
 
 void print(const workflows::Emitted& emitted, const std::filesystem::path& folder) {
   fmt::print("{} for {}\n\n", emitted.problem, name(emitted.target));
@@ -61,7 +42,7 @@ int run_emit(const Arguments& arguments) try {
   const workflows::Emitted emitted = workflows::emit(request);
   print_warnings(emitted.warnings);
   if (arguments.json) {
-    print_json(json_of(emitted));
+    print_json(workflows::emitted_json(emitted));
   } else {
     print(emitted, request.folder);
   }

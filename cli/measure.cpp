@@ -1,13 +1,13 @@
 #include "workflows/measure.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 namespace {
@@ -41,18 +41,6 @@ workflows::MeasureRequest request_of(const Arguments& arguments) {
   return request;
 }
 
-Json json_of(const std::vector<workflows::Measured>& results) {
-  Json rows = Json::array();
-  for (const auto& [problem, row, operations] : results) {
-    rows.push_back({{"problem", problem},
-                    {"time_us", or_null(row.time_us)},
-                    {"spread", or_null(row.spread)},
-                    {"clock_mhz", or_null(row.conditions.clock_mhz)},
-                    {"fault", row.fault}});
-  }
-  return {{"rows", rows}};
-}
-
 void print(const std::vector<workflows::Measured>& results) {
   Table table({"problem", ">time us", ">spread", ">MHz", ">TFLOPS", ""});
   for (const auto& [problem, row, operations] : results) {
@@ -75,7 +63,7 @@ int run_measure(const Arguments& arguments) {
   const auto timed =
       std::ranges::count_if(results, [](const auto& result) { return result.row.fault.empty(); });
   if (arguments.json) {
-    print_json(json_of(results));
+    print_json(workflows::measurements_json(results));
   } else {
     print(results);
     fmt::print("\n{} of {} rows added to {}\n", timed, results.size(), request.table.string());

@@ -6,12 +6,11 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <nlohmann/json.hpp>
+#include <memory>
 #include <system_error>
+#include <utility>
 
-#include "isa/text/text.h"
 #include "support/text.h"
-#include "workflows/config/version.h"
 
 namespace wavesim::cli {
 
@@ -34,15 +33,7 @@ void flush_results() {
   if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category());
 }
 
-void print_json(const Json& object) {
-  Json result = {{"version", workflows::kFormatVersion}};
-  result.update(object);
-  fmt::print("{}\n", result.dump(2, ' ', false, Json::error_handler_t::replace));
-}
-
-Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
-Json percent_or_null(std::optional<double> share) { return share ? Json(100 * *share) : Json(); }
+void print_json(std::string_view text) { fmt::print("{}\n", text); }
 
 void print_field(std::string_view label, std::string_view text) {
   constexpr std::size_t kLabelWidth = 11;
@@ -84,10 +75,6 @@ std::string clipped(std::string_view text, std::size_t width) {
       text.size() > width ? std::string(text.substr(0, width - 3)) + "..." : std::string(text);
   std::ranges::replace_if(result, [](unsigned char letter) { return letter < ' '; }, ' ');
   return result;
-}
-
-std::string instruction_text(const isa::Program& program, int index) {
-  return isa::to_text(program.instructions[index], program.target);
 }
 
 Table::Table(std::vector<std::string> headings) {

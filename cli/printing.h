@@ -1,13 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "isa/program.h"
-#include "support/json.h"
 #include "workflows/progress.h"
 
 namespace wavesim::cli {
@@ -15,7 +12,7 @@ namespace wavesim::cli {
 /// Prints to stderr, at most once a second and not in the first, so that quick jobs stay quiet.
 workflows::Progress progress_printer();
 
-/// A fault that does not end the command, such as a failed row.
+/// Reports a fault that does not end the command, such as a failed row.
 void print_error(std::string_view message);
 void print_warning(std::string_view warning);
 void print_warnings(std::span<const std::string> warnings);
@@ -23,13 +20,10 @@ void print_warnings(std::span<const std::string> warnings);
 /// Throws std::system_error if stdout has not taken all that was printed.
 void flush_results();
 
-/// Prints an object to stdout, with the format's `version` as its first key.
-void print_json(const Json& object);
-Json or_null(std::optional<double> value);
-/// A share of 1, as a percentage.
-Json percent_or_null(std::optional<double> share);
+/// Prints one of the texts of workflows/results/results.h to stdout.
+void print_json(std::string_view text);
 
-/// A labelled line. Long text wraps under itself.
+/// Prints a labelled line. Long text wraps under itself.
 void print_field(std::string_view label, std::string_view text);
 void print_fields(std::string_view label, std::span<const std::string> texts);
 
@@ -44,7 +38,6 @@ std::string counted(double count, std::string_view noun);
 std::string short_number(double value);
 /// Cut to `width` characters, with "..." at the end if it was longer. Control characters become spaces.
 std::string clipped(std::string_view text, std::size_t width);
-std::string instruction_text(const isa::Program& program, int index);
 
 /// Columns as wide as their contents. Headings that start with '>' mark columns aligned to the right.
 class Table {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/printing.h"
 #include "sim/exec/place.h"
 #include "support/text.h"
+#include "workflows/results/labels.h"
 
 namespace wavesim::cli {
 
@@ -15,6 +15,7 @@ namespace {
 
 using traces::Breakdown;
 using traces::Cause;
+using workflows::instruction_text;
 using workflows::Simulation;
 
 constexpr std::size_t kRowsShown = 5;
@@ -27,24 +28,12 @@ std::string cause_label(Cause cause) {
   return cause == Cause::none ? "other work" : std::string(name(cause));
 }
 
-/// "tile 256x256x64, waves 2x2, ...": the shape, and the options that are switched on.
-std::string kernel_summary(const workflows::Build& built) {
-  std::vector<std::string> parts = built.recipe.choice.kernel->summary();
-  const scheduler::Options& schedule = built.recipe.schedule;
-  const kernels::KernelPlan& main = built.kernels->plan.kernels[built.kernels->main];
-  if (main.source.loop)
-    parts.push_back(schedule.order.empty() ? fmt::format("policy {}", name(schedule.policy))
-                                           : "explicit order");
-  return parts.empty() ? main.source.name : join(parts, ", ");
-}
-
-void print_time(const Simulation& simulation) {
-  const sim::GpuResult& gpu = *simulation.gpu;
-  const auto& problem = simulation.input.config->problem;
+void print_time(const Simulation& simulation, const workflows::GpuRun& gpu) {
+  const kernels::Problem* problem = simulation.input.problem();
   std::string rate;
-  if (const auto bytes = problem ? kernels::bytes_moved(*problem) : std::nullopt) {
+  if (const auto bytes = problem != nullptr ? kernels::bytes_moved(*problem) : std::nullopt) {
     rate = fmt::format(", {} GB/s", short_number(static_cast<double>(*bytes) / gpu.time_us / 1e3));
-  } else if (problem && kernels::operations(*problem) > 0) {
+  } else if (problem != nullptr && kernels::operations(*problem) > 0) {
     rate = fmt::format(", {} TFLOPS", short_number(kernels::operations(*problem) / gpu.time_us / 1e6));
   }
   const char* why =
@@ -61,7 +50,7 @@ void print_time(const Simulation& simulation) {
     }
     print_field("launches", join(parts, ", ") + "; the rest of this report is on the longest");
   }
-  print_field("accuracy", simulation.accuracy);
+  print_field("accuracy", gpu.accuracy);
 }
 
 std::string spills_text(const workflows::Resources& resources) {
@@ -100,19 +89,20 @@ void print_chip(const sim::LaunchResult& launch) {
   print_field("TB/s", join(levels, ", "));
 }
 
-/// Such as "exp 40 of 66, rescale 90 of 128", with the most that are exposed first. Someone's own kernel has
+/// Counts the vector instructions that run under MFMAs, as in "exp 40 of 66, rescale 90 of 128". The purpose
+/// with the most exposed ones comes first. Someone's own kernel has
 /// no operations, so its instructions go by mnemonic.
-std::string hidden_by_purpose(const Simulation& simulation) {
+std::string hidden_by_purpose(const Simulation& simulation, const traces::MainLoop& loop) {
   struct Count {
     std::string_view purpose;
     double all = 0, hidden = 0;
   };
   const isa::Program& program = *simulation.run.program;
   std::vector<Count> counts;
-  for (const traces::ListedInstruction& step : simulation.profile.loop->steps) {
+  for (const traces::ListedInstruction& step : loop.steps) {
     const isa::Instruction& instruction = program.instructions[step.instruction];
     if (instruction.unit() != isa::Unit::valu) continue;
-    const std::string_view purpose = simulation.input.built
+    const std::string_view purpose = simulation.input.generated() != nullptr
                                          ? split(program.origins[step.instruction].source, '.')[0]
                                          : instruction.opcode->name;
     auto count = std::ranges::find(counts, purpose, &Count::purpose);
@@ -127,25 +117,24 @@ std::string hidden_by_purpose(const Simulation& simulation) {
   return join(parts, ", ");
 }
 
-void print_loop(const Simulation& simulation) {
+void print_loop(const Simulation& simulation, const traces::MainLoop& loop) {
   const traces::Profile& profile = simulation.profile;
-  const traces::MainLoop& loop = *profile.loop;
   const std::string use = loop.mfmas > 0 ? fmt::format("; MFMA use {}", percent(loop.mfma_utilization)) : "";
   print_field("main loop",
               fmt::format("{} cycles per iteration of {} and {}{}", whole(loop.cycles_per_iteration),
                           counted(loop.instructions, "instruction"), counted(loop.mfmas, "MFMA"), use));
-  if (simulation.bracket) {
+  if (const auto bracket = simulation.bracket()) {
     print_field("", fmt::format("{} with loads served by L2, as in this report; {} by HBM",
-                                whole(simulation.bracket->l2), whole(simulation.bracket->hbm)));
+                                whole(bracket->l2), whole(bracket->hbm)));
   }
   if (loop.mfmas > 0 && loop.hidden_valu + loop.exposed_valu >= loop.mfmas / 2) {
     print_field(
         "",
         fmt::format("{} vector instructions run hidden under MFMAs and {} do not; --instructions says which",
                     whole(loop.hidden_valu), whole(loop.exposed_valu)));
-    print_field("", "hidden: " + hidden_by_purpose(simulation));
+    print_field("", "hidden: " + hidden_by_purpose(simulation, loop));
   }
-  if (!simulation.input.built && profile.loops.size() > 1) {
+  if (simulation.input.generated() == nullptr && profile.loops.size() > 1) {
     std::vector<std::string> loops;
     for (const traces::LoopSummary& each : profile.loops) {
       if (loops.size() >= kRowsShown && !each.main) continue;
@@ -199,7 +188,7 @@ void print_stalls(const Simulation& simulation) {
       steps.push_back({step.instruction, step.executions, step.cycles});
     print_losses(simulation, "Stalled cycles per iteration", profile.loop->stalls, steps, false);
   }
-  if (simulation.input.built || profile.sources.empty()) return;
+  if (simulation.input.generated() != nullptr || profile.sources.empty()) return;
   std::vector<std::string> lines;
   for (const auto& source : std::span(profile.sources).first(std::min(profile.sources.size(), kRowsShown))) {
     const std::string file = std::filesystem::path(source.source).filename();
@@ -230,25 +219,26 @@ void print_report(const Simulation& simulation, const std::optional<workflows::A
   fmt::print("{} on {}, simulated\n\n", clipped(workflows::title_of(input), 90), input.device.name());
   if (!simulation.run.program)
     return print_field("time", "0 us: the problem is empty, so nothing is launched");
-  if (input.built) print_field("kernel", kernel_summary(*input.built));
-  if (simulation.gpu) {
-    print_time(simulation);
+  if (const auto* kernel = input.generated()) print_field("kernel", kernel_summary(kernel->built));
+  if (const workflows::GpuRun* gpu = simulation.gpu()) {
+    print_time(simulation, *gpu);
   } else {
-    print_field("cycles", fmt::format("{} for {}{}", whole(simulation.cycles),
-                                      counted(simulation.profile.waves, "wave"),
-                                      simulation.trace ? "; `compare` sets them beside the measured ones"
-                                                       : "; a time needs a config with a launch"));
+    print_field(
+        "cycles",
+        fmt::format("{} for {}{}", whole(simulation.cycles), counted(simulation.profile.waves, "wave"),
+                    input.traced() != nullptr ? "; `compare` sets them beside the measured ones"
+                                              : "; a time needs a config with a launch"));
   }
-  if (simulation.profile.loop) print_loop(simulation);
-  if (simulation.resources)
-    print_resources(*simulation.resources, simulation.run.program->descriptor.has_value());
-  if (const auto& occupancy = simulation.occupancy) {
+  if (simulation.profile.loop) print_loop(simulation, *simulation.profile.loop);
+  if (const auto resources = simulation.resources())
+    print_resources(*resources, simulation.run.program->descriptor.has_value());
+  if (const auto occupancy = simulation.occupancy()) {
     print_field("occupancy",
                 fmt::format("{} per CU, {:g} wave{} per SIMD; limited by {}",
                             counted(occupancy->workgroups, "workgroup"), occupancy->waves_per_simd,
                             occupancy->waves_per_simd == 1 ? "" : "s", name(occupancy->limit)));
   }
-  if (simulation.gpu) print_chip(simulation.gpu->launches[simulation.gpu->main_launch()]);
+  if (const sim::LaunchResult* launch = simulation.main_launch()) print_chip(*launch);
   print_stalls(simulation);
   fmt::print("\n");
   if (advice) print_field("try", fmt::format("{} ({})", advice->change, advice->reason));

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "support/text.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
@@ -39,29 +40,6 @@ void print_csv(const workflows::Cases& cases, const Predictions& predictions) {
   fmt::print("{}", timings::table_text(rows, {{"cycles", "simulated_mhz", "note"}, extra}));
 }
 
-void print_as_json(const workflows::Cases& cases, const Predictions& predictions) {
-  Json rows = Json::array();
-  for (std::size_t i = 0; i < cases.rows.size(); ++i) {
-    const timings::Timing& row = cases.rows[i].row;
-    Json& entry = rows.emplace_back(Json{{"line", row.line},
-                                         {"problem", problem_label(cases.rows[i])},
-                                         {"device", device_json(cases.rows[i])},
-                                         {"time_us", nullptr}});
-    if (!predictions[i]) {
-      entry[row.fault.empty() ? "skipped" : "error"] = row.fault + row.skipped;
-      continue;
-    }
-    const sim::GpuResult& gpu = predictions[i]->gpu;
-    entry.update({{"time_us", gpu.time_us},
-                  {"cycles", gpu.cycles},
-                  {"clock_mhz", gpu.clock_mhz},
-                  {"approximations", predictions[i]->approximations}});
-  }
-  Json json = devices_json(cases.rows);
-  json["rows"] = std::move(rows);
-  print_json(json);
-}
-
 void print_text(const workflows::Cases& cases, const Predictions& predictions) {
   Table table({">line", "problem", "kernel", ">simulated us", ">TFLOPS", ">MHz", "bound by"});
   std::set<std::string> approximations;
@@ -88,13 +66,6 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
 
 }  // namespace
 
-std::string problem_label(const Case& entry) {
-  if (entry.config && entry.config->problem) return kernels::describe(*entry.config->problem);
-  if (!entry.row.problem) return "";
-  const kernels::GemmProblem& p = entry.row.problem->gemm;
-  return fmt::format("{}x{}x{}", p.m, p.n, p.k);
-}
-
 std::string kernel_label(const Case& entry) {
   const std::string& name = entry.row.kernel;
   const std::size_t tile = name.find("_MT");
@@ -111,18 +82,6 @@ void print_devices(std::span<const Case> cases, std::string_view label) {
         fmt::format("{}{}, {}", name, devices.size() > 1 ? " for " + counted(rows, "row") : "", reason));
   print_fields(label, lines);
 }
-
-Json devices_json(std::span<const Case> cases) {
-  Json devices = Json::array();
-  std::set<std::string> names;
-  for (const auto& [name, reason, rows] : workflows::devices_taken(cases)) {
-    devices.push_back({{"name", name}, {"reason", reason}, {"rows", rows}});
-    names.insert(name);
-  }
-  return {{"device", names.size() == 1 ? Json(*names.begin()) : Json()}, {"devices", devices}};
-}
-
-Json device_json(const Case& entry) { return entry.config ? Json(entry.config->device.name()) : Json(); }
 
 int print_row_faults(const workflows::Cases& cases, const std::string& path) {
   constexpr int kMostShown = 20;
@@ -153,7 +112,7 @@ int simulate_rows(const Arguments& arguments) {
   if (arguments.csv) {
     print_csv(cases, predictions);
   } else if (arguments.json) {
-    print_as_json(cases, predictions);
+    print_json(workflows::predictions_json(cases.rows, predictions));
   } else {
     print_text(cases, predictions);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "cli/printing.h"
@@ -11,6 +10,7 @@
 #include "support/text.h"
 #include "workflows/commands/schedule/reorder.h"
 #include "workflows/commands/schedule/slots.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
@@ -23,19 +23,9 @@ std::string_view idle_cause(traces::Cause cause) {
   return cause == traces::Cause::none ? "issuing other instructions" : traces::describe(cause);
 }
 
-Json to_json(const LoopTiming& timing) {
-  Json idle = Json::object();
-  for (const traces::Cause cause : timing.mfma_idle.ranked())
-    idle[std::string(name(cause))] = timing.mfma_idle[cause];
-  return {{"schedule", timing.schedule},
-          {"cycles_per_iteration", timing.cycles_per_iteration},
-          {"mfma_utilization", timing.mfma_utilization},
-          {"time_us", timing.time_us > 0 ? Json(timing.time_us) : Json()},
-          {"mfma_idle", idle}};
-}
-
-/// The rival that an explanation starts from: what the libraries would ship, or else the only one.
-const LoopTiming& yardstick(const SearchGain& gain) {
+/// The schedule that the search's result is explained against: the one that the libraries would ship, or else
+/// the best rival.
+const LoopTiming& reference_schedule(const SearchGain& gain) {
   const auto sia3 = std::ranges::find(gain.rivals, "sia3", &LoopTiming::schedule);
   return sia3 == gain.rivals.end() ? gain.rivals.front() : *sia3;
 }
@@ -52,7 +42,7 @@ void print_gain(const SearchGain& gain) {
   fmt::print("\nSimulated, after {} orders were tried:\n", whole(static_cast<double>(gain.evaluations)));
   table.print(2);
 
-  const LoopTiming& before = yardstick(gain);
+  const LoopTiming& before = reference_schedule(gain);
   traces::Breakdown either = before.mfma_idle;
   either += gain.found.mfma_idle;
   Table causes({"idle cycles, by cause", ">" + before.schedule, ">" + gain.found.schedule, ">change"});
@@ -79,26 +69,6 @@ void print_slots(const std::vector<workflows::Slot>& slots) {
   table.print();
 }
 
-Json to_json(const workflows::ScheduleView& view) {
-  const workflows::Simulation& simulation = view.simulation;
-  Json slots = Json::array();
-  for (const workflows::Slot& slot : view.slots) {
-    slots.push_back(
-        {{"slot", slot.number}, {"mfma", slot.mfma}, {"work", slot.work}, {"idle_cycles", slot.idle_cycles}});
-  }
-  Json json = {
-      {"device", simulation.input.device.name()},
-      {"cycles", simulation.cycles},
-      {"loop", to_json(workflows::loop_timing(view.policy, simulation.profile, simulation.gpu->time_us))},
-      {"slots", slots},
-      {"config", parse_json(view.saved_config)}};
-  if (const auto& gain = simulation.input.built->kernels->gain) {
-    json["search"] = {{"evaluations", gain->evaluations}, {"rivals", Json::array()}};
-    for (const LoopTiming& rival : gain->rivals) json["search"]["rivals"].push_back(to_json(rival));
-  }
-  return json;
-}
-
 void show_config(const Arguments& arguments) {
   warn_if_given(arguments, {"--iterations", "--groups-per-cu", "--loop"}, "on a config's schedule");
   const workflows::ScheduleView view =
@@ -106,7 +76,7 @@ void show_config(const Arguments& arguments) {
   const workflows::Simulation& simulation = view.simulation;
   print_warnings(simulation.input.warnings);
   if (!arguments.output.empty()) write_file(arguments.output, view.saved_config);
-  if (arguments.json) return print_json(to_json(view));
+  if (arguments.json) return print_json(workflows::schedule_json(view));
 
   fmt::print("{} on {}\n", title_of(simulation.input), simulation.input.device.name());
   print_field("schedule", view.slots.empty() ? "none: this kernel has no pipelined loop" : view.policy);
@@ -115,7 +85,7 @@ void show_config(const Arguments& arguments) {
                                          whole(loop->cycles_per_iteration), percent(loop->mfma_utilization)));
   }
   if (!view.slots.empty()) print_slots(view.slots);
-  if (const auto& gain = simulation.input.built->kernels->gain) print_gain(*gain);
+  if (const SearchGain* gain = search_gain(simulation.input)) print_gain(*gain);
 }
 
 void print_side_by_side(const workflows::Reordering& result) {
@@ -162,17 +132,7 @@ void reorder_assembly(const Arguments& arguments) {
   const workflows::Reordering result =
       workflows::reorder(input_request(arguments, arguments.inputs[0]), simulate_options(arguments));
   if (!arguments.output.empty()) write_file(arguments.output, result.text);
-  if (arguments.json) {
-    return print_json({{"device", result.device},
-                       {"improved", result.improved},
-                       {"before", to_json(result.gain.rivals.front())},
-                       {"after", to_json(result.gain.found)},
-                       {"evaluations", result.gain.evaluations},
-                       {"assumptions", result.assumptions},
-                       {"kept_nops", result.kept_nops},
-                       {"refusal", result.refusal},
-                       {"unchecked", result.unchecked}});
-  }
+  if (arguments.json) return print_json(workflows::reordering_json(result));
 
   fmt::print("{} on {}, main loop at lines {} to {}\n", clipped(result.title, 100), result.device,
              result.first_line, result.last_line);

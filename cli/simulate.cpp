@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/commands.h"
@@ -18,6 +16,8 @@
 #include "viewer/page.h"
 #include "viewer/terminal.h"
 #include "workflows/input/code_input.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
 #include "workflows/sweep.h"
 #include "workflows/view.h"
 
@@ -26,65 +26,41 @@ namespace wavesim::cli {
 namespace {
 
 using workflows::Sweep;
+using workflows::SweepFigure;
 using workflows::SweepPoint;
 
 int list_kernels(const Arguments& arguments) {
   const std::vector<std::string> names =
       workflows::kernel_names(input_request(arguments, arguments.inputs[0]));
   if (arguments.json) {
-    print_json({{"kernels", names}});
+    print_json(workflows::kernel_names_json(names));
   } else {
     for (const std::string& name : names) fmt::print("{}\n", clipped(name, SIZE_MAX));
   }
   return 0;
 }
 
-/// A column of a sweep.
-struct Figure {
-  const char* name;
-  std::optional<double> value;
-  std::string (*for_people)(double) = short_number;
-};
-
-std::array<Figure, 5> figures_of(const SweepPoint& point) {
-  const auto if_run = [&](double value) { return point.fault.empty() ? std::optional(value) : std::nullopt; };
-  return {{{"time_us", point.time_us},
-           {"cycles", if_run(point.cycles)},
-           {"clock_mhz", if_run(point.clock_mhz)},
-           {"cycles_per_iteration", point.cycles_per_iteration},
-           {"mfma_utilization", point.mfma_utilization, percent}}};
-}
-
 void print_csv(const Sweep& sweep) {
   std::vector<std::string> headings = sweep.keys;
-  for (const Figure& figure : figures_of({})) headings.emplace_back(figure.name);
+  for (const SweepFigure& figure : figures_of(SweepPoint())) headings.emplace_back(figure.name);
   fmt::print("{}", csv_line(headings));
   for (const SweepPoint& point : sweep.points) {
     std::vector<std::string> cells = point.values;
-    for (const Figure& figure : figures_of(point))
+    for (const SweepFigure& figure : figures_of(point))
       cells.push_back(figure.value ? fmt::format("{:.7g}", *figure.value) : "");
     fmt::print("{}", csv_line(cells));
   }
 }
 
-void print_as_json(const Sweep& sweep) {
-  Json points = Json::array();
-  for (const SweepPoint& point : sweep.points) {
-    Json& json = points.emplace_back(Json{{"values", point.values}});
-    for (const Figure& figure : figures_of(point)) json[figure.name] = or_null(figure.value);
-    if (!point.fault.empty()) json["error"] = point.fault;
-  }
-  print_json({{"keys", sweep.keys}, {"points", points}});
-}
-
 void print_text(const Sweep& sweep) {
   std::vector<std::string> headings = sweep.keys;
-  for (const Figure& figure : figures_of({})) headings.push_back(fmt::format(">{}", figure.name));
+  for (const SweepFigure& figure : figures_of(SweepPoint()))
+    headings.push_back(fmt::format(">{}", figure.name));
   Table table(headings);
   for (const SweepPoint& point : sweep.points) {
     std::vector<std::string> cells = point.values;
-    for (const Figure& figure : figures_of(point))
-      cells.push_back(figure.value ? figure.for_people(*figure.value) : "");
+    for (const SweepFigure& figure : figures_of(point))
+      cells.push_back(figure.value ? (figure.is_share ? percent : short_number)(*figure.value) : "");
     table.add(std::move(cells));
   }
   table.print();
@@ -104,7 +80,7 @@ int run_sweep(const Arguments& arguments) {
   if (arguments.csv) {
     print_csv(sweep);
   } else if (arguments.json) {
-    print_as_json(sweep);
+    print_json(workflows::sweep_json(sweep));
   } else {
     print_text(sweep);
   }
@@ -120,8 +96,9 @@ void write_run(const workflows::Simulation& simulation, const Arguments& argumen
   if (!simulation.run.program)
     fail("{}: the problem is empty, so there is no run to write", arguments.inputs[0]);
   if (!arguments.att.empty()) {
+    const workflows::TracedRun* traced = simulation.input.traced();
     traces::write_thread_trace(arguments.att, simulation.run,
-                               simulation.trace ? &simulation.trace->layout : nullptr);
+                               traced != nullptr ? &traced->trace->layout : nullptr);
   }
   if (!arguments.perfetto.empty()) write_file(arguments.perfetto, traces::to_perfetto(simulation.run));
   if (!arguments.html.empty()) {
@@ -155,7 +132,7 @@ int run_simulate(const Arguments& arguments) {
   if (writes_run(arguments)) write_run(simulation, arguments);
   if (arguments.json) {
     warn_if_given(arguments, {"--timeline"}, "with --json");
-    print_json(report_json(simulation, advice));
+    print_json(workflows::simulation_json(simulation, advice));
     return 0;
   }
   print_report(simulation, advice);

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <nlohmann/json.hpp>
-
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/printing.h"
@@ -13,6 +10,9 @@
 #include "support/csv.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
+#include "workflows/results/saved_tuning.h"
 
 namespace wavesim::cli {
 
@@ -22,11 +22,6 @@ using workflows::Ranked;
 using workflows::Tuning;
 
 constexpr std::size_t kShown = 10;
-
-std::string verdict_of(const Tuning& tuning) {
-  constexpr std::array kWords = {"", "faster", "slower", "within the error"};
-  return kWords[static_cast<int>(tuning.verdict)];
-}
 
 std::string with_error(const Tuning& tuning, double time_us) {
   if (tuning.error_percent == 0) return short_number(time_us);
@@ -105,33 +100,8 @@ void print_csv(const Tuning& tuning, std::size_t count, bool first) {
     const Ranked& kernel = tuning.ranking.kernels[i];
     print({line, tuning.device, tuning.problem, std::to_string(i + 1), number(kernel.time_us),
            number(tuning.error_percent), number(kernel.tflops), number(tuning.baseline_us),
-           i == 0 ? verdict_of(tuning) : "", "simulated", parse_json(kernel.config).dump(), ""});
+           i == 0 ? verdict_of(tuning) : "", "simulated", workflows::config_line(kernel.config), ""});
   }
-}
-
-Json to_json(const Tuning& tuning, const std::vector<std::string>& files) {
-  Json json = {{"problem", tuning.problem}, {"device", tuning.device}};
-  if (tuning.line > 0) json["line"] = tuning.line;
-  if (!tuning.fault.empty()) {
-    json["error"] = tuning.fault;
-    return json;
-  }
-  Json ranking = Json::array();
-  for (const Ranked& kernel : tuning.ranking.kernels) {
-    ranking.push_back({{"time_us", kernel.time_us},
-                       {"tflops", kernel.tflops},
-                       {"mfma_utilization", kernel.mfma_utilization},
-                       {"policy", kernel.schedule},
-                       {"config", parse_json(kernel.config)}});
-  }
-  json.update({{"kernels_simulated", tuning.ranking.simulated},
-               {"error_percent", tuning.error_percent > 0 ? Json(tuning.error_percent) : Json()},
-               {"accuracy", tuning.accuracy},
-               {"ranking", ranking},
-               {"saved", files}});
-  if (tuning.baseline_us > 0)
-    json["baseline"] = {{"time_us", tuning.baseline_us}, {"verdict", verdict_of(tuning)}};
-  return json;
 }
 
 }  // namespace
@@ -153,7 +123,7 @@ int run_tune(const Arguments& arguments) {
     if (!arguments.json) print_devices(cases);
   }
 
-  Json rows = Json::array();
+  std::vector<workflows::SavedTuning> rows;
   int status = 0;
   const auto finished = [&](const Tuning& tuning) {
     const std::vector<std::string> files = save(tuning, arguments);
@@ -169,13 +139,11 @@ int run_tune(const Arguments& arguments) {
       print_ranking(tuning, files, request.baseline.has_value());
     }
     flush_results();
-    rows.push_back(to_json(tuning, files));
+    rows.push_back({tuning, files});
   };
   workflows::tune(request, finished, cluster.get());
-  if (!arguments.json || !prints) return status;
-  Json json = is_table ? devices_json(cases) : rows[0];
-  if (is_table) json["rows"] = std::move(rows);
-  print_json(json);
+  if (arguments.json && prints)
+    print_json(is_table ? workflows::table_tuning_json(cases, rows) : workflows::tuning_json(rows.at(0)));
   return status;
 }
 

@@ -3,34 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "cli/requests.h"
 #include "support/files.h"
 #include "viewer/page.h"
+#include "workflows/results/results.h"
 
 namespace wavesim::cli {
 
 namespace {
 
 using workflows::ViewedRun;
-
-void print_as_json(const std::vector<ViewedRun>& runs, const std::string& page) {
-  Json list = Json::array();
-  for (const ViewedRun& viewed : runs) {
-    Json& json = list.emplace_back(Json{{"input", viewed.input},
-                                        {"measured", viewed.run.measured},
-                                        {"loop", nullptr},
-                                        {"findings", viewed.findings.size()}});
-    if (const auto& loop = viewed.profile.loop) {
-      json["loop"] = {{"cycles_per_iteration", loop->cycles_per_iteration},
-                      {"mfma_utilization", loop->mfma_utilization}};
-    }
-  }
-  print_json({{"page", page}, {"runs", list}});
-}
 
 void print_text(const std::vector<ViewedRun>& runs, const std::string& page) {
   Table table({"input", "run", ">cycles per iteration", ">MFMA use", ">findings"});
@@ -54,7 +39,7 @@ int run_view(const Arguments& arguments) {
   const std::vector<ViewedRun> runs = workflows::view(inputs, simulate_options(arguments));
   write_file(arguments.output, viewer::run_page(runs));
   if (arguments.json) {
-    print_as_json(runs, arguments.output);
+    print_json(workflows::view_json(runs, arguments.output));
   } else {
     print_text(runs, arguments.output);
   }

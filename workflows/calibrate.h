@@ -46,10 +46,13 @@ struct CalibrationResult {
   FitErrors rows, traces;
   /// One for each of the request's `measured`, for the rows that were skipped or failed. Empty for a trace.
   std::vector<Cases> cases;
+
+  /// The rows of all the files, in order.
+  std::vector<Case> all_rows() const;
 };
 
 /// Fits named hardware parameters within their bounds. A quarter of the problems, and of the traces, is left
-/// out of the fit and judges it.
+/// out of the fit, and serves to validate it.
 CalibrationResult calibrate(const CalibrateRequest& request);
 
 }  // namespace wavesim::workflows

@@ -14,24 +14,24 @@ namespace wavesim::workflows {
 /// A generated job's outputs against a CPU reference.
 struct Numerics {
   kernels::Comparison comparison;
-  std::string problem;    ///< the one that ran
+  std::string problem;    ///< describes the problem that ran
   bool reduced = false;   ///< it is smaller than the config's, with the same edges and tails
   bool compiled = false;  ///< the code came from clang's code object
 };
 
-/// An s_waitcnt that waits for more than is needed. All of a result's can be loosened together.
+/// An s_waitcnt that waits for more than is needed. All those of one Check can be loosened together.
 struct TightWait {
   int instruction = 0;
   isa::WaitCounts loosest;
-  double cycles = 0;           ///< simulated: what loosening it saves
-  bool per_iteration = false;  ///< of the main loop; else of the whole run
+  double cycles = 0;           ///< what loosening it saves in the simulator
+  bool per_iteration = false;  ///< The cycles are per iteration of the main loop, not of the whole run.
 };
 
 /// What an edit changed.
 struct Change {
   std::int64_t values = 0;  ///< dwords that were compared
   bool same = true;
-  bool complete = true;                   ///< every workgroup ran, and all of the edited code
+  bool complete = true;                   ///< Every workgroup ran, and so did all of the edited code.
   double old_cycles = 0, new_cycles = 0;  ///< simulated
   bool per_iteration = false;             ///< as in TightWait
 };
@@ -42,23 +42,24 @@ struct Check {
   std::optional<Numerics> numerics;
   std::vector<TightWait> advice;
   std::optional<Change> change;
+
+  const isa::Program& program(int launch = 0) const { return *input.job.launches[launch].program; }
 };
 
-/// Waits, hazards, races, bounds and deadlock. A generated kernel runs on its reduced problem. Needs no LLVM.
+/// Looks for missing waits, hazards, races, accesses out of bounds and deadlock. A generated kernel runs on
+/// its reduced problem. Of a thread trace, only the waits and hazards can be checked. Needs no LLVM.
 sim::Verdict check_job(const Input& input);
 
-/// That, with numbers for a generated kernel and advice on waits for anyone else's.
+/// Does what `check_job` does. It also checks the numbers of a generated or Tensile kernel, and advises on
+/// the waits of a kernel that Wavesim did not generate.
 Check check(const Input& input);
 
-/// That, and both kernels on the same seeded inputs. The first value that differs is a finding. Throws
-/// InputError if there is no value to compare.
+/// Does what `check` does, and runs both kernels on the same seeded inputs. The first value that differs is a
+/// finding. Throws InputError if there is no value to compare.
 Check check_against(const Input& input, const Input& old);
 
-/// Waits and hazards in the code of a thread trace.
-Check check_trace(const InputRequest& request);
-
 /// The same code on a problem small enough to run with numbers. Other inputs come back as they are.
-Input reduced(Input input);
+Input reduced(const Input& input);
 
 /// Runs a generated job on seeded inputs. Throws InputError if it faults.
 kernels::Comparison run_with_numbers(const isa::Job& job, const kernels::Problem& problem, isa::Target target,

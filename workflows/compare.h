@@ -25,13 +25,15 @@ struct Comparison {
   Cases cases;
   std::vector<ComparedRow> rows;
   int skipped = 0, failed = 0;
-  /// Of absolute errors.
-  double mean_error = 0, median_error = 0;
+  double mean_error = 0, median_error = 0;  ///< of the absolute errors
   std::optional<double> mean_clock_error;
   double bias = 0;  ///< the geometric mean of simulated over measured, minus one
   std::optional<double> rank_correlation;
   /// The median over problems on which at least kKernelsToRank kernels were timed.
   std::optional<double> rank_correlation_within_problems;
+
+  /// One entry for each of the cases, which is null where the row was skipped or failed.
+  std::vector<const ComparedRow*> by_case() const;
 };
 
 inline constexpr std::size_t kKernelsToRank = 5;

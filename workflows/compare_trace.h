@@ -34,9 +34,10 @@ struct LoopComparison {
   int header = 0;
   double share = 0;  ///< of the measured time
   int iterations = 0;
-  int calm_iterations = 0;  ///< in which no wave of the compute unit stalled long on memory
+  int stall_free_iterations = 0;  ///< in which no wave of the compute unit stalled long on memory
   double simulated_cycles = 0, measured_cycles = 0;
-  std::optional<double> calm_cycles, waiting_cycles;  ///< measured, in the calm iterations and in the others
+  std::optional<double> stall_free_cycles,
+      waiting_cycles;  ///< measured, in the calm iterations and in the others
   /// Simulated over calm cycles, minus one. Absent if too few iterations were calm to judge the core by.
   std::optional<double> error;
   GapComparisons gaps;  ///< of all iterations

@@ -2,11 +2,11 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "sim/gpu/gpu.h"
 #include "traces/profile.h"
-#include "traces/thread_trace.h"
 #include "workflows/commands/resources.h"
 #include "workflows/input/input.h"
 
@@ -14,7 +14,7 @@ namespace wavesim::workflows {
 
 struct SimulateOptions {
   bool exact = false;
-  std::optional<int> loop;  ///< in place of the main one; see traces::LoopSummary::number
+  std::optional<int> loop;  ///< the loop to report in place of the main one; see traces::LoopSummary::number
   bool spans = false;       ///< keeps when each workgroup ran, for `view`
   // For a kernel without a launch:
   std::optional<int> iterations;
@@ -26,25 +26,41 @@ struct MemoryBracket {
   double l2 = 0, hbm = 0;
 };
 
+/// A job with a launch, run on the whole GPU. The main launch's `run` is moved to the Simulation.
+struct GpuRun : sim::GpuResult {
+  std::string accuracy;  ///< states the error measured for the device, and whether it covers this problem
+};
+
+/// Code without a launch, run on one compute unit.
+struct ComputeUnitRun {
+  std::optional<models::Occupancy> occupancy;  ///< absent for assembly without a kernel descriptor
+  std::optional<MemoryBracket> bracket;        ///< present if a loop accesses global memory
+};
+
+/// The waves of a thread trace, replayed along their measured paths.
+struct TraceReplay {};
+
 struct Simulation {
   Input input;
-  /// For a job with a launch. The main launch's run and spans are moved to the members below.
-  std::optional<sim::GpuResult> gpu;
+  std::variant<TraceReplay, ComputeUnitRun, GpuRun> mode;
   traces::Run run;  ///< has no program if the job has no launches, as for an empty problem
-  std::vector<traces::WorkgroupSpan> spans;
   traces::Profile profile;
   double cycles = 0;  ///< of the whole job, or without a launch, of the waves that ran
   double clock_mhz = 0;
-  std::optional<models::Occupancy> occupancy;  ///< thread traces and bare assembly do not tell
-  std::optional<Resources> resources;          ///< of the launch that `run` is of; thread traces do not tell
-  std::optional<MemoryBracket> bracket;        ///< where global addresses are unknown
-  std::optional<traces::ThreadTrace> trace;    ///< the measured run, if that was the input
   std::vector<std::string> assumptions;
-  /// With `gpu`: the error measured for the device, and whether it covers this problem.
-  std::string accuracy;
+
+  /// Null unless the job ran on the whole GPU.
+  const GpuRun* gpu() const { return std::get_if<GpuRun>(&mode); }
+  /// The longest launch, which `run` and `profile` describe. Null unless a launch ran on the whole GPU.
+  const sim::LaunchResult* main_launch() const;
+
+  // These describe the kernel of `run`, as far as its input tells. A thread trace tells none of them.
+  std::optional<models::Occupancy> occupancy() const;
+  std::optional<Resources> resources() const;
+  std::optional<MemoryBracket> bracket() const;
 };
 
-/// A config, code or a thread trace.
+/// Simulates a config, code or a thread trace.
 Simulation simulate(const InputRequest& request, const SimulateOptions& options = {});
 Simulation simulate(Input input, const SimulateOptions& options = {});
 

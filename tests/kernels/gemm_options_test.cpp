@@ -130,12 +130,13 @@ TEST(GemmDefaults, StreamKSplitsFewTilesEvenlyAndAmongFewPeers) {
   EXPECT_EQ(pinned({"mi300x", square, kernel})["stream_k_grid"], 4 * 64);
   EXPECT_EQ(pinned({"mi300x", kLarge, kernel})["stream_k_grid"], 304);
   const GemmProblem deep = {.m = 256, .n = 256, .k = 65536, .trans_a = true};
-  EXPECT_LT(simulated_us({"mi300x", deep, R"({"stream_k": true})"}), 1.5 * simulated_us({"mi300x", deep}));
+  // The fix-up is serial, so with the best number of peers it takes no longer than the loop.
+  EXPECT_LT(simulated_us({"mi300x", deep, R"({"stream_k": true})"}), 2 * simulated_us({"mi300x", deep}));
 }
 
 TEST(GemmDefaults, OpenOptionsGiveWayToThoseStated) {
   for (const GemmProblem& problem : {kLarge, GemmProblem{.m = 20, .n = 20, .k = 20}}) {
-    EXPECT_EQ(choose_kernel(problem, Json(), device_named("mi300x"), 2).plan().kernels[0].source.waves, 8);
+    EXPECT_EQ(choose_kernel(problem, {}, device_named("mi300x"), 2).plan().kernels[0].source.waves, 8);
     EXPECT_EQ(pinned({"mi350x", problem, R"({"prefetch_local": 2})"})["prefetch_local"], 2);
     EXPECT_EQ(pinned({"mi300x", problem, R"({"b": {"interleave": 8}})"})["b"]["interleave"], 8);
   }

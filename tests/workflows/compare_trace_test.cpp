@@ -26,7 +26,7 @@ TEST(CompareTrace, FindsNoDifferenceFromItsOwnReplay) {
   const TraceComparison comparison = compare_trace(trace_on(gfx942()), gfx942());
   ASSERT_EQ(comparison.loops.size(), 1);
   EXPECT_EQ(comparison.loops[0].iterations, kIterations);
-  EXPECT_EQ(comparison.loops[0].calm_iterations, kIterations);
+  EXPECT_EQ(comparison.loops[0].stall_free_iterations, kIterations);
   EXPECT_EQ(comparison.loops[0].error, 0);
   EXPECT_EQ(comparison.outside_loops.misplaced, 0);
   EXPECT_THAT(trace_residuals(comparison), Each(0));
@@ -59,8 +59,8 @@ TEST(CompareTrace, JudgesTheCoreOnlyByIterationsThatDidNotWaitOnMemory) {
     }
   }
   const LoopComparison loop = compare_trace(measured, gfx942()).loops.at(0);
-  EXPECT_EQ(loop.calm_iterations, kIterations / 3);
-  EXPECT_EQ(loop.waiting_cycles, *loop.calm_cycles + 1000);
+  EXPECT_EQ(loop.stall_free_iterations, kIterations / 3);
+  EXPECT_EQ(loop.waiting_cycles, *loop.stall_free_cycles + 1000);
   EXPECT_EQ(loop.error, 0);
   EXPECT_EQ(loop.gaps.misplaced, 0);
 }

@@ -34,9 +34,9 @@ void expect_within_peaks(const sim::LaunchResult& launch, const models::Chip& ch
 }
 
 void expect_consistent(const Simulation& simulation) {
-  for (const sim::LaunchResult& launch : simulation.gpu->launches)
+  for (const sim::LaunchResult& launch : simulation.gpu()->launches)
     expect_within_peaks(launch, simulation.input.device.chip());
-  const sim::LaunchResult& launch = simulation.gpu->launches[simulation.gpu->main_launch()];
+  const sim::LaunchResult& launch = simulation.gpu()->launches[simulation.gpu()->main_launch()];
   const traces::Profile& profile = simulation.profile;
   EXPECT_LE(profile.wave_cycles, launch.cycles);
   EXPECT_NEAR(profile.prologue_cycles + profile.loop_cycles + profile.epilogue_cycles, profile.wave_cycles,
@@ -116,7 +116,7 @@ TEST(Report, GivesTheCyclesThatTheKernelTakesAtItsClock) {
 TEST(Report, CountsTheSkippedIterationsOfWorkgroupsThatShareASimd) {
   const Simulation simulation = simulate_text("config.json", R"({"device": "mi250x",
       "problem": {"m": 8192, "n": 8192, "k": 8192, "trans": "TN"}, "kernel": {"tile": [128, 160, 32]}})");
-  ASSERT_GT(simulation.occupancy->workgroups, 1);
+  ASSERT_GT(simulation.occupancy()->workgroups, 1);
   expect_consistent(simulation);
 }
 
@@ -165,11 +165,11 @@ TEST(Report, CountsSpillsAndAdvisesOnThemFirst) {
                                                                       values))});
   };
   const AdvisedSimulation roomy = advised(16);
-  EXPECT_EQ(roomy.simulation.resources->spills->vgprs, 0);
-  EXPECT_EQ(roomy.simulation.resources->scratch_bytes, 0);
+  EXPECT_EQ(roomy.simulation.resources()->spills->vgprs, 0);
+  EXPECT_EQ(roomy.simulation.resources()->scratch_bytes, 0);
   const AdvisedSimulation cramped = advised(200);
   // 1,024 work-items leave each 128 registers.
-  EXPECT_GE(cramped.simulation.resources->spills->vgprs, 200 - 128);
+  EXPECT_GE(cramped.simulation.resources()->spills->vgprs, 200 - 128);
   EXPECT_THAT(cramped.advice.value().change, HasSubstr("spills"));
 }
 

@@ -44,13 +44,14 @@ TEST(Search, BeatsEveryPolicyAndChecksClean) {
         request_for("examples/attention_one_wave.json",
                     {"schedule.policy=search", "schedule.evaluations=400"})}) {
     const Input input = load_input(request);
-    const SearchGain& gain = input.built->kernels->gain.value();
+    const SearchGain& gain = input.generated()->built.kernels->gain.value();
     EXPECT_LE(gain.evaluations, 401);
     for (const LoopTiming& rival : gain.rivals)
       EXPECT_LE(gain.found.time_us, rival.time_us) << rival.schedule;
     EXPECT_GT(gain.found.mfma_utilization,
               std::ranges::find(gain.rivals, "sia3", &LoopTiming::schedule)->mfma_utilization);
-    EXPECT_EQ(load_input(request).built->kernels->pinned, input.built->kernels->pinned);
+    EXPECT_EQ(load_input(request).generated()->built.kernels->pinned,
+              input.generated()->built.kernels->pinned);
     EXPECT_THAT(check(input).verdict.findings, IsEmpty());
   }
 }

@@ -51,9 +51,9 @@ TEST(Simulate, TheExampleAddsUp) {
   EXPECT_NEAR(loop.mfma_idle.total(), loop.cycles_per_iteration - loop.mfma_cycles,
               0.01 * loop.cycles_per_iteration);
   const double peak_us = 2.0 * 8192 * 8192 * 8192 / (304 * 2048) / simulation.clock_mhz;
-  EXPECT_GT(simulation.gpu->time_us, peak_us);
-  EXPECT_LT(simulation.gpu->time_us, 2 * peak_us);
-  EXPECT_EQ(simulation.occupancy->workgroups, 1);
+  EXPECT_GT(simulation.gpu()->time_us, peak_us);
+  EXPECT_LT(simulation.gpu()->time_us, 2 * peak_us);
+  EXPECT_EQ(simulation.occupancy()->workgroups, 1);
 }
 
 TEST(Simulate, WorkgroupsThatShareASimdAddTheirMfmaUse) {
@@ -61,23 +61,23 @@ TEST(Simulate, WorkgroupsThatShareASimdAddTheirMfmaUse) {
       kExample,
       {.settings = {"kernel.tile=128x128x32", "problem.m=4096", "problem.n=4864", "problem.k=2048"}}};
   const Simulation sampled = simulate(request);
-  ASSERT_EQ(sampled.occupancy->workgroups, 2);
+  ASSERT_EQ(sampled.occupancy()->workgroups, 2);
   EXPECT_NEAR(sampled.profile.loop->mfma_utilization,
               simulate(request, {.exact = true}).profile.loop->mfma_utilization, 0.05);
 }
 
 TEST(Simulate, AnEmptyProblemTakesNoTime) {
   const auto [simulation, advice] = simulate_with_advice({kExample, {.settings = {"problem.m=0"}}});
-  EXPECT_EQ(simulation.gpu->time_us, 0);
+  EXPECT_EQ(simulation.gpu()->time_us, 0);
   EXPECT_FALSE(advice);
 }
 
 TEST(Simulate, ALoopWithoutALaunchIsBracketedByMemoryLevel) {
   const TempDir folder;
   const Simulation simulation = run(folder.write("loop.s", kLoop));
-  EXPECT_FALSE(simulation.gpu);
-  EXPECT_EQ(simulation.bracket->l2, simulation.profile.loop->cycles_per_iteration);
-  EXPECT_GT(simulation.bracket->hbm, simulation.bracket->l2 + 200);
+  EXPECT_FALSE(simulation.gpu());
+  EXPECT_EQ(simulation.bracket()->l2, simulation.profile.loop->cycles_per_iteration);
+  EXPECT_GT(simulation.bracket()->hbm, simulation.bracket()->l2 + 200);
   EXPECT_THAT(simulation.assumptions, Contains(HasSubstr("--workgroup-size")));
   EXPECT_EQ(sim::place_of(*simulation.run.program, simulation.profile.loop->header), "line 4");
   EXPECT_INPUT_ERROR(run(folder.path() / "loop.s", {"problem.m=1"}), "no config");
@@ -91,7 +91,7 @@ TEST(Simulate, DynamicLdsComesFromTritonsMetadataOrTheCode) {
   folder.write("scale.json", R"({"num_warps": 8, "shared": 40000})");
   const Simulation simulation = run(source);
   EXPECT_EQ(simulation.profile.waves, 8);
-  EXPECT_EQ(simulation.occupancy->limit, models::Occupancy::Limit::lds);
+  EXPECT_EQ(simulation.occupancy()->limit, models::Occupancy::Limit::lds);
 }
 
 TEST(Simulate, AGuessedWorkgroupFollowsTheAxesAndRaisesNoAlarm) {
@@ -149,7 +149,7 @@ TEST(OwnLaunch, LaysOutArgumentsAndTimesTheWholeGpu) {
   float factor = 0;
   std::memcpy(&factor, &simulation.input.job.launches[0].arguments.at(12), 4);
   EXPECT_EQ(factor, 2);
-  EXPECT_NEAR(simulation.gpu->launches[0].levels[0].written_bytes, 1 << 26, 1 << 20);
+  EXPECT_NEAR(simulation.gpu()->launches[0].levels[0].written_bytes, 1 << 26, 1 << 20);
   EXPECT_INPUT_ERROR(run(config, {R"(launch.args={"0": "data"})"}), "no value for count at offset 8");
   EXPECT_INPUT_ERROR(run(config, {R"(launch.args=["date", 1, 1])"}), "did you mean 'data'?");
   EXPECT_INPUT_ERROR(run(config, {"launch.grid=null"}), "'grid' is missing");
@@ -161,7 +161,7 @@ TEST(Advice, AClaimedGainIsWhatTheChangeGives) {
   ASSERT_TRUE(advice && advice->gain);
   std::vector<std::string> changed = slow;
   changed.push_back(advice->change.substr(6, advice->change.find(' ', 6) - 6));
-  EXPECT_NEAR(run(kExample, changed).gpu->time_us, (1 - *advice->gain) * before.gpu->time_us, 1e-6);
+  EXPECT_NEAR(run(kExample, changed).gpu()->time_us, (1 - *advice->gain) * before.gpu()->time_us, 1e-6);
 }
 
 TEST(Advice, SuggestsOnlyWhatTheKernelCanDo) {

@@ -7,6 +7,7 @@
 #include "support/text.h"
 #include "tests/support/expect_error.h"
 #include "workflows/commands/tensile_numbers.h"
+#include "workflows/input/own_launch.h"
 #include "workflows/input/tensile/arguments.h"
 #include "workflows/input/tensile/launch.h"
 #include "workflows/input/tensile/stream_k.h"
@@ -116,8 +117,7 @@ GemmProblem problem(std::int64_t m, std::int64_t n, std::int64_t k) {
 }
 
 const models::Device& mi300x() {
-  static const models::Device kDevice =
-      read_config(parse_json(R"({"device": "mi300x", "launch": {}})")).device;
+  static const models::Device kDevice = models::load_device("mi300x");
   return kDevice;
 }
 
@@ -132,7 +132,7 @@ std::vector<std::string> faults_of(const isa::Program& program, const GemmProble
   const TensileLaunch launch = launch_of(program, p, workgroups);
   const Input input{.device = mi300x(),
                     .job = {{tensile::dispatch_of(launch, program)}, launch.buffers},
-                    .config = Config{.device = mi300x(), .problem = p}};
+                    .source = OwnLaunch{.problem = p}};
   sim::Verdict verdict;
   const std::optional<Numerics> numerics = tensile::check_numbers(input, verdict);
   EXPECT_TRUE(!numerics || numerics->comparison.compared > 0);
@@ -235,6 +235,21 @@ TEST(TensileLaunch, ArgumentsMayChangeAnythingButTheWork) {
   EXPECT_NO_THROW(changed("kernel info0", 0x200001));  // a stagger
   EXPECT_INPUT_ERROR(changed("kernel info0", 2), "changes kernel info0");
   EXPECT_INPUT_ERROR(changed("sizessum0", 8), "changes SizesSum0");
+}
+
+TEST(TensileLaunch, TheWorkgroupAndTheMatricesAreNotTheUsersToChange) {
+  const auto load = [](const isa::Dim3& workgroup, const std::vector<LaunchBuffer>& buffers) {
+    const Config config = {.device = mi300x(),
+                           .problem = problem(64, 20, 256),
+                           .launch = LaunchConfig{.workgroup = workgroup, .buffers = buffers}};
+    return load_own_launch(config,
+                           {.launch = {.program = std::make_shared<const isa::Program>(split_k_kernel()),
+                                       .workgroup = workgroup}});
+  };
+  EXPECT_EQ(load({64, 1, 1}, {}).job.launches.size(), 1);
+  EXPECT_INPUT_ERROR(load({32, 1, 1}, {}), "built for 64 work-items");
+  EXPECT_INPUT_ERROR(load({32, 2, 1}, {}), "wrong with 32x2");
+  EXPECT_INPUT_ERROR(load({64, 1, 1}, {{"A", 16}}), "'a' follows from `problem`");
 }
 
 constexpr std::string_view kSizes = "SizesFree0,SizesFree1,SizesFree2,SizesSum0";

@@ -35,7 +35,7 @@ TEST_F(TuneTest, RanksKernelsWhoseConfigsGiveTheirTimes) {
   EXPECT_LT(ranking.kernels[0].time_us, 0.8 * ranking.own_time_us);
   const Simulation best =
       simulate(InputRequest{.path = folder_.write("best.json", ranking.kernels[0].config)});
-  EXPECT_DOUBLE_EQ(best.gpu->time_us, ranking.kernels[0].time_us);
+  EXPECT_DOUBLE_EQ(best.gpu()->time_us, ranking.kernels[0].time_us);
   EXPECT_THAT(check(best.input).verdict.findings, IsEmpty());
 }
 
@@ -63,8 +63,8 @@ TEST_F(TuneTest, TheDefaultKernelTakesPartBesideTheConfigsOwn) {
   const Simulation usual = simulate(InputRequest{.path = folder_.write("default.json", "{" + problem + "}")});
   request_.path = folder_.write("own.json", "{" + problem + R"(, "kernel": {"backends": ["math"]}})");
   const Ranking ranking = run().at(0).ranking;
-  EXPECT_LE(ranking.kernels.at(0).time_us, usual.gpu->time_us);
-  EXPECT_GT(ranking.own_time_us, usual.gpu->time_us);
+  EXPECT_LE(ranking.kernels.at(0).time_us, usual.gpu()->time_us);
+  EXPECT_GT(ranking.own_time_us, usual.gpu()->time_us);
 }
 
 TEST_F(TuneTest, TheBaselineIsOfTheSameDeviceNotOnlyOfItsTarget) {

@@ -54,11 +54,6 @@ const traces::Breakdown& losses_of(const traces::Profile& profile) {
   return profile.loop->mfmas > 0 ? profile.loop->mfma_idle : profile.loop->stalls;
 }
 
-const sim::LaunchResult* main_launch(const Simulation& simulation) {
-  const auto& gpu = simulation.gpu;
-  return gpu && !gpu->launches.empty() ? &gpu->launches[gpu->main_launch()] : nullptr;
-}
-
 /// The share of the compute units' time that the first launch leaves empty, if its workgroups take equally
 /// long.
 double expected_tail(const Input& input) {
@@ -75,18 +70,18 @@ struct Symptoms {
 };
 
 Symptoms symptoms_of(const Simulation& simulation) {
-  const sim::LaunchResult& launch = *main_launch(simulation);
+  const sim::LaunchResult& launch = *simulation.main_launch();
   return {launch.tail_share, launch.bound == Bound::parallelism,
           cure_for(losses_of(simulation.profile).worst()).remedy};
 }
 
 /// These changes serve any generated kernel, where a Remedy is left to its family.
 enum class Reset : std::uint8_t { kernel, policy };
-using Change = std::variant<Remedy, Reset>;
+using Adjustment = std::variant<Remedy, Reset>;
 
 /// Lists the changes that might help, with the likeliest first.
-std::vector<Change> candidates(const Recipe& recipe, const Symptoms& symptoms) {
-  std::vector<Change> changes;
+std::vector<Adjustment> candidates(const Recipe& recipe, const Symptoms& symptoms) {
+  std::vector<Adjustment> changes;
   if (symptoms.tail_share > kLongTail) changes.emplace_back(Remedy::even_out_work);
   if (symptoms.lacks_parallelism) changes.emplace_back(Reset::kernel);
   if (!recipe.policy_is_open) changes.emplace_back(Reset::policy);
@@ -96,14 +91,14 @@ std::vector<Change> candidates(const Recipe& recipe, const Symptoms& symptoms) {
 }
 
 /// Changes the config, and returns the setting that does the same. Returns nothing if it does not apply.
-std::optional<std::string> make_change(const Change& change, const Recipe& own, Config& config) {
+std::optional<std::string> make_change(const Adjustment& change, const Recipe& own, Config& config) {
   if (const auto* remedy = std::get_if<Remedy>(&change)) {
     const std::optional<kernels::Amendment> amended = own.choice.kernel->amend(config.kernel, *remedy);
     if (!amended) return std::nullopt;
     config.kernel = amended->request;
     return amended->setting;
   }
-  if (change == Change(Reset::kernel)) {
+  if (change == Adjustment(Reset::kernel)) {
     if (!config.kernel) return std::nullopt;
     config.kernel = {};
     return "kernel=null, for the default kernel";
@@ -115,17 +110,17 @@ std::optional<std::string> make_change(const Change& change, const Recipe& own, 
 
 /// A generated kernel with one change.
 struct Variation {
-  Change change;
+  Adjustment change;
   std::string setting;
   Config config;
   Recipe recipe;
 };
 
 /// Takes the first of the changes that fits and gives another kernel.
-std::optional<Variation> first_variation(const Input& input, const std::vector<Change>& changes) {
-  const Recipe& own = input.built->recipe;
-  for (const Change& change : changes) {
-    Config config = *input.config;
+std::optional<Variation> first_variation(const Input& input, const std::vector<Adjustment>& changes) {
+  const Recipe& own = input.generated()->built.recipe;
+  for (const Adjustment& change : changes) {
+    Config config = input.generated()->config;
     config.schedule = own.schedule;  // With the policy stated, a variation takes one simulation.
     const std::optional<std::string> setting = make_change(change, own, config);
     if (!setting) continue;
@@ -149,13 +144,13 @@ double time_us_of(const std::optional<Variation>& variation) try {
 
 /// A variation of a searched kernel would need a search of its own.
 bool allows_variations(const Input& input) {
-  return input.built && !input.job.launches.empty() &&
-         input.built->recipe.schedule.policy != scheduler::Policy::search;
+  return input.generated() != nullptr && !input.job.launches.empty() &&
+         input.generated()->built.recipe.schedule.policy != scheduler::Policy::search;
 }
 
 /// One variation needs no diagnosis, and so runs beside the simulation. The other follows it.
 AdvisedSimulation simulate_with_variations(const Input& input, const SimulateOptions& options) {
-  const Recipe& own = input.built->recipe;
+  const Recipe& own = input.generated()->built.recipe;
   std::array<std::optional<Variation>, 2> variations = {
       first_variation(input, candidates(own, {.tail_share = expected_tail(input)}))};
   std::array<double, 2> times_us{};
@@ -166,14 +161,14 @@ AdvisedSimulation simulate_with_variations(const Input& input, const SimulateOpt
       return;
     }
     simulation = simulate(input, options);
-    std::vector<Change> changes = candidates(own, symptoms_of(*simulation));
+    std::vector<Adjustment> changes = candidates(own, symptoms_of(*simulation));
     if (variations[0]) std::erase(changes, variations[0]->change);
     variations[1] = first_variation(input, changes);
     times_us[1] = time_us_of(variations[1]);
   });
 
   const std::size_t best = times_us[1] < times_us[0] ? 1 : 0;
-  const double gain = 1 - times_us[best] / simulation->gpu->time_us;
+  const double gain = 1 - times_us[best] / simulation->gpu()->time_us;
   if (gain < kLeastGain) return {*std::move(simulation)};
   return {*std::move(simulation),
           Advice{"--set " + variations[best]->setting,
@@ -182,7 +177,8 @@ AdvisedSimulation simulate_with_variations(const Input& input, const SimulateOpt
 
 /// A generated kernel may have too many options for one remedy, and `tune` knows them all.
 std::string tune_or(const Input& input, const char* change) {
-  const bool tunable = input.built && !kernels::shortlists(*input.config->problem, input.device).empty();
+  const bool tunable =
+      input.generated() != nullptr && !kernels::shortlists(*input.problem(), input.device).empty();
   return tunable ? "wavesim tune, which ranks other tiles and splits of the work" : change;
 }
 
@@ -216,7 +212,7 @@ std::optional<Advice> chip_advice(const Input& input, const sim::LaunchResult& l
 std::optional<Advice> loop_advice(const Simulation& simulation) {
   const traces::Profile& profile = simulation.profile;
   const bool has_mfmas = profile.loop && profile.loop->mfmas > 0;
-  const sim::LaunchResult* launch = main_launch(simulation);
+  const sim::LaunchResult* launch = simulation.main_launch();
   if (has_mfmas && profile.loop_cycles < profile.wave_cycles / 2 && launch != nullptr) {
     const char* change = launch->rounds > 1 ? "fit more workgroups on a CU, with a smaller tile, so that "
                                               "one's loop covers another's start and end"
@@ -235,9 +231,10 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
   const std::string reason =
       fmt::format("{} costs {:.0f} cycles{}", cause == Cause::none ? "issuing other work" : name(cause),
                   losses[cause], profile.loop ? " an iteration" : " a wave");
-  const auto& built = simulation.input.built;
+  const GeneratedKernel* kernel = simulation.input.generated();
   const bool order_matters = has_mfmas && cause != Cause::lds_conflict && cause != Cause::memory_wait;
-  if (built && order_matters && built->recipe.schedule.policy != scheduler::Policy::search) {
+  if (kernel != nullptr && order_matters &&
+      kernel->built.recipe.schedule.policy != scheduler::Policy::search) {
     return Advice{"--set schedule.policy=search", reason + ", and a better order can hide that"};
   }
   return Advice{cure_for(cause).change, reason};
@@ -246,8 +243,7 @@ std::optional<Advice> loop_advice(const Simulation& simulation) {
 /// Scratch traffic distorts every other figure, and the usual cure for a memory bound, a larger tile, adds to
 /// it.
 std::optional<Advice> spill_advice(const Simulation& simulation) {
-  if (!simulation.resources) return std::nullopt;
-  const Resources& resources = *simulation.resources;
+  const Resources resources = simulation.resources().value_or(Resources{});
   const int spills = resources.spills ? resources.spills->vgprs : 0;
   const std::string scratch = fmt::format("{} bytes of scratch memory a lane", resources.scratch_bytes);
   if (spills > 0) {
@@ -265,7 +261,7 @@ std::optional<Advice> spill_advice(const Simulation& simulation) {
 std::optional<Advice> diagnosis(const Simulation& simulation) {
   if (!simulation.run.program) return std::nullopt;
   if (auto advice = spill_advice(simulation)) return advice;
-  if (const sim::LaunchResult* launch = main_launch(simulation)) {
+  if (const sim::LaunchResult* launch = simulation.main_launch()) {
     if (auto advice = chip_advice(simulation.input, *launch)) return advice;
   }
   return loop_advice(simulation);

@@ -217,6 +217,12 @@ models::Calibration calibration_of(const models::Device& device, const std::vect
 
 }  // namespace
 
+std::vector<Case> CalibrationResult::all_rows() const {
+  std::vector<Case> all;
+  for (const Cases& file : cases) all.insert(all.end(), file.rows.begin(), file.rows.end());
+  return all;
+}
+
 CalibrationResult calibrate(const CalibrateRequest& request) {
   std::vector<Cases> cases(request.measured.size());
   std::vector<Row> rows;

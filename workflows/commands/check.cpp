@@ -22,16 +22,17 @@ namespace {
 /// offset.
 sim::ExecutionCheckOptions execution_options(const Input& input) {
   sim::ExecutionCheckOptions options{.device = &input.device};
-  if (!input.config || !input.config->problem) return options;
-  const std::optional<std::int64_t> bytes = kernels::result_bytes(*input.config->problem);
+  if (input.problem() == nullptr) return options;
+  const std::optional<std::int64_t> bytes = kernels::result_bytes(*input.problem());
   for (const isa::Buffer& buffer : input.job.buffers) {
     if (bytes && buffer.role == isa::Buffer::Role::output) options.result_bytes[buffer.name] = *bytes;
   }
   return options;
 }
 
-/// A race or a stray access that another plausible shape of workgroup does not have may be the guess's doing.
-void doubt_guessed_workgroup(const Input& input, sim::Verdict& verdict) {
+/// A race or a stray access may come from a wrong guess at the workgroup's shape. If another plausible shape
+/// has neither, they are listed as unchecked and not as findings.
+void doubt_guessed_workgroup(const Input& input, const UnlaunchedCode& code, sim::Verdict& verdict) {
   using Kind = sim::Finding::Kind;
   const auto by_address = [](const sim::Finding& found) {
     return found.kind == Kind::race || found.kind == Kind::bounds;
@@ -40,7 +41,7 @@ void doubt_guessed_workgroup(const Input& input, sim::Verdict& verdict) {
   if (doubtful == verdict.findings.end()) return;
   const bool strays = std::ranges::count(verdict.findings, Kind::bounds, &sim::Finding::kind) != 0;
   isa::Job job = input.job;
-  for (const isa::Dim3& shape : input.other_workgroups) {
+  for (const isa::Dim3& shape : code.other_workgroups) {
     job.launches.front().workgroup = shape;
     if (job.launches.front().waves() == 1 && !strays) continue;  // A lone wave races with nobody.
     if (std::ranges::any_of(sim::check_execution(job).findings, by_address)) continue;
@@ -58,9 +59,10 @@ sim::Verdict check_all_launches(const Input& input) {
   for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
     verdict.add(sim::check_code(*job.launches[launch].program, launch));
   }
+  if (input.traced() != nullptr) return verdict;  // A trace has no addresses with which to run.
   try {
     sim::Verdict of_running = sim::check_execution(job, execution_options(input));
-    doubt_guessed_workgroup(input, of_running);
+    if (const UnlaunchedCode* code = input.unlaunched()) doubt_guessed_workgroup(input, *code, of_running);
     verdict.add(of_running);
   } catch (const sim::EndlessLoop& loop) {
     if (job.launches.size() > 1) throw;
@@ -74,15 +76,15 @@ sim::Verdict check_all_launches(const Input& input) {
   return verdict;
 }
 
-Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
+Numerics check_numbers(const GeneratedKernel& kernel, sim::Verdict& verdict) {
   const auto report = [&](std::string message) {
     verdict.findings.push_back({.kind = sim::Finding::Kind::numerics, .message = std::move(message)});
   };
-  const kernels::Problem& problem = *input.config->problem;
+  const kernels::Problem& problem = kernel.problem();
   Numerics numerics{.problem = kernels::describe(problem)};
-  isa::Job job = input.job;
+  isa::Job job = kernel.built.job;
   try {
-    job = compiled(*input.built).job;
+    job = compiled(kernel.built).job;
     numerics.compiled = true;
   } catch (const ToolError& error) {
     verdict.unchecked.push_back(
@@ -92,7 +94,7 @@ Numerics check_numbers(const Input& input, sim::Verdict& verdict) {
   }
   try {
     const kernels::Comparison& comparison = numerics.comparison =
-        run_with_numbers(job, problem, input.device.target());
+        run_with_numbers(job, problem, kernel.config.device.target());
     if (!comparison.ok())
       report(fmt::format("{} of {} outputs are wrong: {}", comparison.wrong, comparison.compared,
                          comparison.first_wrong));
@@ -129,7 +131,7 @@ isa::Job with_program(isa::Job job, isa::Program program) {
 /// Loosens the costliest waits one after the other, and keeps those changes that save time.
 std::vector<TightWait> advise_on_waits(Input input) {
   const auto keeps_lds_order = [&](const isa::Program& program) {
-    if (input.launched) return false;  // Running a whole grid for each count would take too long.
+    if (input.launched()) return false;  // Running a whole grid for each count would take too long.
     const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));
     return verdict.findings.empty() && !verdict.misses_lds;
   };
@@ -158,21 +160,44 @@ std::vector<TightWait> advise_on_waits(Input input) {
 
 std::string nothing_to_compare(const Input& input, const sim::Equivalence& equivalence) {
   if (equivalence.sampled) return "the workgroups that ran write nothing in common; use a smaller launch";
-  return input.launched ? "neither kernel writes to a buffer; check the launch's arguments"
-                        : "neither kernel changes a register or memory; give a config with a launch";
+  return input.launched() ? "neither kernel writes to a buffer; check the launch's arguments"
+                          : "neither kernel changes a register or memory; give a config with a launch";
+}
+
+GeneratedKernel on_reduced_problem(const GeneratedKernel& kernel) {
+  Config config = pinned(kernel.config, kernel.built);
+  config.schedule = kernel.config.schedule;
+  config.problem = kernel.built.recipe.choice.reduced;
+  Build built = reuse(kernel.built, recipe_of(config));
+  return {std::move(config), std::move(built)};
+}
+
+Input with_kernel(Input input, GeneratedKernel kernel) {
+  input.job = kernel.built.job;
+  input.source = std::move(kernel);
+  return input;
+}
+
+Check check_generated(const Input& input, const GeneratedKernel& kernel) {
+  const GeneratedKernel small = on_reduced_problem(kernel);
+  Check result{.input = with_kernel(input, small)};
+  Numerics numerics;
+  sim::Verdict of_numbers;
+  parallel_for(2, [&](std::size_t part) {
+    if (part == 0) numerics = check_numbers(small, of_numbers);
+    if (part == 1) result.verdict = check_all_launches(result.input);
+  });
+  result.verdict.add(of_numbers);
+  numerics.reduced = small.problem() != kernel.problem();
+  result.numerics = std::move(numerics);
+  return result;
 }
 
 }  // namespace
 
-Input reduced(Input input) {
-  if (!input.built) return input;
-  Config config = pinned(*input.config, *input.built);
-  config.schedule = input.config->schedule;
-  config.problem = input.built->recipe.choice.reduced;
-  input.built = reuse(*input.built, recipe_of(config));
-  input.job = input.built->job;
-  input.config = std::move(config);
-  return input;
+Input reduced(const Input& input) {
+  const GeneratedKernel* kernel = input.generated();
+  return kernel != nullptr ? with_kernel(input, on_reduced_problem(*kernel)) : input;
 }
 
 kernels::Comparison run_with_numbers(const isa::Job& job, const kernels::Problem& problem, isa::Target target,
@@ -187,18 +212,14 @@ kernels::Comparison run_with_numbers(const isa::Job& job, const kernels::Problem
 sim::Verdict check_job(const Input& input) { return check_all_launches(reduced(input)); }
 
 Check check(const Input& input) {
-  Check result{.input = reduced(input)};
-  if (input.built) {
-    sim::Verdict of_numbers;
-    parallel_for(2, [&](std::size_t part) {
-      if (part == 0) result.numerics = check_numbers(result.input, of_numbers);
-      if (part == 1) result.verdict = check_all_launches(result.input);
-    });
-    result.verdict.add(of_numbers);
-    result.numerics->reduced = result.input.config->problem != input.config->problem;
+  if (const GeneratedKernel* kernel = input.generated()) return check_generated(input, *kernel);
+  Check result{.input = input, .verdict = check_all_launches(input)};
+  if (input.traced() != nullptr) {
+    result.input.assumptions
+        .clear();  // They are about the device, and these rules depend only on the target.
+    result.verdict.unchecked.emplace_back("LDS and memory accesses, which need the kernel's own file.");
     return result;
   }
-  result.verdict = check_job(input);
   result.numerics = tensile::check_numbers(input, result.verdict);
   if (!result.verdict.findings.empty()) return result;
   try {
@@ -210,19 +231,15 @@ Check check(const Input& input) {
   return result;
 }
 
-Check check_trace(const InputRequest& request) {
-  Check result{.input = simulate(request).input};
-  result.verdict = sim::check_code(*result.input.job.launches.front().program);
-  result.verdict.unchecked.emplace_back("LDS and memory accesses, which need the kernel's own file.");
-  return result;
-}
-
 Check check_against(const Input& input, const Input& old) {
-  if (old.device.target() != input.device.target() || old.launched != input.launched ||
-      old.built.has_value() != input.built.has_value()) {
+  if (old.device.target() != input.device.target() || old.source.index() != input.source.index()) {
     fail("--against needs two inputs of one kind for one target, such as two assembly files or two configs");
   }
-  if (input.built && old.config->problem != input.config->problem)
+  if (input.traced() != nullptr) fail("--against needs the kernels' own files; a thread trace has no values");
+  const GeneratedKernel* kernel = input.generated();
+  const GeneratedKernel* old_kernel = old.generated();
+  const bool generated = kernel != nullptr && old_kernel != nullptr;
+  if (generated && old_kernel->problem() != kernel->problem())
     fail("--against needs two configs with the same problem");
   Check result = check(input);
   const auto found = [&](sim::Finding::Kind kind) {
@@ -232,18 +249,18 @@ Check check_against(const Input& input, const Input& old) {
     result.verdict.unchecked.emplace_back("The values and cycles of a kernel that does not end.");
     return result;
   }
-  if (input.launched && !input.built && found(sim::Finding::Kind::bounds)) {
+  if (input.own_launch() != nullptr && found(sim::Finding::Kind::bounds)) {
     result.verdict.unchecked.emplace_back("The values and cycles of a launch that leaves its buffers.");
     return result;
   }
   isa::Job old_job = old.job;
-  if (old.built) {
-    Config config = pinned(*old.config, *old.built);
-    config.problem = result.input.config->problem;
+  if (generated) {
+    Config config = pinned(old_kernel->config, old_kernel->built);
+    config.problem = kernel->built.recipe.choice.reduced;
     old_job = build(config).job;
   }
   const sim::Equivalence equivalence =
-      sim::check_equivalence(old_job, result.input.job, {.zeroed_is_workspace = input.built.has_value()});
+      sim::check_equivalence(old_job, result.input.job, {.zeroed_is_workspace = generated});
   if (equivalence.values == 0 && !equivalence.difference) {
     const std::string cause = nothing_to_compare(input, equivalence);
     if (result.verdict.findings.empty()) fail("--against has no value to compare: {}", cause);
@@ -257,7 +274,7 @@ Check check_against(const Input& input, const Input& old) {
   std::ranges::copy(equivalence.assumptions, std::back_inserter(result.input.assumptions));
 
   const Simulation before = simulate(old), after = simulate(input);
-  const bool looping = !input.launched && before.profile.loop && after.profile.loop;
+  const bool looping = !input.launched() && before.profile.loop && after.profile.loop;
   result.change = {.values = equivalence.values,
                    .same = !equivalence.difference,
                    .complete = !equivalence.sampled && equivalence.unchecked.empty(),

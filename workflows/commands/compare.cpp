@@ -89,6 +89,12 @@ std::optional<double> rank_correlation(std::span<const double> a, std::span<cons
   return statistics::correlation_coefficient(ranks(a), ranks(b));
 }
 
+std::vector<const ComparedRow*> Comparison::by_case() const {
+  std::vector<const ComparedRow*> all(cases.rows.size());
+  for (const ComparedRow& row : rows) all[row.index] = &row;
+  return all;
+}
+
 Comparison compare(const TableRequest& request, bool exact, const Progress& progress) {
   Comparison comparison{.cases = load_cases(request)};
   std::vector<Case>& cases = comparison.cases.rows;

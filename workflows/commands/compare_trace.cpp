@@ -161,14 +161,14 @@ LoopComparison compare_loop(const Run& measured, const Run& simulated, const Mem
   }
   LoopComparison loop = {.share = static_cast<double>(cycles) / std::max(total_cycles(measured), 1.0),
                          .iterations = static_cast<int>(iterations.size()),
-                         .calm_iterations = static_cast<int>(calm.size()),
+                         .stall_free_iterations = static_cast<int>(calm.size()),
                          .simulated_cycles = *median_cycles(simulated, iterations),
                          .measured_cycles = *median_cycles(measured, iterations),
-                         .calm_cycles = median_cycles(measured, calm),
+                         .stall_free_cycles = median_cycles(measured, calm),
                          .waiting_cycles = median_cycles(measured, waiting),
                          .gaps = compare_gaps(measured, simulated, iterations, iterations.size())};
-  if (loop.calm_iterations >= kFewestCalmIterations && *loop.calm_cycles > 0) {
-    loop.error = loop.simulated_cycles / *loop.calm_cycles - 1;
+  if (loop.stall_free_iterations >= kFewestCalmIterations && *loop.stall_free_cycles > 0) {
+    loop.error = loop.simulated_cycles / *loop.stall_free_cycles - 1;
   }
   return loop;
 }

@@ -49,7 +49,7 @@ void finish_one_unit(Simulation& simulation, const SimulateOptions& options) {
 void refuse_deadlock(const Input& input) {
   const auto stalls = [&](const isa::Launch& launch) { return sim::stalls_on_flags(launch, input.device); };
   if (std::ranges::none_of(input.job.launches, stalls)) return;
-  // The flag may be an input, or computed. The full check tells such a one from one that stays down.
+  // The flag may be an input, or be computed. Only the full check can tell that it never rises.
   for (const sim::Finding& finding : sim::check_execution(input.job, {.device = &input.device}).findings) {
     if (finding.kind != sim::Finding::Kind::deadlock) continue;
     fail("{}: the kernel deadlocks: {}",
@@ -63,21 +63,20 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
     fail("--iterations and --groups-per-cu are for a kernel without a launch; leave them out for a config");
   }
   const Input& input = simulation.input;
-  if (!input.built) refuse_overrun(input);
-  if (!input.built) refuse_deadlock(input);
-  sim::GpuResult& gpu = simulation.gpu.emplace(
-      sim::simulate_job(input.job, input.device, input.conditions,
-                        {.exact = options.exact, .record = true, .spans = options.spans}));
+  if (const OwnLaunch* own = input.own_launch()) {
+    refuse_overrun(input.job, *own);
+    refuse_deadlock(input);
+  }
+  const kernels::Problem* problem = input.problem();
+  GpuRun& gpu = simulation.mode.emplace<GpuRun>(
+      GpuRun{sim::simulate_job(input.job, input.device, input.conditions,
+                               {.exact = options.exact, .record = true, .spans = options.spans}),
+             accuracy_note(input.device, problem != nullptr ? std::optional(*problem) : std::nullopt)});
   simulation.cycles = gpu.cycles;
   simulation.clock_mhz = gpu.clock_mhz;
-  simulation.accuracy = accuracy_note(input.device, input.config ? input.config->problem : std::nullopt);
   assume(simulation, gpu.assumptions);
   if (gpu.launches.empty()) return;
-  sim::LaunchResult& launch = gpu.launches[gpu.main_launch()];
-  simulation.run = std::move(launch.run);
-  simulation.spans = std::move(launch.spans);
-  simulation.occupancy = launch.occupancy;
-  simulation.resources = resources_of(input.job.launches[gpu.main_launch()]);
+  simulation.run = std::move(gpu.launches[gpu.main_launch()].run);
   simulation.profile = traces::profile(simulation.run, options.loop);
 }
 
@@ -100,8 +99,8 @@ void run_unlaunched(Simulation& simulation, const SimulateOptions& options) {
         "--workgroup-size or --lds-bytes",
         launch.program->file, occupancy.workgroups, launch.waves(), name(occupancy.limit));
   }
-  if (launch.program->descriptor) simulation.occupancy = occupancy;
-  simulation.resources = resources_of(launch);
+  ComputeUnitRun& unit = simulation.mode.emplace<ComputeUnitRun>(ComputeUnitRun{});
+  if (launch.program->descriptor) unit.occupancy = occupancy;
   sim::StandaloneOptions standalone{
       .workgroup = launch.workgroup, .groups = options.groups_per_cu, .lds_bytes = launch.lds_bytes};
   if (options.iterations) standalone.iterations = *options.iterations;
@@ -119,40 +118,56 @@ void run_unlaunched(Simulation& simulation, const SimulateOptions& options) {
   standalone.served_by = sim::ServedBy::hbm;
   const traces::Profile slow =
       traces::profile(sim::run_standalone(launch.program, input.device, standalone), options.loop);
-  simulation.bracket = {loop->cycles_per_iteration, slow.loop->cycles_per_iteration};
+  if (slow.loop) unit.bracket = {loop->cycles_per_iteration, slow.loop->cycles_per_iteration};
 }
 
-Simulation simulate_trace(const InputRequest& request, const SimulateOptions& options) {
-  traces::ThreadTrace trace = traces::read_thread_trace(request.path, named_target(request.overrides));
-  const models::Device device = device_for(trace.run.program->target, request.overrides);
-  Simulation simulation{.input = {.device = device,
-                                  .conditions = {.clock_mhz = request.overrides.clock_mhz},
-                                  .launched = false}};
-  simulation.input.job.launches.push_back({.program = trace.run.program});
-  if (!request.overrides.device) {
-    assume(simulation,
-           {fmt::format("A trace does not name its GPU, so it is taken for {}; --device names another.",
-                        device.name())});
-  }
-  simulation.run =
-      at_place(request.path.string(), [&] { return sim::replay(trace.run, device, request.workgroup); });
-  simulation.trace = std::move(trace);
+void run_traced(Simulation& simulation, const TracedRun& traced, const SimulateOptions& options) {
+  simulation.run = at_place(traced.folder.string(), [&] {
+    return sim::replay(traced.trace->run, simulation.input.device, traced.workgroup);
+  });
   finish_one_unit(simulation, options);
-  return simulation;
 }
 
 }  // namespace
 
+const sim::LaunchResult* Simulation::main_launch() const {
+  const GpuRun* whole = gpu();
+  return whole != nullptr && !whole->launches.empty() ? &whole->launches[whole->main_launch()] : nullptr;
+}
+
+std::optional<models::Occupancy> Simulation::occupancy() const {
+  if (const auto* unit = std::get_if<ComputeUnitRun>(&mode)) return unit->occupancy;
+  if (const sim::LaunchResult* launch = main_launch()) return launch->occupancy;
+  return std::nullopt;
+}
+
+std::optional<Resources> Simulation::resources() const {
+  if (std::holds_alternative<TraceReplay>(mode) || input.job.launches.empty()) return std::nullopt;
+  const GpuRun* whole = gpu();
+  return resources_of(input.job.launches[whole != nullptr ? whole->main_launch() : 0]);
+}
+
+std::optional<MemoryBracket> Simulation::bracket() const {
+  const auto* unit = std::get_if<ComputeUnitRun>(&mode);
+  return unit != nullptr ? unit->bracket : std::nullopt;
+}
+
 Simulation simulate(Input input, const SimulateOptions& options) {
   Simulation simulation{.input = std::move(input)};
   assume(simulation, simulation.input.assumptions);
-  (simulation.input.launched ? run_launched : run_unlaunched)(simulation, options);
+  if (const TracedRun* traced = simulation.input.traced()) {
+    run_traced(simulation, *traced, options);
+  } else if (simulation.input.launched()) {
+    run_launched(simulation, options);
+  } else {
+    run_unlaunched(simulation, options);
+  }
   return simulation;
 }
 
 Simulation simulate(const InputRequest& request, const SimulateOptions& options) {
-  if (kind_of(request.path) == InputKind::thread_trace) return simulate_trace(request, options);
-  return simulate(load_input(request), options);
+  const bool is_trace = kind_of(request.path) == InputKind::thread_trace;
+  return simulate(is_trace ? load_trace(request) : load_input(request), options);
 }
 
 std::vector<traces::ListedInstruction> listed_steps(const Simulation& simulation) {

@@ -62,7 +62,7 @@ void run(SweepPoint& point, const std::vector<std::string>& keys, InputRequest r
   point.warnings = simulation.input.warnings;
   point.cycles = simulation.cycles;
   point.clock_mhz = simulation.clock_mhz;
-  if (simulation.gpu) point.time_us = simulation.gpu->time_us;
+  if (const GpuRun* gpu = simulation.gpu()) point.time_us = gpu->time_us;
   if (const auto& loop = simulation.profile.loop) {
     point.cycles_per_iteration = loop->cycles_per_iteration;
     point.mfma_utilization = loop->mfma_utilization;

@@ -48,12 +48,11 @@ std::int64_t workgroups_alike(const Kernel& kernel, const Tiling& whole, const T
 }  // namespace
 
 std::optional<Numerics> check_numbers(const Input& input, sim::Verdict& verdict) {
-  const auto* stated = input.config && input.config->problem
-                           ? std::get_if<kernels::GemmProblem>(&*input.config->problem)
-                           : nullptr;
+  const auto* stated = std::get_if<kernels::GemmProblem>(input.problem());
+  if (stated == nullptr || input.own_launch() == nullptr) return std::nullopt;
   const isa::Launch& launched = input.job.launches.front();
   const isa::Program& program = *launched.program;
-  if (stated == nullptr || input.built || !names_arguments(program)) return std::nullopt;
+  if (!names_arguments(program)) return std::nullopt;
 
   const Kernel kernel = identify(program, *stated);
   const Choices whole = choose(kernel, *stated, input.device, isa::volume(launched.grid));

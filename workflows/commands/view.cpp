@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As the user typed it if that is short and relative. A page gets passed around, so else only its last part.
+/// The path as the user typed it, if that is short and relative. Pages get passed around, so of any other
+/// path only the last part is shown.
 std::string input_name(const fs::path& input) {
   constexpr std::size_t kLongest = 40;
   fs::path path = input.lexically_normal();
@@ -43,20 +44,23 @@ ViewedRun view_trace(traces::Run run, const fs::path& folder, const SimulateOpti
 std::vector<std::string> facts_of(const Simulation& simulation) {
   const Input& input = simulation.input;
   std::vector<std::string> facts = {input.device.name()};
-  const bool has_problem = input.config && input.config->problem;
-  if (has_problem) facts.push_back(title_of(input));
-  if (simulation.trace) facts.emplace_back("typical memory times, as a trace has no addresses");
-  if (!simulation.gpu) return facts;
-  const double time_us = simulation.gpu->time_us;
+  const kernels::Problem* problem = input.problem();
+  if (problem != nullptr) facts.push_back(title_of(input));
+  if (input.traced() != nullptr) facts.emplace_back("typical memory times, as a trace has no addresses");
+  const GpuRun* gpu = simulation.gpu();
+  if (gpu == nullptr) return facts;
+  const double time_us = gpu->time_us;
   facts.push_back(fmt::format("{:.1f} µs at {:.0f} MHz", time_us, simulation.clock_mhz));
-  const double operations = has_problem ? kernels::operations(*input.config->problem) : 0;
+  const double operations = problem != nullptr ? kernels::operations(*problem) : 0;
   if (operations > 0) facts.push_back(fmt::format("{:.1f} TFLOPS", operations / time_us / 1e6));
   return facts;
 }
 
-/// Says what the page leaves out of a job on the whole GPU.
-void note_scope(ViewedRun& viewed, const sim::GpuResult& gpu) {
+/// Adds the workgroups of the main launch, and says what the page leaves out of the job.
+void add_gpu_run(ViewedRun& viewed, const GpuRun& gpu) {
   const std::size_t shown = gpu.main_launch();
+  viewed.workgroups = gpu.launches[shown].spans;
+  if (!gpu.accuracy.empty()) viewed.notes.push_back(gpu.accuracy);
   if (gpu.launches.size() > 1) {
     viewed.facts.push_back(
         fmt::format("showing launch {} of {}, the longest", shown + 1, gpu.launches.size()));
@@ -73,14 +77,12 @@ ViewedRun view_simulated(const Simulation& simulation, const fs::path& input) {
                    .facts = facts_of(simulation),
                    .run = simulation.run,
                    .profile = simulation.profile,
-                   .workgroups = simulation.spans,
                    .compute_units = simulation.input.device.resources().compute_units,
                    .notes = simulation.input.warnings};
   std::ranges::copy(simulation.assumptions, std::back_inserter(viewed.notes));
-  if (!simulation.accuracy.empty()) viewed.notes.push_back(simulation.accuracy);
-  if (simulation.gpu) note_scope(viewed, *simulation.gpu);
-  add_verdict(viewed, simulation.trace ? sim::check_code(*viewed.run.program) : check_job(simulation.input),
-              simulation.gpu ? static_cast<int>(simulation.gpu->main_launch()) : 0);
+  const GpuRun* gpu = simulation.gpu();
+  if (gpu != nullptr) add_gpu_run(viewed, *gpu);
+  add_verdict(viewed, check_job(simulation.input), gpu != nullptr ? static_cast<int>(gpu->main_launch()) : 0);
   return viewed;
 }
 
@@ -95,8 +97,8 @@ SimulateOptions same_loop(const traces::Profile& profile) {
 
 std::vector<ViewedRun> view(const Simulation& simulation, const fs::path& input) {
   std::vector<ViewedRun> runs;
-  if (simulation.trace)
-    runs.push_back(view_trace(simulation.trace->run, input, same_loop(simulation.profile)));
+  if (const TracedRun* traced = simulation.input.traced())
+    runs.push_back(view_trace(traced->trace->run, input, same_loop(simulation.profile)));
   runs.push_back(view_simulated(simulation, input));
   return runs;
 }

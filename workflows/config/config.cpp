@@ -251,7 +251,7 @@ Config ConfigReader::read_as_it_is(const Json& document, const std::filesystem::
   }
   if (problem) config.problem = read_problem(*problem, implied);
   if (kernel) config.kernel = kernels::read_request(*kernel, *config.problem);
-  if (launch) config.launch = std::make_shared<const Json>(launch->value());
+  if (launch) config.launch = read_launch(launch->value());
   if (schedule) config.schedule = read_schedule(*schedule, config);
   if (conditions) config.conditions = read_conditions(*conditions);
   if (overrides_.clock_mhz) config.conditions.clock_mhz = overrides_.clock_mhz;
@@ -274,7 +274,7 @@ Json to_json(const Config& config) {
   if (const Json conditions = to_json(config.conditions); !conditions.empty())
     json["conditions"] = conditions;
   if (config.kernel) json["kernel"] = to_json(config.kernel);
-  if (config.launch) json["launch"] = *config.launch;
+  if (config.launch) json["launch"] = to_json(*config.launch);
   if (config.schedule) json["schedule"] = scheduler::to_json(*config.schedule);
   return json;
 }

@@ -14,6 +14,7 @@
 #include "models/device.h"
 #include "scheduler/options.h"
 #include "support/json.h"
+#include "workflows/config/launch.h"
 
 namespace wavesim::workflows {
 
@@ -31,7 +32,7 @@ struct Config {
   std::optional<kernels::Problem> problem;  ///< only a `launch` can do without
   models::Conditions conditions;
   kernels::KernelRequest kernel;
-  std::shared_ptr<const Json> launch;  ///< null if the config has none; own_launch.h reads it
+  std::optional<LaunchConfig> launch;
   std::optional<scheduler::Options> schedule;
   std::filesystem::path file;      ///< empty if it came from none
   std::vector<std::string> flags;  ///< the command line's compiler options

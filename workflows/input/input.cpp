@@ -35,8 +35,7 @@ Input load_code_input(const InputRequest& request) {
   Input input{.device = device_for(code.launch.program->target, request.overrides),
               .conditions = {.clock_mhz = request.overrides.clock_mhz},
               .job = {.launches = {code.launch}},
-              .launched = false,
-              .other_workgroups = code.other_workgroups,
+              .source = UnlaunchedCode{code.other_workgroups},
               .assumptions = code.assumptions,
               .warnings = code.warnings};
   if (!request.overrides.device)
@@ -45,7 +44,31 @@ Input load_code_input(const InputRequest& request) {
   return input;
 }
 
+Input load_generated(const Config& config, const Progress& progress) {
+  Build built = build(config, progress);
+  Input input{.device = config.device,
+              .conditions = config.conditions,
+              .job = built.job,
+              .assumptions = built.recipe.choice.approximations,
+              .warnings = built.recipe.choice.warnings};
+  std::ranges::copy(built.kernels->warnings, std::back_inserter(input.warnings));
+  if (!config.flags.empty()) input.warnings.emplace_back("-D and -I have no effect on a generated kernel");
+  input.source = GeneratedKernel{config, std::move(built)};
+  return input;
+}
+
 }  // namespace
+
+const kernels::Problem& GeneratedKernel::problem() const {
+  if (!config.problem) fail("'problem' is missing; add it");
+  return *config.problem;
+}
+
+const kernels::Problem* Input::problem() const {
+  if (const GeneratedKernel* kernel = generated()) return &kernel->problem();
+  const OwnLaunch* own = own_launch();
+  return own != nullptr && own->problem ? &*own->problem : nullptr;
+}
 
 InputKind kind_of(const std::filesystem::path& path) {
   using enum InputKind;
@@ -66,17 +89,7 @@ InputKind kind_of(const std::filesystem::path& path) {
 
 Input load_input(const Config& config, const Progress& progress) {
   const auto load = [&] {
-    if (config.launch) return load_own_launch(config);
-    Input input{.device = config.device,
-                .conditions = config.conditions,
-                .config = config,
-                .built = build(config, progress)};
-    input.job = input.built->job;
-    input.assumptions = input.built->recipe.choice.approximations;
-    input.warnings = input.built->recipe.choice.warnings;
-    std::ranges::copy(input.built->kernels->warnings, std::back_inserter(input.warnings));
-    if (!config.flags.empty()) input.warnings.emplace_back("-D and -I have no effect on a generated kernel");
-    return input;
+    return config.launch ? load_own_launch(config) : load_generated(config, progress);
   };
   return config.file.empty() ? load() : at_place(config.file.string(), load);
 }
@@ -95,12 +108,34 @@ Input load_input(const InputRequest& request) {
   return load_input(load_config(request.path, request.overrides), request.progress);
 }
 
+Input load_trace(const InputRequest& request) {
+  const auto trace = std::make_shared<const traces::ThreadTrace>(
+      traces::read_thread_trace(request.path, named_target(request.overrides)));
+  Input input{.device = device_for(trace->run.program->target, request.overrides),
+              .conditions = {.clock_mhz = request.overrides.clock_mhz},
+              .job = {.launches = {{.program = trace->run.program}}},
+              .source = TracedRun{trace, request.path, request.workgroup}};
+  if (!request.overrides.device) {
+    input.assumptions.push_back(
+        fmt::format("A trace does not name its GPU, so it is taken for {}; --device names another.",
+                    input.device.name()));
+  }
+  return input;
+}
+
 std::string title_of(const Input& input) {
-  if (input.config && input.config->problem) return kernels::describe(*input.config->problem);
+  if (const kernels::Problem* problem = input.problem()) return kernels::describe(*problem);
   if (input.job.launches.empty()) return "thread trace";
   const isa::Program& program = *input.job.launches.front().program;
   return program.name.empty() ? std::filesystem::path(program.file).filename().string()
                               : isa::demangled(program.name);
+}
+
+const SearchGain* search_gain(const Input& input) {
+  const GeneratedKernel* kernel = input.generated();
+  if (kernel == nullptr) return nullptr;
+  const std::optional<SearchGain>& gain = kernel->built.kernels->gain;
+  return gain ? &*gain : nullptr;
 }
 
 models::Device device_for(isa::Target target, const Overrides& overrides) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <ranges>
 #include <regex>
+#include <utility>
 
 #include "support/error.h"
 #include "support/integers.h"
@@ -19,13 +19,14 @@ using Kind = Field::Kind;
 
 constexpr int kMaxArgumentBytes = 1 << 16;
 constexpr int kWidest = 64;
+constexpr std::string_view kArgumentsPlace = "launch.args";
 /// Triton ends every kernel's parameters with pointers to its global scratch and its profiler's.
 constexpr int kTritonPointers = 2;
 
 bool is_pointer(const isa::Argument& argument) { return argument.kind == "global_buffer"; }
 
-/// Hand-written metadata calls padding "pad". In source that may be a convolution's, so there only members
-/// such as "_pad1", "_p0" and "padding[3]" count.
+/// Hand-written metadata calls padding "pad". In source code that name may be a convolution's parameter, so
+/// there only members such as "_pad1", "_p0" and "padding[3]" count.
 bool is_padding(const std::string& path, bool in_source) {
   constexpr std::size_t kLongest = 200;
   static const std::regex kListed(R"(_*pad(ding)?_?\d*)", std::regex::icase);
@@ -48,34 +49,25 @@ bool agree(std::span<const isa::Parameter> parameters, std::span<const isa::Argu
   return std::ranges::equal(parameters, own, fits);
 }
 
-/// The values of a list, and of the lists within it.
-std::vector<JsonReader> flattened(const JsonReader& value) {
-  if (!value.is_array()) return {value};
-  std::vector<JsonReader> values;
-  for (const JsonReader& entry : value.array())
-    std::ranges::move(flattened(entry), std::back_inserter(values));
-  return values;
-}
-
 /// Where no type is known, an address and a number too large for 4 bytes take 8.
-int natural_bytes(const JsonReader& value) {
-  const Json& json = value.value();
-  const bool wide = json.is_number_integer() && (value.number() < INT32_MIN || value.number() > UINT32_MAX);
-  return json.is_string() || wide ? 8 : json.is_boolean() ? 1 : 4;
+int natural_bytes(const GivenValue& value) {
+  const double integer = value.is_integer() ? value.number().value_or(0) : 0;
+  if (value.is_buffer() || integer < INT32_MIN || integer > UINT32_MAX) return 8;
+  return value.as<bool>() != nullptr ? 1 : 4;
 }
 
-int natural_alignment(const JsonReader& value) {
+int natural_alignment(const GivenValue& value) {
   int alignment = 1;
-  for (const JsonReader& member : flattened(value)) alignment = std::max(alignment, natural_bytes(member));
+  for (const GivenValue& member : value.flattened()) alignment = std::max(alignment, natural_bytes(member));
   return alignment;
 }
 
 /// Places a value or a struct at `end` or after it, as a C compiler would, and returns the new end.
-int lay_out(const JsonReader& value, int end, std::vector<int>& offsets) {
+int lay_out(const GivenValue& value, int end, std::vector<int>& offsets) {
   const int alignment = natural_alignment(value);
   end = round_up(end, alignment);
-  if (!value.is_array()) return offsets.emplace_back(end) + natural_bytes(value);
-  for (const JsonReader& member : value.array()) end = lay_out(member, end, offsets);
+  if (!value.is_list()) return offsets.emplace_back(end) + natural_bytes(value);
+  for (const GivenValue& member : value.entries()) end = lay_out(member, end, offsets);
   return round_up(end, alignment);
 }
 
@@ -83,43 +75,47 @@ std::string name_of(const Field& field) {
   return field.path.empty() ? "the argument" : "'" + field.path + "'";
 }
 
-std::uint64_t real_bits(const Field& field, isa::DataType format, const JsonReader& value) {
-  const std::uint64_t pattern = isa::encode(format, value.number(), isa::Target::gfx942);
+std::uint64_t real_bits(const Field& field, isa::DataType format, const GivenValue& value) {
+  const std::optional<double> number = value.number();
+  if (!number) value.reject(fmt::format("expected a number, found {}", value.text()));
+  const std::uint64_t pattern = isa::encode(format, *number, isa::Target::gfx942);
   if (!std::isfinite(isa::decode(format, pattern, isa::Target::gfx942)))
     value.reject(
         fmt::format("is too large for {}, which is {}; give a smaller number", name_of(field), name(format)));
   return pattern;
 }
 
-std::uint64_t integer_bits(const Field& field, const JsonReader& value) {
-  const Json& json = value.value();
+std::uint64_t integer_bits(const Field& field, const GivenValue& value) {
   const std::uint64_t all = ~std::uint64_t{0} >> (kWidest - field.bits);
   const std::uint64_t most = field.kind == Kind::boolean          ? 1
                              : field.kind == Kind::signed_integer ? all / 2
                                                                   : all;
   const bool takes_sign = field.kind == Kind::signed_integer || field.kind == Kind::unknown;
   const std::int64_t least = takes_sign ? -static_cast<std::int64_t>(all / 2) - 1 : 0;
-  if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
-  if (json.is_number_float()) {
+  if (const auto* flag = value.as<bool>()) return *flag ? 1 : 0;
+  const auto fits = [&](const auto* integer) {
+    return integer != nullptr && std::cmp_greater_equal(*integer, least) &&
+           std::cmp_less_equal(*integer, most);
+  };
+  if (const auto* integer = value.as<std::int64_t>(); fits(integer)) return *integer;
+  if (const auto* integer = value.as<std::uint64_t>(); fits(integer)) return *integer;
+  if (!value.is_integer()) {
     value.reject(
         fmt::format("is the float {}, but {} is an integer; write a whole number from {} to {}, without a "
                     "decimal point or an exponent",
-                    json.dump(), name_of(field), least, most));
+                    value.text(), name_of(field), least, most));
   }
-  if (value.number() < 0 ? json.get<std::int64_t>() < least : json.get<std::uint64_t>() > most) {
-    value.reject(fmt::format("{} does not fit {}; give a number from {} to {}", json.dump(), name_of(field),
-                             least, most));
-  }
-  return json.get<std::uint64_t>();
+  value.reject(fmt::format("{} does not fit {}; give a number from {} to {}", value.text(), name_of(field),
+                           least, most));
 }
 
-std::uint64_t number_bits(const Field& field, const JsonReader& value) {
+std::uint64_t number_bits(const Field& field, const GivenValue& value) {
   if (field.kind == Kind::pointer) {
-    if (value.is_number() && value.number() == 0) return 0;
+    if (value.is_zero()) return 0;
     value.reject(fmt::format("{} is a pointer; give a buffer's name, or 0", name_of(field)));
   }
   if (field.kind == Kind::real) return real_bits(field, field.format, value);
-  if (field.kind == Kind::unknown && value.value().is_number_float()) {
+  if (field.kind == Kind::unknown && value.as<double>() != nullptr) {
     for (const isa::DataType format : {isa::DataType::f64, isa::DataType::f32, isa::DataType::f16}) {
       if (bits(format) == field.bits) return real_bits(field, format, value);
     }
@@ -184,10 +180,10 @@ void KernargSegment::fill_by_name(const std::map<std::string, std::uint64_t>& va
   }
 }
 
-void KernargSegment::read(const JsonReader& reader) {
-  if (reader.is_array()) return read_list(reader);
-  for (const std::string& key : reader.keys())
-    read_key(key, JsonReader(reader.value()[key], reader.path() + "." + key));
+void KernargSegment::fill(const ArgumentValues& values) {
+  if (const auto* list = std::get_if<ArgumentList>(&values)) return put_in_order(*list);
+  for (const auto& [key, value] : std::get<KeyedArguments>(values))
+    put_by_key(key, {value, fmt::format("{}.{}", kArgumentsPlace, key)});
 }
 
 std::vector<std::string> KernargSegment::missing() const {
@@ -200,24 +196,24 @@ std::vector<std::string> KernargSegment::missing() const {
   return names;
 }
 
-void KernargSegment::read_list(const JsonReader& reader) {
+void KernargSegment::put_in_order(const ArgumentList& list) {
   std::vector<Argument*> own;
   for (Argument& argument : arguments_) {
     if (!argument.hidden()) own.push_back(&argument);
   }
-  const std::vector<JsonReader> values = reader.array();
+  const std::vector<GivenValue> values = GivenValue::entries_of(list, kArgumentsPlace);
   if (values.size() > own.size()) {
     const char* remedy =
         own.empty() && !bytes_.empty() ? "if its metadata leaves them out, give them by byte offset"
         : from_triton_ ? "leave out each constexpr, and any integer that Triton specialised to 1"
                        : "remove the others, or put a struct's members in a list of their own";
-    reader.reject(
-        fmt::format("has {} values, but the kernel takes {}; {}", values.size(), own.size(), remedy));
+    fail("{}: has {} values, but the kernel takes {}; {}", kArgumentsPlace, values.size(), own.size(),
+         remedy);
   }
   for (std::size_t i = 0; i < values.size(); ++i) put_argument(*own[i], values[i]);
 }
 
-void KernargSegment::read_key(const std::string& key, const JsonReader& value) {
+void KernargSegment::put_by_key(const std::string& key, const GivenValue& value) {
   std::vector<std::string> names;
   for (Argument& argument : arguments_) {
     if (argument.listed.name.empty()) continue;
@@ -233,10 +229,10 @@ void KernargSegment::read_key(const std::string& key, const JsonReader& value) {
                (names.empty() ? "use byte offsets" : suggest(key, names)));
 }
 
-void KernargSegment::put_at(int offset, const JsonReader& value) {
+void KernargSegment::put_at(int offset, const GivenValue& value) {
   for (Argument& argument : arguments_) {
     const bool is_struct = argument.declared ? argument.slots.size() > 1 : argument.listed.bytes > 8;
-    if (argument.listed.offset == offset && (value.is_array() || !is_struct))
+    if (argument.listed.offset == offset && (value.is_list() || !is_struct))
       return put_argument(argument, value);
     for (const Slot& slot : argument.slots) {
       const Field& field = slot.field;
@@ -244,7 +240,7 @@ void KernargSegment::put_at(int offset, const JsonReader& value) {
           8 * offset >= field.first_bit + field.bits)
         continue;
       if (8 * offset == field.first_bit) return put(field, value);
-      if (value.value() == 0) return;  // The upper half of an address or a size.
+      if (value.is_zero()) return;  // A zero may stand for the upper half of an address or a size.
       value.reject(fmt::format("lies inside {}; give that as a whole", describe(argument, slot)));
     }
   }
@@ -257,31 +253,31 @@ void KernargSegment::put_at(int offset, const JsonReader& value) {
                                                 std::ranges::all_of(arguments_, [](const Argument& argument) {
                                                   return argument.listed.name.empty();
                                                 }));
-  if (holder == arguments_.end() && complete && value.value() != 0)
+  if (holder == arguments_.end() && complete && !value.is_zero())
     value.reject("the kernel has no argument at this offset; correct it, or remove it");
-  if (holder != arguments_.end() && holder->declared && value.value() == 0) return store(8 * offset, 8, 0);
+  if (holder != arguments_.end() && holder->declared && value.is_zero()) return store(8 * offset, 8, 0);
   put({.bits = 8 * natural_bytes(value), .first_bit = 8 * offset}, value);
 }
 
-void KernargSegment::put_argument(Argument& argument, const JsonReader& value) {
+void KernargSegment::put_argument(Argument& argument, const GivenValue& value) {
   const isa::Argument& listed = argument.listed;
-  if (value.value().is_number_integer() && value.number() == 0) {
+  if (value.is_integer() && value.is_zero()) {
     for (const Slot& slot : argument.slots) store(slot.field.first_bit, slot.field.bits, 0);
     return;
   }
   if (argument.declared || is_pointer(listed) || listed.bytes == 0) return put_members(argument, value);
-  if (value.is_array() || listed.bytes > 8) return put_undeclared_members(argument, value);
+  if (value.is_list() || listed.bytes > 8) return put_undeclared_members(argument, value);
   const Field& field = argument.slots.front().field;
-  if (value.is_string() && listed.bytes == 8 && marks_pointers_ && !argument.hidden()) {
+  if (value.is_buffer() && listed.bytes == 8 && marks_pointers_ && !argument.hidden()) {
     value.reject(
         fmt::format("names a buffer, but {} is no pointer; give a number, or [{}] if it does hold an address",
-                    name_of(field), value.value().dump()));
+                    name_of(field), value.text()));
   }
   put(field, value);
 }
 
-void KernargSegment::put_members(Argument& argument, const JsonReader& list) {
-  const std::vector<JsonReader> values = flattened(list);
+void KernargSegment::put_members(Argument& argument, const GivenValue& list) {
+  const std::vector<GivenValue> values = list.flattened();
   std::vector<Slot> slots = argument.slots;
   if (std::ranges::count(slots, false, &Slot::optional) == std::ssize(values))
     std::erase_if(slots, [](const Slot& slot) { return slot.optional; });
@@ -292,9 +288,9 @@ void KernargSegment::put_members(Argument& argument, const JsonReader& list) {
   for (std::size_t i = 0; i < values.size(); ++i) put(slots[i].field, values[i]);
 }
 
-void KernargSegment::put_undeclared_members(Argument& argument, const JsonReader& list) {
+void KernargSegment::put_undeclared_members(Argument& argument, const GivenValue& list) {
   const isa::Argument& listed = argument.listed;
-  const std::vector<JsonReader> values = flattened(list);
+  const std::vector<GivenValue> values = list.flattened();
   if (values.size() == 1 && listed.bytes <= 8) return put(argument.slots.front().field, values.front());
   std::vector<int> offsets;
   if (const int bytes = lay_out(list, 0, offsets); bytes != listed.bytes) {
@@ -310,19 +306,19 @@ void KernargSegment::put_undeclared_members(Argument& argument, const JsonReader
     places.push_back(std::to_string(listed.offset + offsets[i]));
   }
   assumptions_.push_back(fmt::format("The members of {} lie at offsets {}, with 4 bytes for a number.",
-                                     list.path(), join(places, ", ")));
+                                     list.place(), join(places, ", ")));
 }
 
-void KernargSegment::put(const Field& field, const JsonReader& value) {
-  if (!value.is_string() && !value.is_number() && !value.value().is_boolean())
+void KernargSegment::put(const Field& field, const GivenValue& value) {
+  if (value.is_list())
     value.reject("expected a buffer's name or a number; for a struct, give a list in the argument's place");
   Field place = field;
   place.bits = std::min(field.bits, kWidest);
   store(place.first_bit, place.bits,
-        value.is_string() ? address_of(place, value) : number_bits(place, value));
+        value.is_buffer() ? address_of(place, value) : number_bits(place, value));
 }
 
-std::uint64_t KernargSegment::address_of(const Field& field, const JsonReader& name) const {
+std::uint64_t KernargSegment::address_of(const Field& field, const GivenValue& name) const {
   if (field.kind != Kind::pointer && field.kind != Kind::unknown)
     name.reject(fmt::format("names a buffer, but {} is no pointer; give a number", name_of(field)));
   if (field.bits < kWidest)
@@ -330,7 +326,11 @@ std::uint64_t KernargSegment::address_of(const Field& field, const JsonReader& n
   std::vector<std::string> names;
   std::ranges::transform(buffers_, std::back_inserter(names), &isa::Buffer::name);
   if (names.empty()) name.reject("names a buffer, but there are none; add `buffers`");
-  return buffers_[name.choice(names)].address;
+  const std::string& wanted = *name.as<std::string>();
+  const auto found = std::ranges::find(names, to_lower(trim(wanted)), to_lower);
+  if (found == names.end())
+    name.reject(fmt::format("{} is unknown; {}", name.text(), suggest(wanted, names)));
+  return buffers_[found - names.begin()].address;
 }
 
 void KernargSegment::store(int first_bit, int bits, std::uint64_t pattern) {

@@ -7,24 +7,24 @@
 #include <string>
 #include <vector>
 
-#include "support/json.h"
 #include "workflows/input/code_input.h"
+#include "workflows/input/given_value.h"
 
 namespace wavesim::workflows {
 
 /// Turns a launch's `args` into bytes, and refuses values that the kernel's parameters cannot take.
 class KernargSegment {
  public:
-  /// The code has a descriptor. The buffers must outlive the segment.
+  /// The code must have a descriptor. The buffers must outlive the segment.
   KernargSegment(const Code& code, std::span<const isa::Buffer> buffers);
 
   /// Takes bit patterns by lower-case name. An argument without one of its own may be an array of dwords,
   /// whose values are "name0" and so on.
   void fill_by_name(const std::map<std::string, std::uint64_t>& values);
-  /// A list in the kernel's order, or an object whose keys are names or byte offsets.
-  void read(const JsonReader& reader);
+  /// Takes the values that the user gave. They replace those that were filled in by name.
+  void fill(const ArgumentValues& values);
 
-  /// What still needs a value, each with its offset.
+  /// Names each argument or member that still needs a value, with its offset.
   std::vector<std::string> missing() const;
   const std::vector<std::string>& assumptions() const { return assumptions_; }
   const std::vector<std::uint8_t>& bytes() const { return bytes_; }
@@ -43,7 +43,7 @@ class KernargSegment {
   struct Argument {
     isa::Argument listed;
     std::vector<Slot> slots;
-    bool declared = false;  ///< Otherwise one slot covers the argument, whatever it may hold.
+    bool declared = false;  ///< Its type is known. If not, one slot covers all of it.
 
     bool hidden() const { return listed.kind.starts_with("hidden_"); }
   };
@@ -51,14 +51,14 @@ class KernargSegment {
   void add(isa::Argument listed, const isa::Parameter* parameter);
   std::string describe(const Argument& argument, const Slot& slot) const;
 
-  void read_list(const JsonReader& reader);
-  void read_key(const std::string& key, const JsonReader& value);
-  void put_at(int offset, const JsonReader& value);
-  void put_argument(Argument& argument, const JsonReader& value);
-  void put_members(Argument& argument, const JsonReader& list);
-  void put_undeclared_members(Argument& argument, const JsonReader& list);
-  void put(const isa::Field& field, const JsonReader& value);
-  std::uint64_t address_of(const isa::Field& field, const JsonReader& name) const;
+  void put_in_order(const ArgumentList& list);
+  void put_by_key(const std::string& key, const GivenValue& value);
+  void put_at(int offset, const GivenValue& value);
+  void put_argument(Argument& argument, const GivenValue& value);
+  void put_members(Argument& argument, const GivenValue& list);
+  void put_undeclared_members(Argument& argument, const GivenValue& list);
+  void put(const isa::Field& field, const GivenValue& value);
+  std::uint64_t address_of(const isa::Field& field, const GivenValue& name) const;
   void store(int first_bit, int bits, std::uint64_t pattern);
 
   std::vector<Argument> arguments_;

@@ -23,23 +23,16 @@ std::string describe(const sim::Overrun& overrun, std::span<const isa::Buffer> b
       sim::describe_address(buffers, overrun.address), buffer->name, buffer->bytes);
 }
 
-/// Those of a Tensile kernel follow from its problem instead, and are not the user's to correct.
-bool states_its_buffers(const Input& input) {
-  if (!input.config || !input.config->launch) return true;
-  const std::optional<JsonReader> stated = JsonReader(*input.config->launch).find("buffers");
-  return input.job.buffers.size() == (stated ? stated->keys().size() : 0);
-}
-
 }  // namespace
 
-void refuse_overrun(const Input& input) {
-  if (!states_its_buffers(input)) return;
-  for (const isa::Launch& launch : input.job.launches) {
-    const std::optional<sim::Overrun> overrun = sim::find_overrun(launch, input.job.buffers);
+void refuse_overrun(const isa::Job& job, const OwnLaunch& own) {
+  if (own.has_implied_buffers) return;
+  for (const isa::Launch& launch : job.launches) {
+    const std::optional<sim::Overrun> overrun = sim::find_overrun(launch, job.buffers);
     if (!overrun) continue;
-    const std::string file = input.config ? input.config->file.string() : "";
+    const std::string file = own.config_file.string();
     fail("{}{}launch: {}", file, file.empty() ? "" : ": ",
-         sim::error_at(*launch.program, overrun->instruction, describe(*overrun, input.job.buffers)));
+         sim::error_at(*launch.program, overrun->instruction, describe(*overrun, job.buffers)));
   }
 }
 

@@ -58,7 +58,7 @@ KERNEL shuffled_norm(float* rows, int n) {
   for (int delta = 32; delta > 0; delta /= 2) sum += __shfl_down(sum, delta);
   if (threadIdx.x % 64 == 0) by_wave[threadIdx.x / 64] = sum;
   __syncthreads();
-  if (threadIdx.x == 0) scale = rsqrtf(by_wave[0] + by_wave[1] + by_wave[2] + by_wave[3]);
+  if (threadIdx.x == 0) scale = __builtin_amdgcn_rsqf(by_wave[0] + by_wave[1] + by_wave[2] + by_wave[3]);
   __syncthreads();
   for (int i = threadIdx.x; i < n; i += 256) row[i] *= scale;
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <boost/algorithm/string/replace.hpp>
 #include <set>
 
 #include "isa/loader/llvm.h"
@@ -71,6 +72,33 @@ TEST(Check, AnEditIsHeldAgainstTheOriginal) {
   EXPECT_EQ(kinds(edited("offset:2048", "offset:1024").verdict), "numerics");
 }
 
+TEST(Check, AnEditOfASteeredBranchIsNotAsBefore) {
+  const std::string original = R"(
+      s_cmp_lt_i32 s4, 1
+      s_cbranch_scc1 done
+      s_mov_b32 s5, 0
+    again:
+      v_add_f32 v1, v1, v2
+      s_add_i32 s5, s5, 1
+      s_cmp_lt_i32 s5, s4
+      s_cbranch_scc1 again
+      global_store_dword v0, v1, s[0:1]
+    done:
+      s_endpgm)";
+  const TempDir folder;
+  const auto edited = [&](const std::string& from, const std::string& to) {
+    const std::string text = boost::replace_all_copy(original, from, to);
+    return check_against(load_input({.path = folder.write("new.s", text)}),
+                         load_input({.path = folder.write("old.s", original)}));
+  };
+  EXPECT_TRUE(edited("s5", "s9").change.value().complete);
+  EXPECT_EQ(kinds(edited("scc1 again", "scc0 again").verdict), "numerics");
+  EXPECT_EQ(kinds(edited("scc1 done", "scc0 done").verdict), "numerics");
+  EXPECT_FALSE(edited("s4, 1", "s4, 2").change.value().complete);
+  EXPECT_FALSE(edited("s5, s5, 1", "s5, s5, 2").change.value().complete);
+  EXPECT_FALSE(edited("lt_i32 s5", "le_i32 s5").change.value().complete);
+}
+
 TEST(Check, AComparisonOfNothingIsRefused) {
   const TempDir folder;
   const Input idle = load_input({.path = folder.write("idle.s", "s_nop 0\ns_endpgm")});
@@ -91,7 +119,7 @@ TEST(Check, AGuessedWorkgroupExcusesNoFaultOfTheCodeAlone) {
   isa::Program program = *input.job.launches.front().program;
   program.descriptor = isa::Descriptor{.vgprs = 8};
   input.job.launches.front().program = std::make_shared<const isa::Program>(program);
-  input.other_workgroups = {{128, 1, 1}};
+  input.source = UnlaunchedCode{.other_workgroups = {{128, 1, 1}}};
   EXPECT_EQ(kinds(check_job(input)), "bounds");
 }
 
@@ -154,6 +182,10 @@ TEST(Deadlock, AFlagThatIsAnInputIsTakenToRise) {
   EXPECT_INPUT_ERROR(simulate(input, {.exact = true}), "deadlocks");
 }
 
+std::string prelude() {
+  return read_text("isa/loader/shims/runtime.hip") + read_text("tests/data/kernels/shuffles.hip");
+}
+
 TEST(Check, WhatClangCompilesRaisesNoFalseAlarm) {
   const std::array<std::string, 4> levels = {"-O0", "-O1", "-Os", "-O3"};
   std::atomic<int> checked = 0;
@@ -162,8 +194,7 @@ TEST(Check, WhatClangCompilesRaisesNoFalseAlarm) {
     const std::string& level = levels[i % levels.size()];
     const TempDir folder;
     const auto object = folder.write(
-        "corpus.hsaco", isa::compile_freestanding(read_text("isa/loader/shims/runtime.hip") +
-                                                      read_text("tests/data/kernels/corpus.hip"),
+        "corpus.hsaco", isa::compile_freestanding(prelude() + read_text("tests/data/kernels/corpus.hip"),
                                                   target, {level, "-std=c++20", "-fdeclspec", "-w"}));
     for (const std::string& kernel : isa::list_kernels(object)) {
       const sim::Verdict verdict = check_job(load_input({.path = object, .kernel = kernel}));
@@ -201,8 +232,7 @@ TEST(Check, EachBarrierOfEverydayKernelsIsMissedOnceItIsGone) {
                                                                       {isa::Target::gfx90a, "-O1"},
                                                                       {isa::Target::gfx942, "-O3"},
                                                                       {isa::Target::gfx950, "-O2"}}};
-  const std::string source =
-      read_text("isa/loader/shims/runtime.hip") + with_mutants(read_text("tests/data/kernels/barriers.hip"));
+  const std::string source = prelude() + with_mutants(read_text("tests/data/kernels/barriers.hip"));
   std::atomic<int> mutants = 0;
   parallel_for(builds.size(), [&](std::size_t i) {
     const auto& [target, level] = builds[i];

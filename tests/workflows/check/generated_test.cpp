@@ -65,7 +65,7 @@ TEST(Generated, EachConfigIsRefusedOrCompilesInOrderAndChecksClean) {
   int refused = 0;
   const std::vector<Input> inputs = random_inputs(trials(20), refused);
   parallel_for(inputs.size(), [&](std::size_t i) {
-    SCOPED_TRACE(to_json(*inputs[i].config).dump());
+    SCOPED_TRACE(to_json(inputs[i].generated()->config).dump());
     const Check result = check(inputs[i]);
     for (const sim::Finding& finding : result.verdict.findings)
       ADD_FAILURE() << name(finding.kind) << ": " << finding.message;
@@ -132,7 +132,7 @@ bool breaks_a_hazard_rule(const isa::Program& program, int around) {
 bool computes_wrongly(const Input& input) {
   const auto wrong = [&](bool reverse_waves) {
     try {
-      return !run_with_numbers(input.job, *input.config->problem, input.device.target(),
+      return !run_with_numbers(input.job, *input.problem(), input.device.target(),
                                {.late_loads = true, .reverse_waves = reverse_waves})
                   .ok();
     } catch (const InputError&) {
@@ -151,7 +151,7 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
   int refused = 0;
   for (const Input& input : random_inputs(trials(4), refused)) {
     Input original = reduced(input);
-    original.built.reset();  // so that the job stays as it is mutated
+    original.source = OwnLaunch{*original.problem()};  // The job then stays as it is mutated.
     if (original.job.launches.empty()) continue;
     const isa::Program& program = *original.job.launches[0].program;
     const std::vector<Mutation> mutations = mutations_of(program);
@@ -165,7 +165,7 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
           victim.has(Trait::nop) ? breaks_a_hazard_rule(*changed, index) : computes_wrongly(mutant);
       const bool flagged = !check_job(mutant).findings.empty();
       EXPECT_TRUE(flagged || !wrong) << index << ": " << isa::to_text(victim, program.target) << " in "
-                                     << to_json(*input.config).dump();
+                                     << to_json(input.generated()->config).dump();
       const std::scoped_lock lock(mutex);
       Tally& tally = tallies[victim.opcode->name];
       tally = {tally.mutants + 1, tally.wrong + wrong, tally.wrong_and_flagged + (wrong && flagged),

@@ -53,7 +53,7 @@ std::vector<OwnLoop::Visit> path_of(const Simulation& simulation, const Assembly
 /// The sum of the loop's cycles with every load served by the L2 and by the HBM, since a kernel without a
 /// launch does not say which serves them.
 double bracketed_cycles(const Simulation& simulation) {
-  const auto& bracket = simulation.bracket;
+  const auto bracket = simulation.bracket();
   return bracket ? bracket->l2 + bracket->hbm : 2 * simulation.profile.loop->cycles_per_iteration;
 }
 

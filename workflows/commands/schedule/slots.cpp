@@ -51,16 +51,16 @@ std::vector<Slot> slots_of(const isa::Program& program, std::span<const traces::
 
 ScheduleView show_schedule(const InputRequest& request) {
   Input input = load_input(request);
-  if (!input.built) {
+  if (input.generated() == nullptr) {
     fail("{}: has a 'launch', whose kernel Wavesim does not generate; give `schedule` that kernel's assembly",
          request.path.string());
   }
   ScheduleView view{simulate(std::move(input))};
   const Simulation& simulation = view.simulation;
-  const Build& built = *simulation.input.built;
+  const auto& [config, built] = std::get<GeneratedKernel>(simulation.input.source);
   const scheduler::Options& options = built.recipe.schedule;
   view.policy = options.order.empty() ? name(options.policy) : "order";
-  view.saved_config = config_text(pinned(*simulation.input.config, built));
+  view.saved_config = config_text(pinned(config, built));
 
   const auto& program = built.kernels->programs[built.kernels->main];
   const auto& loop = simulation.profile.loop;

@@ -41,12 +41,9 @@ Json supplied_keys(const TableRequest& request) {
   }
   const Config config = load_config(request.kernel, {.device = request.overrides.device});
   Json keys = to_json(config);
-  if (config.launch) {
-    const JsonReader name =
-        at_place(request.kernel + ": launch", [&] { return JsonReader(*config.launch).at("file"); });
-    keys["launch"][name.path()] =
-        std::filesystem::absolute(config.file.parent_path() / name.string()).string();
-  }
+  if (config.launch)
+    keys["launch"]["file"] =
+        std::filesystem::absolute(config.file.parent_path() / config.launch->file).string();
   return keys;
 }
 
@@ -168,7 +165,8 @@ std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const std::optional<Config>& config = cases[i].config;
     if (!config || !is_open(cases[i].row)) continue;
-    const std::string key = config->launch ? config->device.name() + config->launch->dump() : recipes[i]->key;
+    const std::string key =
+        config->launch ? config->device.name() + to_json(*config->launch).dump() : recipes[i]->key;
     auto [entry, is_new] = latest.try_emplace(key);
     if (is_new || groups[entry->second].size() == kGroupSize) {
       entry->second = groups.size();

@@ -242,7 +242,7 @@ class Filler {
         p_.type == f16 &&
         std::ranges::any_of(
             kernel_.program->instructions,
-            [](const isa::Instruction& each) { return each.opcode->name == "v_pk_fma_f16"; }) &&
+            [](const isa::Instruction& each) { return each.has(isa::Trait::sums_packed_f16); }) &&
         std::ranges::count(kernel_.program->instructions, isa::Unit::mfma, &isa::Instruction::unit) == 0;
     const auto scalar = [&](double value) {
       const isa::Target target = kernel_.program->target;

@@ -49,7 +49,9 @@ class Chooser {
     }
     const bool is_classic = kernel_.takes("numworkgroups0");
     if (wanted_ && wanted_ != tiling_.tiles && !is_classic && !divides_exactly(tiling_, *wanted_))
-      fail("the problem has too many iterations for stream-K to share; remove `grid`");
+      fail(
+          "stream-K gives a workgroup fewer than 2^16 iterations, and shares fewer than 2^24; enlarge or "
+          "remove `grid`");
     choices_.workgroups = wanted_ ? *wanted_ : is_classic ? compute_units_ : hipblaslt_grid();
   }
 

@@ -1,15 +1,19 @@
+// The results of `simulate`: one kernel, a sweep, a table, or the names of a file's kernels.
+
 #include <nlohmann/json.hpp>
 
-#include "cli/printing.h"
-#include "cli/report.h"
+#include "workflows/advice.h"
 #include "workflows/config/problem_json.h"
+#include "workflows/results/json_parts.h"
+#include "workflows/results/labels.h"
+#include "workflows/results/results.h"
+#include "workflows/sweep.h"
 
-namespace wavesim::cli {
+namespace wavesim::workflows {
 
 namespace {
 
 using traces::Cause;
-using workflows::Simulation;
 
 /// `issuing` is the key for the slots in which an instruction issued, if they belong in the result.
 Json causes_json(const traces::Breakdown& cycles, const char* issuing = nullptr) {
@@ -45,7 +49,7 @@ Json costs_json(const isa::Program& program, const std::vector<traces::Instructi
 Json steps_json(const Simulation& simulation) {
   const isa::Program& program = *simulation.run.program;
   Json list = Json::array();
-  for (const traces::ListedInstruction& step : workflows::listed_steps(simulation)) {
+  for (const traces::ListedInstruction& step : listed_steps(simulation)) {
     Json& json = list.emplace_back(instruction_json(program, step.instruction));
     json["issue"] = step.issue;
     json["stall"] = step.cycles.stalled();
@@ -76,8 +80,8 @@ Json loop_json(const Simulation& simulation) {
                {"mfma_idle", causes_json(loop.mfma_idle, "other_work")},
                {"mfma_idle_by_instruction",
                 costs_json(*simulation.run.program, loop.mfma_idle_by_instruction, "other_work")}};
-  if (simulation.bracket)
-    json["cycles_served_by"] = {{"l2", simulation.bracket->l2}, {"hbm", simulation.bracket->hbm}};
+  if (const auto bracket = simulation.bracket())
+    json["cycles_served_by"] = {{"l2", bracket->l2}, {"hbm", bracket->hbm}};
   return json;
 }
 
@@ -87,7 +91,7 @@ Json occupancy_json(const models::Occupancy& occupancy) {
           {"limit", name(occupancy.limit)}};
 }
 
-Json resources_json(const workflows::Resources& resources) {
+Json resources_json(const Resources& resources) {
   const auto& spills = resources.spills;
   return {{"vgprs", resources.demand.vgprs},
           {"agprs", resources.demand.agprs},
@@ -116,23 +120,23 @@ Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
           {"tail_share", launch.tail_share}, {"memory", levels}};
 }
 
-void add_gpu(Json& json, const Simulation& simulation) {
-  const sim::GpuResult& gpu = *simulation.gpu;
-  const auto& problem = simulation.input.config->problem;
+void add_gpu(Json& json, const Input& input, const GpuRun& gpu) {
+  const kernels::Problem* problem = input.problem();
   json["time_us"] = gpu.time_us;
-  if (problem && gpu.time_us > 0) json["tflops"] = kernels::operations(*problem) / gpu.time_us / 1e6;
+  if (problem != nullptr && gpu.time_us > 0)
+    json["tflops"] = kernels::operations(*problem) / gpu.time_us / 1e6;
   json["launch_us"] = gpu.launch_us + gpu.timer_us;
-  json["accuracy"] = simulation.accuracy;
+  json["accuracy"] = gpu.accuracy;
   json["simulated_instructions"] = gpu.simulated_instructions;
-  if (problem) json["problem"] = workflows::to_json(*problem);
-  if (const auto& built = simulation.input.built) {
-    json["kernel"] = kernels::to_json(built->recipe.choice.pinned());
-    json["schedule"] = scheduler::to_json(built->recipe.schedule);
-    json["approximations"] = built->recipe.choice.approximations;
+  if (problem != nullptr) json["problem"] = to_json(*problem);
+  if (const GeneratedKernel* kernel = input.generated()) {
+    json["kernel"] = kernels::to_json(kernel->built.recipe.choice.pinned());
+    json["schedule"] = scheduler::to_json(kernel->built.recipe.schedule);
+    json["approximations"] = kernel->built.recipe.choice.approximations;
   }
   json["launches"] = Json::array();
   for (std::size_t i = 0; i < gpu.launches.size(); ++i) {
-    json["launches"].push_back(launch_json(gpu.launches[i], simulation.input.job.launches[i]));
+    json["launches"].push_back(launch_json(gpu.launches[i], input.job.launches[i]));
   }
 }
 
@@ -163,24 +167,64 @@ void add_profile(Json& json, const Simulation& simulation) {
 
 }  // namespace
 
-Json report_json(const Simulation& simulation, const std::optional<workflows::Advice>& advice) {
+std::string simulation_json(const Simulation& simulation, const std::optional<Advice>& advice) {
+  const auto occupancy = simulation.occupancy();
+  const auto resources = simulation.resources();
   Json json = {{"device", simulation.input.device.name()},
                {"cycles", simulation.cycles},
                {"clock_mhz", simulation.clock_mhz},
                {"time_us", nullptr},
                {"loop", loop_json(simulation)},
                {"stalls", causes_json(simulation.profile.stalls)},
-               {"occupancy", simulation.occupancy ? occupancy_json(*simulation.occupancy) : Json()},
-               {"resources", simulation.resources ? resources_json(*simulation.resources) : Json()},
+               {"occupancy", occupancy ? occupancy_json(*occupancy) : Json()},
+               {"resources", resources ? resources_json(*resources) : Json()},
                {"assumptions", simulation.assumptions},
                {"warnings", simulation.input.warnings},
                {"advice", nullptr}};
   if (advice)
     json["advice"] = {
         {"change", advice->change}, {"reason", advice->reason}, {"gain", or_null(advice->gain)}};
-  if (simulation.gpu) add_gpu(json, simulation);
+  if (const GpuRun* gpu = simulation.gpu()) add_gpu(json, simulation.input, *gpu);
   if (simulation.run.program) add_profile(json, simulation);
-  return json;
+  return result_text(json);
 }
 
-}  // namespace wavesim::cli
+std::string sweep_json(const Sweep& sweep) {
+  Json points = Json::array();
+  for (const SweepPoint& point : sweep.points) {
+    Json& json = points.emplace_back(Json{{"values", point.values}});
+    for (const SweepFigure& figure : figures_of(point)) json[figure.name] = or_null(figure.value);
+    if (!point.fault.empty()) json["error"] = point.fault;
+  }
+  return result_text({{"keys", sweep.keys}, {"points", points}});
+}
+
+std::string predictions_json(const std::vector<Case>& rows,
+                             const std::vector<std::optional<Prediction>>& predictions) {
+  Json list = Json::array();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const timings::Timing& row = rows[i].row;
+    Json& entry = list.emplace_back(Json{{"line", row.line},
+                                         {"problem", problem_label(rows[i])},
+                                         {"device", row_device_json(rows[i])},
+                                         {"time_us", nullptr}});
+    if (!predictions[i]) {
+      add_row_fault(entry, row);
+      continue;
+    }
+    const sim::GpuResult& gpu = predictions[i]->gpu;
+    entry.update({{"time_us", gpu.time_us},
+                  {"cycles", gpu.cycles},
+                  {"clock_mhz", gpu.clock_mhz},
+                  {"approximations", predictions[i]->approximations}});
+  }
+  Json json = row_devices_json(rows);
+  json["rows"] = std::move(list);
+  return result_text(json);
+}
+
+std::string kernel_names_json(const std::vector<std::string>& names) {
+  return result_text({{"kernels", names}});
+}
+
+}  // namespace wavesim::workflows
