@@ -15,6 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wextra-semi -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)  # In a unity build, GCC takes every source for a header.
+  add_compile_options(--param=ggc-min-heapsize=1000000)  # Below 1 GB, collecting GCC's garbage only takes time.
   if(CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
     add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms inside std::string
   endif()
@@ -28,6 +29,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 REQUIRED COMPONENTS filesystem)
+
+wavesim_precompile(wavesim_standard_headers)
 
 # A folder uses only those before it.
 foreach(folder IN ITEMS support isa models traces sim scheduler kernels workflows viewer cli mpi)

@@ -56,7 +56,7 @@ std::string signed_percent(double share) { return fmt::format("{:+.1f}%", 100 * 
 
 std::string whole(double value) {
   std::string digits = fmt::format("{:.0f}", std::abs(value));
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
   return value <= -0.5 ? "-" + digits : digits;
 }
 

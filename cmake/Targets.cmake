@@ -34,8 +34,19 @@ function(wavesim_folder folder)
   add_custom_target(wavesim_${name}_includes DEPENDS ${stamp})
   add_dependencies(wavesim_includes wavesim_${name}_includes)
   wavesim_unity(wavesim_${name} ${sources})
+  target_precompile_headers(wavesim_${name} REUSE_FROM wavesim_standard_headers)
 endfunction()
 add_custom_target(wavesim_includes ALL)
+
+# wavesim_precompile(TARGET HEADER...): precompiles the library headers that most sources include, and any others given.
+function(wavesim_precompile target)
+  file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
+  add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(
+    ${target} PRIVATE <fmt/core.h> <algorithm> <array> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex>
+    <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <variant> <vector> ${ARGN})
+endfunction()
 
 # wavesim_unity(TARGET SOURCE...): compiles the sources of a folder a few at a time, so that they share the work on their
 # headers while an edit still rebuilds little. Names that are private to a file must therefore differ within a folder.
@@ -43,7 +54,7 @@ function(wavesim_unity target)
   if(NOT WAVESIM_UNITY)
     return()
   endif()
-  set(most_bytes 48000)
+  set(most_bytes 64000)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS ARGN)
@@ -72,4 +83,9 @@ function(wavesim_embed target function)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# wavesim_cold(TARGET): says that little of a run's time is spent in the target, so that it can compile faster.
+function(wavesim_cold target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "isa/analysis/hazards.h"
 #include "models/instruction_cost.h"
 #include "models/lds_phases.h"
 #include "scheduler/split_writes.h"
@@ -62,14 +61,6 @@ Cost cost_of(const Operation& operation, int parts, const models::Device& device
     cost.issue += issue;
   }
   return cost;
-}
-
-MfmaHazards mfma_hazards(const isa::Instruction& mfma, isa::Target target) {
-  const isa::Instruction writes_input("v_mov_b32", {mfma.operand[1][0], 0});
-  const isa::Instruction reads_result("v_mov_b32", {isa::vgpr(0), mfma.operand[0][0]});
-  return {.before = isa::wait_states_between(writes_input, mfma, target) * kIssueCycles,
-          .after = isa::wait_states_between(mfma, reads_result, target) * kIssueCycles -
-                   isa::mfma_of(mfma, target).cycles};
 }
 
 }  // namespace wavesim::scheduler

@@ -32,12 +32,4 @@ using isa::kIssueCycles;
 /// For a write that is split into several `parts`, this is the cost of one of them.
 Cost cost_of(const Operation& operation, int parts, const models::Device& device, int waves);
 
-/// The cycles of the nops that the hazard rules would put between an MFMA and vector work that depends on it.
-struct MfmaHazards {
-  int before = 0;  ///< from the VALU's write of an input to the MFMA
-  int after = 0;   ///< from the MFMA's end on the matrix core to a read of its result
-};
-
-MfmaHazards mfma_hazards(const isa::Instruction& mfma, isa::Target target);
-
 }  // namespace wavesim::scheduler

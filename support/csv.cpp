@@ -45,8 +45,8 @@ std::vector<CsvRecord> parse_csv(std::string_view text, char separator, int firs
   for (const std::string_view line : split(text, '\n')) {
     if (collector.current.line == 0) collector.current.line = number;
     collector.record_ended = false;
-    for (const std::string_view piece : {line, std::string_view("\n")}) {
-      csv_parse(&parser, piece.data(), piece.size(), add_cell, end_record, &collector);
+    for (const std::string_view part : {line, std::string_view("\n")}) {
+      csv_parse(&parser, part.data(), part.size(), add_cell, end_record, &collector);
     }
     ++number;
   }

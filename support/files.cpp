@@ -67,7 +67,7 @@ fs::path make_folder_in(const fs::path& parent) {
 }  // namespace
 
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
-  constexpr std::uintmax_t kPieceBytes = 1 << 16;
+  constexpr std::uintmax_t kChunkBytes = 1 << 16;
   const auto cannot_read = [&] {
     fail("{}: cannot be read: {}; check the path", path.string(), std::strerror(errno));
   };
@@ -80,10 +80,10 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
   const std::uintmax_t expected = fs::is_regular_file(path) ? fs::file_size(path) : 0;
   require_within_limit(expected);
   std::string bytes;
-  for (std::uintmax_t piece = expected + 1; file; piece = kPieceBytes) {
+  for (std::uintmax_t chunk = expected + 1; file; chunk = kChunkBytes) {
     const std::size_t have = bytes.size();
-    bytes.resize(have + piece);
-    file.read(bytes.data() + have, static_cast<std::streamsize>(piece));
+    bytes.resize(have + chunk);
+    file.read(bytes.data() + have, static_cast<std::streamsize>(chunk));
     bytes.resize(have + file.gcount());
     require_within_limit(bytes.size());
   }

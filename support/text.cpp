@@ -52,18 +52,18 @@ std::string to_lower(std::string_view text) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  pieces.reserve(std::ranges::count(text, separator) + 1);
+  std::vector<std::string_view> parts;
+  parts.reserve(std::ranges::count(text, separator) + 1);
   for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
-    pieces.push_back(text.substr(0, end));
+    parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
   }
-  pieces.push_back(text);
-  return pieces;
+  parts.push_back(text);
+  return parts;
 }
 
-std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  return fmt::to_string(fmt::join(pieces, separator));
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text, int base) {

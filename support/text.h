@@ -14,9 +14,9 @@ constexpr bool contains(std::string_view text, std::string_view part) { return t
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 
-/// The pieces between separators, empty ones included.
+/// The parts between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
-std::string join(std::span<const std::string> pieces, std::string_view separator);
+std::string join(std::span<const std::string> parts, std::string_view separator);
 
 /// The whole text as a number, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);

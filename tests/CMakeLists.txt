@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_compile_options(-O0)  # The work is in the libraries; this halves the build.
+wavesim_precompile(test_headers <gmock/gmock.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+
 # wavesim_test(FOLDER LAYER...): one test program from the sources in FOLDER, run from the project's root.
 function(wavesim_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -12,7 +16,7 @@ function(wavesim_test folder)
   list(TRANSFORM ARGN PREPEND wavesim_)
   target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -O0)  # The work is in the libraries; this halves the build.
+  target_precompile_headers(${name} REUSE_FROM test_headers)
   wavesim_unity(${name} ${sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -105,7 +105,7 @@ class Exporter {
     }
     for (const Skip& skip : wave.skips) {
       if (skip.before_issue >= kept) continue;
-      add(R"("ph":"i","s":"t","ts":{},"name":"{} like trips left out, {} cycles")",
+      add(R"("ph":"i","s":"t","ts":{},"name":"{} iterations fast-forwarded, {} cycles")",
           ready_at(wave, skip.before_issue) - zero, skip.iterations, skip.cycles);
     }
   }

@@ -36,9 +36,9 @@ struct LoopComparison {
   int iterations = 0;
   int stall_free_iterations = 0;  ///< in which no wave of the compute unit stalled long on memory
   double simulated_cycles = 0, measured_cycles = 0;
-  std::optional<double> stall_free_cycles,
-      waiting_cycles;  ///< measured, in the calm iterations and in the others
-  /// Simulated over calm cycles, minus one. Absent if too few iterations were calm to judge the core by.
+  std::optional<double> stall_free_cycles;  ///< the measured median of those iterations
+  std::optional<double> waiting_cycles;     ///< the measured median of the others
+  /// Simulated over stall-free cycles, minus one. It is absent if too few iterations were free of stalls.
   std::optional<double> error;
   GapComparisons gaps;  ///< of all iterations
 };

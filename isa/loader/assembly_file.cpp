@@ -34,8 +34,8 @@ std::string_view first_word_after_labels(std::string_view line) {
 
 /// The last string in double quotes.
 std::string_view last_quoted(std::string_view line) {
-  const std::vector<std::string_view> pieces = split(line, '"');
-  return pieces.size() < 3 ? "" : pieces[pieces.size() - 2];
+  const std::vector<std::string_view> parts = split(line, '"');
+  return parts.size() < 3 ? "" : parts[parts.size() - 2];
 }
 
 /// The assembler would take these for comments, and so assemble both sides of an #if. Real comments start

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <regex>
 
 #include "support/error.h"
+#include "support/regex.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
@@ -16,12 +16,12 @@ constexpr std::array<std::string_view, 6> kWithValue = {"-D", "-U", "-I", "-isys
 /// Longer text is no option, and could overflow the stack of std::regex.
 constexpr std::size_t kLongestOption = 200;
 
-bool matches(const std::string& text, const std::regex& pattern) {
-  return text.size() <= kLongestOption && std::regex_match(text, pattern);
+bool matches(const std::string& text, const Regex& pattern) {
+  return text.size() <= kLongestOption && pattern.matches(text);
 }
 
 bool is_allowed_switch(const std::string& flag) {
-  static const std::regex kAllowed(
+  static const Regex kAllowed(
       R"(-O([0-3sz]|fast)?|-std=(c|gnu)\+\+\w\w|-w|-W[a-z][-+=\w]+|--gpu-max-threads-per-block=\d+|)"
       R"(-f(no-)?(fast-math|finite-math-only|unsafe-math-optimizations|associative-math|reciprocal-math|)"
       R"(approx-func|signed-zeros|honor-nans|honor-infinities|math-errno|trapping-math|unroll-loops|vectorize|)"
@@ -34,17 +34,17 @@ bool is_allowed_switch(const std::string& flag) {
 }
 
 bool is_allowed_for_llvm(const std::string& option) {
-  static const std::regex kTuning(
+  static const Regex kTuning(
       R"(--?(amdgpu-[-a-z0-9]+|unroll-[-a-z]+|pragma-unroll-threshold|inline-threshold|enable-(post-)?misched|)"
       R"(lsr-drop-solution|greedy-[-a-z]+)(=[-\w]+)?)");
-  static const std::regex kOutput(".*(print|dump|file|path|module-splitting).*");
+  static const Regex kOutput(".*(print|dump|file|path|module-splitting).*");
   return matches(option, kTuning) && !matches(option, kOutput);
 }
 
 /// Clang reads further options from any word that starts with '@', so no value may.
 void add_with_value(std::string_view option, const std::string& value, const fs::path& folder,
                     std::vector<std::string>& checked) {
-  static const std::regex kName(R"([A-Za-z_]\w*)");
+  static const Regex kName(R"([A-Za-z_]\w*)");
   if (value.empty()) fail("{} has no value; give one", option);
   if (option == "-mllvm") {
     if (!is_allowed_for_llvm(value))

@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <regex>
 
 #include "isa/loader/llvm.h"
 #include "isa/loader/rocm.h"
@@ -10,6 +9,7 @@
 #include "support/embedded.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/regex.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
@@ -85,7 +85,7 @@ class Compilation {
     Flags prelude = {"-fdeclspec", "-include", folder_.path() / "runtime.hip"};
     if (!rocm_.headers) {
       prelude.emplace_back("-DWAVESIM_OWN_VECTORS");
-    } else if (std::regex_search(text_, std::regex("(char|short|int|long|float|double)[1-4]\\b"))) {
+    } else if (Regex("(char|short|int|long|float|double)[1-4]\\b").find(text_)) {
       prelude = prelude + Flags{"-DWAVESIM_HIP_VECTORS", "-isystem", *rocm_.headers};
     }
     if (auto output = attempt(bare + prelude)) return output;
@@ -115,7 +115,7 @@ class Compilation {
     // As under nvcc, a file need not include the runtime's header.
     if (!includes_hip_ || (!contains(text_, "hip/hip_runtime.h") && !contains(error_, kNotFound))) {
       Flags implied = {"-include", "hip/hip_runtime.h"};
-      if (std::regex_search(text_, std::regex(R"(\b(__)?half2?\b|2half)")))
+      if (Regex(R"(\b(__)?half2?\b|2half)").find(text_))
         implied = implied + Flags{"-include", "hip/hip_fp16.h"};
       if (contains(text_, "__hip_bfloat16")) implied = implied + Flags{"-include", "hip/hip_bf16.h"};
       if (auto output = attempt(headers + implied)) return std::move(*output);
@@ -125,11 +125,10 @@ class Compilation {
 
   [[noreturn]] void explain_failure() {
     boost::replace_all(error_, (folder_.path() / "include").string(), rocm_.headers->string());
-    if (std::smatch header;
-        std::regex_search(error_, header, std::regex(R"('(hip/[\w/.]+)' file not found)"))) {
+    if (const auto header = Regex(R"('(hip/[\w/.]+)' file not found)").find(error_, 1)) {
       throw ToolError(fmt::format(
           "{}: needs {}, which the HIP headers in {} lack; install a newer ROCm, or set ROCM_PATH to one",
-          source_.string(), header.str(1), rocm_.headers->string()));
+          source_.string(), *header, rocm_.headers->string()));
     }
     if (contains(error_, kNotFound)) fail("{}; name its folder with -I, or in a launch's `flags`", error_);
     fail("{}\n{} was compiled with the HIP headers in {}", error_, source_.string(), rocm_.headers->string());

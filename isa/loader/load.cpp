@@ -7,7 +7,6 @@
 #include <functional>
 #include <future>
 #include <memory>
-#include <regex>
 #include <utility>
 
 #include "isa/analysis/control_flow.h"
@@ -19,6 +18,7 @@
 #include "isa/text/text.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/regex.h"
 #include "support/text.h"
 
 namespace wavesim::isa {
@@ -226,12 +226,8 @@ std::vector<std::size_t> matching(const std::vector<std::string>& names, const s
     return where([](const std::string&) { return true; });
   if (auto exact = where([&](const std::string& name) { return name == pattern; }); !exact.empty())
     return exact;
-  try {
-    const std::regex expression(pattern);
-    return where([&](const std::string& name) { return std::regex_search(name, expression); });
-  } catch (const std::regex_error&) {
-    fail("'{}' is not a regular expression; put a backslash before each bracket of a name", pattern);
-  }
+  const Regex expression(pattern);
+  return where([&](const std::string& name) { return expression.find(name).has_value(); });
 }
 
 std::size_t choose_kernel(const std::vector<std::string>& names, const std::string& pattern) {

@@ -15,7 +15,7 @@ using Limits = std::numeric_limits<float>;
 constexpr int kWaves = 4;
 constexpr int kPerLane = kRowAlignment;
 constexpr int kPerLoad = kWidestAccess / 4;
-constexpr int kPiece = isa::kLanes * kPerLane;
+constexpr int kChunk = isa::kLanes * kPerLane;
 
 class SoftmaxKernel {
  public:
@@ -65,17 +65,17 @@ class SoftmaxKernel {
     b_.emit("v_mov_b32", {sum_, 0});
   }
 
-  /// Loads the piece that lies `ahead` pieces after `column_`.
+  /// Loads the chunk that lies `ahead` chunks after `column_`.
   void load(int ahead) {
     b_.emit("v_mul_u32_u24", {offset_, 4, column_});
     for (int i = 0; i < kPerLane; i += kPerLoad)
-      b_.emit(in_.load(kWidestAccess, loaded_.slice(i, kPerLoad), offset_)).offset(4 * (ahead * kPiece + i));
+      b_.emit(in_.load(kWidestAccess, loaded_.slice(i, kPerLoad), offset_)).offset(4 * (ahead * kChunk + i));
   }
 
-  /// Runs `use` at least once, on each piece of the row below column `end`.
-  /// The piece's scaled scores are then in `values_`, and the next piece is on its way.
+  /// Runs `use` at least once, on each chunk of the row below column `end`.
+  /// The chunk's scaled scores are then in `values_`, and the next chunk is on its way.
   template <typename Use>
-  void for_each_piece(Operand end, const Use& use) {
+  void for_each_chunk(Operand end, const Use& use) {
     const auto temporaries = b_.scope();
     const Operand first = b_.scalar("s_mov_b32", 0), shown = b_.sgpr(2 * kPerLane);
     const scheduler::Label again = b_.label();
@@ -90,7 +90,7 @@ class SoftmaxKernel {
     for (int i = 0; i < kPerLane; ++i)
       b_.emit("v_cndmask_b32", {values_[i], hidden_score_, values_[i], shown.slice(2 * i, 2)});
     use();
-    b_.emit("s_add_u32", {first, first, kPiece});
+    b_.emit("s_add_u32", {first, first, kChunk});
     b_.branch_if("s_cmp_lt_u32", first, end, again);
   }
 
@@ -109,7 +109,7 @@ class SoftmaxKernel {
 
   void gather() {
     b_.note("maximum and sum");
-    for_each_piece(visible_, [&] {
+    for_each_chunk(visible_, [&] {
       for (int i = 0; i < kPerLane; i += 2)
         b_.emit("v_max3_f32", {other_, i == 0 ? maximum_ : other_, values_[i], values_[i + 1]});
       raise_maximum();
@@ -141,7 +141,7 @@ class SoftmaxKernel {
   void write() {
     b_.note("probabilities");
     const Packer packer(b_, variant_.type);
-    for_each_piece(pitch_, [&] {
+    for_each_chunk(pitch_, [&] {
       exponentiate();
       for (int i = 0; i < kPerLane; ++i) b_.emit("v_mul_f32", {values_[i], values_[i], sum_});
       packer.pack_in_place(b_, values_);

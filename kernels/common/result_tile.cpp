@@ -112,9 +112,9 @@ void store_cells(Builder& b, const MatrixTile& tile, ThreadPlace place, std::spa
   const Operand scratch = size == 1 ? b.vgpr() : isa::kOff;
   by_width(b, tile, width, [&](int count) {
     offsets.for_each(cells, count, [&](int index, Operand offset, int immediate) {
-      const StoreData piece = store_data(data, index * size, count * size, scratch);
-      b.append(piece.preparation);
-      b.emit(tile.buffer.store(count * size, piece.registers, offset, piece.high_half)).offset(immediate);
+      const StoreData stored = store_data(data, index * size, count * size, scratch);
+      b.append(stored.preparation);
+      b.emit(tile.buffer.store(count * size, stored.registers, offset, stored.high_half)).offset(immediate);
     });
   });
 }
@@ -126,7 +126,7 @@ Operand load_cells(Builder& b, const MatrixTile& tile, ThreadPlace place, std::s
   const auto temporaries = b.scope();
   CellOffsets offsets(b, tile, place);
   by_width(b, tile, width, [&](int count) {
-    const auto pieces = b.scope();
+    const auto stores = b.scope();
     Statements merges;  // Held back until all the loads are on their way.
     offsets.for_each(cells, count, [&](int index, Operand offset, int immediate) {
       const int byte = index * size;

@@ -189,11 +189,11 @@ Operations TileMover::global_reads(int stage) const {
 }
 
 Statements TileMover::write(int iteration, int index, Operand data) const {
-  StoreData piece = store_data(data, index % writes_per_load() * write_bytes_, write_bytes_, scratch_);
+  StoreData stored = store_data(data, index % writes_per_load() * write_bytes_, write_bytes_, scratch_);
   const LdsPlace place = write_addresses_.at(iteration % spec_.lds_buffers, index);
-  piece.preparation.push_back(
-      {lds_write(write_bytes_, piece.registers, place, piece.high_half), region(iteration)});
-  return std::move(piece.preparation);
+  stored.preparation.push_back(
+      {lds_write(write_bytes_, stored.registers, place, stored.high_half), region(iteration)});
+  return std::move(stored.preparation);
 }
 
 Operations TileMover::lds_writes(int stage) const {

@@ -13,8 +13,8 @@ std::span<const EmbeddedFile> embedded_files();
 std::string fill_template(std::string_view file, const Blanks& blanks) {
   std::string text;
   bool is_key = false;
-  for (const auto piece : split(std::ranges::find(embedded_files(), file, &EmbeddedFile::name)->text, '@')) {
-    text += is_key ? std::string_view(blanks.at(std::string(piece))) : piece;
+  for (const auto part : split(std::ranges::find(embedded_files(), file, &EmbeddedFile::name)->text, '@')) {
+    text += is_key ? std::string_view(blanks.at(std::string(part))) : part;
     is_key = !is_key;
   }
   return text;

@@ -14,6 +14,9 @@ namespace {
 // These two are allowances for what depends on other waves and on the caches, which a plan cannot know.
 constexpr int kBarrierCycles = 12;
 constexpr int kLoadLatency = 300;  ///< about that of an L2 hit
+// The plan leaves this many cycles between an MFMA and dependent vector work, so that few nops are needed.
+// The nops themselves come later, from the hazard rules.
+constexpr int kRoomBeforeMfma = 8, kRoomAfterMfma = 12;
 
 /// A resource whose users take turns. A backward sweep counts in negated time from the end of the pass.
 class Turns {
@@ -67,13 +70,11 @@ double Timetable::latency(const Edge& edge) const {
   if (edge.kind != Edge::Kind::value) return 0;
   if (from.on(Resource::lds) > 0) return tuning_.lds_latency;
   if (graph_.is(edge.from, Role::mfma))
-    return graph_.is(edge.to, Role::mfma) ? 0 : from.on(Resource::matrix) + hazards_.after;
-  return graph_.is(edge.from, Role::vector) && graph_.is(edge.to, Role::mfma) ? hazards_.before : 0;
+    return graph_.is(edge.to, Role::mfma) ? 0 : from.on(Resource::matrix) + kRoomAfterMfma;
+  return graph_.is(edge.from, Role::vector) && graph_.is(edge.to, Role::mfma) ? kRoomBeforeMfma : 0;
 }
 
 void Timetable::set_costs(const PolicyInput& input) {
-  if (const isa::Instruction* mfma = graph_.first_mfma())
-    hazards_ = mfma_hazards(*mfma, input.device.target());
   int shadow = 0;
   for (int vertex = 0; vertex < graph_.vertices(); ++vertex) {
     Cost& cost = entries_[vertex].cost;

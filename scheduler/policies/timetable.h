@@ -39,7 +39,6 @@ class Timetable {
   const Graph& graph_;
   ListTuning tuning_;
   std::vector<Entry> entries_;
-  MfmaHazards hazards_;
   double period_ = 0;
   double stretch_ = 1;
   double filler_stretch_ = 1;  ///< cycles that pass for each cycle of issue beside the MFMAs

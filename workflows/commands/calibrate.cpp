@@ -120,7 +120,7 @@ std::pair<std::vector<Row>, std::vector<Row>> split_by_problem(std::vector<Row> 
     const std::optional<kernels::Problem>& problem = row.entry->config->problem;
     const std::string key = problem ? kernels::describe(*problem) : std::to_string(ordinals.size());
     const std::size_t ordinal = ordinals.emplace(key, ordinals.size()).first->second;
-    // Each probe is there for a parameter of its own, and so is a rare row with a measured clock.
+    // Each microbenchmark is there for a parameter of its own, and so is a rare row with a measured clock.
     const bool needed =
         (problem && kernels::isolates_parameter(*problem)) || (few_clocks && row.clock_was_free);
     (ordinal % kHeldOutEvery == 2 && !needed ? parts.second : parts.first).push_back(row);
@@ -191,8 +191,8 @@ models::Device with_fitted(const models::Device& device, std::span<FittedParamet
   return device.with(changes);
 }
 
-void judge(const Evidence& evidence, const models::Device& before, const models::Device& after,
-           std::optional<ErrorChange>& rows, std::optional<ErrorChange>& traces) {
+void measure_errors(const Evidence& evidence, const models::Device& before, const models::Device& after,
+                    std::optional<ErrorChange>& rows, std::optional<ErrorChange>& traces) {
   const Evaluation first(evidence, before), last(evidence, after);
   if (!evidence.timed.empty())
     rows = {static_cast<int>(evidence.timed.size()), *first.time_error(before), *last.time_error(after)};
@@ -262,8 +262,8 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
                            .parameters = fit_parameters(fitted, device, settings, request.progress)};
   result.device = with_fitted(device, result.parameters,
                               data.size() <= 2 ? join(data, " and ") : fmt::format("{} files", data.size()));
-  judge(fitted, device, result.device, result.rows.fitted, result.traces.fitted);
-  judge(held_out, device, result.device, result.rows.held_out, result.traces.held_out);
+  measure_errors(fitted, device, result.device, result.rows.fitted, result.traces.fitted);
+  measure_errors(held_out, device, result.device, result.rows.held_out, result.traces.held_out);
   if (is_trial) {
     result.device = result.device.with(models::Calibration{});
   } else if (!rows.empty()) {

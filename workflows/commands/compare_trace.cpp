@@ -22,7 +22,7 @@ using traces::Run;
 
 /// A full memory queue alone holds an instruction for less than this.
 constexpr Cycle kLongStall = 128;
-constexpr int kFewestCalmIterations = 20;
+constexpr int kFewestStallFreeIterations = 20;
 
 /// Issues [begin, end) of one wave, which are the same in the measured and the simulated run.
 struct Stretch {
@@ -153,21 +153,21 @@ double total_cycles(const Run& run) {
 
 LoopComparison compare_loop(const Run& measured, const Run& simulated, const MemoryStalls& stalls,
                             std::span<const Stretch> iterations) {
-  std::vector<Stretch> calm, waiting;
+  std::vector<Stretch> stall_free, waiting;
   Cycle cycles = 0;
   for (const Stretch& iteration : iterations) {
-    (stalls.disturb(iteration) ? waiting : calm).push_back(iteration);
+    (stalls.disturb(iteration) ? waiting : stall_free).push_back(iteration);
     cycles += cycles_of(measured, iteration);
   }
   LoopComparison loop = {.share = static_cast<double>(cycles) / std::max(total_cycles(measured), 1.0),
                          .iterations = static_cast<int>(iterations.size()),
-                         .stall_free_iterations = static_cast<int>(calm.size()),
+                         .stall_free_iterations = static_cast<int>(stall_free.size()),
                          .simulated_cycles = *median_cycles(simulated, iterations),
                          .measured_cycles = *median_cycles(measured, iterations),
-                         .stall_free_cycles = median_cycles(measured, calm),
+                         .stall_free_cycles = median_cycles(measured, stall_free),
                          .waiting_cycles = median_cycles(measured, waiting),
                          .gaps = compare_gaps(measured, simulated, iterations, iterations.size())};
-  if (loop.stall_free_iterations >= kFewestCalmIterations && *loop.stall_free_cycles > 0) {
+  if (loop.stall_free_iterations >= kFewestStallFreeIterations && *loop.stall_free_cycles > 0) {
     loop.error = loop.simulated_cycles / *loop.stall_free_cycles - 1;
   }
   return loop;

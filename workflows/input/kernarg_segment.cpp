@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
-#include <regex>
 #include <utility>
 
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/regex.h"
 #include "support/text.h"
 
 namespace wavesim::workflows {
@@ -29,10 +29,10 @@ bool is_pointer(const isa::Argument& argument) { return argument.kind == "global
 /// there only members such as "_pad1", "_p0" and "padding[3]" count.
 bool is_padding(const std::string& path, bool in_source) {
   constexpr std::size_t kLongest = 200;
-  static const std::regex kListed(R"(_*pad(ding)?_?\d*)", std::regex::icase);
-  static const std::regex kMember(R"(\.(_+(p|pad|padding)_?\d*\b|pad(ding)?_?\d*\[))");
+  static const Regex kListed(R"(_*pad(ding)?_?\d*)", /*any_case=*/true);
+  static const Regex kMember(R"(\.(_+(p|pad|padding)_?\d*\b|pad(ding)?_?\d*\[))");
   if (path.size() > kLongest) return false;
-  return in_source ? std::regex_search(path, kMember) : std::regex_match(path, kListed);
+  return in_source ? kMember.find(path).has_value() : kListed.matches(path);
 }
 
 /// Whether the declarations and the metadata describe the same arguments. A hand-written kernel may have a

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <regex>
 
 #include "kernels/tensile_name.h"
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/regex.h"
 
 namespace wavesim::workflows {
 
@@ -121,18 +121,15 @@ void match_by_shape(Timing& row, const kernels::TensileName& name, const std::ve
 /// The rows of Tensile GEMMs. Any other kernel is skipped, unless the request's config stands for it.
 std::vector<Gemm> find_gemms(std::vector<Timing>& rows, const TableRequest& request,
                              bool config_has_problem) {
-  std::regex pattern;
-  try {
-    pattern = request.kernel_pattern.empty() ? std::string("^wavesim_") : request.kernel_pattern;
-  } catch (const std::regex_error& error) {
-    fail("--match {}: {}; write a regular expression", request.kernel_pattern, error.what());
-  }
+  const Regex pattern = at_place("--match", [&] {
+    return Regex(request.kernel_pattern.empty() ? "^wavesim_" : request.kernel_pattern);
+  });
   constexpr std::size_t kMostMatched = 2000;  // std::regex recurses by character
   std::vector<Gemm> gemms;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     Timing& row = rows[i];
     if (!row.fault.empty() || !row.skipped.empty()) continue;
-    if (config_has_problem && std::regex_search(row.kernel.substr(0, kMostMatched), pattern)) continue;
+    if (config_has_problem && pattern.find(row.kernel.substr(0, kMostMatched))) continue;
     if (!kernels::is_tensile_gemm(row.kernel)) {
       row.skipped = "not a Tensile GEMM";
       continue;
