@@ -35,6 +35,9 @@ struct Descriptor {
   int work_item_axes = 1;
   std::vector<Argument> arguments;
   std::optional<Spills> spills;  ///< absent if the metadata does not count them
+  /// What the file's descriptor says that cannot be so. Unless this is empty, the fields above are those that
+  /// the compiler must have meant, and a GPU would not run the kernel properly.
+  std::string damage;
 };
 
 /// Where an instruction came from. Zero and empty mean unknown.

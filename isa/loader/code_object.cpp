@@ -13,6 +13,7 @@
 #include "isa/loader/llvm.h"
 #include "isa/tables/features.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace wavesim::isa {
 namespace {
@@ -43,8 +44,7 @@ int checked_size(std::uint64_t bytes) {
 }
 
 /// Enabled values are packed from s0: first the user SGPRs, then those that the dispatcher sets.
-/// Returns the first SGPR that gets no value.
-int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
+void assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
   int next = 0;
   const auto take = [&](int enabled, int count) {
     return enabled != 0 ? std::exchange(next, next + count) : -1;
@@ -62,14 +62,30 @@ int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& desc
   descriptor.preload_sgpr = take(descriptor.preload_dwords, descriptor.preload_dwords);
   if (next > 32) damaged("a kernel's user SGPRs");
 
-  const int user_end = std::exchange(next, field(raw.rsrc2, 1, 5));
-  const bool leaves_gap = user_end < next;
+  // A compiler counts just the user SGPRs that it enables, and always asks for the first workgroup id.
+  const int user_count = field(raw.rsrc2, 1, 5);
+  if (descriptor.damage.empty() && user_count > next && field(raw.rsrc2, 7) == 0)
+    descriptor.damage =
+        fmt::format("it counts {} user SGPRs, yet enables {} and no workgroup id", user_count, next);
+  const bool sound = descriptor.damage.empty();
+  if (sound) next = user_count;
   for (int axis = 0; axis < 3; ++axis)
-    descriptor.workgroup_id_sgpr[axis] = take(field(raw.rsrc2, 7 + axis), 1);
+    descriptor.workgroup_id_sgpr[axis] = take(!sound && axis == 0 ? 1 : field(raw.rsrc2, 7 + axis), 1);
   take(field(raw.rsrc2, 10), 1);  // workgroup information
   if (!feature::kArchitectedFlatScratch.on(target))
     descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
-  return leaves_gap ? user_end : next;
+}
+
+/// What no assembler writes, but a patch of the binary can leave behind.
+std::string damage_of(const RawDescriptor& raw, Target target) {
+  const int granted = 8 * (field(raw.rsrc1, 0, 6) + 1), first_agpr = 4 * (field(raw.rsrc3, 0, 6) + 1);
+  if (feature::kUnifiedRegisterFile.on(target) && first_agpr > granted)
+    return fmt::format("it grants {} vector registers in all, yet counts {} VGPRs among them", granted,
+                       first_agpr);
+  constexpr std::uint32_t kSetByDispatcher = 0x03500c00;  // priority, privilege, debugging and bulky
+  if ((raw.rsrc1 & kSetByDispatcher) != 0)
+    return fmt::format("its COMPUTE_PGM_RSRC1, {:#x}, has bits set that must be 0", raw.rsrc1);
+  return {};
 }
 
 Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
@@ -85,19 +101,10 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
     descriptor.agprs = 8 * granules - descriptor.vgprs;
   }
   descriptor.sgprs = 8 * (field(raw.rsrc1, 6, 4) + 1);
+  descriptor.damage = damage_of(raw, target);
+  assign_entry_sgprs(raw, target, descriptor);
+  if (!descriptor.damage.empty()) descriptor.vgprs = 0;  // Only the metadata can tell.
   return descriptor;
-}
-
-/// What no assembler writes, but a patch of the binary can leave behind.
-std::string damage_of(const RawDescriptor& raw, Target target) {
-  const int granted = 8 * (field(raw.rsrc1, 0, 6) + 1), first_agpr = 4 * (field(raw.rsrc3, 0, 6) + 1);
-  if (feature::kUnifiedRegisterFile.on(target) && first_agpr > granted)
-    return fmt::format("it grants {} vector registers in all, yet counts {} VGPRs among them", granted,
-                       first_agpr);
-  constexpr std::uint32_t kSetByDispatcher = 0x03500c00;  // priority, privilege, debugging and bulky
-  if ((raw.rsrc1 & kSetByDispatcher) != 0)
-    return fmt::format("its COMPUTE_PGM_RSRC1, {:#x}, has bits set that must be 0", raw.rsrc1);
-  return {};
 }
 
 /// The library's reader recurses without a limit, so deep nesting has to be refused before it builds
@@ -133,7 +140,7 @@ nlohmann::json parse_metadata(std::string_view bytes) {
   return nlohmann::json::from_msgpack(bytes, /*strict=*/false);
 }
 
-void apply_metadata(const nlohmann::json& kernel, Descriptor& descriptor) {
+void apply_metadata(const nlohmann::json& kernel, Target target, Descriptor& descriptor) {
   const auto size = [](const nlohmann::json& object, const char* key, int absent) {
     return checked_size(object.value<std::uint64_t>(key, absent));
   };
@@ -141,6 +148,13 @@ void apply_metadata(const nlohmann::json& kernel, Descriptor& descriptor) {
   descriptor.kernarg_bytes = std::max(descriptor.kernarg_bytes, size(kernel, ".kernarg_segment_size", 0));
   if (kernel.contains(".vgpr_spill_count") || kernel.contains(".sgpr_spill_count"))
     descriptor.spills = {size(kernel, ".vgpr_spill_count", 0), size(kernel, ".sgpr_spill_count", 0)};
+  if (!descriptor.damage.empty()) {
+    const int all = size(kernel, ".vgpr_count", 0);
+    descriptor.agprs = size(kernel, ".agpr_count", 0);
+    descriptor.vgprs = feature::kUnifiedRegisterFile.on(target) ? round_up(all, 8) - descriptor.agprs : all;
+    descriptor.sgprs = size(kernel, ".sgpr_count", 0);
+    if (std::max(descriptor.vgprs, descriptor.agprs) > 256 || descriptor.vgprs < 0) damaged("its metadata");
+  }
   for (const nlohmann::json& argument : kernel.value(".args", nlohmann::json::array())) {
     descriptor.arguments.push_back({argument.value(".name", ""), argument.value(".value_kind", ""),
                                     size(argument, ".offset", 0), size(argument, ".size", 0)});
@@ -246,12 +260,9 @@ class ElfReader {
       RawDescriptor raw{};
       const Section& section = section_with(address, sizeof raw, "a kernel descriptor");
       std::memcpy(&raw, &section.bytes()[address - section.header.sh_addr], sizeof raw);
-      CodeObject::Function kernel{.name = std::string(name.substr(0, name.size() - 3)),
-                                  .begin = address + raw.entry_offset,
-                                  .descriptor = decode_descriptor(raw, object.target),
-                                  .damage = damage_of(raw, object.target)};
-      kernel.first_unset_sgpr = assign_entry_sgprs(raw, object.target, *kernel.descriptor);
-      object.kernels.push_back(std::move(kernel));
+      object.kernels.push_back({.name = std::string(name.substr(0, name.size() - 3)),
+                                .begin = address + raw.entry_offset,
+                                .descriptor = decode_descriptor(raw, object.target)});
     }
   }
 
@@ -288,7 +299,7 @@ class ElfReader {
         const nlohmann::json metadata = parse_metadata(notes.bytes().substr(content_at, note.n_descsz));
         for (const nlohmann::json& kernel : metadata.at("amdhsa.kernels")) {
           const auto found = by_symbol.find(kernel.value(".symbol", ""));
-          if (found != by_symbol.end()) apply_metadata(kernel, *found->second);
+          if (found != by_symbol.end()) apply_metadata(kernel, object.target, *found->second);
         }
       } catch (const nlohmann::json::exception&) {
         damaged("its metadata");

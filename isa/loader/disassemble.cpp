@@ -193,28 +193,6 @@ bool uses_agprs(const Instruction& instruction) {
   return std::ranges::any_of(instruction.operands(), &Operand::is_agpr);
 }
 
-[[noreturn]] void refuse_descriptor(const Function& kernel, std::string_view cause) {
-  fail(
-      "the descriptor of {} is damaged: {}. A GPU obeys the descriptor and not the metadata, so build the "
-      "kernel again",
-      kernel.name, cause);
-}
-
-/// Refuses code that starts by reading its workgroup id, if the descriptor asks for none.
-void require_workgroup_id(const Program& program, const Function& kernel) {
-  const std::optional<Descriptor>& descriptor = program.descriptor;
-  if (!descriptor || std::ranges::max(descriptor->workgroup_id_sgpr) >= 0) return;
-  const int id = kernel.first_unset_sgpr;
-  const auto is_id = [&](RegRange range) { return range.overlaps({static_cast<Reg>(id), 1}); };
-  for (const Instruction& instruction : std::span(program.instructions).subspan(program.entry)) {
-    const RegisterUse use = register_use(instruction);
-    if (std::ranges::any_of(use.reads, is_id))
-      refuse_descriptor(kernel,
-                        fmt::format("it asks for no workgroup id, yet the code reads one from s{}", id));
-    if (std::ranges::any_of(use.writes, is_id) || !falls_through(instruction)) return;
-  }
-}
-
 }  // namespace
 
 void append_end(Program& program) {
@@ -227,7 +205,10 @@ void append_end(Program& program) {
 }
 
 Program disassemble(const CodeObject& object, const Function& kernel) {
-  if (!kernel.damage.empty()) refuse_descriptor(kernel, kernel.damage);
+  if (kernel.descriptor && !kernel.descriptor->damage.empty() && kernel.descriptor->vgprs == 0) {
+    fail("the descriptor of {} is damaged: {}. No metadata says what was meant, so build the kernel again",
+         kernel.name, kernel.descriptor->damage);
+  }
   std::uint64_t base = kernel.begin;
   Listing listing = run_disassembler(object, kernel.begin, kernel.end);
   Program program = extract(object, listing, kernel, {&kernel}, base);
@@ -238,7 +219,6 @@ Program disassemble(const CodeObject& object, const Function& kernel) {
       std::ranges::any_of(program.instructions, leaves) || falls_through(program.instructions.back());
   if (!object.functions.empty() && incomplete) program = extract_with_callees(object, listing, kernel, base);
   require_sound(program, listing, base);
-  require_workgroup_id(program, kernel);
 
   if (std::ranges::any_of(program.instructions, reads_own_address)) {
     program.data = object.constants;

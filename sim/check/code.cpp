@@ -56,6 +56,12 @@ Finding describe(const isa::Program& program, const isa::Hazard& hazard) {
 /// Reports the first use of a vector register that the wave was not given.
 void check_granted_registers(const isa::Program& program, Verdict& verdict) {
   if (!program.descriptor) return;
+  if (const std::string& damage = program.descriptor->damage; !damage.empty()) {
+    verdict.findings.push_back(
+        {.kind = Finding::Kind::bounds,
+         .instructions = {program.entry},
+         .message = fmt::format("the kernel's descriptor is damaged: {}; build the kernel again", damage)});
+  }
   for (int i = 0; i < std::ssize(program.instructions); ++i) {
     for (const isa::Operand& operand : program.instructions[i].operands()) {
       const int first = operand.is_agpr() ? isa::kFirstAgpr : isa::kFirstVgpr;

@@ -163,6 +163,12 @@ Code load_code(const CodeRequest& request) {
     choose_workgroup(code, triton);
   }
   const auto& descriptor = launch.program->descriptor;
+  if (descriptor && !descriptor->damage.empty()) {
+    code.warnings.push_back(
+        fmt::format("the descriptor of {} is damaged: {}. The kernel is simulated as its metadata describes "
+                    "it; build it again before it runs on a GPU",
+                    launch.program->name, descriptor->damage));
+  }
   if (descriptor && isa::volume(launch.workgroup) > descriptor->max_workgroup_size) {
     fail("{}: the kernel allows {} work-items in a workgroup, not {}; make the workgroup smaller",
          request.path.string(), descriptor->max_workgroup_size, isa::volume(launch.workgroup));
