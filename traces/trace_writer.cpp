@@ -29,7 +29,8 @@ enum class State : std::uint8_t { idle = 1, executing, waiting, stalled };
 
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-/// The instruction's text as a disassembler prints it: a direct branch has its distance in dwords, as 16 bits.
+/// The instruction's text as a disassembler prints it: a direct branch has its distance in dwords, as 16
+/// bits.
 std::string row_text(const isa::Program& program, const isa::Instruction& instruction) {
   std::string text = to_text(instruction, program.target);
   if (instruction.target == isa::Instruction::kNoTarget || instruction.has(Trait::indirect)) return text;

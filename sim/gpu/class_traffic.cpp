@@ -16,7 +16,8 @@ class OwnLines {
   OwnLines(const models::Device& device, double workgroups_per_xcd)
       : line_bytes_(device.chip().l1.line_bytes),
         room_(device.chip().l2.bytes / workgroups_per_xcd / 2),
-        // The tags hold twice a compute unit's part of the L2, since others on its XCD want many of the same lines.
+        // The tags hold twice a compute unit's part of the L2, since others on its XCD want many of the same
+        // lines.
         lines_(2 * std::int64_t{device.chip().l2.bytes} * device.resources().xcds /
                device.resources().compute_units / line_bytes_),
         recent_(lines_) {}

@@ -102,7 +102,8 @@ class TimedJob {
   std::shared_ptr<const Data> data_;
 };
 
-/// Whether a device parameter changes a launch's cycles. Others only set the clock, or add time outside the kernel.
+/// Whether a device parameter changes a launch's cycles. Others only set the clock, or add time outside the
+/// kernel.
 bool changes_cycles(const models::Parameter& parameter);
 
 /// A job whose workgroups have been sampled and executed, which is half the cost of timing it. Immutable and

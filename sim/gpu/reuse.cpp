@@ -14,7 +14,8 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 /// The workgroups' addresses are compared during this many of their longest visits to loops.
 constexpr int kMaxMoments = 4;
 constexpr int kBisections = 20;
-/// The miss rate and the lifetime of a line depend on each other, and this many fixed-point steps settle both.
+/// The miss rate and the lifetime of a line depend on each other, and this many fixed-point steps settle
+/// both.
 constexpr int kPasses = 3;
 
 /// The argument in [low, high] at which a rising function reaches `value`.
@@ -42,7 +43,8 @@ Cursor cursor_at(const WorkgroupSample& sample, std::size_t buffer, double itera
   return {};
 }
 
-std::vector<Cursor> cursors_at(std::span<const WorkgroupSample* const> samples, std::size_t buffer, double iteration) {
+std::vector<Cursor> cursors_at(std::span<const WorkgroupSample* const> samples, std::size_t buffer,
+                               double iteration) {
   std::vector<Cursor> cursors;
   for (const WorkgroupSample* sample : samples) {
     if (const Cursor cursor = cursor_at(*sample, buffer, iteration); cursor.valid) cursors.push_back(cursor);
@@ -117,14 +119,15 @@ std::vector<Moment> moments_of(const Generation& generation) {
   return moments;
 }
 
-/// How many XCDs read each line: one, and the others as far as their workgroups follow the same addresses as the first XCD's.
+/// How many XCDs read each line: one, and the others as far as their workgroups follow the same addresses as
+/// the first XCD's.
 double xcds_sharing(const Generation& generation, std::span<const Cursor> same_xcd, std::size_t buffer,
                     double iteration, double iterations, double paths_seen) {
   const std::vector<Cursor> other_xcds = cursors_at(generation.other_xcds, buffer, iteration);
   if (other_xcds.empty()) return 1;
   const auto met = std::ranges::count_if(other_xcds, [&](const Cursor& remote) {
-    return std::ranges::any_of(
-        same_xcd, [&](const Cursor& other) { return lag(remote, other, iterations) != kNever; });
+    return std::ranges::any_of(same_xcd,
+                               [&](const Cursor& other) { return lag(remote, other, iterations) != kNever; });
   });
   const double share = static_cast<double>(met) / static_cast<double>(other_xcds.size()) / paths_seen;
   return 1 + (generation.xcds - 1) * std::min(share, 1.0);

@@ -26,10 +26,11 @@ struct Generation {
   double per_xcd = 1;     ///< workgroups
   double workgroups = 1;  ///< of the whole launch
   const WorkgroupSample* typical = nullptr;
-  /// The sampled workgroups were followed only into their first loop, which stands for the rest of their lives.
+  /// The sampled workgroups were followed only into their first loop, which stands for the rest of their
+  /// lives.
   bool glanced = false;
-  std::vector<const WorkgroupSample*> same_xcd;  ///< a random sample of the workgroups on the first XCD
-  std::vector<const WorkgroupSample*> other_xcds;   ///< a random sample of those on the other XCDs
+  std::vector<const WorkgroupSample*> same_xcd;    ///< a random sample of the workgroups on the first XCD
+  std::vector<const WorkgroupSample*> other_xcds;  ///< a random sample of those on the other XCDs
 };
 
 /// What becomes of the bytes that a workgroup first reads from one buffer.

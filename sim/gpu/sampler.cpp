@@ -17,7 +17,8 @@ constexpr int kSampleIterations = 3;
 constexpr double kSampleBudget = 200'000;
 /// How many workgroups are sampled on the first XCD, and how many on the others.
 constexpr std::int64_t kLeastSameXcd = 32, kMostSameXcd = 96, kOtherXcds = 10;
-/// How many workgroups are sampled from a grid whose work is even, uneven, or varies by a factor of more than kWideSpread.
+/// How many workgroups are sampled from a grid whose work is even, uneven, or varies by a factor of more than
+/// kWideSpread.
 constexpr std::int64_t kEvenSample = 7, kLeastUnevenSample = 12, kLeastWideSample = 64;
 constexpr std::int64_t kMostUnevenSample = 192;
 constexpr double kWideSpread = 1.5;
@@ -55,7 +56,7 @@ std::int64_t spread(std::int64_t index, std::int64_t count) {
 }
 
 Sampler::Sampler(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
-               std::shared_ptr<const Executable> executable, std::deque<WorkgroupSample>& samples)
+                 std::shared_ptr<const Executable> executable, std::deque<WorkgroupSample>& samples)
     : program_(*launch.program),
       buffers_(buffers),
       workgroups_(isa::volume(launch.grid)),
@@ -117,8 +118,8 @@ Generation Sampler::sample_generation(const models::Resources& resources, int wo
 void Sampler::sample_grid() {
   sample(workgroups_ - 1);
   spread_over_grid(kEvenSample);
-  const auto [least, most] =
-      std::ranges::minmax_element(samples_, {}, [](const WorkgroupSample& sample) { return sample.work.total(); });
+  const auto [least, most] = std::ranges::minmax_element(
+      samples_, {}, [](const WorkgroupSample& sample) { return sample.work.total(); });
   if (most->work.total() <= least->work.total() * (1 + kSameWork)) return;
   // Work that varies widely needs many samples, whatever they cost.
   const bool wide = most->work.total() > least->work.total() * kWideSpread;

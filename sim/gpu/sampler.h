@@ -8,9 +8,9 @@
 
 #include "isa/launch.h"
 #include "models/device.h"
-#include "sim/gpu/workgroup_sample.h"
 #include "sim/gpu/reuse.h"
 #include "sim/gpu/wave_trace.h"
+#include "sim/gpu/workgroup_sample.h"
 
 namespace wavesim::sim {
 
@@ -25,7 +25,7 @@ class Sampler {
  public:
   /// Whole samples are added to `samples`. The arguments must outlive this.
   Sampler(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers,
-         std::shared_ptr<const Executable> executable, std::deque<WorkgroupSample>& samples);
+          std::shared_ptr<const Executable> executable, std::deque<WorkgroupSample>& samples);
 
   /// The busiest wave of a workgroup, which samples follow.
   int lead_wave() const { return lead_wave_; }

@@ -80,8 +80,10 @@ double multiple(const Survey& survey, std::size_t group, Measure measure) {
 void add_activity(Survey& survey, std::size_t index) {
   const isa::Program& program = *survey.launch.program;
   WorkgroupClass& group = survey.classes[index];
-  const double by_mfmas = multiple(survey, index, [](const WorkgroupSample& sample) { return sample.mfma_cycles; });
-  const double by_work = multiple(survey, index, [](const WorkgroupSample& sample) { return sample.work.total(); });
+  const double by_mfmas =
+      multiple(survey, index, [](const WorkgroupSample& sample) { return sample.mfma_cycles; });
+  const double by_work =
+      multiple(survey, index, [](const WorkgroupSample& sample) { return sample.work.total(); });
   Activity& activity = survey.activity;
   activity.lds_cycles += by_work * count_executions(group, program.instructions.size());
   const isa::Instruction* previous = nullptr;
@@ -232,7 +234,7 @@ std::size_t Survey::sample_for(std::int64_t workgroup) const {
   if (above == samples_by_key_.begin()) return above->second;
   const auto below = above - 1;
   return above != samples_by_key_.end() && above->first - key <= key - below->first ? above->second
-                                                                                   : below->second;
+                                                                                    : below->second;
 }
 
 void Survey::count_members() {
@@ -250,8 +252,8 @@ void Survey::form_classes() {
   const auto work_of = [&](std::size_t sample) { return samples[sample].work.total(); };
   std::vector<std::size_t> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](std::size_t sample) { return std::pair(work_of(sample), samples[sample].bytes); });
+  std::ranges::stable_sort(
+      order, {}, [&](std::size_t sample) { return std::pair(work_of(sample), samples[sample].bytes); });
   const double most_work = work_of(order.back());
   // One with untypical bytes for its work, as at an edge, would misstate the traffic of the others.
   const auto typical_like = [&](std::size_t sample) {

@@ -9,9 +9,9 @@
 #include "isa/tables/mfma.h"
 #include "models/device.h"
 #include "models/occupancy.h"
-#include "sim/gpu/workgroup_sample.h"
 #include "sim/gpu/reuse.h"
 #include "sim/gpu/wave_trace.h"
+#include "sim/gpu/workgroup_sample.h"
 #include "sim/memory/memory_share.h"
 
 namespace wavesim::sim {

@@ -34,7 +34,8 @@ class Replay final : public StreamSource {
     const Segment& segment = trace_->segments[starts_.size()];
     stamp(now);
     const auto ops = std::span(trace_->ops).subspan(segment.first_op, segment.ops);
-    const auto footprints = std::span(trace_->footprints).subspan(segment.first_footprint, segment.footprints);
+    const auto footprints =
+        std::span(trace_->footprints).subspan(segment.first_footprint, segment.footprints);
     stream.ops.assign(ops.begin(), ops.end());
     stream.footprints.assign(footprints.begin(), footprints.end());
     for (Footprint& footprint : stream.footprints) footprint.base += shift_;
@@ -56,8 +57,9 @@ class Replay final : public StreamSource {
 /// What the resident workgroups are doing, summed over their lead waves.
 struct Mix {
   double resident = 0, in_loops = 0;
-  double loop_rate = 0;                            ///< instructions per cycle
-  double loop_repeats = 0, repeats_elsewhere = 0;  ///< fast-forwarded executions that their segments stand for
+  double loop_rate = 0;  ///< instructions per cycle
+  double loop_repeats = 0,
+         repeats_elsewhere = 0;  ///< fast-forwarded executions that their segments stand for
 
   void add(const Mix& other, double sign) {
     resident += sign * other.resident;
@@ -133,7 +135,8 @@ Stretch measure_stretch(const WaveTrace& trace, std::span<const Replay* const> l
 /// Some count of a wave's segments, summed over the fast-forwarded iterations of its innermost loops.
 double in_skipped_iterations(const WaveTrace& wave, std::uint32_t Segment::* count) {
   double sum = 0;
-  for (const Segment& segment : wave.segments) sum += segment.loop >= 0 ? (segment.weight - 1) * (segment.*count) : 0;
+  for (const Segment& segment : wave.segments)
+    sum += segment.loop >= 0 ? (segment.weight - 1) * (segment.*count) : 0;
   return sum;
 }
 
@@ -247,8 +250,8 @@ ClassTiming time_class(const Survey& survey, const WorkgroupClass& group, const 
   if (record) {
     unit.take_record(timing.run);
     if (schedule.room > 1) {
-      // A starved wave's own iterations say little of its fast-forwarded ones, which take all workgroups about as
-      // long.
+      // A starved wave's own iterations say little of its fast-forwarded ones, which take all workgroups
+      // about as long.
       for (traces::WaveRun& wave : timing.run.waves)
         scale_skips(wave, (cycles - streamed) / count * static_cast<double>(schedule.room));
       if (least_pace > 0) timing.run.skipped_mfma_utilization = least_pace / timing.per_loop_instruction;

@@ -14,8 +14,8 @@ constexpr int kStreamedOuterIterations = 1;
 constexpr std::size_t kMaxTracedOps = 20'000'000;
 constexpr std::int64_t kFirstSectorOnly = 0;
 
-/// The last streamed iterations stand for the fast-forwarded ones. The first third fills queues and caches, and an
-/// even number covers loops that alternate, as when two iterations share a cache line.
+/// The last streamed iterations stand for the fast-forwarded ones. The first third fills queues and caches,
+/// and an even number covers loops that alternate, as when two iterations share a cache line.
 std::size_t steady_iterations(int streamed) { return std::max((streamed - streamed / 3) & ~1, 1); }
 
 }  // namespace
@@ -120,12 +120,12 @@ void Tracer::cut(WaveTrace& trace) {
   for (std::size_t begin = 0, end = 0; begin < ops.size(); begin = end) {
     const Place& first = places_[ops[begin].instruction];
     Segment segment{.first_op = static_cast<std::uint32_t>(trace.streamed()),
-                .first_footprint = static_cast<std::uint32_t>(trace.accessors.size()),
-                .loop = first.loop,
-                .starts_iteration = first.heads >= 0 && first.loop >= 0,
-                .flag = begin == 0 ? flag_ : Segment::Flag::none,
-                .skipped_iterations = begin == 0 ? stream_.skipped_iterations : 0,
-                .iterations_before_skip = stream_.iterations_before_skip};
+                    .first_footprint = static_cast<std::uint32_t>(trace.accessors.size()),
+                    .loop = first.loop,
+                    .starts_iteration = first.heads >= 0 && first.loop >= 0,
+                    .flag = begin == 0 ? flag_ : Segment::Flag::none,
+                    .skipped_iterations = begin == 0 ? stream_.skipped_iterations : 0,
+                    .iterations_before_skip = stream_.iterations_before_skip};
     while (end < ops.size()) {
       const Place& from = places_[ops[end].instruction];
       if (end > begin && (from.heads >= 0 || from.loop != first.loop)) break;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The default mode executes a wave once, with most iterations of its loops fast-forwarded, and keeps the result.
-// Weights say how many executions each kept segment stands for.
+// The default mode executes a wave once, with most iterations of its loops fast-forwarded, and keeps the
+// result. Weights say how many executions each kept segment stands for.
 
 #include <cstdint>
 #include <list>
@@ -36,7 +36,9 @@ struct Work {
   double in_loops = 0, elsewhere = 0;
 
   double total() const { return in_loops + elsewhere; }
-  void add(const Segment& segment) { (segment.loop >= 0 ? in_loops : elsewhere) += segment.weight * segment.ops; }
+  void add(const Segment& segment) {
+    (segment.loop >= 0 ? in_loops : elsewhere) += segment.weight * segment.ops;
+  }
 };
 
 struct WaveTrace {
@@ -51,7 +53,9 @@ struct WaveTrace {
   WaveTrace& operator=(WaveTrace&&) noexcept = default;
 
   /// The instructions that were not fast-forwarded.
-  std::size_t streamed() const { return segments.empty() ? 0 : segments.back().first_op + segments.back().ops; }
+  std::size_t streamed() const {
+    return segments.empty() ? 0 : segments.back().first_op + segments.back().ops;
+  }
 };
 
 /// Executes waves of one launch, each on its own.

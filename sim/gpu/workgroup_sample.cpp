@@ -91,7 +91,7 @@ int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers) 
 }
 
 WorkgroupSample sample_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
-               std::span<const isa::Buffer> buffers) {
+                          std::span<const isa::Buffer> buffers) {
   WorkgroupSample sample{.workgroup = workgroup, .first_reads = std::vector<Cursor>(buffers.size())};
   std::optional<VisitReader> visit;
   int loop = -1;

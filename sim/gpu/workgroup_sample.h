@@ -52,6 +52,6 @@ struct WorkgroupSample {
 int buffer_of(const Footprint& footprint, std::span<const isa::Buffer> buffers);
 
 WorkgroupSample sample_of(std::int64_t workgroup, const WaveTrace& trace, const isa::Program& program,
-               std::span<const isa::Buffer> buffers);
+                          std::span<const isa::Buffer> buffers);
 
 }  // namespace wavesim::sim

@@ -34,7 +34,8 @@ class XcdMemory final : public BeyondL1 {
 
   /// A line that went over the fabric since the last synchronisation.
   struct Crossing {
-    /// This lets `emplace_back` build it in place, since copying a temporary's narrow members stalls the host.
+    /// This lets `emplace_back` build it in place, since copying a temporary's narrow members stalls the
+    /// host.
     Crossing(const Line& line, float written_bytes, bool streams, bool uncached)
         : line(line), written_bytes(written_bytes), streams(streams), uncached(uncached) {}
 
