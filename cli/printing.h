@@ -34,7 +34,7 @@ std::string signed_percent(double share);
 std::string whole(double value);
 /// "1 wave", "2,048 waves".
 std::string counted(double count, std::string_view noun);
-/// With as many decimals as give three or four significant digits.
+/// Prints as many decimals as give three or four significant digits.
 std::string short_number(double value);
 /// Cut to `width` characters, with "..." at the end if it was longer. Control characters become spaces.
 std::string clipped(std::string_view text, std::size_t width);

@@ -30,7 +30,7 @@ struct Expected {
   double value = 0, allowed = 0;
 };
 
-/// For a result that may be `error` from `value` before it is stored as `type`.
+/// Describes a result that may be `error` from `value` before it is stored as `type`.
 Expected expect(std::int64_t index, double value, double error, isa::DataType type, isa::Target target);
 
 inline constexpr std::int64_t kMostExpected = 1 << 22;

@@ -54,7 +54,8 @@ struct VectorMemoryCost {
 
 VectorMemoryCost vector_memory_cost(const isa::Instruction& instruction, const VectorMemoryTiming& timing);
 
-/// From a scalar instruction to a conditional branch of its wave; 0 if it sets no condition.
+/// Returns the cycles from a scalar instruction to a conditional branch of its wave, or 0 if it sets no
+/// condition.
 int scalar_branch_gap(const isa::Instruction& instruction, const Interlocks& interlocks);
 /// How long an s_nop or s_sleep holds its wave beyond its own slot; 0 for other instructions.
 int pause_cycles(const isa::Instruction& instruction);

@@ -49,7 +49,7 @@ bool is_for_preprocessor(std::string_view line) {
   return is_among(word, {"define", "ifdef", "ifndef", "endif"});
 }
 
-/// As in: # 12 "file". The assembler would renumber the lines after it.
+/// A line marker looks like `# 12 "file"`. The assembler would renumber the lines after it.
 bool is_line_marker(std::string_view line) {
   return line.starts_with("# ") && Scanner(line.substr(2)).at_number() && !last_quoted(line).empty();
 }

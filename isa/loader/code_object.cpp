@@ -44,7 +44,8 @@ int checked_size(std::uint64_t bytes) {
 }
 
 /// Enabled values are packed from s0: first the user SGPRs, then those that the dispatcher sets.
-void assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
+/// Returns the first SGPR that gets no value.
+int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& descriptor) {
   int next = 0;
   const auto take = [&](int enabled, int count) {
     return enabled != 0 ? std::exchange(next, next + count) : -1;
@@ -62,18 +63,18 @@ void assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& des
   descriptor.preload_sgpr = take(descriptor.preload_dwords, descriptor.preload_dwords);
   if (next > 32) damaged("a kernel's user SGPRs");
 
-  // A compiler counts just the user SGPRs that it enables, and always asks for the first workgroup id.
-  const int user_count = field(raw.rsrc2, 1, 5);
-  if (descriptor.damage.empty() && user_count > next && field(raw.rsrc2, 7) == 0)
-    descriptor.damage =
-        fmt::format("it counts {} user SGPRs, yet enables {} and no workgroup id", user_count, next);
+  // In a damaged descriptor, the ids are taken to lie where compilers put them: after the enabled user SGPRs,
+  // and always with the first.
   const bool sound = descriptor.damage.empty();
-  if (sound) next = user_count;
+  const int user_end = next;
+  if (sound) next = field(raw.rsrc2, 1, 5);
+  const bool leaves_gap = user_end < next;
   for (int axis = 0; axis < 3; ++axis)
     descriptor.workgroup_id_sgpr[axis] = take(!sound && axis == 0 ? 1 : field(raw.rsrc2, 7 + axis), 1);
   take(field(raw.rsrc2, 10), 1);  // workgroup information
   if (!feature::kArchitectedFlatScratch.on(target))
     descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
+  return leaves_gap ? user_end : next;
 }
 
 /// What no assembler writes, but a patch of the binary can leave behind.
@@ -102,7 +103,6 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
   }
   descriptor.sgprs = 8 * (field(raw.rsrc1, 6, 4) + 1);
   descriptor.damage = damage_of(raw, target);
-  assign_entry_sgprs(raw, target, descriptor);
   if (!descriptor.damage.empty()) descriptor.vgprs = 0;  // Only the metadata can tell.
   return descriptor;
 }
@@ -204,7 +204,10 @@ class ElfReader {
     }
     if (object.kernels.empty()) {
       const auto code = std::ranges::find_if(sections_, &Section::is_code);
-      if (code == sections_.end()) fail("it holds no code");
+      if (code == sections_.end())
+        fail(
+            "it holds no code; HIP source needs a __global__ function, and a template needs an "
+            "instantiation");
       object.kernels.push_back(
           {.name = {}, .begin = code->header.sh_addr, .end = code->end(), .descriptor = {}});
       object.functions.clear();
@@ -260,9 +263,11 @@ class ElfReader {
       RawDescriptor raw{};
       const Section& section = section_with(address, sizeof raw, "a kernel descriptor");
       std::memcpy(&raw, &section.bytes()[address - section.header.sh_addr], sizeof raw);
-      object.kernels.push_back({.name = std::string(name.substr(0, name.size() - 3)),
-                                .begin = address + raw.entry_offset,
-                                .descriptor = decode_descriptor(raw, object.target)});
+      CodeObject::Function kernel{.name = std::string(name.substr(0, name.size() - 3)),
+                                  .begin = address + raw.entry_offset,
+                                  .descriptor = decode_descriptor(raw, object.target)};
+      kernel.first_unset_sgpr = assign_entry_sgprs(raw, object.target, *kernel.descriptor);
+      object.kernels.push_back(std::move(kernel));
     }
   }
 

@@ -17,6 +17,7 @@ struct CodeObject {
     std::string name;
     std::uint64_t begin = 0, end = 0;
     std::optional<Descriptor> descriptor;  ///< for a kernel; its registers are those granted, not those used
+    int first_unset_sgpr = 0;              ///< the first that its descriptor gives no value
   };
 
   std::string bytes;

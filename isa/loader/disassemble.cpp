@@ -193,6 +193,24 @@ bool uses_agprs(const Instruction& instruction) {
   return std::ranges::any_of(instruction.operands(), &Operand::is_agpr);
 }
 
+/// Refuses code that starts by reading its workgroup id, if the descriptor asks for none.
+void require_workgroup_id(const Program& program, const Function& kernel) {
+  const std::optional<Descriptor>& descriptor = program.descriptor;
+  if (!descriptor || std::ranges::max(descriptor->workgroup_id_sgpr) >= 0) return;
+  const int id = kernel.first_unset_sgpr;
+  const auto is_id = [&](RegRange range) { return range.overlaps({static_cast<Reg>(id), 1}); };
+  for (const Instruction& instruction : std::span(program.instructions).subspan(program.entry)) {
+    const RegisterUse use = register_use(instruction);
+    if (std::ranges::any_of(use.reads, is_id)) {
+      fail(
+          "the descriptor of {} asks for no workgroup id, yet the code reads one from s{}; enable it, or "
+          "build the kernel again",
+          kernel.name, id);
+    }
+    if (std::ranges::any_of(use.writes, is_id) || !falls_through(instruction)) return;
+  }
+}
+
 }  // namespace
 
 void append_end(Program& program) {
@@ -219,6 +237,7 @@ Program disassemble(const CodeObject& object, const Function& kernel) {
       std::ranges::any_of(program.instructions, leaves) || falls_through(program.instructions.back());
   if (!object.functions.empty() && incomplete) program = extract_with_callees(object, listing, kernel, base);
   require_sound(program, listing, base);
+  require_workgroup_id(program, kernel);
 
   if (std::ranges::any_of(program.instructions, reads_own_address)) {
     program.data = object.constants;

@@ -36,7 +36,8 @@ std::vector<Target> candidates(std::optional<Target> wanted) {
   return wanted ? std::vector{*wanted} : std::vector(kLikeliestTargets.begin(), kLikeliestTargets.end());
 }
 
-/// Returns the result for the first target that `read` accepts, or else throws the first one's error.
+/// Calls `read` with one target after another, for as long as it throws WrongTarget. If
+/// each target is wrong, throws the first one's error.
 template <typename Read>
 auto on_any_target(std::optional<Target> wanted, Read read) {
   std::exception_ptr first;
@@ -45,9 +46,6 @@ auto on_any_target(std::optional<Target> wanted, Read read) {
       return read(target);
     } catch (const WrongTarget&) {
       if (!first) first = std::current_exception();
-    } catch (const InputError&) {
-      if (!first) throw;
-      break;
     }
   }
   std::rethrow_exception(first);
@@ -248,6 +246,10 @@ void close_end(Program& program) {
   const auto& code = program.instructions;
   if (code.empty()) fail("it holds no instructions");
   if (!falls_through(code.back()) || !reachable(program).back()) return;
+  // Nothing but padding need follow a trap.
+  const auto last =
+      std::find_if(code.rbegin(), code.rend(), [](const Instruction& each) { return !each.has(Trait::nop); });
+  if (last != code.rend() && last->has(Trait::trap)) return append_end(program);
   if (program.descriptor) fail("the kernel runs past its last instruction; end it with s_endpgm");
   const auto loops = [&](const Instruction& branch) {
     return branch.target != Instruction::kNoTarget && branch.target <= &branch - code.data();

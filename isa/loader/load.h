@@ -30,7 +30,7 @@ struct DeclaredKernel {
 /// As load_kernel, with what a launch needs to know.
 DeclaredKernel load_declared_kernel(const std::filesystem::path& path, const LoadOptions& options = {});
 
-/// By the file's extension.
+/// Goes by the file's extension.
 bool is_hip_source(const std::filesystem::path& path);
 
 /// As load_kernel, from the bytes of an assembly file. `path` only says where its includes are, and names it.

@@ -25,7 +25,8 @@ struct Field {
 
 struct Parameter {
   std::string name;  ///< empty if only its type is known
-  /// In order of declaration; absent if the type's layout is unknown. A union counts as its largest member.
+  /// The fields are in order of declaration, and absent if the type's layout is unknown. A union counts as
+  /// its largest member.
   std::optional<std::vector<Field>> fields;
 };
 

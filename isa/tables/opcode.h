@@ -67,6 +67,7 @@ enum class Trait : std::uint8_t {
   tests_exec,        ///< a branch on whether EXEC is zero
   taken_if_nonzero,  ///< a conditional branch that jumps if what it tests is not zero
   sleep,
+  trap,
   conversion,         ///< a VALU instruction that converts between number formats
   reads_pc,           ///< its result is the address of the next instruction
   hardware_register,  ///< it reads or writes the register that its hwreg(...) names

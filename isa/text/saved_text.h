@@ -22,7 +22,7 @@ struct TextPart {
   int lines_before = 0;
   std::string text;
 
-  /// With empty lines in place of those before it.
+  /// Returns the text after as many empty lines as stood before it, so that it keeps its line numbers.
   std::string in_place() const { return std::string(lines_before, '\n') + text; }
 };
 

@@ -6,7 +6,7 @@
 namespace wavesim::kernels {
 namespace {
 
-/// By the logarithm of the width.
+/// These are indexed by the logarithm of the width in bytes.
 constexpr std::array<std::string_view, 5> kLoads = {"buffer_load_ubyte", "buffer_load_ushort",
                                                     "buffer_load_dword", "buffer_load_dwordx2",
                                                     "buffer_load_dwordx4"};

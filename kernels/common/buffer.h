@@ -25,7 +25,7 @@ constexpr int registers_for(int bytes) { return (bytes + 3) / 4; }
 struct CacheHint {
   bool sc0 = false, sc1 = false, nt = false;
 
-  /// For data that workgroups hand to each other within one launch.
+  /// This hint suits data that workgroups hand to each other within one launch.
   static CacheHint coherent(isa::Target target) {
     return {.sc0 = true, .sc1 = isa::feature::kScopeBits.on(target)};
   }

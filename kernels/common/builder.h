@@ -18,7 +18,7 @@ using Operations = std::vector<scheduler::Operation>;
 void extend(Operations& operations, Operations more);
 
 inline bool is_power_of_two(int x) { return std::has_single_bit<unsigned>(x); }
-/// Of a power of two.
+/// `x` must be a power of two.
 inline int log2_of(int x) { return std::countr_zero<unsigned>(x); }
 
 inline Operand negated(Operand operand) {

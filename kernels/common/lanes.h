@@ -29,7 +29,7 @@ struct LaneMap {
 
   int operator()(int thread) const;
   LaneMap operator*(int factor) const;
-  /// For a divisor of every digit's scale.
+  /// The divisor must divide every digit's scale.
   LaneMap operator/(int divisor) const;
   LaneMap operator+(const LaneMap& other) const;
 

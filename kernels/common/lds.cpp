@@ -13,7 +13,7 @@
 namespace wavesim::kernels {
 namespace {
 
-/// By the logarithm of the width.
+/// These are indexed by the logarithm of the width in bytes.
 constexpr std::array<std::string_view, 5> kReads = {"ds_read_u8", "ds_read_u16", "ds_read_b32", "ds_read_b64",
                                                     "ds_read_b128"};
 constexpr std::array<std::string_view, 5> kWrites = {"ds_write_b8", "ds_write_b16", "ds_write_b32",

@@ -38,9 +38,9 @@ class Registers {
 
   isa::Operand sgpr(int count = 1);
   isa::Operand vgpr(int count = 1);
-  /// For MFMA results: AGPRs while they last.
+  /// Allocates registers for MFMA results, taking AGPRs while they last.
   isa::Operand accumulator(int count);
-  /// For what only memory instructions and MFMAs touch: VGPRs while they last.
+  /// Allocates registers that only memory instructions and MFMAs touch, taking VGPRs while they last.
   isa::Operand data(int count);
 
   /// The most that were ever in use.

@@ -76,7 +76,7 @@ class TileMover {
   Operations lds_writes(int stage) const;
   Operations lds_reads(int step, int stage) const;
   int reads_per_block() const { return reader_.reads_per_block(); }
-  /// For MFMA `k` along the tile's depth.
+  /// Returns the operations that pack the operand of MFMA `k` along the tile's depth.
   Operations packs(int k, int block, int stage) const;
   Operand operand(int iteration, int k, int block) const;
   /// Iterations after which the operands are in the same registers again.
@@ -84,7 +84,7 @@ class TileMover {
 
   /// Outside the loop, for partial tiles: load `index` goes to `data`, and this puts it in buffer 0.
   void write_to_lds(Builder& b, int index, Operand data) const;
-  /// For Path::direct_to_vgpr: where load `index` goes in an iteration.
+  /// Returns the registers that load `index` of an iteration fills, under Path::direct_to_vgpr.
   Operand direct_destination(int iteration, int index) const;
 
  private:

@@ -21,7 +21,8 @@ class Partials {
 
   /// Before the batches: an owner waits for the others.
   void await(Builder& b, const Work& work, const TileWork& task);
-  /// For each batch: an owner adds the others' sums to `values`; any other stores them and goes to `stored`.
+  /// The tile's owner adds the others' sums of this batch to `values`. Any other workgroup stores its sums
+  /// and goes to `stored`.
   void exchange(Builder& b, Operand batch, Operand values, scheduler::Label stored) const;
   /// After the batches.
   void announce(Builder& b) const;

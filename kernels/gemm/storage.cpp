@@ -42,7 +42,7 @@ bool is_small(const GemmProblem& problem, const std::array<int, 3>& tile) {
          });
 }
 
-/// At most `tiles` tiles and then the same remainder.
+/// Returns a size of at most `tiles` whole tiles, with the same remainder as `size`.
 int64_t shorten(int64_t size, int64_t tile, int64_t tiles) {
   return std::min(size, tiles * tile + size % tile);
 }

@@ -18,7 +18,7 @@ struct Storage {
   }
 };
 
-/// With what the problem leaves open filled in as packed.
+/// These take a matrix to be packed where the problem states no strides.
 Storage storage_of_a(const GemmProblem& problem);
 Storage storage_of_b(const GemmProblem& problem);
 Storage storage_of_c(const GemmProblem& problem);

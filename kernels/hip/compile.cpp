@@ -16,13 +16,12 @@ template <typename... Args>
   throw Mismatch(fmt::format("{}: {}", compiled.name, fmt::format(format, std::forward<Args>(args)...)));
 }
 
-bool is_padding(const isa::Instruction& instruction) {
-  return instruction.has(isa::Trait::nop) || instruction.opcode->name == "s_code_end";
-}
+bool is_padding(const isa::Instruction& instruction) { return instruction.has(isa::Trait::nop); }
 
 bool is_move(const isa::Instruction& instruction) {
-  const std::string& name = instruction.opcode->name;
-  return name.starts_with("s_mov") || name.starts_with("v_mov");
+  const bool short_constant = instruction.opcode->format == isa::Format::sopk &&
+                              std::ranges::empty(isa::register_use(instruction).reads);
+  return instruction.is(isa::Arithmetic::move) || short_constant;
 }
 
 void require_same_resources(const isa::Program& simulated, const isa::Program& compiled) {

@@ -74,6 +74,7 @@ class PathComparison {
     } else {
       find_unseen_branch();
     }
+    take_other_ways(trails);
     if (!result_.difference) account_for_unseen(trails);
     if (!result_.difference && edited_branch_)
       leave_unchecked("The effect of the edit on the branch at " + *edited_branch_);
@@ -208,15 +209,13 @@ class PathComparison {
   }
 
   void take_detours(const Both<Trail>& trails) {
-    int taken = 0;
     for (const int side : {0, 1}) {
       const isa::Program& program = program_of(jobs_[side]);
       for (const isa::Block& block : edited_[side]) {
-        if (result_.difference || taken == kMostDetours) return;
+        if (result_.difference || detours_ == kMostDetours) return;
         if (is_seen(side, block)) continue;
         const std::optional<std::vector<Turn>> turns = detour(program, trails[side], block.begin);
         if (!turns) continue;
-        ++taken;
         take(*turns);
         if (result_.difference) {
           *result_.difference += fmt::format(", on the path through {} of the {} kernel",
@@ -226,15 +225,38 @@ class PathComparison {
     }
   }
 
-  void take(const std::vector<Turn>& turns) {
+  /// An edited block leads on in two ways, and the edit may be right for only one of them.
+  void take_other_ways(const Both<Trail>& trails) {
+    const bool alike = branch_alike(program_of(jobs_[0]), program_of(jobs_[1]));
+    std::set<int> turned;
+    for (const int side : {1, 0}) {
+      const isa::Program& program = program_of(jobs_[side]);
+      for (const isa::Block& block : edited_[side]) {
+        const int branch = block.end - 1;
+        const std::optional<Turn> turn = other_way(program, trails[side], branch);
+        if (result_.difference || !turn || !turned.insert(turn->branch).second) continue;
+        const bool repeats_for_ever = turn->taken && program.instructions[branch].target <= branch;
+        if (!alike || repeats_for_ever || detours_ == kMostDetours || !take({*turn})) {
+          if (!edited_branch_) edited_branch_ = place(side, branch);
+        } else if (result_.difference) {
+          *result_.difference += ", if the branch at " + place(side, branch) + " goes the other way";
+        }
+      }
+    }
+  }
+
+  /// Returns false for a path that never ends, which no real run takes.
+  bool take(const std::vector<Turn>& turns) {
+    ++detours_;
     Both<isa::Job> turned = jobs_;
     for (isa::Job& job : turned)
       job.launches.back().program = std::make_shared<const isa::Program>(with_turns(program_of(job), turns));
     try {
       compare(turned);
     } catch (const InputError&) {
-      return;  // No real run takes this path, which never ends. Its blocks stay unseen.
+      return false;
     }
+    return true;
   }
 
   const Both<isa::Job>& jobs_;
@@ -243,6 +265,7 @@ class PathComparison {
   Both<std::vector<bool>> seen_;              ///< by instruction: it ran, and what it stores counts
   bool stores_ = false;                       ///< some path so far wrote to global memory
   std::optional<std::string> edited_branch_;  ///< the place of one whose condition may have changed
+  int detours_ = 0;
   Equivalence result_;
 };
 

@@ -27,9 +27,12 @@ constexpr int kFirstIterations = 2;  ///< These run in any case.
 /// Checks the accesses of one workgroup after another.
 class OverrunObserver final : public Observer {
  public:
-  explicit OverrunObserver(std::span<const isa::Buffer> buffers) : buffers_(buffers) {}
+  OverrunObserver(std::span<const isa::Buffer> buffers, SparseMemory& lds, std::deque<Wave>& waves)
+      : buffers_(buffers), lds_(lds), waves_(waves) {}
 
   void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
+    for (const Access& part : std::span(accesses.part).first(accesses.count))
+      watch_local_memory(wave, step, part);
     const Access& access = accesses.part[0];
     if (accesses.count == 0 || access.space != Space::global || !access.known || !knows_lanes(wave)) return;
     for_each_lane(access.lanes, [&](int lane) {
@@ -47,21 +50,35 @@ class OverrunObserver final : public Observer {
 
   std::optional<Overrun> overrun;
   std::int64_t lanes_checked = 0;
-  bool diverged = false;  ///< The workgroup has entered code that only unknown lanes run.
+  bool diverged = false;              ///< The workgroup has entered code that only unknown lanes run.
+  bool local_memory_unknown = false;  ///< A write may have changed any of the LDS or scratch memory.
 
  private:
+  /// Runs before the access does, so that a read finds nothing that an uncertain write may have replaced.
+  void watch_local_memory(const Wave& wave, const Step& step, const Access& access) {
+    const bool local =
+        access.space != Space::global || (!access.known && step.instruction->has(isa::Trait::flat));
+    if (!local) return;
+    if (access.writes && !(access.known && knows_lanes(wave))) local_memory_unknown = true;
+    if (!access.reads || !local_memory_unknown) return;
+    lds_.clear();
+    waves_[wave.index].scratch.clear();
+  }
+
   bool holds(std::uint64_t address, int bytes) const {
     return latest_ != nullptr && address >= latest_->address &&
            address - latest_->address + bytes <= latest_->bytes;
   }
 
-  /// Registers::rejoin tells that divergent paths have joined from a guessed mask, which few lanes can match
-  /// by chance.
+  /// After a divergence, EXEC counts as known again once a guessed mask covers the lanes that ran before. If
+  /// those were few, it may cover them by chance, so the mask is then not trusted.
   bool knows_lanes(const Wave& wave) const {
     return wave.registers.exec_known() && (!diverged || std::popcount(wave.registers.active()) > kLanes / 2);
   }
 
   std::span<const isa::Buffer> buffers_;
+  SparseMemory& lds_;
+  std::deque<Wave>& waves_;
   const isa::Buffer* latest_ = nullptr;
 };
 
@@ -106,7 +123,7 @@ class Search {
  public:
   Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
       : context_(launch, without_flags(launch), {}),
-        observer_(buffers),
+        observer_(buffers, lds_, waves_),
         group_{context_, 0, &global_, &lds_, &observer_} {
     for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
   }
@@ -153,7 +170,7 @@ class Search {
     group_.index = index;
     lds_.clear();
     observer_.lanes_checked = skipped_ = executed_ = 0;
-    observer_.diverged = false;
+    observer_.diverged = observer_.local_memory_unknown = false;
     last_unknown_branch_ = -1;
     try {
       run_waves();
@@ -215,10 +232,7 @@ class Search {
         wave.registers.overwrite(reg, kAllLanes, 0);
       }
     }
-    if (diamond->writes_local_memory) {
-      lds_.clear();
-      wave.scratch.clear();
-    }
+    observer_.local_memory_unknown |= diamond->writes_local_memory;
     observer_.diverged = observer_.diverged || !wave.registers.exec_known();
     last_unknown_branch_ = branch;
     wave.go(branch, diamond->join);
@@ -247,11 +261,11 @@ class Search {
 
   const LaunchContext context_;
   std::shared_ptr<const Executable> timing_;  ///< has the steps that fast-forward a loop
-  OverrunObserver observer_;
-  FlagView global_;  ///< without flags, so all that it holds is unknown
+  FlagView global_;                           ///< without flags, so all that it holds is unknown
   SparseMemory lds_;
-  Group group_;
   std::deque<Wave> waves_;
+  OverrunObserver observer_;
+  Group group_;
   std::map<std::int64_t, std::int64_t> work_;       ///< by workgroup
   std::map<int, std::optional<Diamond>> diamonds_;  ///< by branch
   int last_unknown_branch_ = -1;

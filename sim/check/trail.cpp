@@ -101,12 +101,21 @@ void find_dead_stores(const isa::Program& program, const std::vector<int>& order
   }
 }
 
+bool does_work(const Instruction& instruction) {
+  return !isa::is_idle(instruction) && instruction.unit() != isa::Unit::branch;
+}
+
+/// Labels and distances change with any edit, so a branch's target is named by the first work from there on.
 std::string text_of(const isa::Program& program, const isa::Block& block) {
   std::string text;
   for (int i = block.begin; i < block.end; ++i) {
     const Instruction& instruction = program.instructions[i];
-    if (!isa::is_idle(instruction) && instruction.unit() != isa::Unit::branch)
-      text += isa::to_text(instruction, program.target) + '\n';
+    if (does_work(instruction)) text += isa::to_text(instruction, program.target) + '\n';
+  }
+  if (const int target = program.instructions[block.end - 1].target; target != Instruction::kNoTarget) {
+    const auto work =
+        std::find_if(program.instructions.begin() + target, program.instructions.end(), does_work);
+    if (work != program.instructions.end()) text += "to " + isa::to_text(*work, program.target);
   }
   return text;
 }
@@ -177,13 +186,21 @@ std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail
 }
 
 bool branch_alike(const isa::Program& program, const isa::Program& other) {
-  const std::vector<int> branches = conditional_branches(program), others = conditional_branches(other);
-  const auto outline = [](const Instruction& branch, const std::vector<int>& all) {
-    return std::pair(branch.opcode, std::ranges::lower_bound(all, branch.target) - all.begin());
-  };
-  return std::ranges::equal(branches, others, [&](int a, int b) {
-    return outline(program.instructions[a], branches) == outline(other.instructions[b], others);
+  return std::ranges::equal(conditional_branches(program), conditional_branches(other), [&](int a, int b) {
+    return program.instructions[a].opcode == other.instructions[b].opcode;
   });
+}
+
+std::optional<Turn> other_way(const isa::Program& program, const Trail& trail, int branch) {
+  std::set<bool> ways;
+  for (const auto& [constraint, place] : trail.condition) {
+    if (place == branch)
+      ways.insert(constraint.second == program.instructions[branch].has(Trait::taken_if_nonzero));
+  }
+  if (ways.size() != 1) return std::nullopt;
+  const std::vector<int> branches = conditional_branches(program);
+  return Turn{static_cast<int>(std::ranges::lower_bound(branches, branch) - branches.begin()),
+              !*ways.begin()};
 }
 
 isa::Program with_turns(isa::Program program, const std::vector<Turn>& turns) {

@@ -39,6 +39,9 @@ struct Turn {
 /// The turns that lead from what ran to an instruction that did not, if any do.
 std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail& trail, int instruction);
 
+/// If a branch was steered, and always the same way, returns the turn that it did not take.
+std::optional<Turn> other_way(const isa::Program& program, const Trail& trail, int branch);
+
 /// Whether the two have the same conditional branches, so that a turn means the same in both.
 bool branch_alike(const isa::Program& program, const isa::Program& other);
 

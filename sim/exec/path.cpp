@@ -111,7 +111,9 @@ void Path::survey() const {
 
 bool Path::stays(int loop, int inside, int outside, std::int64_t iterations) const {
   const std::int64_t wanted = wanted_iterations(loop);
-  const bool repeats = executable_.flow.blocks[inside].begin == executable_.flow.loops[loop].header;
+  const int header = executable_.flow.loops[loop].header, next = executable_.flow.blocks[inside].begin;
+  const bool repeats = next == header || (executable_.sites[next].control == Control::jump &&
+                                          executable_.program->instructions[next].target == header);
   const auto goal_of = [&](int block) { return block < 0 ? 0 : survey_.to_end[block].goal; };
   if (!repeats && iterations == wanted + 1 && !survey_.is_long[loop] && goal_of(inside) > goal_of(outside) &&
       !executable_.flow.in_loop(executable_.flow.loops[goal_].header, loop)) {

@@ -48,7 +48,7 @@ enum class Bound : std::uint8_t {
   launch
 };
 
-/// As a report words it: "HBM bandwidth".
+/// Returns the words that a report uses, such as "HBM bandwidth".
 std::string_view name(Bound bound);
 
 struct LaunchResult {
@@ -68,9 +68,9 @@ struct LaunchResult {
   std::vector<LevelTraffic> levels;
   Bound bound = Bound::issue;
 
-  /// With GpuOptions::record: compute unit 0. In the default mode its waves have Skips.
+  /// GpuOptions::record fills this with the run of compute unit 0. In the default mode its waves have Skips.
   traces::Run run;
-  /// With GpuOptions::spans: at most the first kMaxSpans workgroups.
+  /// GpuOptions::spans fills this with at most the first kMaxSpans workgroups.
   std::vector<traces::WorkgroupSpan> spans;
 };
 

@@ -56,7 +56,7 @@ std::vector<Cursor> cursors_at(std::span<const WorkgroupSample* const> samples, 
   return cursors;
 }
 
-/// In how many iterations `follower` comes to where `leader` is now: negative if it has been there.
+/// Returns the iterations until `follower` is where `leader` is now. They are negative if it has been there.
 double lag(const Cursor& follower, const Cursor& leader, double iterations) {
   const double distance = leader.sector - follower.sector;
   if (distance == 0) return 0;

@@ -29,7 +29,7 @@ struct WorkgroupClass {
   std::size_t sample = 0;  ///< of that workgroup
   std::vector<WaveTrace> waves;
   double data_share = 0;  ///< how many such workgroups would move the data of the class
-  /// By instruction.
+  /// This is indexed by instruction.
   std::vector<double> executions;
   std::vector<Reach> reach;
 };

@@ -52,6 +52,11 @@ TEST_F(HipSource, PortableSourceSeesThePlatformWithoutAnInclude) {
   }
 }
 
+TEST_F(HipSource, AKernelMayEndInATrap) {
+  EXPECT_THAT(to_text(load("__global__ void k(int* p, int n) { if (n < 0) __builtin_trap(); *p = n; }")),
+              HasSubstr("s_trap 2"));
+}
+
 TEST_F(HipSource, AProgramWithHostCodeGetsTheDeviceLibraries) {
   folder_.write("common.h", kInclude + "#include <hip/hip_fp16.h>\n#include <vector>\n");
   const Program program = load(R"(#include "common.h"

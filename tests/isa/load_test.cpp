@@ -344,6 +344,7 @@ TEST_F(Load, BadInputGetsItsCause) {
   EXPECT_INPUT_ERROR(load("k.s", "s_nop 0\n.long 0xffffffff\ns_endpgm"), "not a gfx942 instruction");
   EXPECT_INPUT_ERROR(load("k.s", "s_branch 1000\ns_endpgm"), "leads out of the kernel");
   EXPECT_INPUT_ERROR(load("k.s", ".set x, (-9223372036854775807 - 1) / -1"), "crashed");
+  EXPECT_INPUT_ERROR(load("k.s", "v_cvt_pk_bf16_f32 v0, v1, v2\nv_typo v0"), "line 2");
   EXPECT_INPUT_ERROR(load("k.co", "junk"), "not a code object");
   EXPECT_INPUT_ERROR(load_kernel("/proc/self/exe"), "not for an AMD GPU");
   for (std::size_t size = 4; size < code_object().size(); size += 499) {
@@ -364,24 +365,6 @@ TEST_F(Load, DamagedCodeObjectsLoadOrAreRefused) {
     }
   }
   EXPECT_GT(refused, 0);
-}
-
-TEST_F(Load, APatchedDescriptorGivesWayToTheMetadata) {
-  std::string bytes = compile_freestanding(
-      R"(__attribute__((global)) void k(int* p) { asm volatile("" ::: "v108"); p[__builtin_amdgcn_workgroup_id_y()] = 0; })",
-      Target::gfx942);
-  const Descriptor sound = load_code_object(bytes).descriptor.value();
-  EXPECT_EQ(sound.damage, "");
-  // MGPUSim's stencil2d object has COMPUTE_PGM_RSRC2 and the properties written four bytes early.
-  const std::string before_rsrc1 = std::string(20, '\0') + std::string("\x1b\0\0\0", 4);
-  const std::size_t rsrc1 = bytes.find(before_rsrc1) + before_rsrc1.size();
-  ASSERT_EQ(rsrc1 % 64, 48);
-  bytes.replace(rsrc1, 2, bytes.substr(rsrc1 + 4, 2));
-  bytes[rsrc1 + 4] = bytes[rsrc1 + 8];
-  const Descriptor patched = load_code_object(bytes).descriptor.value();
-  EXPECT_THAT(patched.damage, HasSubstr("grants 40 vector registers"));
-  EXPECT_EQ(patched.vgprs, 112);
-  EXPECT_EQ(patched.workgroup_id_sgpr, sound.workgroup_id_sgpr);
 }
 
 TEST_F(Load, OnlyPlainAssemblyLoadsWithoutLlvm) {

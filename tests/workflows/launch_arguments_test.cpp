@@ -65,6 +65,22 @@ extern "C" __global__ void moves_if_told(float* x, int n) {
   if (x[0] > 0) asm volatile("s_mov_b32 %0, 0" : "=s"(n));
   x[n] = 0;
 }
+extern "C" __global__ void inverts(int* x, int n) {
+  __shared__ int place[64];
+  place[threadIdx.x] = -1;
+  __syncthreads();
+  place[x[threadIdx.x]] = threadIdx.x;
+  __syncthreads();
+  x[place[threadIdx.x]] = n;
+}
+extern "C" __global__ void finds(int* x, int n) {
+  __shared__ int place;
+  place = -1;
+  __syncthreads();
+  if (x[threadIdx.x] == n) place = 63 - threadIdx.x;
+  __syncthreads();
+  x[place] = 0;
+}
 extern "C" __global__ void masked(float* x, int n) {
   __builtin_amdgcn_raw_buffer_store_b32(1, __builtin_amdgcn_make_buffer_rsrc(x, 0, n, 0x20000), 4 * INDEX, 0, 0);
 }
@@ -209,7 +225,7 @@ TEST_F(LaunchArguments, ANullPointerThatIsUsedIsRefused) {
 }
 
 TEST_F(LaunchArguments, WhatDataDecidesOrTheRangeCheckMasksIsNoOverrun) {
-  for (const char* kernel : {"gathers", "searches", "sometimes", "moves_if_told"})
+  for (const char* kernel : {"gathers", "searches", "sometimes", "moves_if_told", "inverts", "finds"})
     run(kernel, "4", 256, 1000);
   run("masked", "4", 256, 256);
   EXPECT_INPUT_ERROR(run("masked", "4", 256, 260), "at x + 256");

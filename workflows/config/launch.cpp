@@ -17,7 +17,7 @@ constexpr int kMaxLdsBytes = 1 << 20;
 constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 41;
 constexpr std::size_t kMaxBuffers = 60;  // More would not fit into 48-bit addresses.
 
-/// In the order of isa::Buffer::Role.
+/// The names are in the order of isa::Buffer::Role.
 std::vector<std::string> role_names() { return {"input", "output", "workspace", "zeroed"}; }
 
 void require_size(std::string_view key, const std::optional<isa::Dim3>& size, std::int64_t most) {
@@ -66,7 +66,7 @@ ArgumentValue read_value(const JsonReader& reader) {
   if (json.is_number_float()) return {reader.number()};
   if (json.is_number_unsigned()) return {json.get<std::uint64_t>()};
   if (json.is_number_integer()) return {json.get<std::int64_t>()};
-  reader.reject("expected a buffer's name or a number; for a struct, give a list in the argument's place");
+  reader.reject("expected a buffer's name, a number, or for a struct a list; a null pointer is 0");
 }
 
 ArgumentList read_values(const JsonReader& list) {

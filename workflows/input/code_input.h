@@ -33,7 +33,7 @@ struct Code {
 
 Code load_code(const CodeRequest& request);
 
-/// As --workgroup-size takes it: "256" or "16x16".
+/// Spells a shape as --workgroup-size takes it, such as "256" or "16x16".
 std::string shape_text(const isa::Dim3& shape);
 
 /// The kernels of a file of code, or of a config's job.

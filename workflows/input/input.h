@@ -85,7 +85,7 @@ struct Input {
 /// For InputKind::config and InputKind::code. Throws InputError, or ToolError if LLVM is needed and missing.
 Input load_input(const InputRequest& request);
 Input load_input(const Config& config, const Progress& progress = {});
-/// For InputKind::thread_trace. Throws InputError.
+/// Loads an InputKind::thread_trace. Throws InputError.
 Input load_trace(const InputRequest& request);
 
 /// The problem, or else the kernel's name or file.

@@ -118,7 +118,7 @@ class Source {
     return value;
   }
   u32 dword(u32 index) const { return at<u32>(4 * index); }
-  /// With the same lane of the next register.
+  /// Joins a dword with the same lane of the next register.
   u64 pair(u32 index) const { return u64{dword(index + kLanes)} << 32 | dword(index); }
 
  private:

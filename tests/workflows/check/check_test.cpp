@@ -94,6 +94,9 @@ TEST(Check, AnEditOfASteeredBranchIsNotAsBefore) {
   EXPECT_TRUE(edited("s5", "s9").change.value().complete);
   EXPECT_EQ(kinds(edited("scc1 again", "scc0 again").verdict), "numerics");
   EXPECT_EQ(kinds(edited("scc1 done", "scc0 done").verdict), "numerics");
+  EXPECT_EQ(kinds(edited("scc1 done", "scc1 again").verdict), "numerics");
+  EXPECT_EQ(kinds(edited("s_cbranch_scc1 again", "s_cbranch_scc0 out\ns_branch again\nout:").verdict),
+            "clean");
   EXPECT_FALSE(edited("s4, 1", "s4, 2").change.value().complete);
   EXPECT_FALSE(edited("s5, s5, 1", "s5, s5, 2").change.value().complete);
   EXPECT_FALSE(edited("lt_i32 s5", "le_i32 s5").change.value().complete);

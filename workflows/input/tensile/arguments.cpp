@@ -37,9 +37,9 @@ struct Stagger {
   std::uint32_t stride_shift = 0;  ///< two places are 2 to this power iterations apart
   std::uint32_t mapping = 0;       ///< which workgroup id picks the place
 
-  /// As TensileLite passes it.
+  /// Packs the stagger into one argument, as TensileLite does.
   std::uint32_t packed() const { return places | stride_shift << 8 | mapping << 13; }
-  /// As Tensile does: a mask for as many places as the loop has room for.
+  /// Returns a mask for as many places as the loop has room for, as Tensile does.
   std::uint32_t mask(std::int64_t iterations) const {
     std::int64_t fitting = places;
     while (fitting > 1 && iterations < fitting << stride_shift) fitting /= 2;
@@ -150,7 +150,7 @@ class Filler {
     add("b", p_.n, !p_.trans_b);
   }
 
-  /// In D's type where the kernel has code for that.
+  /// The bias has D's type, if the kernel has code for that.
   void add_bias() {
     // The values of TensileLite's DataType.
     static const std::map<DataType, int> kCodes = {

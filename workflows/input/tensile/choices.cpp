@@ -55,7 +55,7 @@ class Chooser {
     choices_.workgroups = wanted_ ? *wanted_ : is_classic ? compute_units_ : hipblaslt_grid();
   }
 
-  /// For a stream-K kernel that has no way to add up the parts of a tile.
+  /// Some stream-K kernels have no way to add up the parts of a tile.
   void keep_tiles_whole() {
     choices_.workgroups = wanted_.value_or(tiling_.tiles);
     if (tiling_.tiles % choices_.workgroups != 0)

@@ -42,7 +42,7 @@ class Trials {
   /// The problem gives only its types and transposes.
   Trials(const isa::Program& program, const kernels::GemmProblem& problem);
 
-  /// For a kernel whose tile is not known yet.
+  /// This trial needs no knowledge of the kernel's tile.
   Trial first_tile(Kernel kernel) const;
   /// The first of the workgroups that share a tile, if a launch asks for `split` of them.
   Trial first_part(Kernel kernel, std::int64_t split) const;

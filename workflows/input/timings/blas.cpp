@@ -76,7 +76,8 @@ void read_sizes(const Cells& cells, kernels::GemmProblem& p) {
 
 enum class Scaling : std::uint8_t { none, outside_loop, blocks_of_32, other_blocks };
 
-/// By hipblaslt_scaling_format. Older logs of calls have "s" for a scalar and "v" for a vector.
+/// The numbers are those of hipblaslt_scaling_format. Older logs of calls have "s" for a scalar and "v" for a
+/// vector.
 Scaling scaling_of(const Cells& cells, std::string_view operand) {
   const std::string word = to_lower(cells.text({operand}));
   if (word == "s" || word == "v") return Scaling::outside_loop;

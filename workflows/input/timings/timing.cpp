@@ -14,7 +14,7 @@ namespace wavesim::timings {
 
 namespace {
 
-/// By TimingFormat.
+/// These are indexed by TimingFormat.
 constexpr std::array<std::string_view, 7> kFormatNames = {
     "timing table",       "hipblaslt-bench or rocblas-bench log",
     "Tensile client log", "Tensile results table",
