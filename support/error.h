@@ -12,16 +12,8 @@ namespace wavesim {
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 
-  /// Throws an error of the same kind with another message.
+  /// Throws an error with another message. A kind that callers catch by its type overrides this to keep it.
   [[noreturn]] virtual void throw_as(const std::string& message) const { throw InputError(message); }
-};
-
-/// The base of a kind of InputError that callers catch by its type.
-template <typename Kind>
-struct InputErrorKind : InputError {
-  using InputError::InputError;
-
-  [[noreturn]] void throw_as(const std::string& message) const override { throw Kind(message); }
 };
 
 /// A program, library or GPU that the command needs is missing or unusable.

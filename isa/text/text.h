@@ -16,13 +16,15 @@ Instruction parse_instruction(std::string_view text, Target target);
 void resolve_branches(Program& program);
 
 /// The assembly expands to more than any kernel has, or takes a tool past its limits.
-struct TooLong : InputErrorKind<TooLong> {
-  using InputErrorKind::InputErrorKind;
+struct TooLong : InputError {
+  using InputError::InputError;
+  [[noreturn]] void throw_as(const std::string& message) const override { throw TooLong(message); }
 };
 
 /// The code has an instruction or operand that the target lacks, and that another may have.
-struct WrongTarget : InputErrorKind<WrongTarget> {
-  using InputErrorKind::InputErrorKind;
+struct WrongTarget : InputError {
+  using InputError::InputError;
+  [[noreturn]] void throw_as(const std::string& message) const override { throw WrongTarget(message); }
 };
 
 /// Parses and lays out plain assembly: instructions, labels, comments, .p2align and .rept. Needs no LLVM.
