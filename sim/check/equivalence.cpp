@@ -69,7 +69,7 @@ class PathComparison {
 
   Equivalence run() && {
     const Both<Trail> trails = compare(jobs_);
-    if (branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) {
+    if (branch_alike_) {
       take_detours(trails);
     } else {
       find_unseen_branch();
@@ -191,7 +191,7 @@ class PathComparison {
   /// Work that one kernel has less of, both in all and in the code that was not seen. A kernel whose branches
   /// have changed may do it more often, or have lost a special case, so nothing is said of that.
   std::optional<std::string> change_in_unseen_work() const {
-    if (!branch_alike(program_of(jobs_[0]), program_of(jobs_[1]))) return std::nullopt;
+    if (!branch_alike_) return std::nullopt;
     for (const Measure& measure : kMeasures) {
       Both<std::int64_t> all{}, unseen{};
       for (const int side : {0, 1}) {
@@ -227,7 +227,6 @@ class PathComparison {
 
   /// An edited block leads on in two ways, and the edit may be right for only one of them.
   void take_other_ways(const Both<Trail>& trails) {
-    const bool alike = branch_alike(program_of(jobs_[0]), program_of(jobs_[1]));
     std::set<int> turned;
     for (const int side : {1, 0}) {
       const isa::Program& program = program_of(jobs_[side]);
@@ -236,7 +235,7 @@ class PathComparison {
         const std::optional<Turn> turn = other_way(program, trails[side], branch);
         if (result_.difference || !turn || !turned.insert(turn->branch).second) continue;
         const bool repeats_for_ever = turn->taken && program.instructions[branch].target <= branch;
-        if (!alike || repeats_for_ever || detours_ == kMostDetours || !take({*turn})) {
+        if (!branch_alike_ || repeats_for_ever || detours_ == kMostDetours || !take({*turn})) {
           if (!edited_branch_) edited_branch_ = place(side, branch);
         } else if (result_.difference) {
           *result_.difference += ", if the branch at " + place(side, branch) + " goes the other way";
@@ -261,6 +260,7 @@ class PathComparison {
 
   const Both<isa::Job>& jobs_;
   const EquivalenceOptions& options_;
+  const bool branch_alike_ = branch_alike(program_of(jobs_[0]), program_of(jobs_[1]));
   Both<std::vector<isa::Block>> edited_;
   Both<std::vector<bool>> seen_;              ///< by instruction: it ran, and what it stores counts
   bool stores_ = false;                       ///< some path so far wrote to global memory

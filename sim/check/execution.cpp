@@ -30,10 +30,6 @@ struct JobState {
   bool saw_every_store = true;
 };
 
-std::span<const Access> parts_of(const Accesses& accesses) {
-  return std::span(accesses.part).first(accesses.count);
-}
-
 /// A flat access to an unknown address may lead to LDS.
 bool may_reach_lds(const Step& step, const Access& access) {
   return access.lanes != 0 &&
@@ -51,7 +47,7 @@ class Checker final : public Observer {
     const bool lanes_known = wave.registers.exec_known() || step.instruction->unit() == isa::Unit::smem;
     bool lds_known = true;
     bool partial_result = false;
-    for (const Access& access : parts_of(accesses)) {
+    for (const Access& access : accesses.parts()) {
       const bool known = access.known && lanes_known;
       if (may_reach_lds(step, access) && !known) {
         lds_known = false;
@@ -117,7 +113,7 @@ class GuessChecker final : public Observer {
     Fate& fate = fates_[step.index];
     fate.reached = true;
     bool known = true;
-    for (const Access& access : parts_of(accesses)) {
+    for (const Access& access : accesses.parts()) {
       if (!may_reach_lds(step, access)) continue;
       known = known && access.known;
       fate.unknown_lds = fate.unknown_lds || !access.known;

@@ -16,7 +16,7 @@ class StoreLog final : public Observer {
   explicit StoreLog(Outcome& outcome) : outcome_(outcome) {}
 
   void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
-    for (const Access& access : std::span(accesses.part).first(accesses.count)) {
+    for (const Access& access : accesses.parts()) {
       // An atomic that returns nothing passes no value on.
       const bool reads = access.reads && (!access.writes || step.instruction->results() > 0);
       Written& written = space_of(access, wave);

@@ -31,8 +31,7 @@ class OverrunObserver final : public Observer {
       : buffers_(buffers), lds_(lds), waves_(waves) {}
 
   void access(const Wave& wave, const Step& step, const Accesses& accesses) override {
-    for (const Access& part : std::span(accesses.part).first(accesses.count))
-      watch_local_memory(wave, step, part);
+    for (const Access& part : accesses.parts()) watch_local_memory(wave, step, part);
     const Access& access = accesses.part[0];
     if (accesses.count == 0 || access.space != Space::global || !access.known || !knows_lanes(wave)) return;
     for_each_lane(access.lanes, [&](int lane) {
@@ -112,8 +111,7 @@ std::optional<Diamond> diamond_after(const Executable& executable, int branch) {
       for (const isa::RegRange range : isa::register_use(each).writes) {
         for (int reg = range.first; reg < range.end(); ++reg) diamond.written.insert(reg);
       }
-      diamond.writes_local_memory |=
-          each.has(to_lds) || each.has(isa::Flag::lds) || (each.has(store) && !each.has(global));
+      diamond.writes_local_memory |= each.loads_to_lds() || (each.has(store) && !each.has(global));
     }
   }
   return diamond;

@@ -128,6 +128,10 @@ std::vector<int> conditional_branches(const isa::Program& program) {
   return branches;
 }
 
+Turn turn_at(const std::vector<int>& branches, int instruction, bool taken) {
+  return {static_cast<int>(std::ranges::lower_bound(branches, instruction) - branches.begin()), taken};
+}
+
 }  // namespace
 
 Trail follow(const isa::Launch& launch, PathChoice path) {
@@ -179,8 +183,8 @@ std::optional<std::vector<Turn>> detour(const isa::Program& program, const Trail
   for (int block = pending.front(); block != goal; block = onward[block]) {
     const int last = flow.blocks[block].end - 1;
     if (!program.instructions[last].has(Trait::conditional)) continue;
-    turns.push_back({static_cast<int>(std::ranges::lower_bound(branches, last) - branches.begin()),
-                     program.instructions[last].target == flow.blocks[onward[block]].begin});
+    turns.push_back(
+        turn_at(branches, last, program.instructions[last].target == flow.blocks[onward[block]].begin));
   }
   return turns;
 }
@@ -198,9 +202,7 @@ std::optional<Turn> other_way(const isa::Program& program, const Trail& trail, i
       ways.insert(constraint.second == program.instructions[branch].has(Trait::taken_if_nonzero));
   }
   if (ways.size() != 1) return std::nullopt;
-  const std::vector<int> branches = conditional_branches(program);
-  return Turn{static_cast<int>(std::ranges::lower_bound(branches, branch) - branches.begin()),
-              !*ways.begin()};
+  return turn_at(conditional_branches(program), branch, !*ways.begin());
 }
 
 isa::Program with_turns(isa::Program program, const std::vector<Turn>& turns) {

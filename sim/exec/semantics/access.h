@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "sim/exec/semantics/semantics.h"
 #include "sim/exec/state/registers.h"
@@ -31,6 +32,8 @@ struct Access {
 struct Accesses {
   std::array<Access, 2> part;
   int count = 0;
+
+  std::span<const Access> parts() const { return std::span(part).first(count); }
 };
 
 /// The unit whose counter proves an instruction complete. Like a scalar load, a flat LDS access returns out

@@ -53,7 +53,7 @@ bool moves_only_unknowns(const Wave& wave, const Step& step, const Access& acces
 
 /// A write whose data is left out of the slice still replaces what the LDS was known to hold.
 void forget_overwritten(Memory& lds, const Accesses& accesses) {
-  for (const Access& access : std::span(accesses.part).first(accesses.count)) {
+  for (const Access& access : accesses.parts()) {
     if (access.space != Space::lds || !access.writes || !access.known) continue;
     for_each_lane(access.lanes, [&](int lane) { lds.write(access.address[lane], access.bytes, Datum{}); });
   }
