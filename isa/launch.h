@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/contents.h"
 #include "isa/program.h"
 #include "isa/tables/data_type.h"
 
@@ -30,6 +31,9 @@ struct Buffer {
   DataType type = DataType::f32;
   Role role = Role::input;
   bool uncached = false;
+  std::shared_ptr<const Contents> data;  ///< null if none was given
+
+  bool holds_data() const { return data != nullptr || role == Role::zeroed; }
 };
 
 /// Where the `index`th buffer of a job lies: far apart, so that a stray access hits no neighbour.
