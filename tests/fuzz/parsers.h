@@ -22,6 +22,7 @@
 #include "traces/profile.h"
 #include "traces/thread_trace.h"
 #include "workflows/config/config.h"
+#include "workflows/input/data/npy.h"
 #include "workflows/input/timings/timing.h"
 
 namespace wavesim::fuzz {
@@ -89,6 +90,7 @@ inline const std::map<std::string, void (*)(std::string_view)> kParsers = {
     {"kernel", run_assembly},
     {"listing", parse_listing},
     {"name", parse_name},
+    {"npy", [](std::string_view bytes) { workflows::parse_npy(std::string(bytes)); }},
     {"object", [](std::string_view bytes) { isa::read_code_object(std::string(bytes), std::nullopt); }},
     {"occupancy", parse_occupancy},
     {"timings",
