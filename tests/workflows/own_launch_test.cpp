@@ -27,7 +27,7 @@ Code kernel_with(const std::string& name, const std::vector<std::pair<std::strin
 
 std::vector<std::uint32_t> argument_words(std::string_view keys, const Code& code) {
   const Config config = read_config(parse_json(fmt::format(R"({{"device": "mi300x", {}}})", keys)));
-  const std::vector<std::uint8_t> bytes = load_own_launch(config, code).job.launches.at(0).arguments;
+  const std::vector<std::uint8_t> bytes = load_own_launch(config, {code}).job.launches.at(0).arguments;
   std::vector<std::uint32_t> words(bytes.size() / 4);
   std::memcpy(words.data(), bytes.data(), bytes.size());
   return words;

@@ -241,10 +241,10 @@ TEST(TensileLaunch, TheWorkgroupAndTheMatricesAreNotTheUsersToChange) {
   const auto load = [](const isa::Dim3& workgroup, const std::vector<LaunchBuffer>& buffers) {
     const Config config = {.device = mi300x(),
                            .problem = problem(64, 20, 256),
-                           .launch = LaunchConfig{.workgroup = workgroup, .buffers = buffers}};
+                           .launches = {{.workgroup = workgroup, .buffers = buffers}}};
     return load_own_launch(config,
-                           {.launch = {.program = std::make_shared<const isa::Program>(split_k_kernel()),
-                                       .workgroup = workgroup}});
+                           {Code{.launch = {.program = std::make_shared<const isa::Program>(split_k_kernel()),
+                                            .workgroup = workgroup}}});
   };
   EXPECT_EQ(load({64, 1, 1}, {}).job.launches.size(), 1);
   EXPECT_INPUT_ERROR(load({32, 1, 1}, {}), "built for 64 work-items");

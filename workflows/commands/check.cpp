@@ -130,6 +130,7 @@ isa::Job with_program(isa::Job job, isa::Program program) {
 
 /// Loosens the costliest waits one after the other, and keeps those changes that save time.
 std::vector<TightWait> advise_on_waits(Input input) {
+  if (input.job.launches.size() > 1) fail("that advice is for one launch; check it in a config of its own");
   const auto keeps_lds_order = [&](const isa::Program& program) {
     if (input.launched()) return false;  // Running a whole grid for each count would take too long.
     const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));

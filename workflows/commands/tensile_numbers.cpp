@@ -50,6 +50,11 @@ std::int64_t workgroups_alike(const Kernel& kernel, const Tiling& whole, const T
 std::optional<Numerics> check_numbers(const Input& input, sim::Verdict& verdict) {
   const auto* stated = std::get_if<kernels::GemmProblem>(input.problem());
   if (stated == nullptr || input.own_launch() == nullptr) return std::nullopt;
+  if (input.job.launches.size() > 1) {
+    verdict.unchecked.emplace_back(
+        "The numbers, because the reference stands for one launch and not for a list.");
+    return std::nullopt;
+  }
   const isa::Launch& launched = input.job.launches.front();
   const isa::Program& program = *launched.program;
   if (!names_arguments(program)) return std::nullopt;

@@ -35,6 +35,11 @@ Setting setting_of(const std::string& text) {
   if (equals != std::string::npos) setting.value = trim(text.substr(equals + 1));
   if (setting.path.empty() || setting.value.empty())
     fail("--set {}: needs a key and a value; write key.path=value", text);
+  // Messages name a launch of a list as "launch[2]", which is the key "launch.2".
+  constexpr std::string_view kListed = "launch[";
+  if (const std::size_t end = setting.path.find(']');
+      setting.path.starts_with(kListed) && end != std::string::npos)
+    setting.path.erase(end, 1)[kListed.size() - 1] = '.';
   return setting;
 }
 
@@ -80,13 +85,27 @@ Json& member_of(Json& object, std::string_view key) {
   return object[std::string(key)];
 }
 
+Json& listed_launch(Json& launches, std::string_view key, const Setting& setting) {
+  const auto index = parse_integer(key);
+  if (!index || *index < 0 || *index >= std::ssize(launches)) {
+    fail("--set {}: `launch` is a list of {}; name one by its index from 0, as in launch.0.grid",
+         setting.path, launches.size());
+  }
+  return launches[*index];
+}
+
 void apply(const Setting& setting, Json& document) {
   if (setting.path == "schedule.policy") {
     Json& schedule = member_of(document, "schedule");
     if (schedule.is_object() && JsonReader(schedule).find("order")) schedule = nullptr;
   }
   Json* place = &document;
-  for (const std::string_view key : split(setting.path, '.')) {
+  const std::vector<std::string_view> keys = split(setting.path, '.');
+  for (const std::string_view& key : keys) {
+    if (setting.section() == "launch" && &key == keys.data() + 1 && place->is_array()) {
+      place = &listed_launch(*place, key, setting);
+      continue;
+    }
     if (!place->is_object() && !place->is_null())
       fail("--set {}: '{}' is inside a value that has no keys; set the whole value", setting.path, key);
     place = &member_of(*place, key);
@@ -251,7 +270,7 @@ Config ConfigReader::read_as_it_is(const Json& document, const std::filesystem::
   }
   if (problem) config.problem = read_problem(*problem, implied);
   if (kernel) config.kernel = kernels::read_request(*kernel, *config.problem);
-  if (launch) config.launch = read_launch(launch->value());
+  if (launch) config.launches = read_launches(launch->value());
   if (schedule) config.schedule = read_schedule(*schedule, config);
   if (conditions) config.conditions = read_conditions(*conditions);
   if (overrides_.clock_mhz) config.conditions.clock_mhz = overrides_.clock_mhz;
@@ -274,7 +293,7 @@ Json to_json(const Config& config) {
   if (const Json conditions = to_json(config.conditions); !conditions.empty())
     json["conditions"] = conditions;
   if (config.kernel) json["kernel"] = to_json(config.kernel);
-  if (config.launch) json["launch"] = to_json(*config.launch);
+  if (!config.launches.empty()) json["launch"] = to_json(config.launches);
   if (config.schedule) json["schedule"] = scheduler::to_json(*config.schedule);
   return json;
 }

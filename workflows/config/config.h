@@ -32,7 +32,7 @@ struct Config {
   std::optional<kernels::Problem> problem;  ///< only a `launch` can do without
   models::Conditions conditions;
   kernels::KernelRequest kernel;
-  std::optional<LaunchConfig> launch;
+  std::vector<LaunchConfig> launches;  ///< They run in order. There are none for a generated kernel.
   std::optional<scheduler::Options> schedule;
   std::filesystem::path file;      ///< empty if it came from none
   std::vector<std::string> flags;  ///< the command line's compiler options

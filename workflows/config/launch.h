@@ -11,6 +11,7 @@
 
 #include "isa/launch.h"
 #include "support/json.h"
+#include "workflows/config/launch_buffer.h"
 
 namespace wavesim::workflows {
 
@@ -32,15 +33,6 @@ using KeyedArguments = std::vector<KeyedArgument>;
 /// Arguments are given either in the kernel's order or by key.
 using ArgumentValues = std::variant<ArgumentList, KeyedArguments>;
 
-/// A buffer as the user asks for it. It gets its address when the launch is loaded.
-struct LaunchBuffer {
-  std::string name;
-  std::uint64_t bytes = 0;
-  isa::DataType type = isa::DataType::f32;
-  isa::Buffer::Role role = isa::Buffer::Role::input;
-  bool uncached = false;
-};
-
 /// A launch as the user states it. Whatever is absent is taken from the kernel's file, or for a Tensile
 /// kernel from the config's problem.
 ///
@@ -57,14 +49,31 @@ struct LaunchConfig {
   std::vector<std::string> flags;  ///< compiler options for HIP source, which are vetted when it is compiled
 };
 
-/// Throws InputError for a size out of range, or for two buffers of one name. The job has the `implied`
-/// buffers besides those that the launch states.
-void require_valid(const LaunchConfig& launch, std::span<const isa::Buffer> implied = {});
+/// What messages call one of a config's `count` launches: "launch" if it is alone, and otherwise such as
+/// "launch[2]".
+std::string launch_place(std::size_t index, std::size_t count);
 
-/// Reads the value of a config's `launch`. Errors name the key.
-LaunchConfig read_launch(const Json& value);
-/// A value that `read_launch` turns into the same launch.
-Json to_json(const LaunchConfig& launch);
+/// A buffer of a job, and the key at which it is first stated, such as "launch[2].buffers.x".
+struct StatedBuffer {
+  const LaunchBuffer* buffer;
+  std::string place;
+};
+
+/// The buffers of all the launches, with each name once. Throws InputError if a launch states a buffer
+/// otherwise than an earlier one, or if there are too many. The job has the `implied` buffers besides.
+std::vector<StatedBuffer> distinct_buffers(std::span<const LaunchConfig> launches,
+                                           std::span<const isa::Buffer> implied = {});
+
+/// Throws InputError for a size out of range, for too many launches, and as `distinct_buffers` does.
+void require_valid(std::span<const LaunchConfig> launches);
+
+/// Reads the value of a config's `launch`, which is one launch or a list of them. Errors name the key.
+std::vector<LaunchConfig> read_launches(const Json& value);
+/// A value that `read_launches` turns into the same launches.
+Json to_json(std::span<const LaunchConfig> launches);
+
+/// The launch with its file and its buffers' files named so that they are found from any folder.
+LaunchConfig with_absolute_paths(LaunchConfig launch, const std::filesystem::path& folder);
 
 /// The value as a config spells it, for messages.
 std::string to_text(const ArgumentValue& value);

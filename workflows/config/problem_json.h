@@ -7,7 +7,6 @@
 namespace wavesim::workflows {
 
 // A config's `problem` and `kernel` are read and written by the problem's family.
-using kernels::read_data_type;
 using kernels::read_problem;
 using kernels::to_json;
 

@@ -74,7 +74,8 @@ Build bound(std::shared_ptr<const Kernels> code, Recipe recipe) {
 }  // namespace
 
 Recipe recipe_of(const Config& config) {
-  if (config.launch) fail("this needs a kernel that Wavesim generates; replace 'launch' with 'kernel'");
+  if (!config.launches.empty())
+    fail("this needs a kernel that Wavesim generates; replace 'launch' with 'kernel'");
   const bool in_pairs = config.schedule && config.schedule->policy == Policy::pingpong;
   Recipe recipe{kernels::choose_kernel(*config.problem, config.kernel, config.device, in_pairs ? 2 : 1)};
   const auto& stated = config.schedule ? config.schedule : recipe.choice.named_schedule;

@@ -142,7 +142,9 @@ std::string shape_text(const isa::Dim3& shape) {
   return shape[1] > 1 ? fmt::format("{}x{}", shape[0], shape[1]) : std::to_string(shape[0]);
 }
 
-Code load_code(const CodeRequest& request) {
+Code load_code(const CodeRequest& request) { return with_shape(load_unshaped_code(request), request); }
+
+Code load_unshaped_code(const CodeRequest& request) {
   Code code;
   isa::Launch& launch = code.launch;
   const isa::LoadOptions options{request.target, request.kernel, request.flags};
@@ -155,13 +157,6 @@ Code load_code(const CodeRequest& request) {
     code.warnings.push_back(
         fmt::format("compiler options have no effect on {}, which is not HIP source", request.path.string()));
   }
-  const TritonMetadata triton = triton_metadata(request.path);
-  code.from_triton = request.for_launch && (triton.workgroup_size || names_triton_as_producer(request.path));
-  if (request.workgroup) {
-    launch.workgroup = *request.workgroup;
-  } else {
-    choose_workgroup(code, triton);
-  }
   const auto& descriptor = launch.program->descriptor;
   if (descriptor && !descriptor->damage.empty()) {
     code.warnings.push_back(
@@ -169,6 +164,20 @@ Code load_code(const CodeRequest& request) {
                     "it; build it again before it runs on a GPU",
                     launch.program->name, descriptor->damage));
   }
+  code.from_triton = request.for_launch &&
+                     (triton_metadata(request.path).workgroup_size || names_triton_as_producer(request.path));
+  return code;
+}
+
+Code with_shape(Code code, const CodeRequest& request) {
+  isa::Launch& launch = code.launch;
+  const TritonMetadata triton = triton_metadata(request.path);
+  if (request.workgroup) {
+    launch.workgroup = *request.workgroup;
+  } else {
+    choose_workgroup(code, triton);
+  }
+  const auto& descriptor = launch.program->descriptor;
   if (descriptor && isa::volume(launch.workgroup) > descriptor->max_workgroup_size) {
     fail("{}: the kernel allows {} work-items in a workgroup, not {}; make the workgroup smaller",
          request.path.string(), descriptor->max_workgroup_size, isa::volume(launch.workgroup));

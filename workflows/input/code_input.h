@@ -33,6 +33,12 @@ struct Code {
 
 Code load_code(const CodeRequest& request);
 
+// These are the two steps of `load_code`, for launches that share a kernel.
+/// Compiles or reads the kernel. It ignores the request's workgroup and LDS.
+Code load_unshaped_code(const CodeRequest& request);
+/// Settles the workgroup and the LDS.
+Code with_shape(Code code, const CodeRequest& request);
+
 /// Spells a shape as --workgroup-size takes it, such as "256" or "16x16".
 std::string shape_text(const isa::Dim3& shape);
 

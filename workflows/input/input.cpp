@@ -89,7 +89,7 @@ InputKind kind_of(const std::filesystem::path& path) {
 
 Input load_input(const Config& config, const Progress& progress) {
   const auto load = [&] {
-    return config.launch ? load_own_launch(config) : load_generated(config, progress);
+    return config.launches.empty() ? load_generated(config, progress) : load_own_launch(config);
   };
   return config.file.empty() ? load() : at_place(config.file.string(), load);
 }
@@ -123,12 +123,17 @@ Input load_trace(const InputRequest& request) {
   return input;
 }
 
+std::string title_of(const isa::Program& program) {
+  return program.name.empty() ? std::filesystem::path(program.file).filename().string()
+                              : isa::demangled(program.name);
+}
+
 std::string title_of(const Input& input) {
   if (const kernels::Problem* problem = input.problem()) return kernels::describe(*problem);
   if (input.job.launches.empty()) return "thread trace";
-  const isa::Program& program = *input.job.launches.front().program;
-  return program.name.empty() ? std::filesystem::path(program.file).filename().string()
-                              : isa::demangled(program.name);
+  const std::string first = title_of(*input.job.launches.front().program);
+  const std::size_t others = input.job.launches.size() - 1;
+  return others == 0 ? first : fmt::format("{} and {} more launch{}", first, others, others == 1 ? "" : "es");
 }
 
 const SearchGain* search_gain(const Input& input) {

@@ -33,7 +33,7 @@ struct InputRequest {
   Progress progress;
 };
 
-/// Someone's own kernel, with a grid, buffers and arguments.
+/// Someone's own kernels, each with a grid, buffers and arguments.
 struct OwnLaunch {
   std::optional<kernels::Problem> problem;  ///< what the kernel computes, if the config says so
   std::filesystem::path config_file;        ///< empty if the config came from no file
@@ -88,7 +88,9 @@ Input load_input(const Config& config, const Progress& progress = {});
 /// Loads an InputKind::thread_trace. Throws InputError.
 Input load_trace(const InputRequest& request);
 
-/// The problem, or else the kernel's name or file.
+/// The kernel's name, or else its file.
+std::string title_of(const isa::Program& program);
+/// The problem, or else the first kernel's title and how many launches follow.
 std::string title_of(const Input& input);
 
 /// What the search for a generated kernel's schedule won, or null if there was no search.

@@ -19,7 +19,6 @@ using Kind = Field::Kind;
 
 constexpr int kMaxArgumentBytes = 1 << 16;
 constexpr int kWidest = 64;
-constexpr std::string_view kArgumentsPlace = "launch.args";
 /// Triton ends every kernel's parameters with pointers to its global scratch and its profiler's.
 constexpr int kTritonPointers = 2;
 
@@ -180,10 +179,10 @@ void KernargSegment::fill_by_name(const std::map<std::string, std::uint64_t>& va
   }
 }
 
-void KernargSegment::fill(const ArgumentValues& values) {
-  if (const auto* list = std::get_if<ArgumentList>(&values)) return put_in_order(*list);
+void KernargSegment::fill(const ArgumentValues& values, std::string_view place) {
+  if (const auto* list = std::get_if<ArgumentList>(&values)) return put_in_order(*list, place);
   for (const auto& [key, value] : std::get<KeyedArguments>(values))
-    put_by_key(key, {value, fmt::format("{}.{}", kArgumentsPlace, key)});
+    put_by_key(key, {value, fmt::format("{}.{}", place, key)});
 }
 
 std::vector<std::string> KernargSegment::missing() const {
@@ -196,19 +195,18 @@ std::vector<std::string> KernargSegment::missing() const {
   return names;
 }
 
-void KernargSegment::put_in_order(const ArgumentList& list) {
+void KernargSegment::put_in_order(const ArgumentList& list, std::string_view place) {
   std::vector<Argument*> own;
   for (Argument& argument : arguments_) {
     if (!argument.hidden()) own.push_back(&argument);
   }
-  const std::vector<GivenValue> values = GivenValue::entries_of(list, kArgumentsPlace);
+  const std::vector<GivenValue> values = GivenValue::entries_of(list, place);
   if (values.size() > own.size()) {
     const char* remedy =
         own.empty() && !bytes_.empty() ? "if its metadata leaves them out, give them by byte offset"
         : from_triton_ ? "leave out each constexpr, and any integer that Triton specialised to 1"
                        : "remove the others, or put a struct's members in a list of their own";
-    fail("{}: has {} values, but the kernel takes {}; {}", kArgumentsPlace, values.size(), own.size(),
-         remedy);
+    fail("{}: has {} values, but the kernel takes {}; {}", place, values.size(), own.size(), remedy);
   }
   for (std::size_t i = 0; i < values.size(); ++i) put_argument(*own[i], values[i]);
 }

@@ -21,8 +21,9 @@ class KernargSegment {
   /// Takes bit patterns by lower-case name. An argument without one of its own may be an array of dwords,
   /// whose values are "name0" and so on.
   void fill_by_name(const std::map<std::string, std::uint64_t>& values);
-  /// Takes the values that the user gave. They replace those that were filled in by name.
-  void fill(const ArgumentValues& values);
+  /// Takes the values that the user gave. They replace those that were filled in by name. `place` is their
+  /// key, such as "launch.args".
+  void fill(const ArgumentValues& values, std::string_view place);
 
   /// Names each argument or member that still needs a value, with its offset.
   std::vector<std::string> missing() const;
@@ -51,7 +52,7 @@ class KernargSegment {
   void add(isa::Argument listed, const isa::Parameter* parameter);
   std::string describe(const Argument& argument, const Slot& slot) const;
 
-  void put_in_order(const ArgumentList& list);
+  void put_in_order(const ArgumentList& list, std::string_view place);
   void put_by_key(const std::string& key, const GivenValue& value);
   void put_at(int offset, const GivenValue& value);
   void put_argument(Argument& argument, const GivenValue& value);

@@ -27,11 +27,12 @@ std::string describe(const sim::Overrun& overrun, std::span<const isa::Buffer> b
 
 void refuse_overrun(const isa::Job& job, const OwnLaunch& own) {
   if (own.has_implied_buffers) return;
-  for (const isa::Launch& launch : job.launches) {
+  for (std::size_t i = 0; i < job.launches.size(); ++i) {
+    const isa::Launch& launch = job.launches[i];
     const std::optional<sim::Overrun> overrun = sim::find_overrun(launch, job.buffers);
     if (!overrun) continue;
     const std::string file = own.config_file.string();
-    fail("{}{}launch: {}", file, file.empty() ? "" : ": ",
+    fail("{}{}{}: {}", file, file.empty() ? "" : ": ", launch_place(i, job.launches.size()),
          sim::error_at(*launch.program, overrun->instruction, describe(*overrun, job.buffers)));
   }
 }

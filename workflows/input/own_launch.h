@@ -5,11 +5,9 @@
 
 namespace wavesim::workflows {
 
-/// The kernel that a config's `launch` names. It does not depend on the problem.
-Code load_launch_code(const Config& config);
-
-/// Lays out the buffers and arguments of a config's `launch`.
-Input load_own_launch(const Config& config, Code code);
+/// Lays out the buffers and arguments of a config's launches. `code` is what `load_launch_code` gives for
+/// them.
+Input load_own_launch(const Config& config, const std::vector<Code>& code);
 Input load_own_launch(const Config& config);
 
 }  // namespace wavesim::workflows

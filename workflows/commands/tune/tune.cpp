@@ -84,7 +84,7 @@ Tuning::Verdict verdict_of(const Tuning& tuning) {
 }
 
 Tuning tune_one(Config config, const std::vector<Case>& measured, const TuneRequest& request) {
-  if (config.launch) fail("tune generates its kernels; remove 'launch'");
+  if (!config.launches.empty()) fail("tune generates its kernels; remove 'launch'");
   Tuning tuning{.problem = kernels::describe(*config.problem), .device = config.device.name()};
   // A fair race is timed in the same way: with the baseline's timer, buffers and data.
   const Case* baseline = find_baseline(measured, config);

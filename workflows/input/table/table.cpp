@@ -11,6 +11,7 @@
 #include "support/parallel.h"
 #include "support/text.h"
 #include "workflows/config/problem_json.h"
+#include "workflows/input/launch_code.h"
 #include "workflows/input/own_launch.h"
 #include "workflows/input/table/profile_match.h"
 #include "workflows/input/table/row_device.h"
@@ -39,12 +40,10 @@ Json supplied_keys(const TableRequest& request) {
     fail("--kernel {}: is neither a file nor a Tensile kernel name; give a config, a name or 'default'",
          request.kernel);
   }
-  const Config config = load_config(request.kernel, {.device = request.overrides.device});
-  Json keys = to_json(config);
-  if (config.launch)
-    keys["launch"]["file"] =
-        std::filesystem::absolute(config.file.parent_path() / config.launch->file).string();
-  return keys;
+  Config config = load_config(request.kernel, {.device = request.overrides.device});
+  for (LaunchConfig& launch : config.launches)
+    launch = with_absolute_paths(launch, config.file.parent_path());
+  return to_json(config);
 }
 
 /// The row's problem. Types and transposes that it leaves open come from its kernel's name or the config.
@@ -166,7 +165,7 @@ std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
     const std::optional<Config>& config = cases[i].config;
     if (!config || !is_open(cases[i].row)) continue;
     const std::string key =
-        config->launch ? config->device.name() + to_json(*config->launch).dump() : recipes[i]->key;
+        config->launches.empty() ? recipes[i]->key : config->device.name() + to_json(config->launches).dump();
     auto [entry, is_new] = latest.try_emplace(key);
     if (is_new || groups[entry->second].size() == kGroupSize) {
       entry->second = groups.size();
@@ -234,7 +233,7 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
                     const Progress& progress) {
   std::vector<std::optional<Recipe>> recipes(cases.size());
   parallel_for(cases.size(), [&](std::size_t i) {
-    if (!cases[i].config || cases[i].config->launch) return;
+    if (!cases[i].config || !cases[i].config->launches.empty()) return;
     or_fault(cases[i].row, [&] { recipes[i] = recipe_of(*cases[i].config); });
   });
 
@@ -243,13 +242,13 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
   std::size_t done = 0;
   parallel_for(groups.size(), [&](std::size_t group) {
     std::optional<Build> built;
-    std::optional<Code> own_code;
+    std::vector<Code> own_code;
     for (const std::size_t i : groups[group]) {
       or_fault(cases[i].row, [&] {
         const Config& config = *cases[i].config;
-        if (config.launch) {
-          if (!own_code) own_code = load_launch_code(config);
-          return use(i, {.job = load_own_launch(config, *own_code).job});
+        if (!config.launches.empty()) {
+          if (own_code.empty()) own_code = load_launch_code(config);
+          return use(i, {.job = load_own_launch(config, own_code).job});
         }
         built = built ? reuse(*built, std::move(*recipes[i])) : build(config, std::move(*recipes[i]));
         if (cases[i].is_dispatch) return use(i, main_kernel_of(*built));
