@@ -35,6 +35,7 @@ std::vector<Part> parts() {
       {"memset", R"({"op": "memset", "bytes": 1})", problem},
       {"probe", R"({"op": "probe", "kind": "lds"})", problem},
       {"conditions", "{}", [](const Json& value) { read_conditions(JsonReader(value)); }},
+      {"buffer", R"({"bytes": 4})", [](const Json& value) { read_launch_buffer("x", JsonReader(value)); }},
       {"gemm_kernel", "{}", kernel},
       {"operand", "{}", [=](const Json& value) { kernel({{"a", value}}); }},
       {"result", "{}", [=](const Json& value) { kernel({{"d", value}}); }},
@@ -116,6 +117,7 @@ TEST(Schema, ListsEveryKeyThatTheParserKnows) {
   all.push_back({"attention_kernel", "{}",
                  [&](const Json& value) { load({{"problem", attention}, {"kernel", value}}); }});
   all.push_back({"launch", R"({"file": "k.s"})", [&](const Json& value) { load({{"launch", value}}); }});
+  all.push_back({"data_rule", "{}", [](const Json& value) { read_buffer_data(JsonReader(value)); }});
   for (const Part& part : all) {
     EXPECT_EQ(keys_known_to(part.read, parse_json(part.smallest)), keys_of(definitions()[part.name]))
         << part.name;
