@@ -276,8 +276,7 @@ class Comparison:
         return Run(message=message, seconds=seconds, refused=done.returncode == BAD_INPUT)
 
     def too_long(self, report: Json) -> bool:
-        instructions = report.get("instructions")
-        return isinstance(instructions, int | float) and instructions > self.options.most_instructions
+        return bool(report.get("wave_instructions", 0) > self.options.most_instructions)
 
     def compare(self, row: Row) -> Result | None:
         """None if the row is skipped."""

@@ -3,7 +3,7 @@
 namespace wavesim::models {
 
 Fields fields_of(Chip& chip) {
-  auto& [peak_mhz, l1, l2, mall_mib, fabric, hbm, queueing, launch, power] = chip;
+  auto& [peak_mhz, l1, l2, mall_mib, fabric, hbm, queueing, jitter_cycles, launch, power] = chip;
   return {
       {&peak_mhz, {"clock.peak_mhz", "MHz", 100, 5000}},
 
@@ -28,6 +28,7 @@ Fields fields_of(Chip& chip) {
       {&hbm.read_gb_per_s, {"memory.hbm.read_gb_per_s", "GB/s", 100, 40000}},
       {&hbm.write_gb_per_s, {"memory.hbm.write_gb_per_s", "GB/s", 100, 40000}},
       {&queueing, {"memory.queueing", "share", 0, 2}},
+      {&jitter_cycles, {"memory.jitter_cycles", "cycles", 0, 40}},
 
       {&launch.gap_us, {"dispatch.gap_us", "us", 0, 20}},
       {&launch.events_us, {"dispatch.events_us", "us", 0, 40}},
@@ -38,7 +39,6 @@ Fields fields_of(Chip& chip) {
       {&launch.workgroup_cycles, {"dispatch.workgroup_cycles", "cycles", 0, 200}},
       {&launch.wave_cycles, {"dispatch.wave_cycles", "cycles", 0, 50}},
       {&launch.relaunch_cycles, {"dispatch.relaunch_cycles", "cycles", 0, 5000}},
-      {&launch.drift_cycles, {"dispatch.drift_cycles", "cycles", 0, 100000}},
 
       {&power.limit_watts, {"power.limit_watts", "W", 50, 10000}},
       {&power.idle_watts, {"power.idle_watts", "W", 0, 600}},

@@ -39,7 +39,6 @@ struct LaunchCosts {
   double workgroup_cycles = 0;  ///< between two workgroups of one XCD
   double wave_cycles = 0;       ///< between two waves of one XCD
   double relaunch_cycles = 0;   ///< from a workgroup's end to the start of the next in its place
-  double drift_cycles = 0;      ///< by which compute units move apart in each round of workgroups
 };
 
 /// Energies are those at the peak clock. On the shader clock they fall with the voltage.
@@ -69,6 +68,8 @@ struct Chip {
   OuterLevel fabric;
   OuterLevel hbm;
   double queueing = 0;  ///< the share of the idle latency that is added at full load
+  /// The mean of a random part of the L2's latency and of `launch.relaunch_cycles`.
+  double jitter_cycles = 0;
   LaunchCosts launch;
   Power power;
 

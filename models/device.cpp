@@ -21,7 +21,7 @@ std::span<const EmbeddedFile> device_files();
 
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr std::uintmax_t kMaxDeviceBytes = 1 << 20;
 
 constexpr std::array kNames = {"mi100",  "mi210",  "mi250x", "mi300a", "mi300x",
@@ -107,6 +107,21 @@ Json completed(Json document) {
   overlay(whole, std::move(document));
   whole.erase("base");
   return whole;
+}
+
+/// Brings a document of version 1 up to date, and returns what the user should know about that.
+std::vector<std::string> migrate(Json& document) {
+  std::vector<std::string> notes;
+  if (JsonReader(document).at("version").integer(1, kVersion) == kVersion) return notes;
+  document["version"] = kVersion;
+  if (Json& memory = document["memory"]; memory.is_object() && !memory.contains("jitter_cycles"))
+    memory["jitter_cycles"] = completed(*built_in("mi300x"))["memory"]["jitter_cycles"];
+  if (Json& dispatch = document["dispatch"]; dispatch.is_object() && dispatch.erase("drift_cycles") > 0) {
+    notes.emplace_back(
+        "dispatch.drift_cycles no longer applies, since compute units drift apart by memory.jitter_cycles; "
+        "remove it, and calibrate again if the device was fitted");
+  }
+  return notes;
 }
 
 void assign(const Field& field, const Json& node) {
@@ -243,11 +258,13 @@ struct Device::Data {
   isa::Target target{};
   Settings settings;
   Calibration calibration;
+  std::vector<std::string> migration_notes;
 };
 
 Device::Device(const Json& document) {
   auto data = std::make_shared<Data>();
   data->document = completed(document);
+  data->migration_notes = migrate(data->document);
   JsonReader reader(data->document);
   reader.at("version").integer(kVersion, kVersion);
   data->name = reader.at("name").string();
@@ -276,6 +293,7 @@ const Resources& Device::resources() const { return data_->settings.resources; }
 const CoreTiming& Device::core() const { return data_->settings.core; }
 const Chip& Device::chip() const { return data_->settings.chip; }
 const Calibration& Device::calibration() const { return data_->calibration; }
+const std::vector<std::string>& Device::migration_notes() const { return data_->migration_notes; }
 const Json& Device::document() const { return data_->document; }
 
 std::vector<ParameterValue> Device::settings() const {

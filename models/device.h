@@ -71,6 +71,8 @@ class Device {
   const CoreTiming& core() const;
   const Chip& chip() const;
   const Calibration& calibration() const;
+  /// What no longer applies, if the document was of an earlier version.
+  const std::vector<std::string>& migration_notes() const;
   /// The document with everything filled in from its base.
   const Json& document() const;
 

@@ -1,5 +1,5 @@
 wavesim_folder(sim/exec traces)
-wavesim_folder(sim/cu sim/exec)
-wavesim_folder(sim/memory sim/cu)
-wavesim_folder(sim/gpu sim/memory)
+wavesim_folder(sim/memory sim/exec)
+wavesim_folder(sim/cu sim/memory)
+wavesim_folder(sim/gpu sim/cu)
 wavesim_folder(sim/check sim/exec)

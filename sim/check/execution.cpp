@@ -8,6 +8,7 @@
 #include "sim/check/polling.h"
 #include "sim/exec/endless_loop.h"
 #include "sim/exec/group_run.h"
+#include "sim/exec/walks/steering.h"
 
 namespace wavesim::sim {
 namespace {
@@ -21,11 +22,15 @@ struct Fate {
 
 /// What outlives a workgroup.
 struct JobState {
-  explicit JobState(const isa::Job& job) : bounds(job.buffers, log) {}
+  explicit JobState(const isa::Job& job)
+      : bounds(job.buffers, log),
+        data(job.buffers, job.launches.empty() ? isa::Target{} : job.launches.front().program->target),
+        flags(data) {}
 
   FindingLog log;
   BoundsCheck bounds;
-  SparseMemory flags;
+  JobMemory data;  ///< A buffer is forgotten once it is stored to.
+  JobMemory flags;
   std::vector<Fate> fates;
   bool saw_every_store = true;
 };
@@ -55,12 +60,13 @@ class Checker final : public Observer {
       }
       if (access.lanes == 0 || access.space == Space::scratch) continue;
       const bool bounded = known && !assumed_path(wave);
+      if (access.space == Space::global && access.writes && access.known) forget_data(access);
       if (access.space == Space::lds) {
         if (bounded) state_.bounds.lds_access(wave, step, access);
       } else if (bounded) {
         const isa::Buffer* buffer = state_.bounds.global_access(wave, step, access);
         if (!access.writes || buffer == nullptr) continue;
-        if (buffer->role == isa::Buffer::Role::zeroed) store_to_flags(wave, step, access);
+        if (buffer->holds_data()) store_to_flags(wave, step, access);
         partial_result = buffer->role == isa::Buffer::Role::workspace && !step.flag;
       } else if (!known || !is_constant_address(first_address(access))) {
         fate.unknown_global = true;
@@ -76,6 +82,11 @@ class Checker final : public Observer {
  private:
   static std::uint64_t first_address(const Access& access) {
     return access.address[std::countr_zero(access.lanes)];
+  }
+
+  void forget_data(const Access& access) {
+    if (const int buffer = buffer_at(state_.data.buffers(), first_address(access)); buffer >= 0)
+      state_.data.forget(BufferSet().set(buffer));
   }
 
   /// An address reached by an assumed number of iterations proves nothing about a size.
@@ -153,11 +164,12 @@ class LaunchCheck {
   }
 
   void run() {
+    list_missing_data();
     try {
       run_paths();
     } catch (const EndlessLoop& loop) {
       if (loop.proven) throw;
-      state_.flags.clear();
+      state_.flags.forget(~BufferSet());
       state_.saw_every_store = false;
       state_.log.miss_lds();
       leave(fmt::format("Whether the loop at {} ends, and all that follows it: it runs too long to follow.",
@@ -172,7 +184,7 @@ class LaunchCheck {
     const std::int64_t count = launch_.arguments.empty() ? 1 : isa::volume(launch_.grid);
     const std::int64_t sample = count <= 1 ? count : std::min(count, affordable(context));
     if (sample < count) {
-      state_.flags.clear();  // Without their producers, the flags are unknown.
+      state_.flags.forget(~BufferSet());  // Without their producers, the flags are unknown.
       state_.saw_every_store = false;
       leave(
           fmt::format("All but {} of the {} workgroups, and so deadlock and whether every output is written.",
@@ -191,7 +203,8 @@ class LaunchCheck {
   std::int64_t affordable(const LaunchContext& context) const {
     JobState spare(job_);
     spare.fates = state_.fates;
-    GroupRun first(context, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()));
+    spare.flags.forget(~BufferSet());
+    GroupRun first(context, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()), &spare.data);
     first.run(1);
     const std::int64_t by_memory = options_.host_bytes / std::max<std::int64_t>(spare.bounds.host_bytes(), 1);
     return std::max<std::int64_t>(std::min(options_.budget / first.executed(), by_memory), 2);
@@ -204,7 +217,7 @@ class LaunchCheck {
       const std::int64_t index = sample == count ? turn : sampled_workgroup(turn, count);
       ++turn;
       return std::make_unique<GroupRun>(context, index, state_.flags, NumericOptions{},
-                                        std::make_unique<Checker>(state_, launch_.waves()));
+                                        std::make_unique<Checker>(state_, launch_.waves()), &state_.data);
     };
     const auto finish = [&](const GroupRun& run) {
       for (const Assumption kind :
@@ -229,7 +242,7 @@ class LaunchCheck {
     SparseMemory flags;
     bool strayed = false;
     GroupRun run(context, 0, flags, {},
-                 std::make_unique<GuessChecker>(launch_.waves(), state_.fates, log, strayed));
+                 std::make_unique<GuessChecker>(launch_.waves(), state_.fates, log, strayed), &state_.data);
     run.run(kPolls);
     if (!strayed && !split_at_barriers(run)) state_.log = log;
   }
@@ -268,6 +281,14 @@ class LaunchCheck {
     return true;
   }
 
+  void list_missing_data() {
+    if (launch_.arguments.empty() || isa::volume(launch_.grid) == 0) return;
+    const BufferSet missing = find_steering(launch_, state_.data, false).missing;
+    if (missing.none()) return;
+    leave(fmt::format("The addresses and trip counts that depend on {}, whose contents are unknown.",
+                      buffer_names(job_.buffers, missing)));
+  }
+
   void list_unchecked() {
     const auto list_lds = [&](std::string_view which, auto applies) {
       if (list(fmt::format("LDS accesses {}", which), applies)) state_.log.miss_lds();
@@ -302,7 +323,6 @@ class LaunchCheck {
 
 Verdict check_execution(const isa::Job& job, const ExecutionCheckOptions& options) {
   JobState state(job);
-  state.flags.fill_zeroed(job.buffers);
   for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
     state.log.begin_launch(launch);
     LaunchCheck(job, job.launches[launch], options, state).run();

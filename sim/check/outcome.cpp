@@ -47,9 +47,9 @@ class StoreLog final : public Observer {
 };
 
 void seed_buffers(const isa::Job& job, SparseMemory& memory) {
-  memory.fill_zeroed(job.buffers);
+  memory.fill_data(job.buffers);
   for (const isa::Buffer& buffer : job.buffers) {
-    if (buffer.type != isa::DataType::e8m0) continue;
+    if (buffer.type != isa::DataType::e8m0 || buffer.holds_data()) continue;
     std::vector<std::uint8_t> scales(buffer.bytes);
     for (std::size_t i = 0; i < scales.size(); ++i) scales[i] = 126 + seeded_value(buffer.address + i) % 3;
     memory.fill(buffer.address, scales);

@@ -11,7 +11,8 @@
 #include "sim/exec/endless_loop.h"
 #include "sim/exec/fast_forward/fast_forward.h"
 #include "sim/exec/group_run.h"
-#include "sim/exec/timing/timed_wave.h"
+#include "sim/exec/fast_forward/streamed_iterations.h"
+#include "sim/exec/state/job_memory.h"
 
 namespace wavesim::sim {
 namespace {
@@ -121,8 +122,10 @@ class Search {
  public:
   Search(const isa::Launch& launch, std::span<const isa::Buffer> buffers)
       : context_(launch, without_flags(launch), {}),
+        data_({buffers.begin(), buffers.end()}, launch.program->target),
         observer_(buffers, lds_, waves_),
-        group_{context_, 0, &global_, &lds_, &observer_} {
+        group_{.context = context_, .lds = &lds_, .observer = &observer_, .data = &data_} {
+    data_.forget(data_.with(JobMemory::Filling::zeros));
     for (int number = 0; number < launch.waves(); ++number) waves_.emplace_back(group_, number);
   }
 
@@ -252,14 +255,15 @@ class Search {
     if (last_unknown_branch_ >= 0 && wave.executable.flow.in_loop(last_unknown_branch_, loop)) return;
     if (!timing_) timing_ = prepare(context_.launch.program);
     const LoopFacts& facts = timing_->loops[loop];
-    if (!facts.writes_kept_memory)
-      skipped_ += fast_forward(wave, timing_->fast_forward_code[facts.has_loop ? 1 : 0],
-                               StreamedIterations().last, {});
+    if (facts.writes_kept_memory) return;
+    PassMemo memo;
+    skipped_ += FastForward(wave, timing_->fast_forward_code[facts.has_loop ? 1 : 0], memo)
+                    .run_until_last(StreamedIterations().last, {});
   }
 
   const LaunchContext context_;
   std::shared_ptr<const Executable> timing_;  ///< has the steps that fast-forward a loop
-  FlagView global_;                           ///< without flags, so all that it holds is unknown
+  JobMemory data_;
   SparseMemory lds_;
   std::deque<Wave> waves_;
   OverrunObserver observer_;

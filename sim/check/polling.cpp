@@ -5,30 +5,13 @@
 #include "models/occupancy.h"
 #include "sim/exec/endless_loop.h"
 #include "sim/exec/group_run.h"
+#include "sim/exec/state/job_memory.h"
 
 namespace wavesim::sim {
 namespace {
 
 /// Wave instructions of the workgroups that end.
 constexpr std::int64_t kBudget = 200'000;
-
-/// What has not been written is zero.
-class ClearedMemory final : public Memory {
- public:
-  void read(std::uint64_t address, int bytes, Datum& datum) override {
-    written_.peek(address, bytes, datum);
-    for (int i = 0; i < std::ssize(datum.dwords); ++i) {
-      if (!has_lane(datum.known, i)) datum.dwords[i] = 0;
-    }
-    datum.known = kAllKnown;
-  }
-  void write(std::uint64_t address, int bytes, const Datum& datum) override {
-    if (datum.known != 0) written_.write(address, bytes, datum);
-  }
-
- private:
-  SparseMemory written_;
-};
 
 }  // namespace
 
@@ -37,18 +20,19 @@ std::int64_t places_for(const isa::Launch& launch, const models::Device& device)
   return std::max(models::occupancy(device, demand).workgroups * device.resources().compute_units, 1);
 }
 
-bool stalls_on_flags(const isa::Launch& launch, const models::Device& device) {
+bool stalls_on_flags(const isa::Launch& launch, std::span<const isa::Buffer> buffers, const models::Device& device) {
   const auto executable = std::make_shared<const Executable>(launch.program, Purpose::ordering);
   const auto polls = [](const auto& loop) { return loop.has_flag; };
   if (std::ranges::none_of(executable->loops, polls)) return false;
 
   const LaunchContext context(launch, executable, {});
-  ClearedMemory flags;
+  JobMemory data({buffers.begin(), buffers.end()}, device.target());
+  JobMemory flags(data.buffers(), device.target(), JobMemory::Filling::zeros);
   const std::int64_t count = isa::volume(launch.grid);
   std::int64_t started = 0, budget = kBudget;
   const auto next = [&]() -> std::unique_ptr<GroupRun> {
     if (started == count || budget < 0) return nullptr;
-    return std::make_unique<GroupRun>(context, started++, flags);
+    return std::make_unique<GroupRun>(context, started++, flags, NumericOptions{}, nullptr, &data);
   };
   try {
     const std::optional<Spin> spin = run_workgroups(

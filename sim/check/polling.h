@@ -14,6 +14,6 @@ std::int64_t places_for(const isa::Launch& launch, const models::Device& device)
 
 /// Checks quickly whether the grid comes to a halt early on, if all flags start at zero and only atomics and
 /// stores of plain numbers change them.
-bool stalls_on_flags(const isa::Launch& launch, const models::Device& device);
+bool stalls_on_flags(const isa::Launch& launch, std::span<const isa::Buffer> buffers, const models::Device& device);
 
 }  // namespace wavesim::sim

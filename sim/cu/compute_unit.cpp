@@ -162,6 +162,8 @@ std::int64_t ComputeUnit::instructions() const {
   return issued;
 }
 
+Cycle ComputeUnit::lds_cycles() const { return core_->lds_.bank_cycles(); }
+
 void ComputeUnit::take_record(traces::Run& run, int engine, int cu) {
   if (const auto recorder = std::exchange(core_->recorder_, nullptr)) recorder->take(run, engine, cu);
 }

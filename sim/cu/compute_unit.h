@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/cu/memory_port.h"
+#include "sim/memory/memory_port.h"
 #include "sim/cu/timed_program.h"
 #include "sim/exec/stream.h"
 #include "traces/run.h"
@@ -85,6 +85,8 @@ class ComputeUnit {
 
   /// Instructions issued so far.
   std::int64_t instructions() const;
+  /// The cycles for which those have used the banks of the LDS.
+  Cycle lds_cycles() const;
 
   /// Ends the recording, and moves its waves, those still resident included, to `run` under these numbers.
   void take_record(traces::Run& run, int engine = 0, int cu = 0);

@@ -34,11 +34,13 @@ class Lds {
     const Cycle done = pair.return_free + op.latency;
     pair.ready = slot_at(std::max(cycle + op.busy, pair.queue.add(done - entry_lead_)));
     if ((access.flags & StreamOp::kConflict) != 0) conflicts_end_ = done;
+    bank_cycles_ += access.lds_cycles;
     return slot_at(simd == 0 ? done + simd0_delay_ : done);
   }
 
   /// When the last instruction with bank conflicts completes.
   Cycle conflicts_end() const { return conflicts_end_; }
+  Cycle bank_cycles() const { return bank_cycles_; }
 
  private:
   struct Pair {
@@ -52,6 +54,7 @@ class Lds {
   Cycle entry_lead_, simd0_delay_, return_backlog_;
   Cycle banks_free_ = 0;
   Cycle conflicts_end_ = 0;
+  Cycle bank_cycles_ = 0;
   std::array<Pair, kPairs> pairs_;
 };
 

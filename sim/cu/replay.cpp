@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "models/chip.h"
-#include "sim/cu/busy_memory.h"
 #include "sim/cu/executed.h"
 #include "sim/cu/traced_groups.h"
+#include "sim/memory/unit_memory.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
@@ -24,7 +24,7 @@ class UnitReplay {
         waves_(waves),
         dispatch_(dispatch),
         relaunch_cycles_(static_cast<Cycle>(device.chip().launch.relaunch_cycles)),
-        memory_(device.core().replay),
+        memory_(UnitMemory::busy(device)),
         unit_(timed, memory_, {.record = true, .record_limit = kForever}) {
     for (const int wave : waves) {
       std::vector<std::int32_t>& path = paths_.emplace_back();
@@ -78,7 +78,7 @@ class UnitReplay {
   const WaveList& waves_;
   const Dispatch& dispatch_;
   Cycle relaunch_cycles_;
-  BusyMemory memory_;
+  UnitMemory memory_;
   ComputeUnit unit_;
   std::vector<std::vector<std::int32_t>> paths_;
   std::map<Place, std::int64_t> occupants_;

@@ -7,7 +7,7 @@
 #include "models/chip.h"
 #include "sim/cu/compute_unit.h"
 #include "sim/cu/executed.h"
-#include "sim/cu/latency_port.h"
+#include "sim/memory/unit_memory.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
@@ -43,7 +43,7 @@ traces::Run run_standalone(std::shared_ptr<const isa::Program> program, const mo
   const models::Chip& chip = device.chip();
   const bool from_l2 = options.served_by == ServedBy::l2;
   const Cycle latency = std::lround(from_l2 ? chip.l2_latency() : chip.hbm_latency(chip.peak_mhz));
-  LatencyPort memory(latency);
+  UnitMemory memory = UnitMemory::idle(device, static_cast<double>(latency));
   const TimedProgram timed(*program, device.core());
   ComputeUnit unit(timed, memory, {.record = true});
 

@@ -102,9 +102,7 @@ SteadyLoop::WaveChunks SteadyLoop::chunks_of(int wave, const ExecutedCosts& cost
     op.instruction = i;
     if (i == back_edge_) op.flags = StreamOp::kTaken;
     chunks.back().ops.push_back(op);
-    // Every line is new, so the L1 need not look it up.
-    if (code[i].unit() == isa::Unit::vmem)
-      chunks.back().footprints.push_back({.known = false, .uncached = true});
+    if (code[i].unit() == isa::Unit::vmem) chunks.back().footprints.push_back({.known = false});
     if (is_barrier(code[i])) chunks.emplace_back();  // The core needs a chunk to end at each barrier.
   }
   return {std::move(chunks), first_of_loop};

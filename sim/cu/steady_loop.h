@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/cu/memory_port.h"
+#include "sim/memory/memory_port.h"
 #include "sim/cu/timed_program.h"
 #include "sim/exec/dispatch.h"
 #include "traces/run.h"

@@ -4,7 +4,7 @@
 
 #include "isa/program.h"
 #include "models/core_timing.h"
-#include "sim/cu/memory_port.h"
+#include "sim/memory/memory_port.h"
 #include "sim/cu/queue.h"
 #include "sim/cu/resident_wave.h"
 

@@ -30,6 +30,8 @@ class Assumptions {
     if (first == 0) first = instruction + 1;
   }
   bool made(Assumption assumption) const { return first_[static_cast<int>(assumption)] != 0; }
+  /// The instruction that first made it, or -1.
+  int first(Assumption assumption) const { return first_[static_cast<int>(assumption)] - 1; }
   std::vector<std::string> describe(const isa::Program& program, int iterations) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "sim/exec/timing/timed_wave.h"
 
@@ -13,17 +14,6 @@ std::shared_ptr<const Executable> prepare(std::shared_ptr<const isa::Program> pr
 
 const isa::ControlFlow& control_flow_of(const Executable& executable) { return executable.flow; }
 bool reads_flags(const Executable& executable) { return executable.reads_flags; }
-
-std::optional<std::uint32_t> FlagMemory::read(std::uint64_t address, Cycle /*now*/,
-                                              std::int64_t /*workgroup*/) {
-  const auto found = values_.find(address);
-  return found == values_.end() ? 0 : found->second;
-}
-
-void FlagMemory::write(std::uint64_t address, std::uint32_t value, Cycle /*now*/,
-                       std::int64_t /*workgroup*/) {
-  values_[address] = value;
-}
 
 void ExecutionNotes::merge(const ExecutionNotes& other) {
   for (const std::string& assumption : other.assumptions) {
@@ -74,9 +64,11 @@ Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgro
   const Dispatch::State& launch = *dispatch.state_;
   state_.reset(new State{{{launch.context}, launch.streamed, launch.uncached}});
   TimedGroup& shared = state_->shared;
-  shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<ShapeMemo>();
-  shared.flags.flags = launch.options.flags;
-  shared.group.global = &shared.flags;
+  shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<SharedMemo>();
+  shared.memo->block_visits.resize(launch.context.executable->flow.blocks.size());
+  shared.skipped = launch.options.skipped;
+  shared.group.global = launch.options.flags;
+  shared.group.data = launch.options.data;
   shared.group.lds = &shared.lds;
   if (launch.options.record_lds_accesses) shared.lds_accesses.resize(launch.context.executable->sites.size());
   for (int wave = 0; wave < launch.context.launch.waves(); ++wave) state_->waves.emplace_back(shared, wave);
@@ -87,16 +79,18 @@ Workgroup::Workgroup(Workgroup&&) noexcept = default;
 Workgroup& Workgroup::operator=(Workgroup&&) noexcept = default;
 Workgroup::~Workgroup() = default;
 
-void Workgroup::restart(std::int64_t index) {
+void Workgroup::restart(std::int64_t index, int waves) {
   TimedGroup& shared = state_->shared;
-  shared.group.index = shared.flags.workgroup = index;
+  shared.group.index = index;
   shared.lds.clear();
   shared.skipped_barriers.clear();
-  for (TimedWave& wave : state_->waves) wave.restart();
+  for (TimedWave& wave : state_->waves | std::views::take(waves)) wave.restart();
 }
 
 int Workgroup::waves() const { return static_cast<int>(state_->waves.size()); }
 StreamSource& Workgroup::wave(int index) { return state_->waves[index]; }
+TimedWave& Workgroup::timed_wave(int index) { return state_->waves[index]; }
+std::span<const std::int64_t> Workgroup::block_visits() const { return state_->shared.memo->block_visits; }
 void Workgroup::follow(int wave, std::span<const std::int32_t> path) { state_->waves[wave].follow(path); }
 
 ExecutionNotes Workgroup::notes() const {

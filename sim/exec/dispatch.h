@@ -5,10 +5,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "isa/analysis/control_flow.h"
@@ -25,19 +23,9 @@ const isa::ControlFlow& control_flow_of(const Executable& executable);
 /// Whether a branch or address depends on a device-scope load or an atomic, as in stream-K.
 bool reads_flags(const Executable& executable);
 
-/// All that global memory holds in a timing run: dwords that device-scope stores and atomics leave for
-/// device-scope loads. This base class keeps them in a map, zero at first, and serves one thread.
-class FlagMemory {
- public:
-  virtual ~FlagMemory() = default;
-
-  /// `now` is when the instruction is about to issue. No value means an unknown one.
-  virtual std::optional<std::uint32_t> read(std::uint64_t address, Cycle now, std::int64_t workgroup);
-  virtual void write(std::uint64_t address, std::uint32_t value, Cycle now, std::int64_t workgroup);
-
- private:
-  std::unordered_map<std::uint64_t, std::uint32_t> values_;
-};
+class Memory;     // sim/exec/state/memory.h
+class TimedWave;  // sim/exec/timing/timed_wave.h
+struct SkippedTime;
 
 /// Where a branch goes when its condition is unknown: through one loop a number of times, and then out.
 struct PathChoice {
@@ -56,7 +44,11 @@ struct DispatchOptions {
   /// than this. The chosen loop still streams its iterations.
   std::int64_t streamed_instructions = 0;
   /// Without it, flags are unknown, and a wave leaves a spin loop after one iteration.
-  FlagMemory* flags = nullptr;
+  Memory* flags = nullptr;
+  /// What other loads find in the buffers. Without it, that is unknown.
+  Memory* data = nullptr;
+  /// With it, waves note when they pass the headers of loops, and skip iterations on order.
+  SkippedTime* skipped = nullptr;
   bool record_lds_accesses = false;
 };
 
@@ -84,14 +76,18 @@ class Workgroup {
   ~Workgroup();
 
   /// Becomes another workgroup. This is cheaper than a new one: memory and memoised costs are kept.
-  void restart(std::int64_t index);
+  /// Only the first `waves` start again, if that is given.
+  void restart(std::int64_t index, int waves = isa::kMaxWorkgroupWaves);
 
   int waves() const;
   /// Stays valid when the workgroup moves or restarts.
   StreamSource& wave(int index);
+  TimedWave& timed_wave(int index);
   /// Makes a wave run exactly these instructions, as a thread trace recorded them. They must outlive it.
   void follow(int wave, std::span<const std::int32_t> path);
 
+  /// How often this workgroup and its companions have streamed each block, across restarts.
+  std::span<const std::int64_t> block_visits() const;
   /// The notes cover every workgroup that this object has run, across restarts.
   ExecutionNotes notes() const;
 

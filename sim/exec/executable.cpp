@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "isa/tables/mfma.h"
 #include "sim/exec/semantics/lane_function.h"
 #include "sim/exec/semantics/transfer.h"
 #include "sim/exec/slice.h"
 #include "sim/exec/state/wave.h"
 #include "sim/exec/timing/costs.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 namespace {
@@ -54,13 +56,41 @@ void find_runs(Executable& executable, const Slice& slice) {
   }
 }
 
+/// Stands for the time that a wave waits for vector memory, in Work::span.
+constexpr int kUsualWait = 400;
+
+Work work_of(const Instruction& instruction, isa::Target target) {
+  const Unit unit = instruction.unit();
+  const int mfma_cycles = unit == Unit::mfma ? isa::mfma_of(instruction, target).cycles : 0;
+  const bool drains = instruction.has(Trait::wait) && instruction.operand_count > 0 &&
+                      isa::WaitCounts::decode(instruction.operand[0].value).vm == 0;
+  return {.instructions = 1,
+          .mfma_cycles = mfma_cycles,
+          .valu_instructions = unit == Unit::valu ? 1 : 0,
+          .accesses = unit == Unit::vmem ? 1 : 0,
+          .span = drains ? kUsualWait : std::max<std::int64_t>(mfma_cycles, traces::kSlot)};
+}
+
+void weigh_runs(Executable& executable) {
+  const isa::Program& program = *executable.program;
+  executable.run_work.resize(program.instructions.size());
+  for (std::size_t index = 0; index < program.instructions.size(); ++index) {
+    const int end = executable.sites[index].run_end;
+    executable.run_work[end - 1].add(work_of(program.instructions[index], program.target));
+    executable.run_work[end - 1].path = mix_bits(end);
+  }
+}
+
 LoopFacts facts_of(const Executable& executable, const Slice& slice, int loop) {
   const isa::ControlFlow& flow = executable.flow;
   LoopFacts facts;
   for (const int number : flow.loops[loop].blocks) {
     const isa::Block& block = flow.blocks[number];
     const Instruction& last = executable.program->instructions[block.end - 1];
-    facts.has_loop |= flow.loop_of[number] != loop;
+    int depth = 0;
+    for (int inner = flow.loop_of[number]; inner != loop; inner = flow.loops[inner].parent) ++depth;
+    facts.height = std::max(facts.height, depth);
+    facts.has_loop |= depth > 0;
     facts.has_exit |=
         block.end == std::ssize(executable.sites) && isa::falls_through(last) && !executable.wraps;
     for (const int next : block.successors) facts.has_exit |= !executable.flow.block_in_loop(next, loop);
@@ -94,6 +124,11 @@ void load_unknown(Wave& wave, const Step& step) {
     wave.registers.overwrite(result.value + i, wave.registers.active(), 0);
 }
 
+/// Most jobs hold no data, and their loads need not even find their addresses.
+void load_any_data(Wave& wave, const Step& step) {
+  (wave.group.data == nullptr ? load_unknown : step.semantics->run)(wave, step);
+}
+
 /// vccz and execz, which only branches can test here.
 bool is_zero_test(const isa::Operand& operand) {
   return operand.is_reg() && (operand.value == isa::kVccz || operand.value == isa::kExecz);
@@ -105,52 +140,83 @@ Handler handler_of(const Executable& executable, const Slice& slice, const Step&
     return run_unknown_instruction;
   if (slice.indexes_registers && instruction.unit() == Unit::valu) return run_indexed;
   if (executable.purpose == Purpose::timing && slice.loads_nothing_kept(step)) return load_unknown;
+  if (executable.purpose == Purpose::timing && slice.loads_from_buffer(step)) return load_any_data;
   return step.semantics->run == run_lanes ? lane_handler(instruction, step.semantics->lane)
                                           : step.semantics->run;
 }
 
-void add_once(isa::RegRange range, std::vector<isa::Reg>& sorted) {
-  for (int reg = range.first; reg < range.end(); ++reg) {
-    const auto place = std::ranges::lower_bound(sorted, reg);
-    if (place == sorted.end() || *place != reg) sorted.insert(place, reg);
+using RegisterBits = std::bitset<isa::kRegCount>;
+
+void add_registers(isa::RegRange range, RegisterBits& registers) {
+  for (int reg = range.first; reg < range.end(); ++reg) registers.set(reg);
+}
+
+std::vector<isa::Reg> listed(const RegisterBits& registers, isa::Reg first = 0) {
+  std::vector<isa::Reg> list;
+  for (isa::Reg reg = registers.any() ? first : isa::kRegCount; reg < isa::kRegCount; ++reg) {
+    if (registers[reg]) list.push_back(reg);
   }
+  return list;
 }
 
-void add_touched(const Instruction& instruction, const Slice& slice, std::vector<isa::Reg>& touched) {
-  const isa::RegisterUse use = isa::register_use(instruction);
-  for (const isa::RegRange range : use.reads) add_once(range, touched);
-  for (const isa::RegRange range : use.writes) add_once(range, touched);
-  if (instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0))
-    add_once({0, isa::kSgprCount}, touched);
-  if (slice.indexes_registers) add_once({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, touched);
+/// What the needed steps of a loop use.
+struct LoopUse {
+  RegisterBits written, touched;
+  bool memory = false;
+
+  void add(const Step& step, const Slice& slice) {
+    const Instruction& instruction = *step.instruction;
+    for (const isa::RegRange range : slice.uses[step.index].reads) add_registers(range, touched);
+    for (const isa::RegRange range : slice.uses[step.index].writes) add_registers(range, written);
+    if (instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0))
+      add_registers({0, isa::kSgprCount}, touched);
+    if (slice.indexes_registers) add_registers({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, written);
+    touched |= written;
+    const bool reads_only_buffers = instruction.unit() == Unit::smem || instruction.has(Trait::global) ||
+                                    slice.loads_from_buffer(step);
+    memory |= step.semantics->memory.bytes != 0 && (!reads_only_buffers || slice.stores == Stores::all);
+  }
+};
+
+Step bound(Step step, const Executable& executable, const Slice& slice) {
+  step.run = handler_of(executable, slice, step);
+  return step;
 }
 
-FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice& slice,
-                                       const std::vector<char>& needed) {
+FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice& slice, const SlicePart& part) {
   const isa::ControlFlow& flow = executable.flow;
   FastForwardCode code;
-  code.written.resize(flow.loops.size());
-  code.touched.resize(flow.loops.size());
-  for (std::size_t index = 0; index < needed.size(); ++index) {
-    for (int loop = needed[index] ? flow.loop_around(index) : -1; loop >= 0 && flow.loops[loop].parent >= 0;
-         loop = flow.loops[loop].parent) {
-      add_touched(*slice.steps[index].instruction, slice, code.touched[loop]);
-    }
-    if (needed[index] && slice.steps[index].instruction->unit() != Unit::branch) {
-      Step step = slice.steps[index];
-      step.run = handler_of(executable, slice, step);
-      code.steps.add(step);
-      for (isa::RegRange range : isa::register_use(*step.instruction).writes) {
-        if (range.first < isa::kFirstVgpr) continue;
-        if (slice.indexes_registers) range = {isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr};
-        for (int loop = flow.loop_around(index); loop >= 0; loop = flow.loops[loop].parent) {
-          add_once(range, code.written[loop]);
-        }
-      }
+  std::vector<LoopUse> uses(flow.loops.size());
+  for (const Step& step : slice.steps) {
+    if (part.needed[step.index]) {
+      for (int loop = flow.loop_around(step.index); loop >= 0; loop = flow.loops[loop].parent)
+        uses[loop].add(step, slice);
+      if (step.instruction->unit() != Unit::branch) code.steps.add(bound(step, executable, slice));
     }
     code.steps.end_instruction();
   }
+  for (std::size_t loop = 0; loop < uses.size(); ++loop) {
+    const RegisterBits& touched = uses[loop].touched;
+    code.written.push_back(listed(uses[loop].written, isa::kFirstVgpr));
+    code.touched.push_back(listed(touched));
+    code.inputs.push_back(listed(part.live.empty() || slice.indexes_registers ? touched : touched & part.live[loop]));
+    code.uses_memory.push_back(uses[loop].memory ? 1 : 0);
+  }
   return code;
+}
+
+Listing list_address_steps(const Executable& executable, const Slice& slice) {
+  Listing listing;
+  for (Step step : slice.steps) {
+    const Unit unit = step.instruction->unit();
+    if (unit == Unit::vmem) {
+      step.run = cost_handler(step);
+      listing.add(step);
+    }
+    if (slice.addresses.needed[step.index] && unit != Unit::branch) listing.add(bound(step, executable, slice));
+    listing.end_instruction();
+  }
+  return listing;
 }
 
 void assign_slots(Executable& executable, const Slice& slice, bool everything) {
@@ -173,15 +239,16 @@ void assign_slots(Executable& executable, const Slice& slice, bool everything) {
 
 }  // namespace
 
-Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use)
-    : program(std::move(code)), purpose(use) {
+Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use, Stores followed)
+    : program(std::move(code)), purpose(use), stores(use == Purpose::ordering ? Stores::signals : followed) {
   if (program->instructions.empty()) fail("{}: the kernel has no instructions", program->file);
   flow = isa::control_flow(*program);
   wraps = isa::is_loop_body(*program);
-  const Slice slice = slice_program(*program, flow, purpose == Purpose::ordering);
+  const Slice slice = slice_program(*program, flow, stores, purpose == Purpose::timing);
   const bool everything = purpose >= Purpose::numbers;
   reads_flags = slice.reads_flags;
   find_runs(*this, slice);
+  weigh_runs(*this);
   for (int loop = 0; loop < std::ssize(flow.loops); ++loop) loops.push_back(facts_of(*this, slice, loop));
   assign_slots(*this, slice, everything);
 
@@ -204,7 +271,14 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use)
   if (purpose != Purpose::timing) return;
   shared_costs = share_costs(*this);
   for (const int outer : {0, 1})
-    fast_forward_code[outer] = slice_for_fast_forward(*this, slice, slice.needed_to_fast_forward[outer]);
+    fast_forward_code[outer] = slice_for_fast_forward(*this, slice, {slice.needed_to_fast_forward[outer]});
+  influence = find_influence(*program, flow, slice);
+  path_code = slice_for_fast_forward(*this, slice, slice.paths);
+  address_steps = list_address_steps(*this, slice);
+  reads_wide_lds = std::ranges::any_of(
+      slice.steps, [&](const Step& step) { return slice.needed[step.index] && slice.loads_nothing_kept(step); });
+  paths_read_lds = slice.paths.reads_lds;
+  addresses_read_lds = slice.addresses.reads_lds;
 }
 
 }  // namespace wavesim::sim

@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "isa/analysis/control_flow.h"
+#include "sim/exec/influence.h"
 #include "sim/exec/semantics/semantics.h"
 #include "sim/exec/state/registers.h"
 #include "sim/exec/stream.h"
+#include "sim/exec/work.h"
 
 namespace wavesim::sim {
 
@@ -57,8 +59,9 @@ class Listing {
 struct FastForwardCode {
   Listing steps;
   std::vector<std::vector<isa::Reg>> written;  ///< by loop: the vector registers that those steps write
-  /// By loop, if it lies in another: every register that those steps read or write, in order.
-  std::vector<std::vector<isa::Reg>> touched;
+  /// By loop: every register that those steps read or write, in order, and those on which a pass depends.
+  std::vector<std::vector<isa::Reg>> touched, inputs;
+  std::vector<char> uses_memory;  ///< by loop: those steps access memory that the waves can change
 };
 
 /// A quicker equivalent of the steps, for runs that execute whole. LDS accesses of one run that take the same
@@ -72,22 +75,28 @@ struct SharedCosts {
 
 /// What a loop holds, inner loops included.
 struct LoopFacts {
+  int height = 0;  ///< the depth of the deepest nest within it
   bool has_exit = false, has_loop = false, has_barrier = false, has_flag = false;
-  bool writes_kept_memory = false;  ///< LDS or scratch that the slice reads back
+  bool writes_kept_memory = false;  ///< memory that the slice reads back
+
+  bool is_skippable() const { return !writes_kept_memory && !has_flag; }
 };
 
 struct Executable {
-  Executable(std::shared_ptr<const isa::Program> code, Purpose use);
+  Executable(std::shared_ptr<const isa::Program> code, Purpose use, Stores followed = Stores::narrow);
 
   bool starts_run(int instruction) const {
     return instruction == 0 || sites[instruction - 1].run_end == instruction;
   }
+  bool ends_block(int instruction) const { return flow.blocks[flow.block_of[instruction]].end == instruction + 1; }
 
   std::shared_ptr<const isa::Program> program;
   Purpose purpose;
+  Stores stores;
   isa::ControlFlow flow;
   std::vector<Site> sites;
   std::vector<LoopFacts> loops;
+  std::vector<Work> run_work;  ///< by the instruction that ends the run
   VectorSlots slots;
   Listing steps;
   bool wraps = false;  ///< a loop body, which starts again after its last instruction
@@ -99,6 +108,12 @@ struct Executable {
   SharedCosts shared_costs;
   std::array<FastForwardCode, 2>
       fast_forward_code;  ///< for skipping an innermost loop, and one that holds others
+  Influence influence;
+  FastForwardCode path_code;  ///< what branches depend on, in all of the program
+  Listing address_steps;      ///< that, and the footprints of vector memory instructions
+  /// Whether those two read the LDS, so that the waves of a workgroup must run them together.
+  bool paths_read_lds = false, addresses_read_lds = false;
+  bool reads_wide_lds = false;  ///< The slice needs a value that only Stores::all would give it.
 };
 
 }  // namespace wavesim::sim

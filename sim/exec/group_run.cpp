@@ -51,11 +51,12 @@ bool marks_time(Wave& wave) {
 }  // namespace
 
 GroupRun::GroupRun(const LaunchContext& context, std::int64_t index, Memory& global,
-                   const NumericOptions& options, std::unique_ptr<Observer> observer)
+                   const NumericOptions& options, std::unique_ptr<Observer> observer, Memory* data)
     : lds_(make_lds(context)),
       observer_(std::move(observer)),
       group_{context, index, &global, lds_.get(), observer_.get()},
       reversed_(options.reverse_waves) {
+  group_.data = data;
   for (int number = 0; number < context.launch.waves(); ++number) {
     Wave& wave = waves_.emplace_back(group_, number);
     if (options.late_loads) wave.in_flight = std::make_unique<InFlight<Transfer>>();

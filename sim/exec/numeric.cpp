@@ -9,6 +9,7 @@ BufferContents allocate_buffers(const isa::Job& job) {
   BufferContents contents;
   for (const isa::Buffer& buffer : job.buffers) {
     contents.emplace_back(buffer.bytes, buffer.role == isa::Buffer::Role::zeroed ? 0 : 0xff);
+    if (buffer.data) buffer.data->read(0, contents.back());
   }
   return contents;
 }

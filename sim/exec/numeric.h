@@ -20,7 +20,7 @@ struct NumericOptions {
   bool reverse_waves = false;
 };
 
-/// Zeros for the buffers that the job wants zeroed, and NaNs for the rest.
+/// The data of the buffers that hold some, and NaNs for the rest.
 BufferContents allocate_buffers(const isa::Job& job);
 
 /// Runs the launches in order. Registers and LDS start as NaNs. Throws InputError for an access outside the

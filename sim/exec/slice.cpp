@@ -94,6 +94,9 @@ bool is_narrow_global(const Step& step) {
          !step.instruction->has(Trait::scratch) && !step.semantics->memory.is_float_atomic();
 }
 
+/// What a sweep needs for its own sake, beside branches.
+enum class Seeds : std::uint8_t { loops_only, branches, vector_addresses, all_addresses };
+
 class Slicer {
  public:
   Slicer(const isa::Program& program, const isa::ControlFlow& flow)
@@ -114,21 +117,27 @@ class Slicer {
     find_full_exec();
   }
 
-  Slice run(bool keeps_signals) {
-    slice_.keeps_lds = slice_.keeps_flags = keeps_signals;
+  Slice run(Stores stores, bool with_parts) {
+    slice_.stores = stores;
+    slice_.keeps_lds = slice_.keeps_flags = stores == Stores::signals;
     do {
-      while (sweep(slice_.needed, true)) {
+      while (sweep(slice_.needed, Seeds::all_addresses)) {
       }
     } while (need_stores());
     const std::vector<RegisterSet> live_in = live_in_;
     for (const int outer : {0, 1}) slice_.needed_to_fast_forward[outer] = slice_loops(live_in, outer == 1);
+    if (with_parts) {
+      slice_.paths = slice_part(Seeds::branches);
+      slice_.addresses = slice_part(Seeds::vector_addresses);
+    }
+    slice_.uses = std::move(uses_);
     return std::move(slice_);
   }
 
  private:
   /// A vector write hides the register's earlier value only while EXEC is full.
   void find_full_exec() {
-    full_exec_.resize(uses_.size());
+    slice_.replaces.resize(uses_.size());
     std::vector<FullMasks> at_start(flow_.blocks.size(), ~FullMasks());
     for (std::size_t block = 0; block < at_start.size(); ++block) {
       if (flow_.blocks[block].predecessors.empty()) at_start[block].reset();
@@ -140,7 +149,8 @@ class Slicer {
         if (!std::exchange(stale[block], false)) continue;
         FullMasks full = at_start[block];
         for (int i = flow_.blocks[block].begin; i < flow_.blocks[block].end; ++i) {
-          full_exec_[i] = full[isa::kExec];
+          slice_.replaces[i] = full[isa::kExec] && program_.instructions[i].encoding != isa::Encoding::dpp &&
+                               !slice_.steps[i].semantics->lane.keeps_other_half;
           follow_masks(program_.instructions[i], uses_[i], full);
         }
         for (const int next : flow_.blocks[block].successors) {
@@ -167,23 +177,66 @@ class Slicer {
     }
     const std::vector<char> inside = stale_;
     std::vector<char> needed(uses_.size());
-    while (sweep(needed, false)) std::ranges::transform(stale_, inside, stale_.begin(), std::bit_and{});
+    while (sweep(needed, Seeds::loops_only)) std::ranges::transform(stale_, inside, stale_.begin(), std::bit_and{});
     return needed;
   }
 
+  SlicePart slice_part(Seeds seeds) {
+    SlicePart part;
+    for (const Step& step : slice_.steps) part.needed.push_back(step.flag ? 1 : 0);
+    std::ranges::fill(live_in_, RegisterSet());
+    live_at_any_entry_ = {};
+    std::ranges::fill(stale_, true);
+    do {
+      while (sweep(part.needed, seeds)) {
+      }
+    } while (need_kept_stores(part));
+    for (const isa::Loop& loop : flow_.loops) {
+      auto& live = part.live.emplace_back();
+      for (isa::Reg reg = 0; reg < isa::kRegCount; ++reg)
+        live[reg] = live_in_[flow_.block_of[loop.header]].meets({reg, 1});
+    }
+    return part;
+  }
+
+  /// A part that reads back any memory needs every store of the whole slice. Returns whether it grew.
+  bool need_kept_stores(SlicePart& part) {
+    bool reads_back = false;
+    for (const Step& step : slice_.steps) {
+      if (!part.needed[step.index] || step.roles.result < 0 || step.flag) continue;
+      part.reads_lds |= reaches_lds(step);
+      reads_back |= part.reads_lds || reaches_scratch(step) || slice_.stores == Stores::all;
+    }
+    bool grew = false;
+    for (const Step& step : slice_.steps) {
+      if (reads_back && slice_.needed[step.index] && stores_data(step)) grew |= need(part.needed, step);
+    }
+    return grew;
+  }
+
+  /// Returns whether the step was not needed before.
+  bool need(std::vector<char>& needed, const Step& step) {
+    if (std::exchange(needed[step.index], true)) return false;
+    stale_[flow_.block_of[step.index]] = true;
+    return true;
+  }
+
   /// One pass over the stale blocks. Returns whether anything became live.
-  bool sweep(std::vector<char>& needed, bool addresses) {
+  bool sweep(std::vector<char>& needed, Seeds seeds) {
+    const bool everywhere = seeds != Seeds::loops_only;
     bool changed = false;
     for (const int block : std::views::reverse(flow_.order)) {
       const isa::Block& range = flow_.blocks[block];
       const bool indirect = jumps_anywhere(range.end - 1);
-      if (!std::exchange(stale_[block], false) && !(indirect && addresses)) continue;
-      if (!addresses && flow_.loop_of[block] < 0) continue;
+      if (!std::exchange(stale_[block], false) && !(indirect && everywhere)) continue;
+      if (!everywhere && flow_.loop_of[block] < 0) continue;
       RegisterSet live = indirect ? live_at_any_entry_ : RegisterSet();
       for (const int next : range.successors) live.add(live_in_[next]);
       for (int i = range.end - 1; i >= range.begin; --i) {
         step_back(i, live, needed[i]);
-        if (addresses) need_address(slice_.steps[i], live);
+        const bool vector = program_.instructions[i].unit() == Unit::vmem;
+        if (seeds >= (vector ? Seeds::vector_addresses : Seeds::all_addresses))
+          need_address(slice_.steps[i], live);
       }
       if (!live_in_[block].add(live)) continue;
       changed = true;
@@ -217,10 +270,8 @@ class Slicer {
              std::ranges::any_of(use.writes, [&](RegRange range) { return live.meets(range); });
     if (!needed) return;
 
-    const bool whole = full_exec_[index] && instruction.encoding != isa::Encoding::dpp &&
-                       !step.semantics->lane.keeps_other_half;
     for (const RegRange range : use.writes) {
-      if (range.first < isa::kFirstVgpr || whole) live.remove(range);
+      if (range.first < isa::kFirstVgpr || slice_.replaces[index]) live.remove(range);
     }
     if (instruction.unit() == Unit::mfma) return;  // What the matrix core computes is unknown anyway.
     for (const RegRange range : use.reads) live.add(range);
@@ -241,7 +292,11 @@ class Slicer {
   bool reaches_lds(const Step& step) const {
     const int bytes = step.semantics->memory.bytes;
     return (step.instruction->unit() == Unit::lds || step.instruction->has(Trait::flat)) && bytes != 0 &&
-           bytes <= kWidestIndex;
+           (bytes <= kWidestIndex || slice_.stores == Stores::all);
+  }
+
+  bool stores_data(const Step& step) const {
+    return step.roles.data >= 0 || (slice_.stores == Stores::all && step.instruction->loads_to_lds());
   }
 
   bool reaches_scratch(const Step& step) const {
@@ -274,20 +329,17 @@ class Slicer {
       slice_.keeps_lds |= reaches_lds(step);
       slice_.keeps_scratch |= reaches_scratch(step);
     }
-    if (!slice_.keeps_flags && !slice_.keeps_lds && !slice_.keeps_scratch) return false;
+    const bool keeps_all = slice_.stores == Stores::all;
+    if (!slice_.keeps_flags && !slice_.keeps_lds && !slice_.keeps_scratch && !keeps_all) return false;
 
     bool grew = false;
     std::array<const Instruction*, isa::kRegCount> producers{};
     for (Step& step : slice_.steps) {
-      if (step.roles.data >= 0) {
+      if (step.roles.data >= 0)
         step.flag |= slice_.keeps_flags && raises_flag(step, producers[step.operand(step.roles.data).value]);
-        const bool kept = step.flag || (slice_.keeps_lds && reaches_lds(step)) ||
-                          (slice_.keeps_scratch && reaches_scratch(step));
-        if (kept && !std::exchange(slice_.needed[step.index], true)) {
-          grew = true;
-          stale_[flow_.block_of[step.index]] = true;
-        }
-      }
+      const bool kept = keeps_all || step.flag || (slice_.keeps_lds && reaches_lds(step)) ||
+                        (slice_.keeps_scratch && reaches_scratch(step));
+      if (kept && stores_data(step)) grew |= need(slice_.needed, step);
       for (const RegRange range : uses_[step.index].writes) {
         std::fill_n(producers.begin() + range.first, range.count, step.instruction);
       }
@@ -299,7 +351,6 @@ class Slicer {
   const isa::ControlFlow& flow_;
   Slice slice_;
   std::vector<isa::RegisterUse> uses_;
-  std::vector<char> full_exec_;
   std::vector<RegisterSet> live_in_;
   RegisterSet live_at_any_entry_;  ///< of the blocks that a jump through a register may reach
   std::vector<char> stale_;
@@ -308,16 +359,20 @@ class Slicer {
 }  // namespace
 
 bool Slice::loads_nothing_kept(const Step& step) const {
-  const Instruction& instruction = *step.instruction;
-  if (step.roles.result < 0 || step.roles.data >= 0 || step.flag || instruction.unit() == Unit::smem)
-    return false;
-  if (instruction.has(Trait::buffer)) return !buffers_may_spill;
-  return step.semantics->memory.bytes > kWidestIndex &&
-         (instruction.unit() == Unit::lds || instruction.has(Trait::global));
+  return step.roles.result >= 0 && step.roles.data < 0 && step.instruction->unit() == Unit::lds &&
+         step.semantics->memory.bytes > kWidestIndex && stores != Stores::all;
 }
 
-Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, bool keeps_signals) {
-  return Slicer(program, flow).run(keeps_signals);
+bool Slice::loads_from_buffer(const Step& step) const {
+  const Instruction& instruction = *step.instruction;
+  if (step.roles.result < 0 || step.roles.data >= 0 || step.flag || instruction.unit() != Unit::vmem)
+    return false;
+  return instruction.has(Trait::buffer) ? !buffers_may_spill : step.semantics->memory.bytes > kWidestIndex &&
+                                                                   instruction.has(Trait::global);
+}
+
+Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, Stores stores, bool with_parts) {
+  return Slicer(program, flow).run(stores, with_parts);
 }
 
 }  // namespace wavesim::sim

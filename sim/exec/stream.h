@@ -39,6 +39,9 @@ struct Footprint {
   std::uint16_t bytes = 0;  ///< really read or written
   bool known = true;
   bool uncached = false;
+
+  /// A bit for each byte of the `i`th sector that is touched. These follow the offsets.
+  std::uint64_t byte_mask(int i) const { return static_cast<std::uint64_t>(offsets[count + i]); }
 };
 
 /// A stream chunk: a stretch of one wave's execution. Footprints stay valid until the next refill.
@@ -51,6 +54,7 @@ struct Stream {
   std::int64_t skipped_iterations = 0;
   std::int32_t skipped_header = 0;
   std::int32_t iterations_before_skip = 0;  ///< streamed since the wave entered that loop
+  Cycle skipped_cycles = 0;                 ///< what they stand for; zero for as long as the streamed ones took
 };
 
 /// Feeds one wave of the timing core.

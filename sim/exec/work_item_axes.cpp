@@ -30,7 +30,7 @@ bool holds(const isa::RegList& list, isa::Reg reg) {
 bool uses_second_axis(const isa::Program& program) {
   if (!program.descriptor || program.descriptor->work_item_axes < 2) return false;
   const isa::ControlFlow flow = isa::control_flow(program);
-  const Slice slice = slice_program(program, flow, false);
+  const Slice slice = slice_program(program, flow, Stores::narrow, false);
   const bool packed = isa::feature::kPackedWorkItemId.on(program.target);
   const isa::Reg id = isa::kFirstVgpr + (packed ? 0 : 1);
 

@@ -33,6 +33,20 @@ struct LevelTraffic {
   double utilization = 0;  ///< the share of the launch for which its bandwidth was in use
 };
 
+/// What a launch moved from and to one buffer.
+struct BufferTraffic {
+  std::string name;
+  std::vector<LevelTraffic> levels;
+};
+
+/// How much of a launch was run.
+struct Extent {
+  bool whole = false;
+  int compute_units = 0;
+  std::int64_t workgroups = 0;
+  std::int64_t instructions = 0;  ///< that the timing core issued, at all clocks that were tried
+};
+
 /// The resource that sets a launch's time.
 enum class Bound : std::uint8_t {
   matrix_cores,
@@ -66,9 +80,12 @@ struct LaunchResult {
   double tail_share = 0;  ///< of compute-unit time that stays empty while the last workgroups end
 
   std::vector<LevelTraffic> levels;
+  std::vector<BufferTraffic> buffers;  ///< those that it touches
   Bound bound = Bound::issue;
+  double instructions = 0;  ///< of all waves
+  Extent extent;
 
-  /// GpuOptions::record fills this with the run of compute unit 0. In the default mode its waves have Skips.
+  /// GpuOptions::record fills this with the run of one compute unit. In the default mode its waves have Skips.
   traces::Run run;
   /// GpuOptions::spans fills this with at most the first kMaxSpans workgroups.
   std::vector<traces::WorkgroupSpan> spans;
@@ -82,6 +99,7 @@ struct GpuResult {
   double timer_us = 0;
   double cycles = 0;                        ///< of all launches
   double clock_mhz = 0;                     ///< their mean
+  double instructions = 0;                  ///< of all waves
   std::int64_t simulated_instructions = 0;  ///< the instructions that the timing core really issued
   std::vector<LaunchResult> launches;       ///< one for each of the job's
   std::vector<std::string> assumptions;
@@ -106,8 +124,7 @@ class TimedJob {
 /// kernel.
 bool changes_cycles(const models::Parameter& parameter);
 
-/// A job whose workgroups have been sampled and executed, which is half the cost of timing it. Immutable and
-/// cheap to copy.
+/// A job whose paths and hit rates are known, which is half the cost of timing it. Immutable and cheap to copy.
 class SurveyedJob {
  public:
   /// Surveys the job for the default mode, which then keeps no record.
@@ -123,7 +140,7 @@ class SurveyedJob {
   std::shared_ptr<const Data> data_;
 };
 
-/// Times a job on the whole GPU. Throws InputError if a kernel does not fit a compute unit or does not end.
+/// Times a job on the whole GPU. Throws InputError if a kernel does not fit a compute unit, lacks data or does not end.
 GpuResult simulate_job(const isa::Job& job, const models::Device& device,
                        const models::Conditions& conditions, const GpuOptions& options = {});
 

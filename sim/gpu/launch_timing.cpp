@@ -3,7 +3,43 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/exec/executable.h"
+
 namespace wavesim::sim {
+
+double Activity::mfma_cycles() const {
+  double cycles = 0;
+  for (const auto& [mfma, count] : mfmas) cycles += count * mfma->cycles;
+  return cycles;
+}
+
+Activity activity_of(const PreparedLaunch& launch, std::span<const double> visits, double conflict_factor) {
+  constexpr int kCodeLineBytes = 64;
+  const Executable& executable = *launch.executable;
+  const isa::Program& program = *executable.program;
+  Activity activity;
+  const isa::Instruction* last_mfma = nullptr;
+  std::int64_t last_line = -1;
+  for (std::size_t at = 0; at < program.instructions.size(); ++at) {
+    const isa::Instruction& instruction = program.instructions[at];
+    const double executions = visits[executable.flow.block_of[at]];
+    if (executions == 0) continue;
+    activity.instructions += executions;
+    activity.lds_cycles +=
+        executions * executable.plain_ops[at].lds_cycles * (instruction.unit() == isa::Unit::lds ? conflict_factor : 1);
+    if (const std::int64_t line = instruction.address / kCodeLineBytes; std::exchange(last_line, line) != line)
+      activity.code_lines += std::min(executions / static_cast<double>(launch.workgroups), 1.0);
+    if (instruction.unit() == isa::Unit::valu) activity.valu_instructions += executions;
+    if (instruction.unit() != isa::Unit::mfma) continue;
+    if (last_mfma == nullptr || last_mfma->opcode != instruction.opcode ||
+        last_mfma->modifiers != instruction.modifiers) {
+      activity.mfmas.emplace_back(&isa::mfma_of(instruction, program.target), 0);
+    }
+    activity.mfmas.back().second += executions;
+    last_mfma = &instruction;
+  }
+  return activity;
+}
 
 std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::Device& device,
                                         double clock_mhz) {
@@ -21,10 +57,6 @@ std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::De
           (chip.l2.channels * resources.xcds),
       either(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) / per_cycle,
       both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) / per_cycle};
-}
-
-double dispatch_interval(const models::LaunchCosts& costs, int waves) {
-  return std::max(costs.workgroup_cycles, costs.wave_cycles * waves);
 }
 
 }  // namespace wavesim::sim

@@ -6,14 +6,10 @@
 
 #include "isa/instruction.h"
 #include "isa/tables/features.h"
-#include "models/chip.h"
 #include "sim/exec/stream.h"
-#include "sim/memory/cache.h"
-#include "sim/memory/traffic.h"
+#include "sim/memory/tags.h"
 
 namespace wavesim::sim {
-
-inline double mall_bytes(const models::Chip& chip) { return chip.mall_mib * (1 << 20); }
 
 /// What an instruction's scope bits and hints ask of the caches.
 struct CachePolicy {
@@ -23,13 +19,6 @@ struct CachePolicy {
 
   bool skips_mall() const { return skips_l2 && streams; }
 };
-
-/// Whether stored data is written back over the fabric, and on to the HBM, or is overwritten where it lies
-/// by the job's next run. The L2s before an Infinity Cache are not coherent, so a kernel's end empties them.
-inline bool leaves_l2(CachePolicy policy, Warm warm, const models::Chip& chip) {
-  return warm != Warm::l2 || policy.skips_l2 || chip.mall_mib > 0;
-}
-inline bool reaches_hbm(CachePolicy policy, Warm warm) { return warm == Warm::none || policy.skips_mall(); }
 
 inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target target, bool uncached) {
   using isa::Flag;
@@ -41,15 +30,31 @@ inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target
   return {atomic || device_scope || streams, device_scope, streams};
 }
 
-/// Calls `visit` with each distinct line that a footprint touches. A line is one sector or two.
+/// A line is one sector or two.
+constexpr int line_shift(int line_bytes) { return line_bytes > kSectorBytes ? 1 : 0; }
+
+/// Calls `visit` with the number of each distinct line that a footprint touches.
 template <typename Visit>
 void for_each_line(const Footprint& footprint, int line_bytes, Visit visit) {
-  const int shift = line_bytes > kSectorBytes ? 1 : 0;
+  const int shift = line_shift(line_bytes);
   const std::uint64_t base = footprint.base;
   std::uint64_t previous = ~std::uint64_t{0};
   for (const std::int64_t offset : std::span(footprint.offsets, footprint.count)) {
     const std::uint64_t line = (base + offset) >> shift;
-    if (line != std::exchange(previous, line)) visit(Line(line));
+    if (line != std::exchange(previous, line)) visit(line);
+  }
+}
+
+/// The same, and with the bytes that it touches in each.
+template <typename Visit>
+void for_each_masked_line(const Footprint& footprint, int line_bytes, Visit visit) {
+  const int shift = line_shift(line_bytes);
+  const auto sector = [&](int at) { return footprint.base + footprint.offsets[at]; };
+  ByteMask mask;
+  for (int at = 0; at < footprint.count; ++at) {
+    mask.sectors[sector(at) & shift] = footprint.byte_mask(at);
+    if (at + 1 == footprint.count || sector(at + 1) >> shift != sector(at) >> shift)
+      visit(sector(at) >> shift, std::exchange(mask, {}));
   }
 }
 

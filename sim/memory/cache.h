@@ -12,22 +12,30 @@
 
 namespace wavesim::sim {
 
-/// Scatters line numbers, so that no stride favours one set or channel.
-constexpr std::uint64_t scatter(std::uint64_t line) { return (line ^ line >> 17) * 0x9e3779b97f4a7c15; }
+/// Spreads lines over the sets of a cache, or over its channels. A run of consecutive lines takes each place in
+/// turn, and a hash turns each run by an amount of its own, so that no stride favours one place.
+class Spread {
+ public:
+  explicit Spread(std::uint64_t places) : places_(places), shift_(std::bit_width(places - 1)) {}
 
-/// A cache line, hashed once for all the levels that look it up.
+  std::size_t operator()(std::uint64_t line) const {
+    const bool masks = places_ == std::uint64_t{1} << shift_;
+    const std::uint64_t run = masks ? line >> shift_ : line / places_;
+    const std::uint64_t turned = line + ((run ^ run >> 7) * 0x9e3779b97f4a7c15 >> 32);
+    return masks ? turned & (places_ - 1) : turned % places_;
+  }
+
+ private:
+  std::uint64_t places_;
+  int shift_;
+};
+
 struct Line {
   Line() = default;
   explicit Line(std::uint64_t line)
-      : number(line),
-        hash(scatter(line) >> 32),
-        tag(static_cast<std::uint32_t>(line + (line >> 31) * 0x2545f491) | 1U << 31) {}
-
-  /// One of `count` sets or channels.
-  std::size_t place_among(std::size_t count) const { return hash * count >> 32; }
+      : number(line), tag(static_cast<std::uint32_t>(line + (line >> 31) * 0x2545f491) | 1U << 31) {}
 
   std::uint64_t number = 0;
-  std::uint32_t hash = 0;
   std::uint32_t tag = 0;  ///< never zero, which marks an empty way
 };
 
@@ -42,14 +50,14 @@ class Cache {
   };
 
   explicit Cache(std::int64_t lines)
-      : set_count_(std::max<std::int64_t>(lines / kWays, 1)), sets_(set_count_), orders_(set_count_) {}
+      : sets_(std::max<std::int64_t>(lines / kWays, 1)), orders_(sets_.size()), set_of_(sets_.size()) {}
 
-  std::size_t slots() const { return set_count_ * kWays; }
-  bool contains(const Line& line) const { return sets_[line.place_among(set_count_)].matches(line.tag) != 0; }
+  std::size_t slots() const { return sets_.size() * kWays; }
+  bool contains(const Line& line) const { return sets_[set_of_(line.number)].matches(line.tag) != 0; }
 
   /// Starts to bring the line's set into the host's cache. Returns the set's first slot.
   std::size_t prefetch(const Line& line) const {
-    const std::size_t index = line.place_among(set_count_);
+    const std::size_t index = set_of_(line.number);
     __builtin_prefetch(&sets_[index]);
     __builtin_prefetch(&orders_[index]);
     return index * kWays;
@@ -57,7 +65,7 @@ class Cache {
 
   /// Looks a line up, and brings it in if it is absent. A `streaming` line is the next to leave its set.
   [[gnu::always_inline]] Lookup touch(const Line& line, bool streaming = false) {
-    const std::size_t index = line.place_among(set_count_);
+    const std::size_t index = set_of_(line.number);
     Order& order = orders_[index];
     if (const unsigned matches = sets_[index].matches(line.tag); matches != 0) {
       const unsigned way = std::countr_zero(matches);
@@ -109,9 +117,9 @@ class Cache {
     std::uint64_t nibbles_ = 0xfedcba9876543210;
   };
 
-  std::size_t set_count_;
   std::vector<Set> sets_;
   std::vector<Order> orders_;
+  Spread set_of_;
 };
 
 }  // namespace wavesim::sim

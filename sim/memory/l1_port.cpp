@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isa/launch.h"
 #include "support/integers.h"
 
 namespace wavesim::sim {
@@ -19,7 +20,7 @@ template <typename T>
 
 }  // namespace
 
-L1Port::L1Port(const models::L1Cache& l1, isa::Target target, BeyondL1& beyond, int unit)
+L1Port::L1Port(const models::L1Cache& l1, isa::Target target, XcdMemory& beyond, int unit)
     : l1_(l1),
       target_(target),
       beyond_(&beyond),
@@ -30,13 +31,15 @@ L1Port::L1Port(const models::L1Cache& l1, isa::Target target, BeyondL1& beyond, 
 
 [[gnu::flatten]] MemoryReply L1Port::access(const MemoryRequest& request) {
   const isa::Instruction& instruction = *request.instruction;
+  const Footprint& footprint = *request.footprint;
   L2Request onward{.instruction = request.index,
-                   .policy = cache_policy(instruction, target_, request.footprint->uncached),
-                   .cycle = std::max(static_cast<double>(request.cycle), accepted_)};
+                   .region = footprint.known ? isa::region_of(footprint.base * kSectorBytes) : 0,
+                   .policy = cache_policy(instruction, target_, footprint.uncached),
+                   .cycle = accepts_at(request.cycle)};
   find_lines(request, onward);
   double done = onward.cycle;
   if (instruction.has(isa::Trait::load)) done = load(onward);
-  if (instruction.has(isa::Trait::store)) done = std::max(done, store(onward, *request.footprint));
+  if (instruction.has(isa::Trait::store)) done = std::max(done, store(onward, footprint));
   accepted_ = onward.cycle;
   return {static_cast<Cycle>(accepted_), static_cast<Cycle>(done + l1_.latency)};
 }
@@ -50,21 +53,31 @@ void L1Port::find_lines(const MemoryRequest& request, L2Request& onward) {
                       : ceil_div(request.instruction->opcode->lane_bytes * isa::kLanes, l1_.line_bytes);
   if (lines_.size() < most) lines_.resize(most);
 
-  const bool cached = request.instruction->has(isa::Trait::load) && !onward.policy.skips_l1;
+  const bool stores = request.instruction->has(isa::Trait::store);
+  const bool cached = footprint.known && !stores && !onward.policy.skips_l1;
   Line* end = lines_.data();
   int hits = 0;
-  const auto add = [&](const Line& line) {
+  const auto add = [&](std::uint64_t number) {
+    const Line line(number);
     if (cached && tags_.touch(line).hit) {
       ++hits;
     } else {
       *end++ = line;
     }
   };
-  if (footprint.known) {
-    for_each_line(footprint, l1_.line_bytes, add);
+  masks_.clear();
+  if (!footprint.known) {
+    for (std::size_t count = 0; count < most; ++count) add(next_unknown_line_++);
+    if (stores) masks_.resize(most, ByteMask::whole(l1_.line_bytes));
+  } else if (stores) {
+    for_each_masked_line(footprint, l1_.line_bytes, [&](std::uint64_t line, const ByteMask& mask) {
+      add(line);
+      masks_.push_back(mask);
+    });
   } else {
-    for (std::size_t count = 0; count < most; ++count) add(Line(next_unknown_line_++));
+    for_each_line(footprint, l1_.line_bytes, add);
   }
+  onward.masks = masks_;
   onward.lines = {lines_.data(), end};
   onward.bytes = static_cast<double>(std::ssize(onward.lines) * l1_.line_bytes);
   onward.touched_bytes = onward.bytes + hits * l1_.line_bytes;
@@ -100,7 +113,10 @@ double L1Port::store(L2Request& request, const Footprint& footprint) {
     request.touched_bytes = footprint.bytes;
     request.bytes = footprint.count * kSectorBytes;
   }
-  if (request.bytes == 0) return request.cycle;
+  if (request.bytes == 0) {
+    beyond_->write(request);
+    return request.cycle;
+  }
   request.cycle = wait_for_room(request.cycle, request.bytes);
   const double sending = outbound_.carry(request.cycle, request.bytes) - request.cycle;
   const double done = std::max(beyond_->write(request), request.cycle + sending);

@@ -10,30 +10,30 @@ double bytes_per_cycle(double gb_per_s, double clock_mhz) { return gb_per_s * 10
 
 }  // namespace
 
-Hbm::Hbm(const models::Chip& chip, double clock_mhz, double share)
-    : reads_(bytes_per_cycle(chip.hbm.read_gb_per_s * share, clock_mhz)),
-      all_(bytes_per_cycle(chip.hbm.write_gb_per_s * share, clock_mhz)) {}
+Hbm::Hbm(const models::Chip& chip, double clock_mhz)
+    : reads_(bytes_per_cycle(chip.hbm.read_gb_per_s, clock_mhz)),
+      all_(bytes_per_cycle(chip.hbm.write_gb_per_s, clock_mhz)) {}
 
 double Hbm::read(double horizon, double bytes) {
   all_.occupy(horizon, reads_.cycles_for(bytes));
   return reads_.carry(horizon, bytes);
 }
 
-OuterPath::OuterPath(const models::Chip& chip, int xcds, double clock_mhz, double l2_share, double chip_share)
-    : hbm(chip, clock_mhz, chip_share),
-      reads_(bytes_per_cycle(chip.fabric.read_gb_per_s / xcds * l2_share, clock_mhz)),
-      writes_(bytes_per_cycle(chip.fabric.write_gb_per_s / xcds * l2_share, clock_mhz)),
+OuterPath::OuterPath(const models::Chip& chip, int xcds, double clock_mhz)
+    : hbm(chip, clock_mhz),
+      reads_(bytes_per_cycle(chip.fabric.read_gb_per_s / xcds, clock_mhz)),
+      writes_(bytes_per_cycle(chip.fabric.write_gb_per_s / xcds, clock_mhz)),
       queueing_(chip.queueing),
       idle_fabric_latency_(chip.fabric.latency_ns * clock_mhz / 1000),
       idle_hbm_latency_(chip.hbm.latency_ns * clock_mhz / 1000),
       fabric_latency_(idle_fabric_latency_),
       hbm_latency_(idle_hbm_latency_),
-      dirty_slack_(writes_.cycles_for(kDirtyShare * chip.l2.bytes * l2_share)),
+      dirty_slack_(writes_.cycles_for(kDirtyShare * chip.l2.bytes)),
       hbm_slack_(chip.mall_mib > 0 ? dirty_slack_ : 0) {}
 
-void OuterPath::advance(double horizon, double now) {
+void OuterPath::advance(double horizon) {
   horizon_ = std::max(horizon_, horizon);
-  reads_.measure(now);
+  reads_.measure(horizon);
   fabric_latency_ = loaded_latency(idle_fabric_latency_, queueing_, reads_.load());
   hbm_latency_ = loaded_latency(idle_hbm_latency_, queueing_, hbm.all().load());
 }

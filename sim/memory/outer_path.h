@@ -10,10 +10,10 @@ inline double loaded_latency(double idle, double queueing, double load) {
   return idle * (1 + queueing * load * load);
 }
 
-/// A share of the HBM's bandwidth, in shader cycles. Reads go first, and write-backs take the time left.
+/// The HBM's bandwidth, in shader cycles. Reads go first, and write-backs take the time left.
 class Hbm {
  public:
-  Hbm(const models::Chip& chip, double clock_mhz, double share);
+  Hbm(const models::Chip& chip, double clock_mhz);
 
   double read(double horizon, double bytes);
   void write(double horizon, double bytes) { all_.carry(horizon, bytes); }
@@ -27,22 +27,22 @@ class Hbm {
   Link all_;  ///< at the rate of writes, and also held by reads
 };
 
-/// The way from one L2, or from a share of it, through the fabric to the HBM.
+/// The way from one L2 through the fabric to the HBM.
 class OuterPath {
  public:
-  /// `l2_share` is of one L2, and `chip_share` of the HBM.
-  OuterPath(const models::Chip& chip, int xcds, double clock_mhz, double l2_share, double chip_share);
+  OuterPath(const models::Chip& chip, int xcds, double clock_mhz);
 
-  /// Moves the horizon of the links, and lets latencies follow their load until `now`.
-  void advance(double horizon, double now);
-  void advance(double now) { advance(now, now); }
+  /// Moves the horizon of the links, and lets latencies follow their load until then.
+  void advance(double horizon);
 
-  /// When data asked for at `cycle` is in the L2. `far` and `farthest` are the shares of it that wait for
-  /// the fabric and for the HBM, which includes data that others have asked for already.
-  double read(double cycle, double fabric_bytes, double far, double farthest) {
-    double queued = fabric_bytes > 0 ? reads_.carry(horizon_, fabric_bytes) : 0;
-    if (farthest > 0) queued = std::max(queued, hbm.reads().free());
-    return std::max(cycle, queued) + far * fabric_latency_ + farthest * hbm_latency_;
+  /// Returns when the fabric has carried a read. One that stands for a `crowd` of them is in their middle.
+  double carry_read(double bytes, double crowd = 1) {
+    return reads_.carry(horizon_, bytes * crowd) - reads_.cycles_for(bytes * (crowd - 1) / 2);
+  }
+  /// When data that was asked for at `cycle` is in the L2.
+  double arrival(double cycle, double carried, bool from_hbm) const {
+    const double queued = std::max(cycle, carried);
+    return fabric_latency_ + (from_hbm ? std::max(queued, hbm.reads().free()) + hbm_latency_ : queued);
   }
 
   /// Queues a write-back, and returns when the L2 has room for it among its dirty lines.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 namespace wavesim::sim {
 
@@ -28,7 +29,29 @@ struct Traffic {
   std::array<Bytes, kLevels> levels;
 };
 
-/// The innermost level that still holds a job's buffers from its previous run.
-enum class Warm : std::uint8_t { l2, mall, none };
+/// Traffic by instruction and by the region of memory that it goes to.
+class TrafficLog {
+ public:
+  struct Entry {
+    std::uint32_t instruction = 0;
+    std::uint32_t region = 0;  ///< as isa::region_of gives it
+    Traffic traffic;
+    std::int32_t next = -1;  ///< the instruction's next entry
+  };
+
+  std::int32_t find(std::uint32_t instruction, std::uint32_t region) {
+    if (instruction >= first_.size()) first_.resize(instruction + 1, -1);
+    for (std::int32_t at = first_[instruction]; at >= 0; at = entries[at].next) {
+      if (entries[at].region == region) return at;
+    }
+    entries.push_back({.instruction = instruction, .region = region, .next = first_[instruction]});
+    return first_[instruction] = static_cast<std::int32_t>(entries.size()) - 1;
+  }
+
+  std::vector<Entry> entries;
+
+ private:
+  std::vector<std::int32_t> first_;  ///< by instruction
+};
 
 }  // namespace wavesim::sim

@@ -47,7 +47,7 @@ void finish_one_unit(Simulation& simulation, const SimulateOptions& options) {
 
 /// Sampled workgroups would pass a flag that never rises, and give a time for a kernel that hangs.
 void refuse_deadlock(const Input& input) {
-  const auto stalls = [&](const isa::Launch& launch) { return sim::stalls_on_flags(launch, input.device); };
+  const auto stalls = [&](const isa::Launch& launch) { return sim::stalls_on_flags(launch, input.job.buffers, input.device); };
   if (std::ranges::none_of(input.job.launches, stalls)) return;
   // The flag may be an input, or be computed. Only the full check can tell that it never rises.
   for (const sim::Finding& finding : sim::check_execution(input.job, {.device = &input.device}).findings) {

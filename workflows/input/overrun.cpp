@@ -3,6 +3,7 @@
 #include "sim/check/overrun.h"
 #include "sim/exec/place.h"
 #include "sim/exec/state/memory.h"
+#include "sim/exec/walks/steering.h"
 #include "support/error.h"
 
 namespace wavesim::workflows {
@@ -23,13 +24,27 @@ std::string describe(const sim::Overrun& overrun, std::span<const isa::Buffer> b
       sim::describe_address(buffers, overrun.address), buffer->name, buffer->bytes);
 }
 
+/// The buffers, with only the data that stays as it was given.
+std::vector<isa::Buffer> with_lasting_data(const isa::Job& job) {
+  std::vector<isa::Buffer> buffers = job.buffers;
+  if (std::ranges::none_of(buffers, [](const isa::Buffer& buffer) { return buffer.data != nullptr; })) return buffers;
+  for (const isa::Launch& launch : job.launches) {
+    const sim::BufferSet written = sim::find_steering(launch, {job.buffers, launch.program->target}, true).written;
+    for (std::size_t buffer = 0; buffer < buffers.size(); ++buffer) {
+      if (written[buffer]) buffers[buffer].data = nullptr;
+    }
+  }
+  return buffers;
+}
+
 }  // namespace
 
 void refuse_overrun(const isa::Job& job, const OwnLaunch& own) {
   if (own.has_implied_buffers) return;
+  const std::vector<isa::Buffer> buffers = with_lasting_data(job);
   for (std::size_t i = 0; i < job.launches.size(); ++i) {
     const isa::Launch& launch = job.launches[i];
-    const std::optional<sim::Overrun> overrun = sim::find_overrun(launch, job.buffers);
+    const std::optional<sim::Overrun> overrun = sim::find_overrun(launch, buffers);
     if (!overrun) continue;
     const std::string file = own.config_file.string();
     fail("{}{}{}: {}", file, file.empty() ? "" : ": ", launch_place(i, job.launches.size()),

@@ -1,5 +1,6 @@
 // The results of `simulate`: one kernel, a sweep, a table, or the names of a file's kernels.
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "workflows/advice.h"
@@ -102,9 +103,9 @@ Json resources_json(const Resources& resources) {
           {"sgpr_spills", spills ? Json(spills->sgprs) : Json()}};
 }
 
-Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
+Json levels_json(const std::vector<sim::LevelTraffic>& traffic) {
   Json levels = Json::array();
-  for (const sim::LevelTraffic& level : launch.levels) {
+  for (const sim::LevelTraffic& level : traffic) {
     levels.push_back({{"name", level.name},
                       {"read_bytes", level.read_bytes},
                       {"written_bytes", level.written_bytes},
@@ -112,12 +113,22 @@ Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
                       {"gb_per_s", level.gb_per_s},
                       {"utilization", level.utilization}});
   }
+  return levels;
+}
+
+Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
+  Json buffers = Json::array();
+  for (const auto& [name, levels] : launch.buffers) buffers.push_back({{"name", name}, {"memory", levels_json(levels)}});
+  const Json simulated = {{"whole", launch.extent.whole},
+                          {"compute_units", launch.extent.compute_units},
+                          {"workgroups", launch.extent.workgroups},
+                          {"instructions", launch.extent.instructions}};
   return {{"name", given.program->name},     {"time_us", launch.time_us},
           {"cycles", launch.cycles},         {"clock_mhz", launch.clock_mhz},
           {"watts", launch.watts},           {"mfma_utilization", launch.mfma_utilization},
           {"bound", name(launch.bound)},     {"occupancy", occupancy_json(launch.occupancy)},
           {"workgroups", launch.workgroups}, {"rounds", launch.rounds},
-          {"tail_share", launch.tail_share}, {"memory", levels}};
+          {"tail_share", launch.tail_share}, {"memory", levels_json(launch.levels)}, {"buffers", buffers}, {"instructions", std::round(launch.instructions)}, {"simulated", simulated}};
 }
 
 void add_gpu(Json& json, const Input& input, const GpuRun& gpu) {
@@ -127,6 +138,7 @@ void add_gpu(Json& json, const Input& input, const GpuRun& gpu) {
     json["tflops"] = kernels::operations(*problem) / gpu.time_us / 1e6;
   json["launch_us"] = gpu.launch_us + gpu.timer_us;
   json["accuracy"] = gpu.accuracy;
+  json["wave_instructions"] = std::round(gpu.instructions);
   json["simulated_instructions"] = gpu.simulated_instructions;
   if (problem != nullptr) json["problem"] = to_json(*problem);
   if (const GeneratedKernel* kernel = input.generated()) {

@@ -56,17 +56,11 @@ struct Sample {
   i32 a = 0, b = 0, result = 0;
 };
 
-u64 hash_of(const Registers& registers, const isa::RegList& list) {
+u64 hash_of_ranges(const Registers& registers, const isa::RegList& list) {
   u64 hash = 0;
-  const auto mix = [&](u64 bits) { hash = (std::rotl(hash, 23) ^ bits) * 0x9e3779b97f4a7c15; };
   for (const isa::RegRange range : list) {
-    for (int reg = range.first; reg < range.end(); ++reg) {
-      if (reg < isa::kFirstVgpr) {
-        mix(registers.scalar(reg).bits);
-      } else {
-        for_each_lane(registers.known(reg), [&](int lane) { mix(registers.vector(reg)[lane]); });
-      }
-    }
+    for (isa::Reg reg = range.first; reg < range.end(); ++reg)
+      hash = std::rotl(hash, 29) * 3 + hash_of(registers, {&reg, 1});
   }
   return hash;
 }
@@ -78,7 +72,7 @@ Sample run_and_sample(Wave& wave, const Step& step) {
   const auto operand = [&](int i) {
     return i >= 0 && i < count ? static_cast<i32>(registers.scalar(step.operand(i)).bits) : 0;
   };
-  Sample sample = {&step, hash_of(registers, use.reads), false, operand(count - 2), operand(count - 1)};
+  Sample sample = {&step, hash_of_ranges(registers, use.reads), false, operand(count - 2), operand(count - 1)};
   step.run(wave, step);
   sample.result = operand(0);
   for (const isa::RegRange range : use.writes) {
@@ -120,7 +114,7 @@ i64 periods_alike(const Sample& before, const Sample& after) {
 
 }  // namespace
 
-std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier) {
+std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier, std::int64_t most) {
   const int loop = wave.executable.sites[wave.position.pc].heads;
   std::vector<Snapshot> states;
   states.reserve(2);
@@ -152,7 +146,7 @@ std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std
   const i64 chosen = wave.group.context.path.trip_count();
   if (wave.group.assumptions.made(Assumption::trip_count) && iterations <= chosen + 1)
     periods = std::min(periods, (chosen - iterations) / kPeriod);
-  --periods;
+  periods = std::min(periods - 1, most / kPeriod - std::ssize(samples));
   if (barriers > 0) periods = std::min(periods, (last_barrier - wave.position.barriers) / barriers);
   if (periods < 0 || !states[1].extrapolate(states[0], wave, static_cast<u32>(periods))) return 0;
   iterations += kPeriod * periods;

@@ -39,6 +39,19 @@ bool RegisterValues::held_by(const Registers& registers, std::span<const isa::Re
          std::ranges::all_of(list, holds);
 }
 
+std::uint64_t hash_of(const Registers& registers, std::span<const isa::Reg> list) {
+  std::uint64_t hash = 0;
+  const auto mix = [&](std::uint64_t bits) { hash = (std::rotl(hash, 23) ^ bits) * 0x9e3779b97f4a7c15; };
+  for (const isa::Reg reg : list) {
+    if (reg < isa::kFirstVgpr) {
+      mix(registers.scalar(reg).bits);
+    } else {
+      for_each_lane(registers.known(reg), [&](int lane) { mix(registers.vector(reg)[lane]); });
+    }
+  }
+  return hash;
+}
+
 void Snapshot::take(const Wave& wave) {
   scalars_ = wave.registers.scalars;
   position_ = wave.position;
@@ -77,6 +90,7 @@ bool Snapshot::extrapolate(const Snapshot& earlier, Wave& wave, std::uint32_t st
       advance(earlier.vectors_[i].value[lane], vectors_[i].value[lane], value[lane]);
     });
   }
+  wave.position.tally.add(wave.position.tally.since(position_.tally), steps);
   return bends == 0;
 }
 

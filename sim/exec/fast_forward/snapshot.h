@@ -25,6 +25,9 @@ class RegisterValues {
   std::vector<VectorValue> vectors_;
 };
 
+/// A hash of the registers' known bits.
+std::uint64_t hash_of(const Registers& registers, std::span<const isa::Reg> list);
+
 /// All of a wave that fast-forwarded iterations of one loop can change.
 class Snapshot {
  public:

@@ -108,7 +108,11 @@ void update_exec(Wave& wave, const Step& step) {
   const u64 source = read<u64>(registers, *step.instruction, 1, source_known);
   const u64 bits = Function{}(source, old.bits);
   const bool ignores_exec = Function{}(source, 0) == Function{}(source, kAllLanes);
-  const Scalar exec = {bits, source_known && (old.known || ignores_exec)};
+  Scalar exec = {bits, source_known && (old.known || ignores_exec)};
+  if (!exec.known && old.known && wave.group.guesses_lanes) {
+    wave.group.assumptions.note(Assumption::exec, step.index);
+    exec.known = true;
+  }
   registers.set_pair(step.operand(0).value, kSavesOld ? old : exec);
   registers.set_pair(isa::kExec, exec);
   registers.set_scalar(isa::kScc, {bits != 0, exec.known});

@@ -47,8 +47,17 @@ bool sends_known(const Registers& registers, const Step& step) {
 bool moves_only_unknowns(const Wave& wave, const Step& step, const Access& access) {
   if (wave.computes_unknowns() || step.flag) return false;
   if (access.space == Space::lds) return !wave.group.lds_holds_known && !sends_known(wave.registers, step);
-  return access.space == Space::global && step.instruction->unit() == isa::Unit::vmem &&
-         step.instruction->has(isa::Trait::buffer);
+  if (access.space != Space::global || step.instruction->unit() != isa::Unit::vmem) return false;
+  if (!access.known) return true;
+  // Lanes that are out of range read zeros, whatever the buffer holds, and may point anywhere.
+  for (LaneMask lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
+    if (access.in_range[lane] == 0) continue;
+    Memory* const data = wave.group.data;
+    if (is_constant_address(access.address[lane])) return false;
+    return data == nullptr || (!data->may_know(access.address[lane]) && !access.writes);
+  }
+  return wave.group.data == nullptr;
 }
 
 /// A write whose data is left out of the slice still replaces what the LDS was known to hold.
@@ -104,7 +113,9 @@ class Performer {
       });
     }
     const Access& first = transfer_.accesses.part[0];
-    if (step_.flag && first.reads && first.lanes != 0) {
+    if (!step_.flag || first.lanes == 0) return;
+    wave_.signals.note(first, step_.roles.result >= 0, wave_.position.tally.span);
+    if (first.reads) {
       const int lane = std::countr_zero(first.lanes);
       wave_.polls.note({step_.index, first.address[lane], transfer_.data[lane].dwords[0]});
     }
@@ -116,7 +127,8 @@ class Performer {
     if (!access.known && !wave_.computes_everything()) return nullptr;
     if (access.space == Space::scratch) return &wave_.scratch;
     if (access.space == Space::lds) return wave_.group.lds;
-    return step_.flag || wave_.computes_everything() ? wave_.group.global : nullptr;
+    if (step_.flag || wave_.computes_everything()) return wave_.group.global;
+    return !access.writes || wave_.executable.stores == Stores::all ? wave_.group.data : nullptr;
   }
 
   /// Under a guess, a scalar load is likely to be of a size, and a vector load of data that differs by lane.
@@ -140,7 +152,7 @@ class Performer {
       // What is out of range reads as zero.
     } else if (access.space == Space::global && is_constant_address(address)) {
       wave_.group.context.constants.peek(address, bytes, datum);
-    } else if (memory != nullptr) {
+    } else if (memory != nullptr && (!wave_.group.context.guess || memory->may_know(address))) {
       memory->read(address, bytes, datum);
     } else {
       datum = unknown_at(address);
@@ -249,7 +261,7 @@ void run_memory(Wave& wave, const Step& step) {
   const bool scalar = step.instruction->unit() == isa::Unit::smem;
   std::fill_n(transfer.data.begin(), scalar ? 4 : kLanes, Datum{});
   if (step.roles.data >= 0) gather_data(wave.registers, step, transfer);
-  if (access.space == Space::lds) wave.group.lds_holds_known = true;
+  if (access.space == Space::lds || step.instruction->loads_to_lds()) wave.group.lds_holds_known = true;
   issue(wave, step, transfer);
 }
 

@@ -176,6 +176,7 @@ void Wave::start() {
 
   scratch.clear();
   polls = {};
+  signals = {};
   executed_ = 0;
   position = {.iterations = std::move(position.iterations)};
   position.iterations.assign(executable.loops.size(), 0);

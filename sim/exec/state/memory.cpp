@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 namespace {
@@ -13,6 +14,13 @@ const std::uint8_t* bytes_of(const Datum& datum) {
   return reinterpret_cast<const std::uint8_t*>(datum.dwords.data());
 }
 
+/// From a bit for each byte that is unknown.
+std::uint8_t known_dwords(std::uint64_t unknown) {
+  std::uint8_t known = 0;
+  for (int dword = 0; dword < 4; ++dword) known |= ((unknown >> 4 * dword & 15) == 0 ? 1 : 0) << dword;
+  return known;
+}
+
 bool holds(const isa::Buffer& buffer, std::uint64_t address, int bytes) {
   return address - buffer.address < buffer.bytes && address - buffer.address + bytes <= buffer.bytes;
 }
@@ -20,10 +28,7 @@ bool holds(const isa::Buffer& buffer, std::uint64_t address, int bytes) {
 }  // namespace
 
 std::uint32_t seeded_value(std::uint64_t key) {
-  // The finaliser of SplitMix64.
-  key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
-  key = (key ^ key >> 27) * 0x94d049bb133111eb;
-  return (static_cast<std::uint32_t>(key >> 32) & 0x839f839f) | 0x3c203c20;
+  return (static_cast<std::uint32_t>(mix_bits(key) >> 32) & 0x839f839f) | 0x3c203c20;
 }
 
 const isa::Buffer* nearest_buffer(std::span<const isa::Buffer> buffers, std::uint64_t address) {
@@ -114,8 +119,20 @@ void SparseMemory::peek(std::uint64_t address, int bytes, Datum& datum) const {
     unknown |= (~source.known >> at & ((1U << length) - 1)) << done;
     done += length;
   }
-  datum.known = 0;
-  for (int dword = 0; dword < 4; ++dword) datum.known |= ((unknown >> 4 * dword & 15) == 0 ? 1 : 0) << dword;
+  datum.known = known_dwords(unknown);
+}
+
+void SparseMemory::overlay(std::uint64_t address, int bytes, Datum& datum) const {
+  std::uint64_t unknown = 0;
+  auto page = pages_.end();
+  for (int byte = 0; byte < bytes; ++byte) {
+    const int at = static_cast<int>((address + byte) % kPageBytes);
+    if (byte == 0 || at == 0) page = pages_.find((address + byte) / kPageBytes);
+    const bool written = page != pages_.end() && (page->second.written >> at & 1) != 0;
+    if (written) bytes_of(datum)[byte] = page->second.bytes[at];
+    unknown |= (~(written ? page->second.known >> at : datum.known >> byte / 4) & 1) << byte;
+  }
+  datum.known = known_dwords(unknown);
 }
 
 void SparseMemory::write(std::uint64_t address, int bytes, const Datum& datum) {
@@ -142,11 +159,13 @@ void SparseMemory::fill(std::uint64_t address, std::span<const std::uint8_t> byt
   }
 }
 
-void SparseMemory::fill_zeroed(std::span<const isa::Buffer> buffers) {
-  constexpr std::uint64_t kMostFlagBytes = 1 << 22;
+void SparseMemory::fill_data(std::span<const isa::Buffer> buffers) {
+  constexpr std::uint64_t kMostFilledBytes = 1 << 22;
   for (const isa::Buffer& buffer : buffers) {
-    if (buffer.role != isa::Buffer::Role::zeroed) continue;
-    fill(buffer.address, std::vector<std::uint8_t>(std::min(buffer.bytes, kMostFlagBytes)));
+    if (!buffer.holds_data()) continue;
+    std::vector<std::uint8_t> bytes(std::min(buffer.bytes, kMostFilledBytes));
+    if (buffer.data) buffer.data->read(0, bytes);
+    fill(buffer.address, bytes);
   }
 }
 

@@ -19,6 +19,8 @@ inline constexpr std::uint64_t kArgumentAddress = std::uint64_t{1} << 36;
 inline constexpr std::uint64_t kPacketAddress = std::uint64_t{2} << 36;
 inline constexpr std::uint64_t kCodeAddress = std::uint64_t{3} << 36;
 inline constexpr std::uint64_t kScratchAddress = std::uint64_t{4} << 36;
+/// Each wave has a region of scratch memory, and they take this many in turn.
+inline constexpr std::int64_t kScratchRegions = 1 << 14;
 // The high dwords of flat addresses that lead to LDS and to scratch.
 inline constexpr std::uint32_t kLdsAperture = 0x10000;
 inline constexpr std::uint32_t kScratchAperture = 0x20000;
@@ -55,6 +57,8 @@ class Memory {
   /// Fills the first `bytes` of `datum`, and says which dwords are known.
   virtual void read(std::uint64_t address, int bytes, Datum& datum) = 0;
   virtual void write(std::uint64_t address, int bytes, const Datum& datum) = 0;
+  /// False only if nothing is known of the whole allocation that holds the address.
+  virtual bool may_know(std::uint64_t /*address*/) { return true; }
 };
 
 /// A workgroup's LDS with real data. Past its end, reads give zero and writes vanish.
@@ -95,10 +99,14 @@ class SparseMemory final : public Memory {
   void write(std::uint64_t address, int bytes, const Datum& datum) override;
 
   void peek(std::uint64_t address, int bytes, Datum& datum) const;
+  /// Replaces those bytes of `datum` that were written here.
+  void overlay(std::uint64_t address, int bytes, Datum& datum) const;
   void fill(std::uint64_t address, std::span<const std::uint8_t> bytes);
-  /// Makes the buffers that a job wants zeroed known.
-  void fill_zeroed(std::span<const isa::Buffer> buffers);
-  void clear() { pages_.clear(); }
+  /// Makes the start of each buffer that holds data known.
+  void fill_data(std::span<const isa::Buffer> buffers);
+  void clear() {
+    if (!pages_.empty()) pages_.clear();
+  }
   /// The addresses of the dwords that were written to, ascending.
   std::vector<std::uint64_t> written() const;
 

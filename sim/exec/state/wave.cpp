@@ -91,6 +91,9 @@ int Wave::destination(const isa::Instruction& branch) const {
 
 bool Wave::leave_run(int last) {
   const Control control = executable.sites[last].control;
+  position.tally.Work::add(executable.run_work[last]);
+  if (!position.tally.visits.empty() && executable.ends_block(last))
+    ++position.tally.visits[executable.flow.block_of[last]];
   position.barriers += control == Control::barrier ? 1 : 0;
   if (control == Control::end) {
     position.ended = true;

@@ -65,11 +65,14 @@ class Observer {
 struct Group {
   const LaunchContext& context;
   std::int64_t index = 0;
-  Memory* global = nullptr;
+  Memory* global = nullptr;  ///< A sliced run keeps only flags there.
   Memory* lds = nullptr;
   Observer* observer = nullptr;
   Assumptions assumptions;
   bool lds_holds_known = false;  ///< a known value may have been stored there
+  Memory* data = nullptr;        ///< what the other loads of a sliced run find in buffers
+  /// Where a region of divergent code is entered on an unknown condition, some lanes are taken to enter it.
+  bool guesses_lanes = false;
 };
 
 struct Position {
@@ -78,6 +81,28 @@ struct Position {
   bool indexing = false;  ///< between s_set_gpr_idx_on and s_set_gpr_idx_off
   std::int64_t barriers = 0;
   std::vector<std::int64_t> iterations;  ///< by loop: visits to its header since the wave entered it
+  Tally tally;
+};
+
+/// How a wave has dealt with flags. Times are Work::span, and negative for never.
+struct Signals {
+  std::int64_t raised = -1;   ///< when it last wrote a flag, before it read any
+  std::int64_t awaited = -1;  ///< when it first read one
+  /// It took a value from an atomic, or passed a signal on, so its course depends on the order of others.
+  bool chained = false;
+  std::uint64_t address = 0;  ///< of the last flag that it read
+
+  void note(const Access& access, bool returns, std::int64_t now) {
+    const std::uint64_t flag = access.address[std::countr_zero(access.lanes)];
+    if (!access.writes) {
+      if (awaited < 0) awaited = now;
+      address = flag;
+    } else if (returns || (awaited >= 0 && flag != address)) {
+      chained = true;
+    } else if (awaited < 0) {
+      raised = now;
+    }
+  }
 };
 
 /// One read of a flag.
@@ -155,6 +180,7 @@ class Wave {
   Position position;
   SparseMemory scratch;
   PollHistory polls;
+  Signals signals;
   std::unique_ptr<InFlight<Transfer>> in_flight;  ///< only if loads land late
 
  private:

@@ -104,7 +104,7 @@ void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
   if (!base.known) op.flags = StreamOp::kUnknown;
   wave.stream().footprints.push_back({address / kLineBytes * (kLineBytes / kSectorBytes),
                                       coverage.sectors.data(),
-                                      static_cast<std::uint16_t>(coverage.sectors.size()), coverage.bytes,
+                                      coverage.count, coverage.bytes,
                                       base.known, wave.shared.is_uncached(address)});
   if (!step.instruction->loads_to_lds()) return;
   const LdsDestination destination = lds_destination(wave, step);
@@ -133,7 +133,7 @@ void cost_any(Wave& plain, const Step& step) {
   if (access.space == Space::scratch) {
     // The hardware interleaves the lanes' dwords, and each wave has a region of its own.
     const std::uint64_t region =
-        (wave.group.index * wave.group.context.launch.waves() + wave.index) % (1 << 14);
+        (wave.group.index * wave.group.context.launch.waves() + wave.index) % kScratchRegions;
     const std::uint64_t offset = access.known ? access.address[0] % (1 << 16) : 0;
     return emit(wave, step, wave.shapes().strided(access.bytes, lanes),
                 {kScratchAddress + ((region << 16) + offset) * kLanes});

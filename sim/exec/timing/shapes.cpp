@@ -1,6 +1,9 @@
 #include "sim/exec/timing/shapes.h"
 
 #include <algorithm>
+#include <span>
+#include <tuple>
+#include <utility>
 
 #include "sim/exec/stream.h"
 
@@ -92,25 +95,31 @@ std::uint8_t Shapes::measure(const Shape& shape, LdsPattern pattern, std::uint32
 }
 
 const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment) {
-  std::array<std::int64_t, 2 * kLanes> sectors;
+  std::array<std::pair<std::int64_t, std::uint64_t>, 2 * kLanes> sectors;  // each with its byte mask
   auto* end = sectors.begin();
+  const auto add = [&](std::int64_t sector, std::uint64_t mask) {
+    if (end == sectors.begin() || end[-1].first != sector) *end++ = {sector, 0};
+    end[-1].second |= mask;
+  };
+  const std::uint64_t lane_mask = (std::uint64_t{1} << lane_bytes) - 1;
   for_each_lane(shape.lanes, [&](int lane) {
-    const std::int64_t first = std::int64_t{shape.offsets[lane]} + alignment;
-    for (const std::int64_t sector : {first / kSectorBytes, (first + lane_bytes - 1) / kSectorBytes}) {
-      if (end == sectors.begin() || end[-1] != sector) *end++ = sector;
-    }
+    const std::int64_t first = std::int64_t{shape.offsets[lane]} + alignment, at = first % kSectorBytes;
+    add(first / kSectorBytes, lane_mask << at);
+    if (at + lane_bytes > kSectorBytes) add(first / kSectorBytes + 1, lane_mask >> (kSectorBytes - at));
   });
-  if (!std::is_sorted(sectors.begin(), end)) std::sort(sectors.begin(), end);
-  end = std::unique(sectors.begin(), end);
-  const auto bytes =
-      std::min<std::int64_t>(std::popcount(shape.lanes) * lane_bytes, (end - sectors.begin()) * kSectorBytes);
+  if (!std::is_sorted(sectors.begin(), end)) {
+    std::sort(sectors.begin(), end);
+    for (const auto& [sector, mask] : std::span(sectors.begin(), std::exchange(end, sectors.begin())))
+      add(sector, mask);
+  }
+  const auto count = static_cast<std::uint16_t>(end - sectors.begin());
+  Coverage coverage{static_cast<std::uint8_t>(lane_bytes), static_cast<std::uint8_t>(alignment),
+                    static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
+                    static_cast<std::uint16_t>(std::min(std::popcount(shape.lanes) * lane_bytes, count * kSectorBytes)),
+                    count, std::vector<std::int64_t>(2 * count)};
+  for (int i = 0; i < count; ++i) std::tie(coverage.sectors[i], coverage.sectors[count + i]) = sectors[i];
   ++coverages_;
-  return shape.coverages.emplace_back(
-      Coverage{static_cast<std::uint8_t>(lane_bytes),
-               static_cast<std::uint8_t>(alignment),
-               static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
-               static_cast<std::uint16_t>(bytes),
-               {sectors.begin(), end}});
+  return shape.coverages.emplace_back(std::move(coverage));
 }
 
 }  // namespace wavesim::sim

@@ -23,7 +23,9 @@ struct Coverage {
   std::uint8_t lane_bytes = 0, alignment = 0;
   std::uint8_t address_cycles = 0;
   std::uint16_t bytes = 0;
-  std::vector<std::int64_t> sectors;  ///< from the start of the base's line
+  std::uint16_t count = 0;
+  /// The sectors from the start of the base's line, and then their byte masks, as Footprint has them.
+  std::vector<std::int64_t> sectors;
 };
 
 struct Shape {

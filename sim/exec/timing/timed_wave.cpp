@@ -1,35 +1,22 @@
 #include "sim/exec/timing/timed_wave.h"
 
-#include "sim/exec/fast_forward/fast_forward.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
 namespace {
 
-constexpr std::size_t kChunkOps = 256;
+constexpr std::size_t kChunkOps = 256, kStampedChunkOps = 24;
 constexpr std::size_t kMaxShapes = 1024;
 
 }  // namespace
-
-void FlagView::read(std::uint64_t address, int bytes, Datum& datum) {
-  datum.known = 0;
-  for (int dword = 0; flags != nullptr && 4 * dword < bytes; ++dword) {
-    const std::optional<std::uint32_t> value = flags->read(address + 4 * dword, now, workgroup);
-    datum.dwords[dword] = value.value_or(0);
-    datum.known |= (value ? 1 : 0) << dword;
-  }
-}
-
-void FlagView::write(std::uint64_t address, int bytes, const Datum& datum) {
-  for (int dword = 0; flags != nullptr && 4 * dword < bytes; ++dword) {
-    if (has_lane(datum.known, dword)) flags->write(address + 4 * dword, datum.dwords[dword], now, workgroup);
-  }
-}
 
 void TimedWave::restart() {
   start();
   recorded_ = {};
   skips_with_barriers_ = 0;
+  order = {};
+  adopt_shapes();
+  if (shared.skipped != nullptr) stamps.assign(executable.loops.size(), {.pass = ++passes_});
 }
 
 void TimedWave::follow(std::span<const std::int32_t> path) {
@@ -62,6 +49,7 @@ bool TimedWave::run_freely() {
   const int end = executable.sites[position.pc].run_end;
   count_instructions(end - position.pc);
   emit_run(end);
+  if (executable.ends_block(end - 1)) ++shared.memo->block_visits[executable.flow.block_of[end - 1]];
   return leave_run(end - 1);
 }
 
@@ -105,8 +93,9 @@ void TimedWave::skip_iterations() {
   const std::int64_t before = position.barriers;
   stream_->skipped_header = position.pc;
   stream_->iterations_before_skip = shared.streamed[loop].first;
-  stream_->skipped_iterations = fast_forward(*this, executable.fast_forward_code[facts.has_loop ? 1 : 0],
-                                             shared.streamed[loop].last, barriers);
+  PassMemo memo;
+  stream_->skipped_iterations = FastForward(*this, executable.fast_forward_code[facts.has_loop ? 1 : 0], memo)
+                                    .run_until_last(shared.streamed[loop].last, barriers);
   if (facts.has_barrier) {
     if (!barriers) shared.skipped_barriers.push_back(position.barriers - before);
     ++skips_with_barriers_;
@@ -114,6 +103,37 @@ void TimedWave::skip_iterations() {
   // With a launch, skipping ahead is the method and not the exception.
   if (stream_->skipped_iterations > 0 && group.context.launch.arguments.empty())
     group.assumptions.note(Assumption::skipped_iterations, position.pc);
+}
+
+void TimedWave::stamp_or_skip(Cycle now) {
+  const int loop = executable.sites[position.pc].heads;
+  if (loop < 0) return;
+  SkippedTime& skipped = *shared.skipped;
+  LoopStamp& stamp = stamps[loop];
+  if (order.loop == loop) {
+    const Work before = position.tally;
+    PassMemo memo;
+    FastForward(*this, executable.fast_forward_code[executable.loops[loop].has_loop ? 1 : 0], memo)
+        .run(order.iterations);
+    skipped.cycles +=
+        static_cast<double>(position.tally.instructions - before.instructions) * skipped.cycles_per_instruction;
+    skipped.mfma_cycles += static_cast<double>(position.tally.mfma_cycles - before.mfma_cycles);
+    stream_->skipped_header = position.pc;
+    stream_->skipped_iterations = order.iterations;
+    stream_->skipped_cycles = order.cycles;
+    order = {};
+    stamp.pass = ++passes_;
+  }
+  stamp = {stamp.pass, static_cast<double>(now) + skipped.cycles, position.iterations[loop],
+           position.tally.instructions};
+}
+
+/// A stamp needs a new chunk. Chunks that are too short would slow the core down.
+bool TimedWave::pauses_for_stamp() {
+  const int loop = executable.sites[position.pc].heads;
+  if (loop < 0 || shared.skipped == nullptr) return false;
+  if (position.iterations[loop] == 1) stamps[loop] = {.pass = ++passes_};
+  return stream_->ops.size() >= kStampedChunkOps || executable.loops[loop].has_loop || order.loop == loop;
 }
 
 void TimedWave::prefetch() const {
@@ -127,13 +147,13 @@ void TimedWave::refill(Stream& stream, Cycle now) {
   stream.ops.clear();
   stream.footprints.clear();
   stream.skipped_iterations = 0;
-  shared.flags.now = now;
   adopt_shapes();
 
   if (may_skip()) skip_iterations();
+  if (shared.skipped != nullptr) stamp_or_skip(now);
   do {
     if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
-  } while (!position.ended && executable.sites[stream.ops.back().instruction].control != Control::barrier &&
+  } while (!position.ended && !pauses_for_stamp() && executable.sites[stream.ops.back().instruction].control != Control::barrier &&
            stream.ops.size() < kChunkOps && !executable.sites[position.pc].flag && !may_skip());
   stream.last = position.ended;
 }

@@ -9,7 +9,7 @@
 #include <random>
 
 #include "sim/cu/executed.h"
-#include "sim/cu/latency_port.h"
+#include "tests/sim/cu/latency_port.h"
 #include "sim/cu/replay.h"
 #include "tests/sim/cu/fixture.h"
 #include "tests/support/expect_error.h"

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "models/chip.h"
-#include "sim/memory/steady_memory.h"
+#include "sim/memory/unit_memory.h"
 #include "support/parallel.h"
 #include "traces/profile.h"
 
@@ -59,8 +59,8 @@ sim::SteadyLoop LoopCostModel::loop_of(const Order& order) const {
 
 double LoopCostModel::cycles(const sim::SteadyLoop& loop, double latency, int iterations,
                              traces::Run* run) const {
-  sim::SteadyMemory memory(device_, latency);
-  return loop.cycles_per_iteration(memory.port(), iterations, run);
+  sim::UnitMemory memory = sim::UnitMemory::sharing(device_, latency);
+  return loop.cycles_per_iteration(memory, iterations, run);
 }
 
 void LoopCostModel::match(std::span<const Order> orders, std::span<const double> mfma_use) {

@@ -6,14 +6,13 @@
 #include <cstdint>
 #include <ranges>
 
+#include "support/integers.h"
+
 namespace wavesim::workflows {
 
 /// The `index`th output of SplitMix64.
 constexpr std::uint64_t seeded_bits(std::uint64_t seed, std::uint64_t index) {
-  std::uint64_t bits = seed + (index + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
+  return mix_bits(seed + (index + 1) * 0x9e3779b97f4a7c15);
 }
 
 /// A seeded permutation of the numbers below `count`. A Feistel network permutes the numbers below the next

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "isa/launch.h"
+#include "models/conditions.h"
+#include "models/device.h"
+#include "models/occupancy.h"
+#include "sim/exec/dispatch.h"
+#include "sim/exec/state/job_memory.h"
+
+namespace wavesim::sim {
+
+/// A launch, with the contents of the buffers as it finds them.
+struct PreparedLaunch {
+  isa::Launch launch;
+  std::shared_ptr<const Executable> executable;
+  models::Occupancy occupancy;
+  std::int64_t workgroups = 0;
+  JobMemory memory;
+  bool has_data = false;  ///< Its addresses or branches may depend on what `memory` holds.
+  BufferSet seeded;       ///< These hold no data, and made-up values decide branches in their place.
+  bool reads_own_stores = false;
+
+  /// `contents` is a copy of `memory` that outlives the dispatch.
+  Dispatch dispatch(JobMemory& contents, DispatchOptions options = {}) const;
+};
+
+/// The flags in buffers that hold no data start at zero.
+JobMemory flags_at_start(JobMemory memory);
+/// The scratch memory that the launch's waves touch together, at most.
+double scratch_bytes(const PreparedLaunch& launch);
+/// Whether the L2s are clean when a launch has ended. Several must be, as they are not coherent with each other.
+inline bool writes_back_at_end(const models::Device& device, bool hot) { return device.resources().xcds > 1 || !hot; }
+
+/// Leaves out launches with an empty grid, whose places in the result are null. Throws InputError if a kernel
+/// does not fit the device, or if an address or a trip count depends on a buffer that holds no data.
+std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& job, const models::Device& device,
+                                                               const models::Conditions& conditions);
+
+}  // namespace wavesim::sim

@@ -1,0 +1,173 @@
+#include "sim/gpu/sample/loop_skipper.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace wavesim::sim {
+
+namespace {
+
+/// An interval lasts at least this long, which covers the latency of any access.
+constexpr double kLeastCycles = 1500;
+/// Two intervals agree if their rates differ by less than this share, times the square root of their length.
+constexpr double kSettled = 0.015;
+constexpr double kLongest = 8;
+constexpr double kFirstLeap = 48, kLeapGrowth = 16;
+/// Waves whose paces differ by less than this only seem to differ, over so short a time.
+constexpr double kSamePace = 1.2;
+constexpr std::int64_t kLastIterations = 2;
+
+/// The outermost loop around a wave that is at most so high, or -1.
+int watched_loop(const TimedWave& wave, int height) {
+  const Executable& executable = wave.executable;
+  int found = -1;
+  for (int loop = executable.flow.loop_around(wave.position.pc);
+       loop >= 0 && executable.loops[loop].height <= height && !wave.position.ended;
+       loop = executable.flow.loops[loop].parent) {
+    found = loop;
+  }
+  return found;
+}
+
+}  // namespace
+
+LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double effort)
+    : run_(run), executable_(executable), skipped_(skipped), effort_(effort) {
+  for (const LoopFacts& loop : executable.loops) {
+    if (loop.is_skippable() && std::ssize(windows_) <= loop.height) windows_.resize(loop.height + 1);
+  }
+}
+
+void LoopSkipper::mark(Window& window, int height, double now) {
+  window.marks.clear();
+  window.begin = now;
+  run_.for_each_resident([&](XcdRun::Place& place) {
+    for (int index = 0; index < place.workgroup.waves(); ++index) {
+      TimedWave& wave = place.workgroup.timed_wave(index);
+      const int loop = watched_loop(wave, height);
+      window.marks.push_back({&wave, place.id, loop, loop >= 0 ? wave.stamps[loop] : LoopStamp(),
+                              wave.position.tally.instructions});
+    }
+  });
+}
+
+/// Whether each wave is still in the pass that it was in, or has stood still.
+bool LoopSkipper::holds(const Window& window) const {
+  const auto stays = [&](const Mark& mark) {
+    const TimedWave& wave = *mark.wave;
+    if (wave.group.index != mark.workgroup) return false;
+    if (wave.position.tally.instructions == mark.instructions) return true;
+    return mark.loop >= 0 && executable_.loops[mark.loop].is_skippable() && !wave.position.ended &&
+           executable_.flow.in_loop(wave.position.pc, mark.loop) && wave.stamps[mark.loop].pass == mark.stamp.pass;
+  };
+  return !window.marks.empty() && std::ranges::all_of(window.marks, stays);
+}
+
+/// Finds the paces, and returns whether the interval is long enough for them.
+bool LoopSkipper::measure(const Window& window, int height, double now) {
+  const double elapsed = now - window.begin;
+  if (elapsed < kLeastCycles * window.length) return false;
+  paces_.clear();
+  double most_iterations = 0, instructions = 0;
+  for (const Mark& mark : window.marks) {
+    if (mark.loop < 0) continue;
+    const LoopStamp& stamp = mark.wave->stamps[mark.loop];
+    const auto iterations = static_cast<double>(stamp.iteration - mark.stamp.iteration);
+    if (iterations <= 0) continue;
+    const bool stamped = mark.stamp.iteration > 0;
+    const auto done = static_cast<double>(stamp.instructions - (stamped ? mark.stamp.instructions : mark.instructions));
+    // A wave that got its turns in one burst says little about its pace.
+    const double own = stamp.cycle - mark.stamp.cycle;
+    const double cycles = stamped && own > elapsed / 2 ? own : elapsed;
+    paces_.push_back({&mark, iterations / cycles, done / cycles});
+    most_iterations = std::max(most_iterations, iterations);
+    instructions += done;
+  }
+  return most_iterations >= (height == 0 ? 2 : 1) * window.length && instructions >= effort_ * window.length;
+}
+
+void LoopSkipper::pool_paces() {
+  std::ranges::sort(paces_, {}, [](const Pace& pace) { return std::pair(pace.mark->loop, pace.iterations); });
+  for (auto first = paces_.begin(); first != paces_.end();) {
+    const auto end = std::find_if(first, paces_.end(), [&](const Pace& pace) {
+      return pace.mark->loop != first->mark->loop || pace.iterations > first->iterations * kSamePace;
+    });
+    double sum = 0;
+    for (const Pace& pace : std::span(first, end)) sum += pace.iterations;
+    for (Pace& pace : std::span(first, end)) pace.iterations = sum / static_cast<double>(end - first);
+    first = end;
+  }
+}
+
+bool LoopSkipper::order_skips(double most_cycles) {
+  pool_paces();
+  double cycles = most_cycles, fastest = 0;
+  for (const Pace& pace : paces_) {
+    TimedWave& wave = *pace.mark->wave;
+    const std::int64_t left = iterations_left(wave, pace.mark->loop, wave.shared.memo->paths);
+    const std::int64_t last = executable_.loops[pace.mark->loop].has_loop ? 1 : kLastIterations;
+    cycles = std::min(cycles, static_cast<double>(left - last) / pace.iterations);
+    fastest = std::max(fastest, pace.iterations);
+    if (cycles * fastest < 1) return false;
+  }
+  for (const Pace& pace : paces_) {
+    auto iterations = static_cast<std::int64_t>(cycles * pace.iterations + 1e-6);
+    // Two iterations often share a cache line.
+    if (!executable_.loops[pace.mark->loop].has_loop) iterations &= ~1;
+    if (iterations == 0) continue;
+    pace.mark->wave->order = {pace.mark->loop, iterations,
+                              static_cast<Cycle>(static_cast<double>(iterations) / pace.iterations)};
+    ordered_.push_back(pace.mark->wave);
+  }
+  return !ordered_.empty();
+}
+
+/// A wave that has been starved since loses its order.
+bool LoopSkipper::has_orders(Cycle now) {
+  if (now > orders_lapse_) {
+    for (TimedWave* wave : ordered_) wave->order = {};
+  }
+  std::erase_if(ordered_, [](const TimedWave* wave) { return wave->order.loop < 0; });
+  return !ordered_.empty();
+}
+
+void LoopSkipper::watch(Cycle now) {
+  const double time = static_cast<double>(now) + skipped_.cycles;
+  if (!ordered_.empty()) {
+    if (has_orders(now)) return;
+    for (int height = 0; height <= ordered_height_; ++height) mark(windows_[height], height, time);
+    return;
+  }
+  for (int height = static_cast<int>(windows_.size()) - 1; height >= 0; --height) {
+    Window& window = windows_[height];
+    if (!holds(window)) {
+      window.intervals = 0;
+      window.length = 1;
+      window.leap = kFirstLeap;
+      mark(window, height, time);
+      continue;
+    }
+    if (!measure(window, height, time)) continue;
+    double rate = 0;
+    for (const Pace& pace : paces_) rate += pace.instructions;
+    const double before = std::exchange(window.rate, rate), elapsed = time - window.begin;
+    // The first interval fills queues and caches.
+    if (++window.intervals > (height == 0 ? 2 : 1)) {
+      const bool settled = std::abs(rate / before - 1) < kSettled * std::sqrt(window.length);
+      if (getenv("WSD2")) fprintf(stderr, "h %d t %g rate %g before %g len %g\n", height, time, rate, before, window.length);
+      if (!settled && window.length < kLongest) {
+        window.length *= 2;
+      } else if (order_skips(window.leap * elapsed)) {
+        skipped_.cycles_per_instruction = settled ? 2 / (rate + before) : 1 / rate;
+        window.leap *= settled ? kLeapGrowth : 2;
+        orders_lapse_ = now + static_cast<Cycle>(4 * elapsed);
+        ordered_height_ = height;
+        return;
+      }
+    }
+    mark(window, height, time);
+  }
+}
+
+}  // namespace wavesim::sim

@@ -1,0 +1,135 @@
+#include "sim/gpu/sample/sampled_run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "sim/gpu/chip_run.h"
+#include "sim/gpu/sample/loop_skipper.h"
+#include "sim/gpu/sample/rough_dispatch.h"
+
+namespace wavesim::sim {
+
+namespace {
+
+/// Wave instructions to time at first. A sample that does not settle grows by kGrowth, up to kMostBudget.
+const double kBudget = getenv("WSB") ? atof(getenv("WSB")) : 100'000, kGrowth = 4, kMostBudget = 16 * kBudget;
+/// The halves of the middle may differ by so much that the launch's cycles would by this share.
+constexpr double kSettledRounds = 0.03;
+constexpr double kIntervalsInBudget = 40;
+
+/// The flags of workgroups that do not run cannot be seen. So a flag keeps its first value while a workgroup of
+/// the sample has yet to raise one, and is unknown after that, which ends a wait.
+class SampledFlags final : public Memory {
+ public:
+  explicit SampledFlags(const JobMemory& memory) : first_(flags_at_start(memory)) {}
+
+  void read(std::uint64_t address, int bytes, Datum& datum) override {
+    datum = {};
+    if (held_) first_.read(address, bytes, datum);
+  }
+  void write(std::uint64_t /*address*/, int /*bytes*/, const Datum& /*datum*/) override {}
+
+  void watch(XcdRun& run, const Census& census) {
+    held_ = false;
+    run.for_each_resident([&](XcdRun::Place& place) {
+      bool pending = census.of(place.id).raised >= 0;
+      for (int index = 0; index < place.workgroup.waves() && pending; ++index) {
+        const Signals& signals = place.workgroup.timed_wave(index).signals;
+        pending = signals.raised < 0 && signals.awaited < 0;
+      }
+      held_ = held_ || pending;
+    });
+  }
+
+ private:
+  JobMemory first_;
+  bool held_ = true;
+};
+
+/// The time and the work done when a member was dispatched.
+struct Milestone {
+  double cycle = 0, busy = 0;
+
+  double pace_since(const Milestone& earlier) const { return (cycle - earlier.cycle) / (busy - earlier.busy); }
+};
+
+struct SampleResult {
+  LaunchTiming timing;
+  bool settled = true;
+};
+
+SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, const Sample& sample, double budget,
+                          const TimedProgram& program, const models::Device& device, double clock_mhz,
+                          bool record) {
+  const Census& census = survey.census;
+  JobMemory data = launch.memory;
+  SampledFlags flags(launch.memory);
+  SkippedTime skipped;
+  const Dispatch dispatch = launch.dispatch(data, {.flags = &flags, .skipped = &skipped, .record_lds_accesses = record});
+  const RunSetup setup{launch, dispatch, program, device, true, record ? sample.last_unit : -1};
+  MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach);
+  std::deque<XcdRun> xcds;
+  XcdRun& run = xcds.emplace_back(setup, memory.xcd(0),
+                                  Assignment{sample.units, std::ssize(sample.members),
+                                             [&](std::int64_t turn) { return sample.members[turn].workgroup; }});
+
+  std::vector<Milestone> milestones(sample.members.size() + 1);  // by member
+  std::size_t ended = 0;
+  double busy = 0;
+  memory.xcd(0).crowd = sample.members.front().crowd;
+  run.on_finish = [&](const FinishedWorkgroup& finished) {
+    busy += census.of(finished.id).busy;
+    milestones[run.started()] = {static_cast<double>(finished.end) + skipped.cycles, busy};
+    if (++ended < sample.members.size()) memory.xcd(0).crowd = sample.members[ended].crowd;
+  };
+  LoopSkipper skipper(run, *launch.executable, skipped, budget / kIntervalsInBudget);
+  run_to_end(setup, xcds, memory, [&](Cycle now) {
+    if (census.waits) flags.watch(run, census);
+    skipper.watch(now);
+  });
+
+  SampleResult result{timing_of(setup, xcds, memory, census.visits)};
+  LaunchTiming& timing = result.timing;
+  timing.cycles += skipped.cycles;
+  timing.occupied = sample.occupied;
+  if (skipped.mfma_cycles > 0) {
+    timing.run.skipped_mfma_utilization =
+        skipped.mfma_cycles / skipped.cycles / static_cast<double>(isa::kSimds * sample.units.size());
+  }
+  if (sample.middle_end > 0) {
+    const Milestone &first = milestones[sample.middle_begin], &last = milestones[sample.middle_end];
+    const Milestone& half = milestones[(sample.middle_begin + sample.middle_end) / 2];
+    timing.cycles += sample.left_out * last.pace_since(first);
+    result.settled =
+        std::abs(last.pace_since(half) - half.pace_since(first)) * sample.left_out < kSettledRounds * timing.cycles;
+  }
+  // A short sample can hide in the caches' write buffers what the whole launch cannot.
+  const double floor = device.chip().launch.start_cycles + std::ranges::max(busy_cycles(timing.traffic, device, clock_mhz));
+  if (getenv("WSD")) fprintf(stderr, "sample even %d classes %zu units %zu members %zu left %g instr %ld skipped %g cycles %g floor %g settled %d crowd %g clock %g\n", census.even, census.classes.size(), sample.units.size(), sample.members.size(), sample.left_out, timing.extent.instructions, skipped.cycles, timing.cycles, floor, result.settled, sample.members[0].crowd.on_xcd, clock_mhz);
+  timing.cycles = std::max(timing.cycles, floor);
+  return result;
+}
+
+}  // namespace
+
+Survey::Survey(const PreparedLaunch& launch, const models::Resources& resources)
+    : census(launch), sample(choose_sample(launch, census, resources, kBudget)) {}
+
+LaunchTiming run_sample(const PreparedLaunch& launch, const Survey& survey, const TimedProgram& program,
+                        const models::Device& device, double clock_mhz, const GpuOptions& options) {
+  SampleResult result = time_members(launch, survey, survey.sample, kBudget, program, device, clock_mhz, options.record);
+  for (double budget = kBudget; !result.settled;) {
+    const std::int64_t spent = result.timing.extent.instructions;
+    budget = kGrowth * std::max(budget, static_cast<double>(spent));
+    if (budget > kMostBudget) break;
+    result = time_members(launch, survey, choose_sample(launch, survey.census, device.resources(), budget), budget,
+                          program, device, clock_mhz, options.record);
+    result.timing.extent.instructions += spent;
+  }
+  if (options.record && options.spans)
+    result.timing.spans = rough_spans(launch, survey.census, device.resources(), result.timing.cycles);
+  return std::move(result.timing);
+}
+
+}  // namespace wavesim::sim

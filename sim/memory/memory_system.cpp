@@ -1,0 +1,218 @@
+#include "sim/memory/memory_system.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "support/integers.h"
+
+namespace wavesim::sim {
+
+namespace {
+
+/// The Infinity Cache's tags do not fit the host's caches, so they are asked for this many lines early.
+constexpr std::size_t kLookAhead = 16;
+
+/// Evenly spaced quantiles of the exponential distribution, less its mean.
+const auto kDelays = [] {
+  std::array<float, 256> delays{};
+  for (std::size_t i = 0; i < delays.size(); ++i)
+    delays[i] = static_cast<float>(-std::log((static_cast<double>(i) + 0.5) / delays.size()) - 1);
+  return delays;
+}();
+
+/// Takes as many whole lines as a request has from those that are owed. Returns whether that was any.
+bool take_lines(double& owed, std::size_t lines) {
+  const double taken = std::min(std::floor(owed + 0.5), static_cast<double>(lines));
+  owed = std::min(owed - taken, static_cast<double>(lines));
+  return taken > 0;
+}
+
+}  // namespace
+
+XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, Caches* caches,
+                     std::span<const Reach> reach)
+    : chip_(&chip),
+      tags_(caches != nullptr ? &caches->l2[index] : nullptr),
+      mall_(caches != nullptr && chip.mall_mib > 0 ? &caches->mall.lines() : nullptr),
+      reach_(reach),
+      owed_(reach.size()),
+      channels_(chip.l2.channels, Link(chip.l2.read_bytes_per_cycle)),
+      all_channels_(chip.l2.read_bytes_per_cycle * chip.l2.channels),
+      channel_of_(chip.l2.channels),
+      interleave_shift_(
+          std::countr_zero(static_cast<unsigned>(chip.l2.interleave_bytes / chip.l1.line_bytes))),
+      outer_(chip, xcds, clock_mhz),
+      latency_(chip.l2.latency),
+      random_(std::uint64_t{1} << 40 << index) {}
+
+double XcdMemory::jitter() { return chip_->jitter_cycles * kDelays[mix_bits(++random_) % kDelays.size()]; }
+
+void XcdMemory::advance(double cycle) {
+  horizon_ = cycle;
+  outer_.advance(cycle);
+  all_channels_.measure(cycle);
+  latency_ = loaded_latency(chip_->l2.latency, chip_->queueing, all_channels_.load());
+}
+
+/// Returns when the last of the lines has passed its channel. Meanwhile the host loads their sets.
+double XcdMemory::occupy_channels(const L2Request& request, double cycles_each) {
+  const double horizon = horizon_;
+  const double together = cycles_each * static_cast<double>(request.lines.size()) / chip_->l2.channels;
+  double passed = all_channels_.occupy(horizon, together * crowd.on_xcd) - together * (crowd.on_xcd - 1) / 2;
+  if (!reach_.empty() && reach_[request.instruction].hot_spot) cycles_each *= crowd.on_xcd;
+  for (const Line& line : request.lines) {
+    if (tags_ != nullptr) tags_->prefetch(line);
+    passed = std::max(passed, channels_[channel_of_(line.number >> interleave_shift_)].occupy(horizon, cycles_each));
+  }
+  return passed;
+}
+
+/// Returns when all of the lines are in the L2. Misses are fetched last, so that the host can load the
+/// Infinity Cache's tags for all of them at once.
+double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
+  double ready = 0;
+  if (request.policy.skips_l2) {
+    for (const Line& line : request.lines) ready = std::max(ready, fetch(line, request, entry));
+    return ready;
+  }
+  misses_.clear();
+  for (const Line& line : request.lines) {
+    if (double& filled_at = tags_->read(line, request.policy.streams); filled_at != L2Tags::kAbsent) {
+      ready = std::max(ready, filled_at);
+    } else {
+      if (mall_ != nullptr) mall_->prefetch(line);
+      misses_.emplace_back(&line, &filled_at);
+    }
+  }
+  for (const auto& [line, filled_at] : misses_) ready = std::max(ready, *filled_at = fetch(*line, request, entry));
+  return ready;
+}
+
+double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t entry) {
+  const int bytes = chip_->l1.line_bytes;
+  crossings_.emplace_back(line, entry, 0, request.policy);
+  log_.entries[entry].traffic[Level::fabric].read += bytes;
+  const bool in_mall = mall_ != nullptr && !request.policy.skips_mall() && mall_->contains(line);
+  return outer_.arrival(request.cycle, outer_.carry_read(bytes), !in_mall);
+}
+
+double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
+  const Reach& reach = reach_[request.instruction];
+  Reach& owed = owed_[request.instruction];
+  traffic[Level::fabric].read += reach.fabric.read_bytes;
+  traffic[Level::hbm].read += reach.hbm.read_bytes;
+  hbm_bytes_.read += reach.hbm.read_bytes * crowd.on_chip;
+  owed.fabric.read_bytes += reach.fabric.read_bytes;
+  owed.fabric.waiting_lines += reach.fabric.waiting_lines;
+  owed.hbm.waiting_lines += reach.hbm.waiting_lines;
+  if (request.lines.empty()) return 0;
+
+  const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
+  if (!take_lines(owed.fabric.waiting_lines, request.lines.size())) return 0;
+  return outer_.arrival(request.cycle, carried, take_lines(owed.hbm.waiting_lines, request.lines.size()));
+}
+
+[[gnu::flatten]] double XcdMemory::read(const L2Request& request) {
+  const std::int32_t entry = log_.find(request.instruction, request.region);
+  Traffic& traffic = log_.entries[entry].traffic;
+  traffic[Level::l1].read += request.touched_bytes;
+  traffic[Level::l2].read += request.bytes;
+  double ready = reach_.empty() ? 0 : read_by_reach(request, traffic);
+  if (request.lines.empty()) return request.cycle;
+  ready = std::max(ready, occupy_channels(request, channels_.front().cycles_for(chip_->l1.line_bytes)));
+  if (tags_ != nullptr) ready = std::max(ready, look_up(request, entry));
+  return std::max(request.cycle, ready) + latency_ + jitter();
+}
+
+/// Returns the bytes that the store adds to the write-backs.
+double XcdMemory::dirty(const L2Request& request, std::int32_t entry) {
+  int bytes = 0;
+  for (std::size_t at = 0; at < request.lines.size(); ++at) {
+    const Line& line = request.lines[at];
+    const PieceMask pieces = request.policy.skips_l2 ? request.masks[at].pieces()
+                                                     : tags_->write(line, request.masks[at], request.policy.streams);
+    if (pieces != 0) crossings_.emplace_back(line, entry, pieces, request.policy);
+    bytes += bytes_in(pieces);
+  }
+  return bytes;
+}
+
+double XcdMemory::dirty_by_reach(const L2Request& request, Traffic& traffic) {
+  if (reach_.empty()) return 0;
+  const Reach& reach = reach_[request.instruction];
+  traffic[Level::hbm].written += reach.hbm.written_bytes;
+  hbm_bytes_.written += reach.hbm.written_bytes * crowd.on_chip;
+  return reach.fabric.written_bytes;
+}
+
+double XcdMemory::write(const L2Request& request) {
+  const std::int32_t entry = log_.find(request.instruction, request.region);
+  Traffic& traffic = log_.entries[entry].traffic;
+  double taken = request.cycle;
+  if (!request.lines.empty()) {
+    const double bytes_per_line = request.bytes / static_cast<double>(request.lines.size());
+    taken = std::max(taken, occupy_channels(request, bytes_per_line / chip_->l2.write_bytes_per_cycle));
+  }
+  const double leaving = tags_ != nullptr ? dirty(request, entry) : dirty_by_reach(request, traffic);
+  traffic[Level::l1].written += request.touched_bytes;
+  traffic[Level::l2].written += request.bytes;
+  traffic[Level::fabric].written += leaving;
+  if (leaving > 0) taken = outer_.write(taken, leaving * crowd.on_xcd);
+  return (request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty()) ? outer_.arrival(taken, 0, false) : taken) + latency_ + jitter();
+}
+
+MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches)
+    : chip_(&chip), mall_(chip.mall_mib > 0 ? &caches.mall : nullptr), hbm_(chip, clock_mhz) {
+  const auto xcds = static_cast<int>(caches.l2.size());
+  for (int index = 0; index < xcds; ++index)
+    xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches, std::span<const Reach>());
+}
+
+MemorySystem::MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach)
+    : chip_(&chip), hbm_(chip, clock_mhz) {
+  xcds_.emplace_back(chip, xcds, clock_mhz, 0, nullptr, reach);
+}
+
+/// Takes the XCD's lines through the Infinity Cache.
+void MemorySystem::cross(XcdMemory& xcd) {
+  const std::span<const XcdMemory::Crossing> crossings = xcd.crossings_;
+  for (std::size_t at = 0; at < crossings.size(); ++at) {
+    if (mall_ != nullptr && at + kLookAhead < crossings.size())
+      mall_->lines().prefetch(crossings[at + kLookAhead].line);
+    const auto& [line, entry, written, streams, uncached] = crossings[at];
+    const bool cached = mall_ != nullptr && !uncached;
+    Traffic::Bytes& logged = xcd.log_.entries[entry].traffic[Level::hbm];
+    if (written != 0) {
+      const int bytes = bytes_in(cached ? mall_->write(line, written, streams) : written);
+      logged.written += bytes;
+      xcd.hbm_bytes_.written += bytes;
+    } else if (!cached || !mall_->read(line, streams).hit) {
+      logged.read += chip_->l1.line_bytes;
+      xcd.hbm_bytes_.read += chip_->l1.line_bytes;
+    }
+  }
+  xcd.crossings_.clear();
+}
+
+bool MemorySystem::synchronize(double begin, double end) {
+  Traffic::Bytes bytes;
+  for (XcdMemory& xcd : xcds_) {
+    cross(xcd);
+    bytes.read += std::exchange(xcd.hbm_bytes_.read, 0);
+    bytes.written += std::exchange(xcd.hbm_bytes_.written, 0);
+  }
+  hbm_.read(begin, bytes.read);
+  hbm_.write(begin, bytes.written);
+  hbm_.measure(end);
+  for (XcdMemory& xcd : xcds_) xcd.outer_.hbm = hbm_;
+  return bytes.read + bytes.written > 0;
+}
+
+double MemorySystem::drained() const {
+  double cycle = hbm_.reads().free();
+  for (const XcdMemory& xcd : xcds_) cycle = std::max(cycle, xcd.outer_.drained());
+  return cycle;
+}
+
+}  // namespace wavesim::sim

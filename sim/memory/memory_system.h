@@ -1,0 +1,143 @@
+#pragma once
+
+// The memory system beyond the L1s, for one launch at one clock. XCDs run apart for a short while, each
+// seeing the Infinity Cache and the HBM's queue as they were at the last `MemorySystem::synchronize`. So no
+// result depends on the order in which threads run.
+//
+// Where every compute unit runs, each request looks up the job's tags. Where only some do, those tags would
+// lack the lines of the others, so a request reaches as far as the tags have shown for its instruction, and
+// it loads the links for the absent units too.
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "models/chip.h"
+#include "sim/memory/access.h"
+#include "sim/memory/outer_path.h"
+#include "sim/memory/tags.h"
+#include "sim/memory/traffic.h"
+
+namespace wavesim::sim {
+
+/// What one instruction sends past the L1.
+struct L2Request {
+  std::uint32_t instruction = 0;
+  std::uint32_t region = 0;
+  CachePolicy policy;
+  double cycle = 0;
+  double touched_bytes = 0;  ///< whole lines of a load, L1 hits included; the data of a store
+  double bytes = 0;          ///< on the way to the L2: the lines that a load missed, or a store's sectors
+  std::span<const Line> lines;
+  std::span<const ByteMask> masks;  ///< of a store, by line
+};
+
+/// What one execution of an instruction asks of the levels behind the L2, on average.
+struct Reach {
+  struct Beyond {
+    double read_bytes = 0, written_bytes = 0;
+    double waiting_lines = 0;  ///< its own misses, and lines that are on their way for others
+  };
+
+  Beyond fabric, hbm;
+  bool hot_spot = false;  ///< All workgroups go to the same few lines, and so to the same channels.
+};
+
+/// How many compute units each one that runs stands for, on its XCD and on the chip.
+struct Crowd {
+  double on_xcd = 1, on_chip = 1;
+};
+
+/// One XCD's L2 with its channels, and its link to the fabric.
+class XcdMemory {
+ public:
+  /// Without `caches`, `reach` has an entry for each instruction, or is empty if the L2 holds everything.
+  XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, Caches* caches,
+            std::span<const Reach> reach);
+
+  /// No later request is earlier than `cycle`.
+  void advance(double cycle);
+
+  /// These return the cycle of the answer, without the L1's own latency. A load that hits the L1 throughout
+  /// has no lines.
+  double read(const L2Request& request);
+  double write(const L2Request& request);
+
+  /// A seeded delay whose mean is zero: never less than minus Chip::jitter_cycles, and now and then long.
+  double jitter();
+
+  const TrafficLog& log() const { return log_; }
+
+  Crowd crowd;
+
+ private:
+  friend class MemorySystem;
+
+  /// A line that went over the fabric since the last synchronisation.
+  struct Crossing {
+    /// This lets `emplace_back` build it in place, since copying a temporary's narrow members stalls the
+    /// host.
+    Crossing(const Line& line, std::int32_t entry, PieceMask written, CachePolicy policy)
+        : line(line), entry(entry), written(written), streams(policy.streams), uncached(policy.skips_mall()) {}
+
+    Line line;
+    std::int32_t entry;  ///< in the log
+    PieceMask written;   ///< zero for a read
+    bool streams;
+    bool uncached;
+  };
+
+  double occupy_channels(const L2Request& request, double cycles_each);
+  double look_up(const L2Request& request, std::int32_t entry);
+  double fetch(const Line& line, const L2Request& request, std::int32_t entry);
+  double read_by_reach(const L2Request& request, Traffic& traffic);
+  double dirty(const L2Request& request, std::int32_t entry);
+  double dirty_by_reach(const L2Request& request, Traffic& traffic);
+
+  const models::Chip* chip_;
+  L2Tags* tags_;
+  const Cache* mall_;
+  std::span<const Reach> reach_;
+  std::vector<Reach> owed_;  ///< by instruction: what its executions have asked for, and not yet been charged
+  std::vector<Link> channels_;
+  Link all_channels_;  ///< carries the crowd's requests, whose channels are unknown
+  Spread channel_of_;
+  int interleave_shift_;
+  OuterPath outer_;
+  double horizon_ = 0, latency_;
+  std::uint64_t random_;
+  std::vector<std::pair<const Line*, double*>> misses_;  ///< of one request, each with its time of arrival
+  std::vector<Crossing> crossings_;
+  Traffic::Bytes hbm_bytes_;  ///< since the last synchronisation
+  TrafficLog log_;
+};
+
+class MemorySystem {
+ public:
+  /// All XCDs, on the job's caches.
+  MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches);
+  /// One of the chip's `xcds`. `reach` must outlive this.
+  MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach);
+
+  XcdMemory& xcd(int index) { return xcds_[index]; }
+  const std::deque<XcdMemory>& xcds() const { return xcds_; }
+
+  /// Applies what the XCDs did from `begin` until `end` to the Infinity Cache and the HBM. Returns whether
+  /// that was anything.
+  bool synchronize(double begin, double end);
+
+  /// When every write-back has left.
+  double drained() const;
+
+ private:
+  void cross(XcdMemory& xcd);
+
+  const models::Chip* chip_;
+  MallTags* mall_ = nullptr;
+  Hbm hbm_;
+  std::deque<XcdMemory> xcds_;
+};
+
+}  // namespace wavesim::sim
