@@ -104,6 +104,8 @@ enum class Arithmetic : std::uint8_t {
   compare_equal,    ///< This and the next two are scalar, and set SCC.
   compare_unequal,
   compare_order,
+  either_is_nan,
+  neither_is_nan,
 };
 
 /// The type with which a mnemonic ends. It is that of the sources, so it decides how constants are encoded.

@@ -15,8 +15,9 @@ namespace {
 
 /// A job of up to this many wave instructions runs whole in either mode, and none above the second does.
 constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
-/// A run at one clock stands for clocks this close to it.
-constexpr double kClockTolerance = 0.02;
+/// A run stands for another clock if the cycles in which its matrix cores idle could change by less than this
+/// share of all.
+constexpr double kClockTolerance = 0.015;
 /// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
 constexpr double kCycleTolerance = 0.005;
 constexpr int kMostRuns = 5;
@@ -144,7 +145,7 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
     for (std::size_t index = 0; index < launches_.size(); ++index) {
       const CycleLine& line = timed[index].line;
       const double mhz = next[index].mhz;
-      const bool close = std::abs(mhz / line.clock_mhz - 1) <= kClockTolerance;
+      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <= kClockTolerance;
       const bool on_line = run > (whole && hot ? 1 : 0) && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance;
       settled[index] = !launches_[index] || (!warms && (!near.empty() || close || on_line));
       if (near.empty()) clocks[index] = mhz;

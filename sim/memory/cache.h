@@ -10,19 +10,20 @@
 #include <emmintrin.h>
 #endif
 
+#include "support/integers.h"
+
 namespace wavesim::sim {
 
-/// Spreads lines over the sets of a cache, or over its channels. A run of consecutive lines takes each place in
-/// turn, and a hash turns each run by an amount of its own, so that no stride favours one place.
+/// Spreads lines over the sets of a cache, or over its channels. A run of consecutive lines takes each place
+/// once, in an order that a hash chooses for that run, so that no stride favours one place.
 class Spread {
  public:
   explicit Spread(std::uint64_t places) : places_(places), shift_(std::bit_width(places - 1)) {}
 
   std::size_t operator()(std::uint64_t line) const {
-    const bool masks = places_ == std::uint64_t{1} << shift_;
-    const std::uint64_t run = masks ? line >> shift_ : line / places_;
-    const std::uint64_t turned = line + ((run ^ run >> 7) * 0x9e3779b97f4a7c15 >> 32);
-    return masks ? turned & (places_ - 1) : turned % places_;
+    if (places_ != std::uint64_t{1} << shift_) return (line + (mix_bits(line / places_) >> 32)) % places_;
+    const std::uint64_t hash = mix_bits(line >> shift_);
+    return (line * (hash | 1) + (hash >> 32)) & (places_ - 1);
   }
 
  private:

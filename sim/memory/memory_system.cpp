@@ -77,9 +77,11 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
     return ready;
   }
   misses_.clear();
+  // A unit that waits for room asks for lines ahead of its time. One that comes for them earlier fetches them.
+  const double if_missed = outer_.arrival(request.cycle, outer_.carry_read(0), true);
   for (const Line& line : request.lines) {
     if (double& filled_at = tags_->read(line, request.policy.streams); filled_at != L2Tags::kAbsent) {
-      ready = std::max(ready, filled_at);
+      ready = std::max(ready, filled_at = std::min(filled_at, if_missed));
     } else {
       if (mall_ != nullptr) mall_->prefetch(line);
       misses_.emplace_back(&line, &filled_at);

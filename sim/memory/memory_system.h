@@ -130,6 +130,8 @@ class MemorySystem {
 
   /// When every write-back has left.
   double drained() const;
+  /// The cycles of writes to the HBM that the Infinity Cache may still hold then.
+  double write_slack() const { return xcds_.front().outer_.hbm_slack(); }
 
  private:
   void cross(XcdMemory& xcd);

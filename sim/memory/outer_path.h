@@ -51,6 +51,8 @@ class OuterPath {
   /// When every write-back has left.
   double drained() const { return std::max(writes_.free(), hbm.all().free() - hbm_slack_); }
 
+  double hbm_slack() const { return hbm_slack_; }
+
   Hbm hbm;
 
  private:

@@ -114,7 +114,10 @@ class Performer {
     }
     const Access& first = transfer_.accesses.part[0];
     if (!step_.flag || first.lanes == 0) return;
-    wave_.signals.note(first, step_.roles.result >= 0, wave_.position.tally.span);
+    for_each_lane(first.lanes, [&](int lane) {
+      if (first.in_range[lane] != 0)
+        wave_.signals.note(first.address[lane], first.writes, step_.roles.result >= 0, wave_.position.tally.span);
+    });
     if (first.reads) {
       const int lane = std::countr_zero(first.lanes);
       wave_.polls.note({step_.index, first.address[lane], transfer_.data[lane].dwords[0]});

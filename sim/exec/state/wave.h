@@ -90,14 +90,14 @@ struct Signals {
   std::int64_t awaited = -1;  ///< when it first read one
   /// It took a value from an atomic, or passed a signal on, so its course depends on the order of others.
   bool chained = false;
-  std::uint64_t address = 0;  ///< of the last flag that it read
+  std::uint64_t lowest = UINT64_MAX, highest = 0;  ///< of the flags that it read
 
-  void note(const Access& access, bool returns, std::int64_t now) {
-    const std::uint64_t flag = access.address[std::countr_zero(access.lanes)];
-    if (!access.writes) {
+  void note(std::uint64_t flag, bool writes, bool returns, std::int64_t now) {
+    if (!writes) {
       if (awaited < 0) awaited = now;
-      address = flag;
-    } else if (returns || (awaited >= 0 && flag != address)) {
+      lowest = std::min(lowest, flag);
+      highest = std::max(highest, flag);
+    } else if (returns || (awaited >= 0 && (flag < lowest || flag > highest))) {
       chained = true;
     } else if (awaited < 0) {
       raised = now;

@@ -10,6 +10,8 @@ PathWalker::PathWalker(const Dispatch& dispatch, std::vector<double>* visits)
   if (!waves_.front()->executable.influence.work_items) waves_.resize(1);
 }
 
+void PathWalker::guess_lanes() { waves_.front()->group.guesses_lanes = true; }
+
 GroupWork PathWalker::walk(std::int64_t index, double weight) {
   const Executable& executable = waves_.front()->executable;
   const FastForwardCode& code = executable.path_code;

@@ -22,6 +22,9 @@ class PathWalker {
   /// `visits`, if given, has an entry for each block, to which every walk adds the visits of all its waves.
   explicit PathWalker(const Dispatch& dispatch, std::vector<double>* visits = nullptr);
 
+  /// See Group::guesses_lanes.
+  void guess_lanes();
+
   GroupWork walk(std::int64_t index, double weight = 1);
 
  private:

@@ -8,7 +8,7 @@ namespace {
 
 /// An access that moves by less than a line takes turns among this many footprints, at most.
 constexpr int kMostAlignments = 32;
-constexpr std::int64_t kFirstTry = 4, kLeastSkip = 16;
+constexpr std::int64_t kFirstTry = 3, kLeastSkip = 16;
 
 bool lies_on(const Sweep& sweep, const Footprint& footprint, std::int64_t iteration) {
   const std::int64_t since = iteration - sweep.iteration;

@@ -19,6 +19,8 @@ constexpr std::int64_t kBatch = 256, kBatchesAtOnce = 64;
 /// The blocks that the launch visits are counted on this many workgroups, drawn in proportion to their work.
 constexpr int kCountedWorkgroups = 64;
 constexpr double kSameWork = 1.03;
+/// A workgroup of this many times the mean length is an outlier.
+constexpr double kOutlier = 4;
 constexpr double kCyclesPerAccess = 16;
 
 double busy_cycles_of(const Work& work) {
@@ -52,6 +54,12 @@ Census::Census(const PreparedLaunch& launch) : grid_(launch.launch.grid), varyin
   };
   even = countless || (!waits && alike([](const Class& each) { return each.busy; }) &&
                        alike([](const Class& each) { return static_cast<double>(each.work.span); }));
+  double spans = 0, longest = 0;
+  for (const Class& each : classes) {
+    spans += each.members * static_cast<double>(each.work.span);
+    longest = std::max(longest, static_cast<double>(each.work.span));
+  }
+  irregular = !even && longest > kOutlier * spans / static_cast<double>(launch.workgroups);
   count_visits(launch);
 }
 
@@ -92,6 +100,7 @@ void Census::walk(const PreparedLaunch& launch) {
     const std::int64_t parts = std::min<std::int64_t>(ceil_div(std::ssize(found), kBatch), thread_count());
     parallel_for(parts, [&](std::size_t part) {
       PathWalker walker(dispatch);
+      if (launch.seeded.any()) walker.guess_lanes();
       for (std::size_t at = part * found.size() / parts; at < (part + 1) * found.size() / parts; ++at)
         found[at] = walker.walk(workgroup_at(first + static_cast<std::int64_t>(at)));
     });
@@ -109,6 +118,12 @@ void Census::count_visits(const PreparedLaunch& launch) {
   const Dispatch dispatch = launch.dispatch(contents);
   visits.resize(dispatch.control_flow().blocks.size());
   PathWalker walker(dispatch, &visits);
+  if (launch.seeded.any() && classes.size() == 1) {
+    const std::int64_t count = std::min<std::int64_t>(launch.workgroups, kCountedWorkgroups);
+    for (std::int64_t turn = 0; turn < count; ++turn)
+      walker.walk(turn * launch.workgroups / count, static_cast<double>(launch.workgroups) / static_cast<double>(count));
+    return;
+  }
   const double each_draw = instructions / kCountedWorkgroups;
   double passed = each_draw / 2;
   for (const Class& each : classes) {

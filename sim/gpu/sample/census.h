@@ -28,6 +28,8 @@ class Census {
   bool waits = false, chained = false;  ///< for flags; see Signals
   /// Whether all workgroups take about as long, or there are so many that no single one matters.
   bool even = false;
+  /// Whether a few workgroups outlast many others, so that chance decides which of them share a compute unit.
+  bool irregular = false;
 
  private:
   std::int64_t place_of(std::int64_t workgroup) const;

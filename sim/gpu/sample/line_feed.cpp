@@ -9,6 +9,8 @@ namespace wavesim::sim {
 
 namespace {
 
+constexpr std::uint64_t kAddressSpaceSectors = (std::uint64_t{1} << 48) / kSectorBytes;
+
 /// A counting sort with a bucket for each event. It is stable, and leaves only near events out of order.
 std::vector<LineEvent> by_time(std::span<const LineEvent> events) {
   if (events.empty()) return {};
@@ -48,7 +50,7 @@ void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_
   fed.executions += count * pattern.waves;
   if (!sweep.first.known) fed.unknown_executions += count * pattern.waves;
   if (pattern.lines.empty()) return;
-  const std::uint64_t base = sweep.first.base >> line_shift_;
+  const std::uint64_t base = sweep.first.base % kAddressSpaceSectors >> line_shift_;
   const std::int64_t stride = sweep.stride >> line_shift_, travel = stride * (sweep.count - 1);
   fed.lines += count * static_cast<double>(pattern.lines.size());
   fed.piece_bytes += count * pattern.piece_bytes;
@@ -60,11 +62,16 @@ void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_
   const auto step = static_cast<std::uint32_t>((stride % period_ + period_) % period_);
   const std::int64_t every = step == 0 ? 1 : period_;
   const double pace = sweep.count > 1 ? static_cast<double>(sweep.end - sweep.begin) / (count - 1) : 0;
+  // Lines have few enough bits for a double to give the quotient, which is much quicker than a division.
+  const auto modulo = [period = std::int64_t{period_}, inverse = 1.0 / period_](std::uint64_t value) {
+    const auto number = static_cast<std::int64_t>(value);
+    return static_cast<std::uint32_t>(number - static_cast<std::int64_t>((static_cast<double>(number) + 0.5) * inverse) * period);
+  };
   for (std::size_t at = 0; at < pattern.lines.size(); ++at) {
     const std::uint64_t line = base + pattern.lines[at];
-    const auto residue = static_cast<std::uint32_t>(line % period_);
+    const std::uint32_t residue = modulo(line);
     if (step == 0 && residue != 0) continue;
-    for (std::int64_t turn = (period_ - residue) * inverses_[step] % period_; turn < sweep.count; turn += every) {
+    for (std::int64_t turn = modulo((period_ - residue) * inverses_[step]); turn < sweep.count; turn += every) {
       pending_.push_back({begin + sweep.begin + static_cast<std::int64_t>(pace * static_cast<double>(turn)),
                           (line + turn * stride) / period_, pattern.masks[at], sweep.instruction, workgroup});
     }

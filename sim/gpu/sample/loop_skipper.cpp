@@ -12,8 +12,10 @@ namespace {
 constexpr double kLeastCycles = 1500;
 /// Two intervals agree if their rates differ by less than this share, times the square root of their length.
 constexpr double kSettled = 0.015;
-constexpr double kLongest = 8;
-constexpr double kFirstLeap = 48, kLeapGrowth = 16;
+constexpr double kLongest = 16;
+/// The shares of the budget that an interval takes at least, and that a skip must save.
+constexpr double kIntervalShare = 1.0 / 30, kWorthSkipping = 1.0 / 8;
+constexpr double kFirstLeap = 80, kLeapGrowth = 16;
 /// Waves whose paces differ by less than this only seem to differ, over so short a time.
 constexpr double kSamePace = 1.2;
 constexpr std::int64_t kLastIterations = 2;
@@ -32,8 +34,8 @@ int watched_loop(const TimedWave& wave, int height) {
 
 }  // namespace
 
-LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double effort)
-    : run_(run), executable_(executable), skipped_(skipped), effort_(effort) {
+LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double budget)
+    : run_(run), executable_(executable), skipped_(skipped), budget_(budget) {
   for (const LoopFacts& loop : executable.loops) {
     if (loop.is_skippable() && std::ssize(windows_) <= loop.height) windows_.resize(loop.height + 1);
   }
@@ -84,7 +86,7 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
     most_iterations = std::max(most_iterations, iterations);
     instructions += done;
   }
-  return most_iterations >= (height == 0 ? 2 : 1) * window.length && instructions >= effort_ * window.length;
+  return most_iterations >= (height == 0 ? 2 : 1) * window.length && instructions >= budget_ * kIntervalShare * window.length;
 }
 
 void LoopSkipper::pool_paces() {
@@ -111,6 +113,9 @@ bool LoopSkipper::order_skips(double most_cycles) {
     fastest = std::max(fastest, pace.iterations);
     if (cycles * fastest < 1) return false;
   }
+  double instructions = 0;
+  for (const Pace& pace : paces_) instructions += pace.instructions * cycles;
+  if (instructions < budget_ * kWorthSkipping) return false;
   for (const Pace& pace : paces_) {
     auto iterations = static_cast<std::int64_t>(cycles * pace.iterations + 1e-6);
     // Two iterations often share a cache line.
@@ -151,15 +156,20 @@ void LoopSkipper::watch(Cycle now) {
     if (!measure(window, height, time)) continue;
     double rate = 0;
     for (const Pace& pace : paces_) rate += pace.instructions;
-    const double before = std::exchange(window.rate, rate), elapsed = time - window.begin;
+    double before = std::exchange(window.rate, rate);
+    const double elapsed = time - window.begin;
     // The first interval fills queues and caches.
-    if (++window.intervals > (height == 0 ? 2 : 1)) {
-      const bool settled = std::abs(rate / before - 1) < kSettled * std::sqrt(window.length);
+    const auto agrees = [&](double other) { return std::abs(rate - other) < other * kSettled * std::sqrt(window.length); };
+    const bool as_before = window.intervals == 1 && agrees(window.settled_rate);
+    if (as_before) before = window.settled_rate;
+    if (++window.intervals > (height == 0 ? 2 : 1) || as_before) {
+      const bool settled = agrees(before);
       if (getenv("WSD2")) fprintf(stderr, "h %d t %g rate %g before %g len %g\n", height, time, rate, before, window.length);
       if (!settled && window.length < kLongest) {
         window.length *= 2;
       } else if (order_skips(window.leap * elapsed)) {
         skipped_.cycles_per_instruction = settled ? 2 / (rate + before) : 1 / rate;
+        window.settled_rate = 1 / skipped_.cycles_per_instruction;
         window.leap *= settled ? kLeapGrowth : 2;
         orders_lapse_ = now + static_cast<Cycle>(4 * elapsed);
         ordered_height_ = height;

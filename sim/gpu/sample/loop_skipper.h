@@ -12,8 +12,8 @@ namespace wavesim::sim {
 /// end. Loops of each height in a nest are watched apart, so an outer loop's pace includes its inner loops' skips.
 class LoopSkipper {
  public:
-  /// `effort` is the least instructions over which a pace is measured.
-  LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double effort);
+  /// `budget` is the instructions that the whole run should take.
+  LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double budget);
 
   void watch(Cycle now);
 
@@ -32,6 +32,7 @@ class LoopSkipper {
     double begin = 0;
     int intervals = 0;  ///< that have passed since a wave entered or left a loop
     double rate = 0;    ///< instructions per cycle, in the last of them
+    double settled_rate = 0;  ///< at which it last skipped
     double length = 1;  ///< of the present interval, as a multiple of the least
     double leap = 0;    ///< how many times its length a skip may be
   };
@@ -51,7 +52,7 @@ class LoopSkipper {
   XcdRun& run_;
   const Executable& executable_;
   SkippedTime& skipped_;
-  double effort_;
+  double budget_;
   std::vector<Window> windows_;  ///< by height
   std::vector<Pace> paces_;
   std::vector<TimedWave*> ordered_;

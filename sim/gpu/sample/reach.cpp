@@ -5,6 +5,7 @@
 
 #include "sim/gpu/sample/line_feed.h"
 #include "support/integers.h"
+#include "support/parallel.h"
 
 namespace wavesim::sim {
 
@@ -201,7 +202,7 @@ class LevelFeed {
       const bool repeats = brought_in.size() > 2;
       const bool cheap_enough = feed.effort() < kEffort;
       if (repeats && (brought_in.back() >= kTurnovers * lines_ || (recent() == 0 && !cheap_enough))) break;
-      if (!cheap_enough && brought_in.back() >= lines_ / 2 && feed.started() * 2 > 0 && brought_in.size() == 2) break;
+      if (level_ != Level::l2 && !cheap_enough && brought_in.back() >= lines_ / 2 && brought_in.size() == 2) break;
     } while (!feed.exhausted() && feed.effort() < kMostEffort);
     brought_in.back() = take(feed.rest());
 
@@ -310,8 +311,9 @@ std::vector<std::vector<Reach>> find_reach(std::span<const FedLaunch> launches, 
   std::vector<std::vector<Reach>> reach;
   for (const FedLaunch& fed : launches) reach.emplace_back(fed.launch->launch.program->instructions.size());
   const bool hot = !conditions.rotating, has_mall = device.chip().mall_mib > 0;
-  LevelFeed(Level::l2, launches, device, hot).measure(reach);
-  if (has_mall && !(hot && stays_in_mall(launches, device))) LevelFeed(Level::fabric, launches, device, hot).measure(reach);
+  parallel_for(has_mall && !(hot && stays_in_mall(launches, device)) ? 2 : 1, [&](std::size_t part) {
+    LevelFeed(part == 0 ? Level::l2 : Level::fabric, launches, device, hot).measure(reach);
+  });
   for (std::vector<Reach>& launch : reach) {
     for (auto& [fabric, hbm, hot_spot] : launch) {
       if (!has_mall) hbm = fabric;

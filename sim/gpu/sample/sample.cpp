@@ -14,13 +14,11 @@ namespace wavesim::sim {
 namespace {
 
 /// A long loop is taken to cost this many iterations to time.
-constexpr double kTimedIterations = 16;
+constexpr double kTimedIterations = 32;
 constexpr std::int64_t kLeastRounds = 4;
 /// Units are added only once the budget allows this many rounds on each.
 constexpr double kWantedRounds = 24;
 constexpr int kLeastUnevenUnits = 3;
-/// A workgroup that takes this many times the mean outlives the rounds beside it, so none of those is left out.
-constexpr double kOutlier = 6;
 constexpr int kTimeBins = 1024;
 
 /// The workgroups of the chosen units, before any are left out.
@@ -28,7 +26,6 @@ struct Roster {
   std::int64_t count = 0;
   std::function<Sample::Member(std::int64_t turn)> at;
   double busy = 0;
-  bool has_outlier = false;
 };
 
 /// The instructions that timing one workgroup takes.
@@ -142,7 +139,6 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
   std::vector<Sample::Member> members;
   std::vector<float> member_ends;
   Roster roster;
-  double longest = 0, lengths = 0;
   for (int xcd = 0; xcd < resources.xcds; ++xcd) {
     for (const RoughStay& stay : stays[xcd]) {
       const Census::Class& kind = census.of(stay.workgroup);
@@ -155,8 +151,6 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
       members.push_back({stay.workgroup});
       member_ends.push_back(stay.end);
       roster.busy += kind.busy;
-      longest = std::max<double>(longest, stay.end - stay.begin);
-      lengths += stay.end - stay.begin;
     }
   }
   for (AccessCurve* curve : {&on_chip, &on_xcd, &own}) curve->finish();
@@ -171,7 +165,6 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
     members[at].crowd = crowd;
   }
   roster.count = std::ssize(members);
-  roster.has_outlier = longest > kOutlier * lengths / static_cast<double>(roster.count);
   roster.at = [members = std::move(members)](std::int64_t turn) { return members[turn]; };
   return roster;
 }
@@ -182,7 +175,8 @@ void thin(const Roster& roster, const Census& census, std::int64_t round, std::i
     for (std::int64_t turn = begin; turn < end; ++turn) sample.members.push_back(roster.at(turn));
   };
   const std::int64_t all = roster.count / round;
-  if (all <= rounds || roster.has_outlier) return keep(0, roster.count);
+  // An outlier outlives the rounds beside it, so their time cannot be added to its own.
+  if (all <= rounds || census.irregular) return keep(0, roster.count);
   const std::int64_t head = std::max<std::int64_t>(rounds / 3, 1), tail = 1, middle = (rounds - head - tail) & ~1;
   keep(0, head * round);
   sample.middle_begin = sample.members.size();

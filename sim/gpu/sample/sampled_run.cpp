@@ -13,10 +13,9 @@ namespace wavesim::sim {
 namespace {
 
 /// Wave instructions to time at first. A sample that does not settle grows by kGrowth, up to kMostBudget.
-const double kBudget = getenv("WSB") ? atof(getenv("WSB")) : 100'000, kGrowth = 4, kMostBudget = 16 * kBudget;
+const double kBudget = getenv("WSB") ? atof(getenv("WSB")) : 60'000, kGrowth = 4, kMostBudget = 32 * kBudget;
 /// The halves of the middle may differ by so much that the launch's cycles would by this share.
 constexpr double kSettledRounds = 0.03;
-constexpr double kIntervalsInBudget = 40;
 
 /// The flags of workgroups that do not run cannot be seen. So a flag keeps its first value while a workgroup of
 /// the sample has yet to raise one, and is unknown after that, which ends a wait.
@@ -83,7 +82,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
     milestones[run.started()] = {static_cast<double>(finished.end) + skipped.cycles, busy};
     if (++ended < sample.members.size()) memory.xcd(0).crowd = sample.members[ended].crowd;
   };
-  LoopSkipper skipper(run, *launch.executable, skipped, budget / kIntervalsInBudget);
+  LoopSkipper skipper(run, *launch.executable, skipped, budget);
   run_to_end(setup, xcds, memory, [&](Cycle now) {
     if (census.waits) flags.watch(run, census);
     skipper.watch(now);
@@ -105,7 +104,8 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
         std::abs(last.pace_since(half) - half.pace_since(first)) * sample.left_out < kSettledRounds * timing.cycles;
   }
   // A short sample can hide in the caches' write buffers what the whole launch cannot.
-  const double floor = device.chip().launch.start_cycles + std::ranges::max(busy_cycles(timing.traffic, device, clock_mhz));
+  const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
+  const double floor = device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack()});
   if (getenv("WSD")) fprintf(stderr, "sample even %d classes %zu units %zu members %zu left %g instr %ld skipped %g cycles %g floor %g settled %d crowd %g clock %g\n", census.even, census.classes.size(), sample.units.size(), sample.members.size(), sample.left_out, timing.extent.instructions, skipped.cycles, timing.cycles, floor, result.settled, sample.members[0].crowd.on_xcd, clock_mhz);
   timing.cycles = std::max(timing.cycles, floor);
   return result;
@@ -114,12 +114,12 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
 }  // namespace
 
 Survey::Survey(const PreparedLaunch& launch, const models::Resources& resources)
-    : census(launch), sample(choose_sample(launch, census, resources, kBudget)) {}
+    : census(launch), budget(census.irregular ? kMostBudget : kBudget), sample(choose_sample(launch, census, resources, budget)) {}
 
 LaunchTiming run_sample(const PreparedLaunch& launch, const Survey& survey, const TimedProgram& program,
                         const models::Device& device, double clock_mhz, const GpuOptions& options) {
-  SampleResult result = time_members(launch, survey, survey.sample, kBudget, program, device, clock_mhz, options.record);
-  for (double budget = kBudget; !result.settled;) {
+  SampleResult result = time_members(launch, survey, survey.sample, survey.budget, program, device, clock_mhz, options.record);
+  for (double budget = survey.budget; !result.settled;) {
     const std::int64_t spent = result.timing.extent.instructions;
     budget = kGrowth * std::max(budget, static_cast<double>(spent));
     if (budget > kMostBudget) break;

@@ -12,6 +12,7 @@ struct Survey {
   Survey(const PreparedLaunch& launch, const models::Resources& resources);
 
   Census census;
+  double budget;  ///< wave instructions to time at first
   Sample sample;
   std::vector<Reach> reach;
 };
