@@ -11,6 +11,7 @@ namespace {
 
 /// One workgroup in this many is executed whole, to see that the patterns still hold.
 constexpr std::int64_t kRecheck = 61;
+constexpr double kMostDoubted = 0.005;
 
 /// Trip counts may differ a little, as under a causal mask.
 bool move_together(std::span<const Sweep> first, std::span<const Sweep> second) {
@@ -55,6 +56,7 @@ void Outliner::follow(std::span<TimedWave* const> waves) {
 Pattern Outliner::pattern_of(std::span<const int> waves, std::size_t sweep) const {
   const std::uint64_t origin = finders_[waves.front()].sweeps()[sweep].first.base >> line_shift(line_bytes_);
   std::vector<std::pair<std::int64_t, ByteMask>> lines;
+  lines.reserve(waves.size() * finders_[waves.front()].sweeps()[sweep].first.count);
   for (const int wave : waves) {
     const Footprint& footprint = finders_[wave].sweeps()[sweep].first;
     if (!footprint.known) continue;
@@ -62,7 +64,8 @@ Pattern Outliner::pattern_of(std::span<const int> waves, std::size_t sweep) cons
       lines.emplace_back(static_cast<std::int64_t>(line - origin), mask);
     });
   }
-  std::ranges::sort(lines, {}, [](const auto& entry) { return entry.first; });
+  const auto number = [](const auto& entry) { return entry.first; };
+  if (!std::ranges::is_sorted(lines, {}, number)) std::ranges::sort(lines, {}, number);
   Pattern pattern{.waves = static_cast<int>(waves.size())};
   pattern.lines.reserve(lines.size());
   pattern.masks.reserve(lines.size());
@@ -77,16 +80,28 @@ Pattern Outliner::pattern_of(std::span<const int> waves, std::size_t sweep) cons
   return pattern;
 }
 
+/// The few accesses whose pattern is in doubt, such as those to a flag, count with the leader's lines alone.
 bool Outliner::outline_by_leaders() {
+  own_patterns_.clear();
+  std::vector<std::pair<int, std::size_t>> in_doubt;  // a leader and its sweep
+  double accesses = 0, doubted = 0;
   for (const TimedWave* leader : leaders_) {
     const std::vector<Sweep>& sweeps = finders_[leader->index].sweeps();
     if (sweeps.empty() && waves_.size() > leaders_.size()) return false;
     for (const Sweep& sweep : sweeps) {
+      accesses += static_cast<double>(sweep.count);
       const auto found = learnt_.find({sweep.instruction, leader->index, sweep.first.offsets});
-      if (found == learnt_.end() || !found->second.confirmed || found->second.refuted) return false;
-      outline_.entries.push_back({sweep, &found->second.pattern});
+      if (found != learnt_.end() && found->second.confirmed && !found->second.refuted) {
+        outline_.entries.push_back({sweep, &found->second.pattern});
+      } else {
+        doubted += static_cast<double>(sweep.count);
+        in_doubt.emplace_back(leader->index, &sweep - sweeps.data());
+      }
     }
   }
+  if (doubted > kMostDoubted * accesses) return false;
+  for (const auto& [wave, at] : in_doubt)
+    outline_.entries.push_back({finders_[wave].sweeps()[at], &own_patterns_.emplace_back(pattern_of({&wave, 1}, at))});
   return true;
 }
 

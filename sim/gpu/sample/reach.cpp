@@ -89,6 +89,7 @@ struct Window {
   std::vector<FedAccesses> accesses;
   double share = 1;  ///< of the launch's accesses
   bool rounds = false;  ///< Its later half repeats the instructions of the earlier.
+  double brought_in = 0;  ///< lines
   double footprint_lines = 0;  ///< that the whole launch would bring in, at the rate at which the window ends
 };
 
@@ -168,7 +169,7 @@ class LevelFeed {
     for (std::int64_t most_accesses = std::max<std::int64_t>(8 * kEffort / waves, 256);; most_accesses *= 8) {
       LineFeed feed(*fed.launch, line_bytes_, workgroups, period_, most_accesses);
       Window window = fill_window(fed, feed);
-      const bool turned_over = window.footprint_lines * window.share >= kTurnovers * lines_;
+      const bool turned_over = window.brought_in >= (level_ == Level::l2 ? kTurnovers : 1) * lines_;
       if (!feed.cut() || turned_over || feed.effort() >= kMostEffort || window.footprint_lines == 0 ||
           settled(window))
         return window;
@@ -212,6 +213,7 @@ class LevelFeed {
     const double all = fed.census->accesses / static_cast<double>(workgroups.step);
     const bool whole = feed.started() == workgroups.count && !feed.cut();
     window.share = whole ? 1 : std::min(executions / std::max(all, 1.0), 0.99);
+    window.brought_in = brought_in.back();
     window.rounds = brought_in.size() > 2 || feed.cut();
     const double rate = brought_in.size() > 2 ? 2 * recent() : settled(window) ? 0 : brought_in.back();
     window.footprint_lines = brought_in.back() + rate * (1 / std::max(window.share, 1e-12) - 1);

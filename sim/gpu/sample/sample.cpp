@@ -19,6 +19,8 @@ constexpr std::int64_t kLeastRounds = 4;
 /// Units are added only once the budget allows this many rounds on each.
 constexpr double kWantedRounds = 24;
 constexpr int kLeastUnevenUnits = 3;
+/// A wait may decide a launch's time if the work before and after it is this share of the longest unit's.
+constexpr double kLongChain = 0.6;
 constexpr int kTimeBins = 1024;
 
 /// The workgroups of the chosen units, before any are left out.
@@ -115,8 +117,10 @@ void choose_units(std::span<const RoughStay> stays, std::span<const float> ends,
       const Census::Class& kind = census.of(stay.workgroup);
       return kind.awaited < 0 ? -1 : kind.work.span - kind.awaited;
     };
-    sample.units.push_back(std::ranges::max(stays, {}, raises).unit);
-    sample.units.push_back(std::ranges::max(stays, {}, follows).unit);
+    const RoughStay &raiser = *std::ranges::max_element(stays, {}, raises),
+                    &follower = *std::ranges::max_element(stays, {}, follows);
+    const double chain = raiser.begin + static_cast<double>(raises(raiser) + follows(follower));
+    if (chain > kLongChain * ends[sample.last_unit]) sample.units.insert(sample.units.end(), {raiser.unit, follower.unit});
   }
   std::ranges::sort(sample.units);
   sample.units.erase(std::ranges::unique(sample.units).begin(), sample.units.end());

@@ -1,6 +1,7 @@
 #include "workflows/input/data/generated_data.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "support/error.h"
@@ -118,10 +119,20 @@ SharedContents generate(const CycleData& data, const Elements& elements) {
   require_exact_indices(elements, last_index(stops) * stride);
   const ElementCodec& codec = elements.codec;
   const Shuffle order(stops, elements.seed);
+  // Every lane of a chase comes by the same stops, so a short cycle remembers each one's successor, plus one.
+  constexpr std::uint64_t kMostRemembered = 1 << 22;
+  const auto remembered = std::make_shared<std::vector<std::atomic<std::uint32_t>>>(stops <= kMostRemembered ? stops : 0);
+  const auto successor = [=](std::uint64_t stop) {
+    const std::uint64_t next = order.position_of(stop) + 1;
+    return order.at(next == stops ? 0 : next);
+  };
   return computed_contents(codec.type().bits(), [=](std::uint64_t index) -> std::uint64_t {
     if (index % stride != 0) return 0;
-    const std::uint64_t next = order.position_of(index / stride) + 1;
-    return codec.encode_index(order.at(next == stops ? 0 : next) * stride);
+    const std::uint64_t stop = index / stride;
+    if (remembered->empty()) return codec.encode_index(successor(stop) * stride);
+    std::uint32_t next = (*remembered)[stop].load(std::memory_order_relaxed);
+    if (next == 0) (*remembered)[stop].store(next = successor(stop) + 1, std::memory_order_relaxed);
+    return codec.encode_index((next - 1) * stride);
   });
 }
 

@@ -1,4 +1,4 @@
-// The contents that each rule of `data` stands for. None takes time or room that grows with the buffer.
+// The contents that each rule of `data` stands for. Elements are worked out as they are read.
 #pragma once
 
 #include <cstdint>
