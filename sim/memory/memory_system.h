@@ -38,7 +38,9 @@ struct L2Request {
 struct Reach {
   struct Beyond {
     double read_bytes = 0, written_bytes = 0;
-    double waiting_lines = 0;  ///< its own misses, and lines that are on their way for others
+    /// Its own misses, and lines that are on their way for others. They come in spells, as when a workgroup is the
+    /// first to read a tile. This is their number during a spell, and the share of executions that are in one.
+    double waiting_lines = 0, spells = 1;
   };
 
   Beyond fabric, hbm;

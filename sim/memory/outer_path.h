@@ -15,7 +15,7 @@ class Hbm {
  public:
   Hbm(const models::Chip& chip, double clock_mhz);
 
-  double read(double horizon, double bytes);
+  void read(double horizon, double bytes, double crowd);
   void write(double horizon, double bytes) { all_.carry(horizon, bytes); }
   void measure(double now) { all_.measure(now); }
 
@@ -35,14 +35,17 @@ class OuterPath {
   /// Moves the horizon of the links, and lets latencies follow their load until then.
   void advance(double horizon);
 
-  /// Returns when the fabric has carried a read. One that stands for a `crowd` of them is in their middle.
-  double carry_read(double bytes, double crowd = 1) {
-    return reads_.carry(horizon_, bytes * crowd) - reads_.cycles_for(bytes * (crowd - 1) / 2);
-  }
+  /// Returns when the fabric has carried a read.
+  double carry_read(double bytes) { return reads_.carry(horizon_, bytes); }
+  double carry_read(double bytes, double crowd) { return reads_.occupy_for(crowd, horizon_, reads_.cycles_for(bytes)); }
   /// When data that was asked for at `cycle` is in the L2.
   double arrival(double cycle, double carried, bool from_hbm) const {
     const double queued = std::max(cycle, carried);
-    return fabric_latency_ + (from_hbm ? std::max(queued, hbm.reads().free()) + hbm_latency_ : queued);
+    return queued + fabric_latency_ + (from_hbm ? hbm_delay(queued, 1) : 0);
+  }
+  /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency.
+  double hbm_delay(double cycle, double share) const {
+    return std::max(hbm.reads().free() - cycle, 0.0) + hbm_latency_ * share;
   }
 
   /// Queues a write-back, and returns when the L2 has room for it among its dirty lines.

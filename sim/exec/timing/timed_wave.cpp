@@ -124,8 +124,8 @@ void TimedWave::stamp_or_skip(Cycle now) {
     order = {};
     stamp.pass = ++passes_;
   }
-  stamp = {stamp.pass, static_cast<double>(now) + skipped.cycles, position.iterations[loop],
-           position.tally.instructions};
+  stamp = {stamp.pass, static_cast<double>(now), skipped.cycles, position.iterations[loop],
+           position.tally.instructions, stamp.number + 1};
 }
 
 /// A stamp needs a new chunk. Chunks that are too short would slow the core down.

@@ -67,7 +67,7 @@ bool SweepFinder::find_moving(int loop) {
   double accesses = 0;
   for (std::size_t at = first_sweep_; at < sweeps_.size(); ++at) {
     const Sweep& sweep = sweeps_[at];
-    if (sweep.count == 1 || sweep.last_iteration() + sweep.every < wave_.position.iterations[loop]) continue;
+    if (sweep.count < least_count_ || sweep.last_iteration() + sweep.every < wave_.position.iterations[loop]) continue;
     moving_.push_back(at);
     accesses += 1 / static_cast<double>(sweep.every);
   }
@@ -108,6 +108,7 @@ void SweepFinder::try_skip(int loop) {
   if (!find_moving(loop)) return;
   // A staggered loop wraps around once, and halving finds where.
   std::int64_t count = iterations_left(wave_, loop, wave_.shared.memo->paths) - 2;
+  const bool tries = count >= kLeastSkip;
   bool skipped = false;
   for (bool whole = true; count >= kLeastSkip; count /= 2, whole = false) {
     if (!skip(loop, count)) continue;
@@ -115,6 +116,7 @@ void SweepFinder::try_skip(int loop) {
     if (whole) break;
   }
   if (skipped) next_try_ = wave_.position.iterations[loop] + 2 * kLeastSkip;
+  if (tries && !skipped) least_count_ = 3;
 }
 
 void SweepFinder::advance() {

@@ -48,6 +48,8 @@ class SweepFinder {
   std::vector<Sweep> sweeps_;
   std::vector<std::int32_t> latest_;  ///< by instruction: its latest sweep, or -1
   std::int64_t executed_ = 0;
+  /// Any two accesses lie a stride apart. That is trusted until it has once misled.
+  std::int64_t least_count_ = 2;
   PassMemo memo_;
 
   // These concern the present pass through an innermost loop.

@@ -18,6 +18,10 @@ constexpr double kIntervalShare = 1.0 / 30, kWorthSkipping = 1.0 / 8;
 constexpr double kFirstLeap = 80, kLeapGrowth = 16;
 /// Waves whose paces differ by less than this only seem to differ, over so short a time.
 constexpr double kSamePace = 1.2;
+/// A wave is starved if another runs this many iterations before it ends one.
+constexpr int kStarved = 4;
+/// A wave has paused if an iteration takes this many times its mean.
+constexpr double kRegular = 1.5;
 constexpr std::int64_t kLastIterations = 2;
 
 /// The outermost loop around a wave that is at most so high, or -1.
@@ -71,30 +75,40 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
   const double elapsed = now - window.begin;
   if (elapsed < kLeastCycles * window.length) return false;
   paces_.clear();
-  double most_iterations = 0, instructions = 0;
+  double most_stamps = 0, instructions = 0;
+  bool lags = false;  // A wave has not come round.
   for (const Mark& mark : window.marks) {
     if (mark.loop < 0) continue;
     const LoopStamp& stamp = mark.wave->stamps[mark.loop];
     const auto iterations = static_cast<double>(stamp.iteration - mark.stamp.iteration);
-    if (iterations <= 0) continue;
-    const bool stamped = mark.stamp.iteration > 0;
-    const auto done = static_cast<double>(stamp.instructions - (stamped ? mark.stamp.instructions : mark.instructions));
-    // A wave that got its turns in one burst says little about its pace.
-    const double own = stamp.cycle - mark.stamp.cycle;
-    const double cycles = stamped && own > elapsed / 2 ? own : elapsed;
+    if (iterations <= 0) {
+      lags = true;
+      continue;
+    }
+    // Stamps give the pace exactly, but only of a wave that has not paused at either end of the interval.
+    const double first = mark.stamp.cycle + mark.stamp.skipped, last = stamp.cycle + stamp.skipped;
+    const double longest_pause = kRegular * (last - first) / iterations;
+    const bool regular = mark.stamp.iteration > 0 && window.begin - first < std::min(longest_pause, elapsed) &&
+                         now - last < longest_pause;
+    const double cycles = regular ? last - first : elapsed;
+    const auto done =
+        static_cast<double>(regular ? stamp.instructions - mark.stamp.instructions
+                                    : mark.wave->position.tally.instructions - mark.instructions);
     paces_.push_back({&mark, iterations / cycles, done / cycles});
-    most_iterations = std::max(most_iterations, iterations);
+    most_stamps = std::max(most_stamps, static_cast<double>(stamp.number - mark.stamp.number));
     instructions += done;
   }
-  return most_iterations >= (height == 0 ? 2 : 1) * window.length && instructions >= budget_ * kIntervalShare * window.length;
+  return most_stamps >= (lags ? kStarved : height == 0 ? 2 : 1) * window.length && instructions >= budget_ * kIntervalShare * window.length;
 }
 
-void LoopSkipper::pool_paces() {
+void LoopSkipper::pool_paces(double elapsed) {
   std::ranges::sort(paces_, {}, [](const Pace& pace) { return std::pair(pace.mark->loop, pace.iterations); });
   for (auto first = paces_.begin(); first != paces_.end();) {
-    const auto end = std::find_if(first, paces_.end(), [&](const Pace& pace) {
-      return pace.mark->loop != first->mark->loop || pace.iterations > first->iterations * kSamePace;
+    auto end = std::adjacent_find(first, paces_.end(), [&](const Pace& slower, const Pace& faster) {
+      return faster.mark->loop != slower.mark->loop ||
+             faster.iterations > slower.iterations * kSamePace + 1 / elapsed;
     });
+    if (end != paces_.end()) ++end;
     double sum = 0;
     for (const Pace& pace : std::span(first, end)) sum += pace.iterations;
     for (Pace& pace : std::span(first, end)) pace.iterations = sum / static_cast<double>(end - first);
@@ -102,9 +116,9 @@ void LoopSkipper::pool_paces() {
   }
 }
 
-bool LoopSkipper::order_skips(double most_cycles) {
-  pool_paces();
-  double cycles = most_cycles, fastest = 0;
+bool LoopSkipper::order_skips(double elapsed, double leap) {
+  pool_paces(elapsed);
+  double cycles = leap * elapsed, fastest = 0;
   for (const Pace& pace : paces_) {
     TimedWave& wave = *pace.mark->wave;
     const std::int64_t left = iterations_left(wave, pace.mark->loop, wave.shared.memo->paths);
@@ -141,7 +155,11 @@ void LoopSkipper::watch(Cycle now) {
   const double time = static_cast<double>(now) + skipped_.cycles;
   if (!ordered_.empty()) {
     if (has_orders(now)) return;
-    for (int height = 0; height <= ordered_height_; ++height) mark(windows_[height], height, time);
+    // The waves skipped the same time, though one after another.
+    for (int height = 0; height <= ordered_height_; ++height) {
+      mark(windows_[height], height, time);
+      for (Mark& mark : windows_[height].marks) mark.stamp.skipped = skipped_.cycles;
+    }
     return;
   }
   for (int height = static_cast<int>(windows_.size()) - 1; height >= 0; --height) {
@@ -167,7 +185,7 @@ void LoopSkipper::watch(Cycle now) {
       if (getenv("WSD2")) fprintf(stderr, "h %d t %g rate %g before %g len %g\n", height, time, rate, before, window.length);
       if (!settled && window.length < kLongest) {
         window.length *= 2;
-      } else if (order_skips(window.leap * elapsed)) {
+      } else if (order_skips(elapsed, window.leap)) {
         skipped_.cycles_per_instruction = settled ? 2 / (rate + before) : 1 / rate;
         window.settled_rate = 1 / skipped_.cycles_per_instruction;
         window.leap *= settled ? kLeapGrowth : 2;

@@ -45,8 +45,8 @@ class LoopSkipper {
   void mark(Window& window, int height, double now);
   bool holds(const Window& window) const;
   bool measure(const Window& window, int height, double now);
-  void pool_paces();
-  bool order_skips(double most_cycles);
+  void pool_paces(double elapsed);
+  bool order_skips(double elapsed, double leap);
   bool has_orders(Cycle now);
 
   XcdRun& run_;

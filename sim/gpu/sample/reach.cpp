@@ -166,13 +166,13 @@ class LevelFeed {
   Window feed(const FedLaunch& fed) const {
     const LineFeed::Workgroups workgroups = workgroups_of(fed);
     const std::int64_t waves = std::min(workgroups.places, workgroups.count) * fed.launch->launch.waves();
-    for (std::int64_t most_accesses = std::max<std::int64_t>(8 * kEffort / waves, 256);; most_accesses *= 8) {
+    for (std::int64_t most_accesses = std::max<std::int64_t>(8 * kEffort / waves, 256);;) {
       LineFeed feed(*fed.launch, line_bytes_, workgroups, period_, most_accesses);
       Window window = fill_window(fed, feed);
       const bool turned_over = window.brought_in >= (level_ == Level::l2 ? kTurnovers : 1) * lines_;
-      if (!feed.cut() || turned_over || feed.effort() >= kMostEffort || window.footprint_lines == 0 ||
-          settled(window))
-        return window;
+      const std::int64_t growth = std::min<std::int64_t>(kMostEffort / feed.effort(), 8);
+      if (!feed.cut() || turned_over || growth < 2 || window.footprint_lines == 0 || settled(window)) return window;
+      most_accesses *= growth;
     }
   }
 
@@ -226,9 +226,11 @@ class LevelFeed {
     struct Count {
       Reach::Beyond all, late;
       double events = 0, late_events = 0;
+      double after_waits = 0, repeated_waits = 0;  ///< events that follow a wait in their workgroup, and those that wait
     };
     const std::vector<isa::Instruction>& code = launch.launch.program->instructions;
     std::vector<Count> counts(code.size());
+    std::vector<std::uint64_t> waited(1 << 14);  // by a hash: the workgroups and instructions whose last event waited
     for (std::size_t at = 0; at < window.events.size(); ++at) {
       const LineEvent& event = window.events[at];
       const CachePolicy policy = policy_of(launch, event.instruction, window.accesses[event.instruction]);
@@ -237,6 +239,11 @@ class LevelFeed {
       Count& count = counts[event.instruction];
       add(count.all, beyond);
       ++count.events;
+      const std::uint64_t key = (std::uint64_t{event.workgroup} << 32 | event.instruction) + 1;
+      if (std::exchange(waited[mix_bits(key) % waited.size()], beyond.waiting_lines > 0 ? key : 0) == key) {
+        ++count.after_waits;
+        count.repeated_waits += beyond.waiting_lines;
+      }
       if (2 * at < window.events.size() || !window.rounds) continue;
       add(count.late, beyond);
       ++count.late_events;
@@ -268,6 +275,14 @@ class LevelFeed {
         const double late = count.late_events > 0 ? 1 - window.share : 0;
         add(beyond, count.all, lines / count.events * (1 - late));
         if (late > 0) add(beyond, count.late, lines / count.late_events * late);
+        const double usual = beyond.waiting_lines / lines;
+        const double in_spell = (count.repeated_waits + 2 * usual) / (count.after_waits + 2);
+        static const double kPow = getenv("WSP") ? atof(getenv("WSP")) : 1;
+        if (usual > 0 && in_spell > usual) {
+          beyond.spells = std::pow(usual / in_spell, kPow);
+          beyond.waiting_lines = in_spell * lines;
+        }
+        if (getenv("WSD3")) fprintf(stderr, "L%d i%zu lines %g miss %.3f usual %.3f spell %.3f n %g\n", (int)level_, at, lines, beyond.read_bytes/lines/line_bytes_, usual, in_spell, count.after_waits);
       } else if (const Count& pool = pooled[code[at].has(isa::Trait::store) ? 1 : 0];
                  pool.events > 0 && accesses.lines < 8.0 * period_) {
         add(beyond, pool.all, lines / pool.events);
@@ -321,7 +336,7 @@ std::vector<std::vector<Reach>> find_reach(std::span<const FedLaunch> launches, 
       if (!has_mall) hbm = fabric;
       // Only what leaves an L2 comes to the Infinity Cache.
       hbm = {std::min(hbm.read_bytes, fabric.read_bytes), std::min(hbm.written_bytes, fabric.written_bytes),
-             std::min(hbm.waiting_lines, fabric.waiting_lines)};
+             std::min(hbm.waiting_lines, fabric.waiting_lines), std::min(hbm.spells, fabric.spells)};
     }
   }
   return reach;
