@@ -1,11 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace wavesim::sim {
-
-inline const double kStagger = getenv("WSS") ? atof(getenv("WSS")) : 1;
 
 /// A path of fixed bandwidth. Work queues from a `horizon`, a cycle before which no later request will
 /// arrive, so requests between two horizons may come in any order.
@@ -18,14 +15,6 @@ class Link {
   double occupy(double horizon, double cycles) {
     busy_ += cycles;
     return free_ = std::max(free_, horizon) + cycles;
-  }
-
-  /// The same for a request that stands for a `crowd` of them, one from each compute unit. Those leave a queue
-  /// one after another, and stay so far apart. So the others have used the time that the link idled before.
-  double occupy_for(double crowd, double horizon, double cycles) {
-    occupy(horizon - stagger_, cycles * crowd);
-    stagger_ = std::max(stagger_, (free_ - horizon) * (1 - 1 / crowd) * kStagger);
-    return free_ - cycles * (crowd - 1) / 2;
   }
 
   double cycles_for(double bytes) const { return bytes * cycles_per_byte_; }
@@ -46,7 +35,7 @@ class Link {
   static constexpr double kShortestWindow = 128, kMemory = 1024;
 
   double cycles_per_byte_;
-  double free_ = 0, stagger_ = 0;
+  double free_ = 0;
   double busy_ = 0, measured_at_ = 0, load_ = 0;
 };
 

@@ -59,7 +59,7 @@ void XcdMemory::advance(double cycle) {
 double XcdMemory::occupy_channels(const L2Request& request, double cycles_each) {
   const double horizon = horizon_;
   const double together = cycles_each * static_cast<double>(request.lines.size()) / chip_->l2.channels;
-  double passed = all_channels_.occupy_for(crowd.on_xcd, horizon, together);
+  double passed = all_channels_.occupy(horizon, together * crowd.on_xcd) - together * (crowd.on_xcd - 1) / 2;
   if (!reach_.empty() && reach_[request.instruction].hot_spot) cycles_each *= crowd.on_xcd;
   for (const Line& line : request.lines) {
     if (tags_ != nullptr) tags_->prefetch(line);
@@ -207,7 +207,7 @@ bool MemorySystem::synchronize(double begin, double end) {
     bytes.read += std::exchange(xcd.hbm_bytes_.read, 0);
     bytes.written += std::exchange(xcd.hbm_bytes_.written, 0);
   }
-  hbm_.read(begin, bytes.read, xcds_.front().crowd.on_chip);
+  hbm_.read(begin, bytes.read);
   hbm_.write(begin, bytes.written);
   hbm_.measure(end);
   for (XcdMemory& xcd : xcds_) xcd.outer_.hbm = hbm_;

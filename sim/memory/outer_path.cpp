@@ -14,9 +14,9 @@ Hbm::Hbm(const models::Chip& chip, double clock_mhz)
     : reads_(bytes_per_cycle(chip.hbm.read_gb_per_s, clock_mhz)),
       all_(bytes_per_cycle(chip.hbm.write_gb_per_s, clock_mhz)) {}
 
-void Hbm::read(double horizon, double bytes, double crowd) {
+double Hbm::read(double horizon, double bytes) {
   all_.occupy(horizon, reads_.cycles_for(bytes));
-  reads_.occupy_for(crowd, horizon, reads_.cycles_for(bytes) / crowd);
+  return reads_.carry(horizon, bytes);
 }
 
 OuterPath::OuterPath(const models::Chip& chip, int xcds, double clock_mhz)

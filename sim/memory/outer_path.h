@@ -15,7 +15,7 @@ class Hbm {
  public:
   Hbm(const models::Chip& chip, double clock_mhz);
 
-  void read(double horizon, double bytes, double crowd);
+  double read(double horizon, double bytes);
   void write(double horizon, double bytes) { all_.carry(horizon, bytes); }
   void measure(double now) { all_.measure(now); }
 
@@ -35,9 +35,10 @@ class OuterPath {
   /// Moves the horizon of the links, and lets latencies follow their load until then.
   void advance(double horizon);
 
-  /// Returns when the fabric has carried a read.
-  double carry_read(double bytes) { return reads_.carry(horizon_, bytes); }
-  double carry_read(double bytes, double crowd) { return reads_.occupy_for(crowd, horizon_, reads_.cycles_for(bytes)); }
+  /// Returns when the fabric has carried a read. One that stands for a `crowd` of them is in their middle.
+  double carry_read(double bytes, double crowd = 1) {
+    return reads_.carry(horizon_, bytes * crowd) - reads_.cycles_for(bytes * (crowd - 1) / 2);
+  }
   /// When data that was asked for at `cycle` is in the L2.
   double arrival(double cycle, double carried, bool from_hbm) const {
     const double queued = std::max(cycle, carried);

@@ -277,9 +277,8 @@ class LevelFeed {
         if (late > 0) add(beyond, count.late, lines / count.late_events * late);
         const double usual = beyond.waiting_lines / lines;
         const double in_spell = (count.repeated_waits + 2 * usual) / (count.after_waits + 2);
-        static const double kPow = getenv("WSP") ? atof(getenv("WSP")) : 1;
         if (usual > 0 && in_spell > usual) {
-          beyond.spells = std::pow(usual / in_spell, kPow);
+          beyond.spells = usual / in_spell;
           beyond.waiting_lines = in_spell * lines;
         }
         if (getenv("WSD3")) fprintf(stderr, "L%d i%zu lines %g miss %.3f usual %.3f spell %.3f n %g\n", (int)level_, at, lines, beyond.read_bytes/lines/line_bytes_, usual, in_spell, count.after_waits);
