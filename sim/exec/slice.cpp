@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "isa/tables/features.h"
+#include "sim/exec/semantics/lane_function.h"
 
 namespace wavesim::sim {
 namespace {
@@ -57,6 +58,27 @@ class RegisterSet {
 
   std::array<std::uint64_t, isa::kRegCount / 64 + 1> words_{};
 };
+
+/// What is live at a point within a block. Of some vector registers only the lanes that are active there are read
+/// later, so a write under the same EXEC ends their life even if it is not full.
+struct Liveness {
+  RegisterSet whole, active;
+
+  bool meets(RegRange range) const { return whole.meets(range) || active.meets(range); }
+  void add(RegRange range, bool by_lane) { (by_lane && range.first >= isa::kFirstVgpr ? active : whole).add(range); }
+  const RegisterSet& under_any_exec() {
+    whole.add(std::exchange(active, {}));
+    return whole;
+  }
+};
+
+/// Whether each active lane reads only its own elements, and writes all of its own.
+bool works_by_lane(const Step& step) {
+  const Semantics& semantics = *step.semantics;
+  if (semantics.run == run_lanes)
+    return step.instruction->encoding != isa::Encoding::dpp && !semantics.lane.keeps_other_half;
+  return step.instruction->unit() == Unit::vmem && semantics.memory.bytes != 0;
+}
 
 /// The SGPR pairs, EXEC among them, that are sure to hold every lane of the wave.
 using FullMasks = std::bitset<isa::kExec + 1>;
@@ -154,6 +176,8 @@ class Slicer {
           follow_masks(program_.instructions[i], uses_[i], full);
         }
         for (const int next : flow_.blocks[block].successors) {
+          // The code before the entry only loads the arguments that the hardware did not preload.
+          if (flow_.blocks[next].begin == program_.entry && flow_.blocks[block].begin < program_.entry) continue;
           if ((at_start[next] & ~full).any()) stale[next] = true;
           at_start[next] &= full;
         }
@@ -230,20 +254,20 @@ class Slicer {
       const bool indirect = jumps_anywhere(range.end - 1);
       if (!std::exchange(stale_[block], false) && !(indirect && everywhere)) continue;
       if (!everywhere && flow_.loop_of[block] < 0) continue;
-      RegisterSet live = indirect ? live_at_any_entry_ : RegisterSet();
-      for (const int next : range.successors) live.add(live_in_[next]);
+      Liveness live{indirect ? live_at_any_entry_ : RegisterSet()};
+      for (const int next : range.successors) live.whole.add(live_in_[next]);
       for (int i = range.end - 1; i >= range.begin; --i) {
         step_back(i, live, needed[i]);
         const bool vector = program_.instructions[i].unit() == Unit::vmem;
         if (seeds >= (vector ? Seeds::vector_addresses : Seeds::all_addresses))
           need_address(slice_.steps[i], live);
       }
-      if (!live_in_[block].add(live)) continue;
+      if (!live_in_[block].add(live.under_any_exec())) continue;
       changed = true;
       for (const int previous : range.predecessors) stale_[previous] = true;
       if (range.predecessors.empty() ||
           (range.begin > 0 && program_.instructions[range.begin - 1].has(Trait::call))) {
-        live_at_any_entry_.add(live);
+        live_at_any_entry_.add(live.whole);
       }
     }
     return changed;
@@ -261,32 +285,37 @@ class Slicer {
            (instruction.results() > 0 || !counts_as_memory(instruction.unit()));
   }
 
-  void step_back(int index, RegisterSet& live, char& needed) {
+  void step_back(int index, Liveness& live, char& needed) {
     const Step& step = slice_.steps[index];
     const Instruction& instruction = *step.instruction;
     const isa::RegisterUse& use = uses_[index];
 
+    if (std::ranges::any_of(use.writes, [](RegRange range) { return range.overlaps(isa::kExecPair.range()); }))
+      live.under_any_exec();
     needed = needed || has_effect_beyond_registers(instruction) ||
              std::ranges::any_of(use.writes, [&](RegRange range) { return live.meets(range); });
     if (!needed) return;
 
+    const bool by_lane = works_by_lane(step) && !slice_.indexes_registers;
     for (const RegRange range : use.writes) {
-      if (range.first < isa::kFirstVgpr || slice_.replaces[index]) live.remove(range);
+      const bool replaces = range.first < isa::kFirstVgpr || slice_.replaces[index];
+      if (replaces) live.whole.remove(range);
+      if (replaces || by_lane) live.active.remove(range);
     }
     if (instruction.unit() == Unit::mfma) return;  // What the matrix core computes is unknown anyway.
-    for (const RegRange range : use.reads) live.add(range);
+    for (const RegRange range : use.reads) live.add(range, by_lane);
     const bool indexes_scalars = instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0) &&
                                  !instruction.has(Trait::writes_m0);
-    for (isa::Reg reg = 0; indexes_scalars && reg < isa::kSgprCount; ++reg) live.add({reg, 1});
+    for (isa::Reg reg = 0; indexes_scalars && reg < isa::kSgprCount; ++reg) live.whole.add({reg, 1});
   }
 
-  static void need_address(const Step& step, RegisterSet& live) {
+  static void need_address(const Step& step, Liveness& live) {
     if (step.semantics->memory.bytes == 0) return;
     for (const int role : {step.roles.address, step.roles.base, step.roles.offset}) {
-      if (role >= 0 && step.operand(role).is_reg()) live.add(step.operand(role).range());
+      if (role >= 0 && step.operand(role).is_reg()) live.add(step.operand(role).range(), true);
     }
-    live.add(isa::kExecPair.range());
-    if (step.instruction->loads_to_lds() || step.semantics->memory.adds_lane) live.add({isa::kM0, 1});
+    live.whole.add(isa::kExecPair.range());
+    if (step.instruction->loads_to_lds() || step.semantics->memory.adds_lane) live.whole.add({isa::kM0, 1});
   }
 
   bool reaches_lds(const Step& step) const {
