@@ -3,90 +3,34 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/exec/executable.h"
-#include "sim/gpu/sample/reach.h"
 #include "sim/gpu/whole_run.h"
-#include "support/error.h"
-#include "traces/activity.h"
 
 namespace wavesim::sim {
 
 namespace {
 
-/// A job of up to this many wave instructions runs whole in either mode, and none above the second does.
-constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
 /// A run stands for another clock if the cycles in which its matrix cores idle could change by less than this
 /// share of all.
 constexpr double kClockTolerance = 0.015;
 /// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
 constexpr double kCycleTolerance = 0.005;
 constexpr int kMostRuns = 5;
-/// The share of cycles in which the busiest unit is first taken to work.
-constexpr double kGuessedUtilization = 0.8;
-
-/// What a launch would do if it kept its busiest unit nearly full.
-LaunchTiming guessed_timing(const PreparedLaunch& launch, const Survey& survey, const models::Device& device) {
-  LaunchTiming guess{.occupied = survey.sample.occupied, .activity = activity_of(launch, survey.census.visits)};
-  const isa::Program& program = *launch.launch.program;
-  for (std::size_t at = 0; at < survey.reach.size(); ++at) {
-    if (program.instructions[at].unit() != isa::Unit::vmem) continue;
-    const double executions = survey.census.visits[launch.executable->flow.block_of[at]];
-    const auto& [fabric, hbm, hot_spot] = survey.reach[at];
-    const double bytes = program.instructions[at].opcode->lane_bytes * isa::kLanes;
-    guess.traffic.add({{{{}, {bytes / 2, 0}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
-                      executions);
-  }
-  const double simds = device.resources().compute_units * isa::kSimds * guess.occupied;
-  guess.cycles = std::max({guess.activity.mfma_cycles() / simds,
-                           guess.activity.instructions * traces::kSlot / simds / launch.occupancy.waves_per_simd,
-                           std::ranges::max(busy_cycles(guess.traffic, device, device.chip().peak_mhz))}) /
-                 kGuessedUtilization;
-  return guess;
-}
 
 }  // namespace
 
 JobRun::JobRun(const isa::Job& job, const models::Device& device, const models::Conditions& conditions,
                const GpuOptions& options)
-    : conditions_(conditions), options_(options), launches_(prepare_job(job, device, conditions)) {
-  survey(device);
-}
-
-/// For --exact the census only tells whether the job is too long to run.
-void JobRun::survey(const models::Device& device) {
-  std::vector<FedLaunch> fed;
-  double instructions = 0;
-  bool depends_on_order = false;
-  surveys_.resize(launches_.size());
-  for (std::size_t index = 0; index < launches_.size(); ++index) {
-    if (!launches_[index]) continue;
-    const Survey& survey = surveys_[index].emplace(*launches_[index], device.resources());
-    fed.push_back({launch(index), &survey.census, survey.sample.xcd});
-    instructions += survey.census.instructions;
-    depends_on_order |= survey.census.chained || launches_[index]->reads_own_stores;
-  }
-  if (options_.exact || depends_on_order || instructions <= kSmallJob) {
-    if (instructions > kLargestWholeJob) {
-      fail("the job runs about {:.2g} instructions, and {} stops at {:.2g}; {}shrink the problem", instructions,
-           options_.exact ? "--exact" : "one whose workgroups depend on each other runs whole, which",
-           kLargestWholeJob, options_.exact ? "leave it out, or " : "");
-    }
-    surveys_.clear();
-    return;
-  }
-  std::vector<std::vector<Reach>> reach = find_reach(fed, device, conditions_);
-  auto next = reach.begin();
-  for (std::optional<Survey>& survey : surveys_) {
-    if (survey) survey->reach = std::move(*next++);
-  }
-}
+    : conditions_(conditions),
+      options_(options),
+      launches_(prepare_job(job, device, conditions)),
+      surveys_(survey_job(launches_, device, conditions, options.exact)) {}
 
 /// A good guess of the clocks saves runs. A job that runs whole starts from the peak clock.
 std::vector<TimedLaunch> JobRun::guess(const models::Device& device) const {
   std::vector<TimedLaunch> guessed(launches_.size());
   for (std::size_t index = 0; index < surveys_.size(); ++index) {
     if (!surveys_[index]) continue;
-    guessed[index].timing = guessed_timing(*launches_[index], *surveys_[index], device);
+    guessed[index].timing = guess_timing(*launches_[index], *surveys_[index], device);
     guessed[index].line = {device.chip().peak_mhz, guessed[index].timing.cycles};
   }
   return guessed;

@@ -10,7 +10,7 @@
 
 namespace wavesim::sim {
 
-/// Decides how much of a job to run, and runs that until the clocks have settled.
+/// Runs as much of a job as its survey asks for, until the clocks have settled.
 class JobRun {
  public:
   JobRun(const isa::Job& job, const models::Device& device, const models::Conditions& conditions,
@@ -24,7 +24,6 @@ class JobRun {
   const models::Conditions& conditions() const { return conditions_; }
 
  private:
-  void survey(const models::Device& device);
   std::vector<TimedLaunch> guess(const models::Device& device) const;
   double footprint_bytes() const;
 

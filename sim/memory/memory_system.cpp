@@ -113,9 +113,9 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
   if (!take_lines(owed.fabric.waiting_lines, request.lines.size())) return 0;
   const double near = outer_.arrival(request.cycle, carried, false), queued = std::max(request.cycle, carried);
-  const double ready = std::lerp(queued, near, reach.fabric.spells);
+  const double ready = std::lerp(queued, near, reach.fabric.latency_share);
   if (!take_lines(owed.hbm.waiting_lines, request.lines.size())) return ready;
-  return ready + outer_.hbm_delay(queued, reach.hbm.spells);
+  return ready + outer_.hbm_delay(queued, reach.hbm.latency_share);
 }
 
 [[gnu::flatten]] double XcdMemory::read(const L2Request& request) {

@@ -39,8 +39,9 @@ struct Reach {
   struct Beyond {
     double read_bytes = 0, written_bytes = 0;
     /// Its own misses, and lines that are on their way for others. They come in spells, as when a workgroup is the
-    /// first to read a tile. This is their number during a spell, and the share of executions that are in one.
-    double waiting_lines = 0, spells = 1;
+    /// first to read a tile, and this is their number during one.
+    double waiting_lines = 0;
+    double latency_share = 0;  ///< of a miss's latency, that such a wait takes on average over all times
   };
 
   Beyond fabric, hbm;

@@ -47,6 +47,7 @@ GroupWork PathWalker::walk(std::int64_t index, double weight) {
     for (std::size_t block = 0; block < tally.visits.size(); ++block)
       (*visits_)[block] += weight * static_cast<double>(tally.visits[block] * copies);
   }
+  group.lopsided = span * workgroup_.waves() > group.work.span * 3 / 2;
   group.work.span = span;
   return group;
 }

@@ -14,6 +14,7 @@ struct GroupWork {
   std::int64_t raised = -1;   ///< the last, as in Signals
   std::int64_t awaited = -1;  ///< the first
   bool chained = false;
+  bool lopsided = false;  ///< Its longest wave takes far longer than its mean.
 };
 
 /// Follows the paths of a launch's workgroups, and executes only what their branches depend on.

@@ -54,12 +54,14 @@ Census::Census(const PreparedLaunch& launch) : grid_(launch.launch.grid), varyin
   };
   even = countless || (!waits && alike([](const Class& each) { return each.busy; }) &&
                        alike([](const Class& each) { return static_cast<double>(each.work.span); }));
-  double spans = 0, longest = 0;
+  double spans = 0, longest = 0, lopsided = 0;
   for (const Class& each : classes) {
     spans += each.members * static_cast<double>(each.work.span);
+    lopsided += each.lopsided ? each.members * each.busy : 0;
     longest = std::max(longest, static_cast<double>(each.work.span));
   }
   irregular = !even && longest > kOutlier * spans / static_cast<double>(launch.workgroups);
+  varies_by_simd = !even && lopsided > busy / 4;
   count_visits(launch);
 }
 

@@ -30,6 +30,8 @@ class Census {
   bool even = false;
   /// Whether a few workgroups outlast many others, so that chance decides which of them share a compute unit.
   bool irregular = false;
+  /// Whether waves of a workgroup differ so much that chance decides which of them share a SIMD.
+  bool varies_by_simd = false;
 
  private:
   std::int64_t place_of(std::int64_t workgroup) const;

@@ -4,21 +4,40 @@
 #include <vector>
 
 #include "models/conditions.h"
-#include "sim/gpu/sample/census.h"
+#include "sim/gpu/sample/window.h"
 #include "sim/memory/memory_system.h"
 
 namespace wavesim::sim {
 
-/// A launch of a job, and the XCD that stands for all in it.
-struct FedLaunch {
-  const PreparedLaunch* launch = nullptr;
-  const Census* census = nullptr;
-  int xcd = 0;
+struct LaunchReach {
+  std::vector<Reach> by_instruction;
+  Traffic traffic;  ///< of the whole launch, as if no L1 ever hit
 };
 
-/// How far each instruction of each launch reaches. The addresses of the workgroups that run together are fed to
-/// a sample of the sets of an L2, and of the Infinity Cache, until those have turned over.
-std::vector<std::vector<Reach>> find_reach(std::span<const FedLaunch> launches, const models::Device& device,
-                                           const models::Conditions& conditions);
+/// Finds how far each instruction of each launch of a job reaches. The addresses of the workgroups that run
+/// together go through a sample of the sets of an L2, and of the Infinity Cache.
+class ReachFinder {
+ public:
+  /// The launches and the device must outlive this.
+  ReachFinder(std::span<const FedLaunch> launches, const models::Device& device, const models::Conditions& conditions);
+
+  /// By launch, for caches of `scale` times their true sizes.
+  std::vector<LaunchReach> find(double scale = 1) const;
+
+ private:
+  struct FedCache {
+    WatchedCache cache;
+    std::vector<Window> windows;  ///< by launch
+  };
+
+  void measure(const FedCache& fed, double scale, std::vector<LaunchReach>& reach) const;
+  double buffer_bytes() const;
+  bool stays_in_mall() const;
+
+  std::span<const FedLaunch> launches_;
+  const models::Device& device_;
+  bool hot_;
+  std::vector<FedCache> caches_;  ///< the L2, and the Infinity Cache unless it holds everything
+};
 
 }  // namespace wavesim::sim

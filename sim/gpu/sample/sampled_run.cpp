@@ -12,8 +12,8 @@ namespace wavesim::sim {
 
 namespace {
 
-/// Wave instructions to time at first. A sample that does not settle grows by kGrowth, up to kMostBudget.
-const double kBudget = getenv("WSB") ? atof(getenv("WSB")) : 60'000, kGrowth = 4, kMostBudget = 32 * kBudget;
+/// A sample that does not settle grows by this factor.
+constexpr double kGrowth = 4;
 /// The halves of the middle may differ by so much that the launch's cycles would by this share.
 constexpr double kSettledRounds = 0.03;
 
@@ -53,6 +53,14 @@ struct Milestone {
   double pace_since(const Milestone& earlier) const { return (cycle - earlier.cycle) / (busy - earlier.busy); }
 };
 
+/// The Infinity Cache was fed by all XCDs, so what passes it needs no weight.
+void weigh(Traffic& traffic, double xcd_weight) {
+  for (const Level level : {Level::l1, Level::l2, Level::fabric})
+    traffic[level] = {traffic[level].read * xcd_weight, traffic[level].written * xcd_weight};
+  const Traffic::Bytes& most = traffic[Level::fabric];
+  traffic[Level::hbm] = {std::min(traffic[Level::hbm].read, most.read), std::min(traffic[Level::hbm].written, most.written)};
+}
+
 struct SampleResult {
   LaunchTiming timing;
   bool settled = true;
@@ -67,7 +75,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   SkippedTime skipped;
   const Dispatch dispatch = launch.dispatch(data, {.flags = &flags, .skipped = &skipped, .record_lds_accesses = record});
   const RunSetup setup{launch, dispatch, program, device, true, record ? sample.last_unit : -1};
-  MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach);
+  MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach.by_instruction);
   std::deque<XcdRun> xcds;
   XcdRun& run = xcds.emplace_back(setup, memory.xcd(0),
                                   Assignment{sample.units, std::ssize(sample.members),
@@ -92,6 +100,8 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   LaunchTiming& timing = result.timing;
   timing.cycles += skipped.cycles;
   timing.occupied = sample.occupied;
+  weigh(timing.traffic, survey.xcd_weight);
+  for (Traffic& traffic : timing.by_buffer) weigh(traffic, survey.xcd_weight);
   if (skipped.mfma_cycles > 0) {
     timing.run.skipped_mfma_utilization =
         skipped.mfma_cycles / skipped.cycles / static_cast<double>(isa::kSimds * sample.units.size());
@@ -112,9 +122,6 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
 }
 
 }  // namespace
-
-Survey::Survey(const PreparedLaunch& launch, const models::Resources& resources)
-    : census(launch), budget(census.irregular ? kMostBudget : kBudget), sample(choose_sample(launch, census, resources, budget)) {}
 
 LaunchTiming run_sample(const PreparedLaunch& launch, const Survey& survey, const TimedProgram& program,
                         const models::Device& device, double clock_mhz, const GpuOptions& options) {

@@ -1,0 +1,52 @@
+#pragma once
+
+// Decides how much of a launch a cache must see: its start, until the cache has turned over or nothing new comes.
+
+#include <span>
+#include <vector>
+
+#include "sim/gpu/sample/census.h"
+#include "sim/gpu/sample/line_feed.h"
+#include "sim/memory/traffic.h"
+
+namespace wavesim::sim {
+
+/// A launch of a job, and the XCD that stands for all in it.
+struct FedLaunch {
+  const PreparedLaunch* launch = nullptr;
+  const Census* census = nullptr;
+  int xcd = 0;
+};
+
+/// An L2 or the Infinity Cache, of which every `period`th line is watched.
+struct WatchedCache {
+  /// `level` is Level::l2 or Level::fabric.
+  WatchedCache(Level level, const models::Device& device, std::span<const FedLaunch> launches);
+
+  /// The workgroups whose accesses come to it.
+  LineFeed::Workgroups workgroups_of(const FedLaunch& fed) const;
+
+  Level level;
+  models::Resources resources;
+  int line_bytes;
+  double lines;
+  std::uint32_t period = 1;
+};
+
+/// The start of a launch, as far as it was fed.
+struct Window {
+  std::vector<LineEvent> events;
+  std::vector<FedAccesses> accesses;
+  double share = 1;            ///< of the launch's accesses
+  bool repeats = false;        ///< Its later half runs the instructions of the earlier again.
+  double brought_in = 0;       ///< lines
+  double footprint_lines = 0;  ///< that the whole launch would bring in, at the rate at which the window ends
+};
+
+Window feed_window(const FedLaunch& fed, const WatchedCache& cache);
+
+/// The lines that the chip's workgroups touch on average, over those that the fed XCD's do. It is 1 unless they
+/// clearly differ, as when every edge tile falls to the same XCDs.
+double xcd_weight(const FedLaunch& fed, const models::Device& device);
+
+}  // namespace wavesim::sim
