@@ -63,6 +63,7 @@ void JobMemory::forget(BufferSet buffers) {
     if (buffers[buffer] && stored_[buffer]) stores_[buffer].clear();
   }
   stored_ &= ~buffers;
+  tainted_ &= ~buffers;
 }
 
 bool JobMemory::may_know(std::uint64_t address) {
@@ -104,6 +105,7 @@ void JobMemory::write(std::uint64_t address, int bytes, const Datum& datum) {
   const int buffer = buffer_at(buffers_, address);
   if (buffer < 0 || !kept[buffer]) return;
   stored_.set(buffer);
+  if (std::countr_one(datum.known) * 4 < bytes) tainted_.set(buffer);
   stores_[buffer].write(address, bytes, datum);
 }
 

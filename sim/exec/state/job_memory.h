@@ -40,6 +40,8 @@ class JobMemory final : public Memory {
 
   const std::vector<isa::Buffer>& buffers() const { return buffers_; }
   BufferSet with(Filling filling) const;
+  /// Those that are unknown, or to which something unknown was stored.
+  BufferSet unknown() const { return with(Filling::unknown) | tainted_; }
   bool knows_nothing() const { return with(Filling::unknown).count() == buffers_.size() && stored_.none(); }
 
   /// Gives the buffers another filling, beneath what was stored.
@@ -58,7 +60,7 @@ class JobMemory final : public Memory {
   std::vector<Filling> fillings_;
   std::vector<std::vector<std::uint8_t>> seeded_;  ///< by buffer: random elements to draw from
   std::vector<SparseMemory> stores_;               ///< by buffer
-  BufferSet stored_;
+  BufferSet stored_, tainted_;
 };
 
 }  // namespace wavesim::sim

@@ -52,6 +52,25 @@ struct Probe {
   bool loses_more_than(const Probe& other) const { return lost_beyond(other) >= 0; }
 };
 
+bool leads_to_loop(const isa::ControlFlow& flow, int first_block) {
+  std::vector<char> seen(flow.blocks.size());
+  for (std::vector<int> open = {first_block}; !open.empty();) {
+    const int block = open.back();
+    open.pop_back();
+    if (flow.loop_of[block] >= 0) return true;
+    if (!std::exchange(seen[block], true)) std::ranges::copy(flow.blocks[block].successors, std::back_inserter(open));
+  }
+  return false;
+}
+
+/// Whether just one way of a branch leads to any loop.
+bool guards_loops(const isa::ControlFlow& flow, int branch) {
+  const isa::Block& block = flow.blocks[flow.block_of[branch]];
+  return flow.loop_around(branch) < 0 &&
+         std::ranges::count_if(block.successors, [&](int next) { return leads_to_loop(flow, next); }) == 1 &&
+         block.successors.size() > 1;
+}
+
 /// Only the first iterations of a loop are looked at, and the rest are followed just to its end.
 Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& executable, JobMemory memory) {
   Probe found;
@@ -77,6 +96,11 @@ Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& 
       const int buffer = buffer_touched(memory.buffers(), footprint);
       if (buffer >= 0 && step.instruction->has(isa::Trait::store)) (step.flag ? found.signalled : found.written).set(buffer);
     });
+    // A loaded integer that decides whether a loop runs at all decides its trip count.
+    const int last = site.run_end - 1;
+    if (executable->sites[last].control == Control::scc && !wave.condition(executable->sites[last]).known &&
+        guards_loops(executable->flow, last))
+      group.assumptions.note(Assumption::trip_count, last);
     return wave.executed() < kProbedInstructions;
   };
   const std::int64_t count = isa::volume(launch.grid);
@@ -92,6 +116,7 @@ Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& 
 }
 
 JobMemory filled(JobMemory memory, BufferSet buffers, Filling filling) {
+  memory.forget(buffers);
   memory.fill(buffers, filling);
   return memory;
 }
@@ -103,7 +128,7 @@ Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool 
   const Executable& narrow = *steering.executable;
   if (!narrow.influence.reads_buffers && !narrow.reads_wide_lds && !wants_written) return steering;
   const auto probe_with = [&](const JobMemory& contents) { return probe(launch, steering.executable, contents); };
-  const BufferSet unknown = memory.with(Filling::unknown);
+  const BufferSet unknown = memory.unknown();
   Probe plain = probe_with(memory);
 
   // What the launch itself stores is lost on a narrow slice, and does not matter if nothing else is lost.
@@ -121,7 +146,7 @@ Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool 
   steering.read = plain.read;
   steering.written = plain.written;
   steering.signalled = plain.signalled;
-  if (plain.branched()) steering.guarding = plain.read & unknown;
+  if (plain.branched()) steering.guarding = plain.read & memory.with(Filling::unknown);
   if (!plain.loses_more_than({}) || (plain.read & unknown).none()) return steering;
 
   const Probe complete = probe_with(filled(memory, unknown, Filling::ones));

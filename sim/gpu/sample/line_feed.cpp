@@ -86,7 +86,7 @@ std::vector<LineEvent> LineFeed::next_round() {
     const std::int64_t begin = free_at_.top();
     free_at_.pop();
     free_at_.push(begin + outline.span + 1);
-    for (const Outline::Entry& entry : outline.entries) add(entry, begin, static_cast<std::uint32_t>(workgroup));
+    for (const Outline::Entry& entry : outline.entries) add(entry, begin, static_cast<std::uint32_t>(started_));
     effort_ += outline.effort;
     cut_ |= outline.cut;
   }

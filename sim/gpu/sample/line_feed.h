@@ -14,7 +14,7 @@ struct LineEvent {
   std::uint64_t line = 0;  ///< its number among the sampled lines
   ByteMask bytes;
   std::uint32_t instruction = 0;
-  std::uint32_t workgroup = 0;
+  std::uint32_t workgroup = 0;  ///< its turn in the feed
 };
 
 /// What the workgroups of a feed have done so far, by instruction.

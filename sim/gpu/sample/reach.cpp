@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t kHotSpotLines = 64;
 /// A line that is already on its way comes after this share of a miss's latency.
-const double kRestOfFlight = getenv("WSF") ? atof(getenv("WSF")) : 0.75;
+constexpr double kRestOfFlight = 0.96;
 
 /// What some events asked of the next level.
 struct Count {
@@ -41,9 +41,13 @@ bool bypasses(const WatchedCache& cache, CachePolicy policy) {
   return cache.level == Level::l2 ? policy.skips_l2 : policy.skips_mall();
 }
 
-std::vector<InstructionCount> play(const isa::Program& program, const Window& window, const WatchedCache& cache,
-                                   SampledSets& sets) {
-  std::vector<InstructionCount> counts(program.instructions.size());
+struct Counts {
+  std::vector<InstructionCount> by_instruction;
+  std::vector<Count> by_workgroup;  ///< of loads
+};
+
+Counts play(const isa::Program& program, const Window& window, const WatchedCache& cache, SampledSets& sets) {
+  Counts counts{std::vector<InstructionCount>(program.instructions.size())};
   std::vector<std::uint64_t> waited(1 << 13);  // by a hash: workgroups and instructions whose last event waited
   for (std::size_t at = 0; at < window.events.size(); ++at) {
     const LineEvent& event = window.events[at];
@@ -51,7 +55,9 @@ std::vector<InstructionCount> play(const isa::Program& program, const Window& wi
     if (bypasses(cache, policy)) continue;
     const auto [misses, waits, written_bytes] = sets.access(event, program.instructions[event.instruction], policy.streams);
     const Count one{1, misses ? 1.0 : 0.0, waits ? 1.0 : 0.0, static_cast<double>(written_bytes)};
-    InstructionCount& count = counts[event.instruction];
+    if (event.workgroup >= counts.by_workgroup.size()) counts.by_workgroup.resize(event.workgroup + 1);
+    if (program.instructions[event.instruction].has(isa::Trait::load)) counts.by_workgroup[event.workgroup].add(one);
+    InstructionCount& count = counts.by_instruction[event.instruction];
     count.all.add(one);
     if (window.repeats && 2 * at >= window.events.size()) count.late.add(one);
     const std::uint64_t key = (std::uint64_t{event.workgroup} << 32 | event.instruction) + 1;
@@ -75,21 +81,40 @@ Count passing_line(const isa::Instruction& instruction, double bytes) {
   return {1, reads, reads, instruction.has(isa::Trait::store) ? bytes : 0};
 }
 
+/// How many times as often as the mean the unluckiest workgroup waits, as far as chance does not explain it.
+double worst_luck(std::span<const Count> by_workgroup) {
+  constexpr double kDeviations = 3;
+  Count all;
+  for (const Count& count : by_workgroup) all.add(count);
+  if (all.waits == 0) return 1;
+  const double usual = all.waits / all.events;
+  double worst = usual;
+  for (const Count& count : by_workgroup) {
+    if (count.events > 0)
+      worst = std::max(worst, (count.waits - 1 - kDeviations * std::sqrt(count.events * usual * (1 - usual))) / count.events);
+  }
+  return worst / usual;
+}
+
 /// What one execution asks, if its lines add up to `sum`.
-Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, int line_bytes) {
+Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, double luck, int line_bytes) {
   Reach::Beyond beyond{sum.misses * line_bytes, sum.written_bytes};
   if (sum.waits == 0) return beyond;
   // Two events at the usual rate keep a few chance ones from looking like a spell.
   const double usual = sum.waits / sum.events;
   const double in_spell = std::max((after_waits.waits + 2 * usual) / (after_waits.events + 2), usual);
   beyond.waiting_lines = in_spell * sum.events;
-  beyond.latency_share = usual / in_spell * std::lerp(kRestOfFlight, 1, sum.misses / sum.waits);
+  beyond.latency_share = std::min(luck * usual / in_spell, 1.0) * std::lerp(kRestOfFlight, 1, sum.misses / sum.waits);
   return beyond;
 }
 
 /// Sets one cache's part of `reach`.
 void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& cache,
-               std::span<const InstructionCount> counts, LaunchReach& reach) {
+               const Counts& played, LaunchReach& reach) {
+  // A launch of one round lasts as long as its unluckiest workgroup.
+  const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
+  const double luck = workgroups.count <= workgroups.places ? worst_luck(played.by_workgroup) : 1;
+  const std::vector<InstructionCount>& counts = played.by_instruction;
   const isa::Program& program = *fed.launch->launch.program;
   const auto kind = [&](std::size_t at) { return program.instructions[at].has(isa::Trait::store) ? 1 : 0; };
   std::array<Count, 2> pooled;  // of loads, and of stores
@@ -116,7 +141,7 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
     }
 
     Reach& own = reach.by_instruction[at];
-    (cache.level == Level::l2 ? own.fabric : own.hbm) = beyond_of(sum, counts[at].after_waits, cache.line_bytes);
+    (cache.level == Level::l2 ? own.fabric : own.hbm) = beyond_of(sum, counts[at].after_waits, luck, cache.line_bytes);
     if (cache.level != Level::l2) continue;
     own.hot_spot = lines > 0 && accesses.highest - accesses.lowest < kHotSpotLines;
     Traffic::Bytes& asked = reach.traffic[Level::l2];
@@ -171,7 +196,7 @@ void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchR
       const Window& window = windows[index];
       const bool lasts = fits || window.share == 1;
       if (lasts || !warms) {
-        const auto counts = play(*launches_[index].launch->launch.program, window, cache, sets);
+        const Counts counts = play(*launches_[index].launch->launch.program, window, cache, sets);
         if (!warms) set_reach(launches_[index], window, cache, counts, reach[index]);
       }
       if (!lasts) sets = SampledSets(cache, scale);
