@@ -98,7 +98,8 @@ void Comparison::global_except(std::initializer_list<Role> roles) {
       compare(before.global.memory, old_written, after.global.memory, new_written);
   if (!mismatch) return;
   if (before_.job.buffers.empty()) {
-    report(stored_by(before.global, after.global, *mismatch), *mismatch);
+    report(stored_by(before.global, after.global, *mismatch),
+           as_stored(before.global, after.global, *mismatch));
   } else if (mismatch->in_old && mismatch->in_new) {
     result_.difference = differing_element(mismatch->address);
   } else {
@@ -189,6 +190,19 @@ std::optional<Comparison::Mismatch> Comparison::compare(const SparseMemory& befo
 void Comparison::report(const std::string& place, const Mismatch& mismatch) {
   result_.difference = mismatch.in_old == mismatch.in_new ? differing_bits(place, mismatch.was, mismatch.is)
                                                           : written_by_one(place, mismatch.in_old);
+}
+
+/// Gives the values as the store wrote them, where its address straddles two dwords.
+Comparison::Mismatch Comparison::as_stored(const Written& before, const Written& after, Mismatch mismatch) {
+  const auto store = after.last_stores.find(mismatch.address);
+  if (store == after.last_stores.end()) return mismatch;
+  const std::uint32_t was = dword_at(before.memory, store->second.address);
+  const std::uint32_t is = dword_at(after.memory, store->second.address);
+  if (was != is) {
+    mismatch.was = was;
+    mismatch.is = is;
+  }
+  return mismatch;
 }
 
 std::string Comparison::stored_by(const Written& before, const Written& after,

@@ -45,6 +45,7 @@ class Comparison {
                                   const SparseMemory& after, const Addresses& new_written);
   void compare(WaveRegister key);
   void report(const std::string& place, const Mismatch& mismatch);
+  static Mismatch as_stored(const Written& before, const Written& after, Mismatch mismatch);
   std::string stored_by(const Written& before, const Written& after, const Mismatch& mismatch) const;
   std::string differing_element(std::uint64_t address) const;
 

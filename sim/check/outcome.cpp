@@ -27,7 +27,7 @@ class StoreLog final : public Observer {
           const auto last = written.last_stores.find(dword);
           if (reads && last != written.last_stores.end()) written.read_back.insert(last->second.instruction);
           if (!access.writes) continue;
-          written.last_stores[dword] = {step.index, wave.index, lane};
+          written.last_stores[dword] = {step.index, wave.index, lane, access.address[lane] + byte};
           if (access.space != Space::global || access.known || access.reads)
             outcome_.stores.insert(step.index);
         }

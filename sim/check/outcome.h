@@ -23,6 +23,7 @@ using RegisterValues = std::map<WaveRegister, Lanes>;
 
 struct Store {
   int instruction = 0, wave = 0, lane = 0;
+  std::uint64_t address = 0;  ///< A seeded one need not be a multiple of four.
 };
 
 /// What is stored in one address space.
