@@ -204,7 +204,8 @@ class LaunchCheck {
     JobState spare(job_);
     spare.fates = state_.fates;
     spare.flags.forget(~BufferSet());
-    GroupRun first(context, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()), &spare.data);
+    GroupRun first(context, 0, spare.flags, {}, std::make_unique<Checker>(spare, launch_.waves()),
+                   &spare.data);
     first.run(1);
     const std::int64_t by_memory = options_.host_bytes / std::max<std::int64_t>(spare.bounds.host_bytes(), 1);
     return std::max<std::int64_t>(std::min(options_.budget / first.executed(), by_memory), 2);
@@ -325,7 +326,12 @@ Verdict check_execution(const isa::Job& job, const ExecutionCheckOptions& option
   JobState state(job);
   for (int launch = 0; launch < std::ssize(job.launches); ++launch) {
     state.log.begin_launch(launch);
-    LaunchCheck(job, job.launches[launch], options, state).run();
+    try {
+      LaunchCheck(job, job.launches[launch], options, state).run();
+    } catch (EndlessLoop& loop) {
+      loop.launch = launch;
+      throw;
+    }
     state.bounds.end_launch();
   }
   if (state.saw_every_store) state.bounds.find_unwritten(options.result_bytes);

@@ -13,6 +13,7 @@ struct EndlessLoop : InputError {
   std::string cause;
   int header = 0;
   bool proven = false;  ///< else the wave only passed the limit on its instructions
+  int launch = 0;       ///< index in the job, which check_execution sets
 };
 
 }  // namespace wavesim::sim

@@ -16,6 +16,7 @@ constexpr std::string_view kListedKernels = R"(
 #define ITEM __builtin_amdgcn_workitem_id_x()
 extern "C" __attribute__((global)) void fill(float* x) { x[ITEM] = 1; }
 extern "C" __attribute__((global)) void copy(const float* x, float* y) { y[ITEM] = x[ITEM]; }
+extern "C" __attribute__((global)) void spin(const float* x, float* y) { while (true) asm volatile("s_sleep 1"); }
 )";
 
 class LaunchList : public testing::Test {
@@ -126,6 +127,15 @@ TEST_F(LaunchList, IsSimulatedCheckedAndViewed) {
   const Check overrun = check(load({"launch.2.workgroup=256"}));
   ASSERT_FALSE(overrun.verdict.findings.empty());
   EXPECT_EQ(overrun.verdict.findings.front().launch, 2);
+}
+
+TEST_F(LaunchList, AnEndlessLoopIsAFindingOfItsLaunch) {
+  const sim::Verdict verdict = check(load({"launch.1.kernel=spin"})).verdict;
+  ASSERT_EQ(verdict.findings.size(), 1);
+  EXPECT_EQ(verdict.findings[0].kind, sim::Finding::Kind::deadlock);
+  EXPECT_EQ(verdict.findings[0].launch, 1);
+  EXPECT_THAT(verdict.findings[0].message, testing::HasSubstr("endless"));
+  EXPECT_THAT(verdict.unchecked, testing::Contains(testing::HasSubstr("launch 1 does not end")));
 }
 
 TEST_F(LaunchList, ServesAsTheKernelOfATable) {

@@ -65,9 +65,13 @@ sim::Verdict check_all_launches(const Input& input) {
     if (const UnlaunchedCode* code = input.unlaunched()) doubt_guessed_workgroup(input, *code, of_running);
     verdict.add(of_running);
   } catch (const sim::EndlessLoop& loop) {
-    if (job.launches.size() > 1) throw;
-    verdict.findings.push_back(
-        {.kind = sim::Finding::Kind::deadlock, .instructions = {loop.header}, .message = loop.cause});
+    verdict.findings.push_back({.kind = sim::Finding::Kind::deadlock,
+                                .launch = loop.launch,
+                                .instructions = {loop.header},
+                                .message = loop.cause});
+    if (job.launches.size() > 1)
+      verdict.unchecked.push_back(
+          fmt::format("LDS and memory accesses, since launch {} does not end.", loop.launch));
   } catch (const InputError& error) {
     if (verdict.findings.empty()) throw;
     // A fault that was already found may be why the kernel cannot run.
