@@ -20,10 +20,11 @@ std::int64_t places_for(const isa::Launch& launch, const models::Device& device)
   return std::max(models::occupancy(device, demand).workgroups * device.resources().compute_units, 1);
 }
 
-bool stalls_on_flags(const isa::Launch& launch, std::span<const isa::Buffer> buffers, const models::Device& device) {
+std::optional<std::uint64_t> stalling_flag(const isa::Launch& launch, std::span<const isa::Buffer> buffers,
+                                           const models::Device& device) {
   const auto executable = std::make_shared<const Executable>(launch.program, Purpose::ordering);
   const auto polls = [](const auto& loop) { return loop.has_flag; };
-  if (std::ranges::none_of(executable->loops, polls)) return false;
+  if (std::ranges::none_of(executable->loops, polls)) return std::nullopt;
 
   const LaunchContext context(launch, executable, {});
   JobMemory data({buffers.begin(), buffers.end()}, device.target());
@@ -37,9 +38,10 @@ bool stalls_on_flags(const isa::Launch& launch, std::span<const isa::Buffer> buf
   try {
     const std::optional<Spin> spin = run_workgroups(
         next, [&](const GroupRun& run) { budget -= run.executed(); }, places_for(launch, device));
-    return spin && (started == count || spin->chip_full);
+    if (!spin || (started < count && !spin->chip_full)) return std::nullopt;
+    return spin->poll.address;
   } catch (const EndlessLoop&) {
-    return false;  // A simulation allows a wave more instructions, and reports this itself.
+    return std::nullopt;  // A simulation allows a wave more instructions, and reports this itself.
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "isa/analysis/control_flow.h"
 #include "models/chip.h"
@@ -10,6 +11,7 @@
 #include "sim/cu/replay.h"
 #include "sim/cu/standalone.h"
 #include "sim/exec/place.h"
+#include "sim/exec/state/job_memory.h"
 #include "support/error.h"
 #include "traces/activity.h"
 #include "workflows/commands/accuracy.h"
@@ -45,16 +47,37 @@ void finish_one_unit(Simulation& simulation, const SimulateOptions& options) {
   assume(simulation, simulation.run.assumptions);
 }
 
+std::optional<sim::Finding> find_deadlock(const isa::Job& job, const models::Device& device) {
+  const std::vector<sim::Finding> findings = sim::check_execution(job, {.device = &device}).findings;
+  const auto found = std::ranges::find(findings, sim::Finding::Kind::deadlock, &sim::Finding::kind);
+  return found != findings.end() ? std::optional(*found) : std::nullopt;
+}
+
 /// Sampled workgroups would pass a flag that never rises, and give a time for a kernel that hangs.
 void refuse_deadlock(const Input& input) {
-  const auto stalls = [&](const isa::Launch& launch) { return sim::stalls_on_flags(launch, input.job.buffers, input.device); };
-  if (std::ranges::none_of(input.job.launches, stalls)) return;
-  // The flag may be an input, or be computed. Only the full check can tell that it never rises.
-  for (const sim::Finding& finding : sim::check_execution(input.job, {.device = &input.device}).findings) {
-    if (finding.kind != sim::Finding::Kind::deadlock) continue;
-    fail("{}: the kernel deadlocks: {}",
-         sim::place_of(*input.job.launches[finding.launch].program, finding.instructions.front()),
-         finding.message);
+  std::set<int> awaited;  // buffers
+  for (const isa::Launch& launch : input.job.launches) {
+    if (const auto flag = sim::stalling_flag(launch, input.job.buffers, input.device))
+      awaited.insert(sim::buffer_at(input.job.buffers, *flag));
+  }
+  if (awaited.empty()) return;
+  const auto place = [&](const sim::Finding& finding) {
+    return sim::place_of(*input.job.launches[finding.launch].program, finding.instructions.front());
+  };
+  // The flag may be computed. Only the full check can tell that it never rises.
+  if (const auto deadlock = find_deadlock(input.job, input.device))
+    fail("{}: the kernel deadlocks: {}", place(*deadlock), deadlock->message);
+  for (const int buffer : awaited) {
+    if (buffer < 0 || input.job.buffers[buffer].holds_data()) continue;
+    isa::Job job = input.job;
+    job.buffers[buffer].role = isa::Buffer::Role::zeroed;
+    if (const auto deadlock = find_deadlock(job, input.device)) {
+      fail(
+          "{}: the kernel waits for a flag in buffer '{}', which holds no data, and deadlocks if that starts "
+          "as "
+          "zeros; give it a `type` and `data`",
+          place(*deadlock), job.buffers[buffer].name);
+    }
   }
 }
 

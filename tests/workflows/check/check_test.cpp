@@ -179,10 +179,11 @@ TEST(Deadlock, AFlagThatNobodyRaisesGetsNoTime) {
   EXPECT_INPUT_ERROR(simulate(input, {.exact = true}), "the kernel deadlocks");
 }
 
-TEST(Deadlock, AFlagThatIsAnInputIsTakenToRise) {
+TEST(Deadlock, AFlagWithoutDataIsNamedIfOnlyDataCouldRaiseIt) {
   const Input input = grid_barrier(4, 5, "input");
-  EXPECT_THAT(simulate(input).assumptions, testing::Contains(HasSubstr("is taken to rise")));
-  EXPECT_INPUT_ERROR(simulate(input, {.exact = true}), "deadlocks");
+  for (const bool exact : {false, true})
+    EXPECT_INPUT_ERROR(simulate(input, {.exact = exact}), "a flag in buffer 'count', which holds no data");
+  EXPECT_GT(simulate(grid_barrier(4, 4, "input")).cycles, 0);
 }
 
 std::string prelude() {
