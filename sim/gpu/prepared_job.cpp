@@ -1,5 +1,8 @@
 #include "sim/gpu/prepared_job.h"
 
+#include <bitset>
+#include <unordered_map>
+
 #include "sim/exec/group_run.h"
 #include "sim/exec/walks/steering.h"
 #include "support/error.h"
@@ -22,6 +25,39 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
   }
   return occupancy;
 }
+
+/// Passes accesses on, and notes where the values that were stored last are unknown.
+class UnknownStores final : public Memory {
+ public:
+  explicit UnknownStores(JobMemory& memory) : memory_(memory) {}
+
+  void read(std::uint64_t address, int bytes, Datum& datum) override { memory_.read(address, bytes, datum); }
+  bool may_know(std::uint64_t address) override { return memory_.may_know(address); }
+
+  void write(std::uint64_t address, int bytes, const Datum& datum) override {
+    memory_.write(address, bytes, datum);
+    for (int byte = 0; byte < bytes; ++byte) {
+      const bool known = has_lane(datum.known, byte / 4);
+      if (!known || !pages_.empty())
+        pages_[(address + byte) / kPageBytes][(address + byte) % kPageBytes] = !known;
+    }
+  }
+
+  BufferSet buffers() const {
+    BufferSet found;
+    for (const auto& [page, unknown] : pages_) {
+      const int buffer = buffer_at(memory_.buffers(), page * kPageBytes);
+      if (buffer >= 0 && unknown.any()) found.set(buffer);
+    }
+    return found;
+  }
+
+ private:
+  static constexpr int kPageBytes = 4096;
+
+  JobMemory& memory_;
+  std::unordered_map<std::uint64_t, std::bitset<kPageBytes>> pages_;
+};
 
 /// Follows the contents of a job's buffers from launch to launch. What a launch writes is unknown afterwards,
 /// unless a later one needs it: then the launches that led to it are computed in full.
@@ -52,29 +88,34 @@ class ContentsHistory {
   }
 
  private:
-  /// Runs the earlier launches from the start, as far as the last that writes one of the buffers.
+  /// Runs the earlier launches from the start, as far as the last that writes one of the buffers. A buffer
+  /// that is left with any unknown value holds no data.
   void compute(BufferSet wanted) {
     std::size_t count = earlier_.size();
     while ((earlier_[count - 1].second & wanted).none()) --count;
     memory_ = JobMemory(job_.buffers, job_.launches.front().program->target);
     computed_ = wanted;
+    UnknownStores stores(memory_);
     for (std::size_t at = 0; at < earlier_.size(); ++at) {
       const auto& [index, written] = earlier_[at];
       if (at < count) {
-        run_in_full(job_.launches[index]);
+        run_in_full(job_.launches[index], stores);
         computed_ |= written;
       } else {
         memory_.forget(written);
         computed_ &= ~written;
       }
     }
+    memory_.forget(stores.buffers());
   }
 
-  void run_in_full(const isa::Launch& launch) {
-    const LaunchContext context(launch, std::make_shared<const Executable>(launch.program, Purpose::seeded), {});
+  static void run_in_full(const isa::Launch& launch, Memory& memory) {
+    const LaunchContext context(launch, std::make_shared<const Executable>(launch.program, Purpose::seeded),
+                                {});
     std::int64_t started = 0;
     run_workgroups([&] {
-      return started < isa::volume(launch.grid) ? std::make_unique<GroupRun>(context, started++, memory_) : nullptr;
+      return started < isa::volume(launch.grid) ? std::make_unique<GroupRun>(context, started++, memory)
+                                                : nullptr;
     });
   }
 
@@ -84,8 +125,9 @@ class ContentsHistory {
     const std::string cause =
         (steering.missing & written_).any()
             ? "which an earlier launch computes from buffers without data; give those their `type` and `data`"
-            : fmt::format(R"(which {} no data; give {} a `type` and `data`, as in {{"bytes": N, "type": "i32", "data": 0}})",
-                          several ? "hold" : "holds", several ? "each" : "it");
+            : fmt::format(
+                  R"(which {} no data; give {} a `type` and `data`, as in {{"bytes": N, "type": "i32", "data": 0}})",
+                  several ? "hold" : "holds", several ? "each" : "it");
     throw InputError(error_at(*launch.program, steering.instruction,
                               fmt::format("an address or a trip count depends on {} {}, {}",
                                           several ? "buffers" : "buffer", names, cause)));
@@ -116,7 +158,8 @@ double scratch_bytes(const PreparedLaunch& launch) {
   return descriptor ? static_cast<double>(waves) * descriptor->scratch_bytes * isa::kLanes : 0;
 }
 
-std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& job, const models::Device& device,
+std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& job,
+                                                               const models::Device& device,
                                                                const models::Conditions& conditions) {
   std::vector<std::unique_ptr<const PreparedLaunch>> prepared;
   ContentsHistory history(job, device.target());
