@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdio>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -26,6 +28,13 @@ workflows::Progress progress_printer() {
 void print_error(std::string_view message) { fmt::print(stderr, "wavesim: {}\n", message); }
 
 void print_warning(std::string_view warning) { fmt::print(stderr, "wavesim: warning: {}\n", warning); }
+
+void print_warning_once(const std::string& warning) {
+  static std::mutex mutex;
+  static std::set<std::string> printed;
+  const std::scoped_lock lock(mutex);
+  if (printed.insert(warning).second) print_warning(warning);
+}
 
 void print_warnings(std::span<const std::string> warnings) { std::ranges::for_each(warnings, print_warning); }
 

@@ -15,6 +15,8 @@ workflows::Progress progress_printer();
 /// Reports a fault that does not end the command, such as a failed row.
 void print_error(std::string_view message);
 void print_warning(std::string_view warning);
+/// Prints nothing if this function has had the same warning before. Serves any thread.
+void print_warning_once(const std::string& warning);
 void print_warnings(std::span<const std::string> warnings);
 
 /// Throws std::system_error if stdout has not taken all that was printed.

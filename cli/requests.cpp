@@ -9,7 +9,8 @@ workflows::Overrides overrides_of(const Arguments& arguments) {
   std::vector<std::string> flags;
   for (const std::string& macro : arguments.macros) flags.insert(flags.end(), {"-D", macro});
   for (const std::string& folder : arguments.include_folders) flags.insert(flags.end(), {"-I", folder});
-  return {arguments.device, arguments.settings, arguments.clock_mhz, isa::checked_flags(flags, ".")};
+  return {arguments.device, arguments.settings, arguments.clock_mhz, isa::checked_flags(flags, "."),
+          print_warning_once};
 }
 
 workflows::InputRequest input_request(const Arguments& arguments, const std::string& path) {

@@ -109,10 +109,11 @@ Json completed(Json document) {
   return whole;
 }
 
-/// Brings a document of version 1 up to date, and returns what the user should know about that.
-std::vector<std::string> migrate(Json& document) {
+/// Brings a completed document of version 1 up to date, and returns what the user should know about that. One
+/// that took its version from its base may be of either.
+std::vector<std::string> migrate(Json& document, bool states_version) {
   std::vector<std::string> notes;
-  if (JsonReader(document).at("version").integer(1, kVersion) == kVersion) return notes;
+  if (JsonReader(document).at("version").integer(1, kVersion) == kVersion && states_version) return notes;
   document["version"] = kVersion;
   if (Json& memory = document["memory"]; memory.is_object() && !memory.contains("jitter_cycles"))
     memory["jitter_cycles"] = completed(*built_in("mi300x"))["memory"]["jitter_cycles"];
@@ -264,7 +265,7 @@ struct Device::Data {
 Device::Device(const Json& document) {
   auto data = std::make_shared<Data>();
   data->document = completed(document);
-  data->migration_notes = migrate(data->document);
+  data->migration_notes = migrate(data->document, JsonReader(document).find("version").has_value());
   JsonReader reader(data->document);
   reader.at("version").integer(kVersion, kVersion);
   data->name = reader.at("name").string();

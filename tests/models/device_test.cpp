@@ -65,12 +65,35 @@ TEST(Device, RefusesWhatNoHardwareCouldBe) {
   EXPECT_INPUT_ERROR(device.with("resources.xcds", 7, ""), "do not divide");
   EXPECT_INPUT_ERROR(device.with("memory.l2.channels", 12, ""), "power of two");
   EXPECT_INPUT_ERROR(device.with("clock.peak_mzh", 1000, ""), "did you mean 'clock.peak_mhz'");
-  EXPECT_INPUT_ERROR(Device(parse_json(R"({"base": "mi300x", "version": 2})")), "version");
+  EXPECT_INPUT_ERROR(Device(parse_json(R"({"base": "mi300x", "version": 3})")), "version");
   EXPECT_INPUT_ERROR(Device(parse_json(R"({"base": "mi300x", "clock": {"peak_mhz": "fast"}})")), "fast");
   EXPECT_INPUT_ERROR(Device(parse_json("[1]")), "expected an object");
   Json incomplete = device.document();
   incomplete["memory"].erase("queueing");
   EXPECT_INPUT_ERROR(Device{incomplete}, "memory.queueing is missing");
+}
+
+TEST(Device, AFileOfVersion1KeepsItsValuesAndSaysWhatNoLongerApplies) {
+  const Device old = load_device("tests/data/stored/1/device.json");
+  EXPECT_THAT(old.migration_notes(),
+              testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer")));
+  const Json stored = parse_json(read_file("tests/data/stored/1/device.json"));
+  EXPECT_EQ(old.document()["power"], stored["power"]);
+  EXPECT_EQ(old.chip().jitter_cycles, load_device("mi300x").chip().jitter_cycles);
+
+  const Device rewritten(parse_json(device_text(old)));
+  EXPECT_EQ(rewritten.document()["version"], 2);
+  EXPECT_THAT(rewritten.migration_notes(), testing::IsEmpty());
+}
+
+TEST(Device, OnlyAFileThatStatesVersion2IsRefusedARemovedParameter) {
+  Json document = parse_json(R"({"base": "mi210", "dispatch": {"drift_cycles": 0}})");
+  EXPECT_EQ(Device(document).migration_notes().size(), 1);
+  document["version"] = 1;
+  EXPECT_EQ(Device(document).migration_notes().size(), 1);
+  document["version"] = 2;
+  EXPECT_INPUT_ERROR(Device{document}, "drift_cycles");
+  EXPECT_THAT(Device(parse_json(R"({"base": "mi210", "version": 1})")).migration_notes(), testing::IsEmpty());
 }
 
 TEST(Occupancy, NamesTheTightestLimit) {

@@ -131,7 +131,12 @@ models::Device with_setting(const models::Device& device, Setting setting) {
   return at_place("--set", [&] { return device.with(setting.path, *number, "set by the user"); });
 }
 
+/// Every device that a user gives passes through here.
 models::Device with_settings(models::Device device, const Overrides& overrides) {
+  if (overrides.on_migration) {
+    for (const std::string& note : device.migration_notes())
+      overrides.on_migration(fmt::format("device {:.60}: {}", device.name(), note));
+  }
   for (const Setting& setting : settings_of(overrides)) {
     if (!setting.is_for_config()) device = with_setting(device, setting);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -25,6 +26,9 @@ struct Overrides {
   std::vector<std::string> settings;
   std::optional<double> clock_mhz;
   std::vector<std::string> flags;  ///< compiler options for HIP source, which follow those of a `launch`
+  /// Hears what no longer applies in a device of an earlier format version. It may be called from several
+  /// threads at once, and again for each config that has the device.
+  std::function<void(const std::string&)> on_migration;
 };
 
 struct Config {

@@ -40,7 +40,8 @@ Json supplied_keys(const TableRequest& request) {
     fail("--kernel {}: is neither a file nor a Tensile kernel name; give a config, a name or 'default'",
          request.kernel);
   }
-  Config config = load_config(request.kernel, {.device = request.overrides.device});
+  Config config = load_config(
+      request.kernel, {.device = request.overrides.device, .on_migration = request.overrides.on_migration});
   for (LaunchConfig& launch : config.launches)
     launch = with_absolute_paths(launch, config.file.parent_path());
   return to_json(config);
