@@ -42,15 +42,20 @@ void print_time(const Simulation& simulation, const workflows::GpuRun& gpu) {
   print_field("time", fmt::format("{} us{} at {:.0f} MHz ({}); {} cycles and {} us of launch cost",
                                   short_number(gpu.time_us), rate, gpu.clock_mhz, why, whole(gpu.cycles),
                                   short_number(gpu.launch_us + gpu.timer_us)));
-  if (gpu.launches.size() > 1) {
-    std::vector<std::string> parts;
-    for (std::size_t i = 0; i < gpu.launches.size(); ++i) {
-      parts.push_back(fmt::format("{} {} us", simulation.input.job.launches[i].program->name,
-                                  short_number(gpu.launches[i].time_us)));
-    }
-    print_field("launches", join(parts, ", ") + "; the rest of this report is on the longest");
-  }
   print_field("accuracy", gpu.accuracy);
+}
+
+void print_launches(const isa::Job& job, const workflows::GpuRun& gpu) {
+  fmt::print("\nLaunches; the rest of this report is on launch {}, the longest\n", gpu.main_launch());
+  Table table({">launch", "kernel", ">us", ">MHz", "bound by"});
+  for (std::size_t index = 0; index < gpu.launches.size(); ++index) {
+    const sim::LaunchResult& launch = gpu.launches[index];
+    table.add({std::to_string(index), clipped(job.launches[index].program->name, 56),
+               short_number(launch.time_us), fmt::format("{:.0f}", launch.clock_mhz),
+               std::string(name(launch.bound))});
+  }
+  table.print(2);
+  fmt::print("\n");
 }
 
 std::string spills_text(const workflows::Resources& resources) {
@@ -87,6 +92,56 @@ void print_chip(const sim::LaunchResult& launch) {
     levels.push_back(fmt::format("{} {:.1f}{}", level.name, level.gb_per_s / 1000, hits));
   }
   print_field("TB/s", join(levels, ", "));
+}
+
+void print_extent(const sim::LaunchResult& launch) {
+  const sim::Extent& extent = launch.extent;
+  const std::string ran =
+      fmt::format("{} on {}", counted(static_cast<double>(extent.workgroups), "workgroup"),
+                  counted(extent.compute_units, "CU"));
+  print_field("simulated", extent.whole
+                               ? "the whole launch, " + counted(launch.instructions, "instruction")
+                               : fmt::format("a sample of {}, {} for the launch's {}", ran,
+                                             counted(static_cast<double>(extent.instructions), "instruction"),
+                                             whole(launch.instructions)));
+}
+
+/// As in "17.0 MB", and empty for nothing.
+std::string bytes_text(double bytes) {
+  if (bytes < 0.5) return "";
+  if (bytes < 1e3) return whole(bytes) + " B";
+  if (bytes < 1e6) return short_number(bytes / 1e3) + " kB";
+  return bytes < 1e9 ? short_number(bytes / 1e6) + " MB" : short_number(bytes / 1e9) + " GB";
+}
+
+/// Lists the buffers that the waves move most bytes from and to.
+void print_buffers(std::vector<sim::BufferTraffic> buffers) {
+  if (buffers.empty()) return;
+  std::ranges::stable_sort(buffers, std::greater(), [](const sim::BufferTraffic& buffer) {
+    return buffer.levels.front().read_bytes + buffer.levels.front().written_bytes;
+  });
+  const auto caches = [](const sim::BufferTraffic& buffer) {
+    return std::span(buffer.levels).first(buffer.levels.size() - 1);
+  };
+  std::vector<std::string> headings = {"buffer", ">read", ">written"};
+  for (const sim::LevelTraffic& level : caches(buffers.front()))
+    headings.push_back(fmt::format(">{} hits", level.name));
+  headings.insert(headings.end(), {">from HBM", ">to HBM"});
+  Table table(std::move(headings));
+  for (const sim::BufferTraffic& buffer : std::span(buffers).first(std::min(buffers.size(), kRowsShown))) {
+    const sim::LevelTraffic &l1 = buffer.levels.front(), &hbm = buffer.levels.back();
+    std::vector<std::string> cells = {clipped(buffer.name, 24), bytes_text(l1.read_bytes),
+                                      bytes_text(l1.written_bytes)};
+    for (const sim::LevelTraffic& level : caches(buffer))
+      cells.push_back(level.hit_rate ? fmt::format("{:.0f}%", 100 * *level.hit_rate) : "");
+    cells.insert(cells.end(), {bytes_text(hbm.read_bytes), bytes_text(hbm.written_bytes)});
+    table.add(std::move(cells));
+  }
+  fmt::print("\nTraffic by buffer{}\n",
+             buffers.size() > kRowsShown
+                 ? fmt::format(": the busiest {} of {}; --json lists them all", kRowsShown, buffers.size())
+                 : "");
+  table.print(2);
 }
 
 /// Counts the vector instructions that run under MFMAs, as in "exp 40 of 66, rescale 90 of 128". The purpose
@@ -222,6 +277,7 @@ void print_report(const Simulation& simulation, const std::optional<workflows::A
   if (const auto* kernel = input.generated()) print_field("kernel", kernel_summary(kernel->built));
   if (const workflows::GpuRun* gpu = simulation.gpu()) {
     print_time(simulation, *gpu);
+    if (gpu->launches.size() > 1) print_launches(input.job, *gpu);
   } else {
     print_field(
         "cycles",
@@ -238,7 +294,11 @@ void print_report(const Simulation& simulation, const std::optional<workflows::A
                             counted(occupancy->workgroups, "workgroup"), occupancy->waves_per_simd,
                             occupancy->waves_per_simd == 1 ? "" : "s", name(occupancy->limit)));
   }
-  if (const sim::LaunchResult* launch = simulation.main_launch()) print_chip(*launch);
+  if (const sim::LaunchResult* launch = simulation.main_launch()) {
+    print_chip(*launch);
+    print_extent(*launch);
+    print_buffers(launch->buffers);
+  }
   print_stalls(simulation);
   fmt::print("\n");
   if (advice) print_field("try", fmt::format("{} ({})", advice->change, advice->reason));

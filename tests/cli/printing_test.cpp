@@ -64,6 +64,42 @@ TEST_F(Printing, AClockIsThePeakOnlyIfEveryLaunchHasIt) {
   EXPECT_THAT(run(line).out, HasSubstr("(power limit)"));
 }
 
+TEST_F(Printing, EachLaunchHasALineAndEachBufferOfTheLongest) {
+  folder.write("k.hip", R"(
+    extern "C" __global__ void fill(float* x) { x[threadIdx.x] = 1; }
+    extern "C" __global__ void copy(const float* x, float* y) {
+      y[blockIdx.x * 250 + threadIdx.x] = x[blockIdx.x * 256 + threadIdx.x];
+    })");
+  folder.write("list.json",
+               R"({"device": "mi300x", "conditions": {"cache": "rotating", "clock_mhz": 1500}, "launch": [
+    {"file": "k.hip", "kernel": "fill", "grid": 1, "workgroup": 64, "buffers": {"z": 256}, "args": ["z"]},
+    {"file": "k.hip", "kernel": "copy", "grid": 1000, "workgroup": 250, "buffers": {"x": 1024000, "y": 1000000},
+     "args": ["x", "y"]}]})");
+  const Json launches = json("wavesim simulate list.json --exact").at("launches");
+  const std::string report = run("wavesim simulate list.json --exact").out;
+  for (int index = 0; index < 2; ++index) {
+    const Json& launch = launches.at(index);
+    EXPECT_THAT(report, ContainsRegex(fmt::format(
+                            "\n +{} +{} +{:.2f} +1500 +{}\n", index, index == 0 ? "fill" : "copy",
+                            launch.at("time_us").get<double>(), launch.at("bound").get<std::string>())));
+  }
+  EXPECT_THAT(report,
+              AllOf(HasSubstr("is on launch 1, the longest"), ContainsRegex("\nsimulated +the whole launch"),
+                    ContainsRegex("\n  x +1.02 MB +0% +0% +0% +1.02 MB\n  y +1.00 MB "),
+                    testing::Not(HasSubstr("\n  z "))));
+}
+
+TEST_F(Printing, TheReportSaysHowMuchOfALaunchRan) {
+  const std::string line = "wavesim simulate small.json --set problem.m=2048 --set problem.n=2048";
+  const Json ran = json(line).at("launches").at(0).at("simulated");
+  ASSERT_EQ(ran.at("whole"), false);
+  EXPECT_THAT(
+      run(line).out,
+      AllOf(ContainsRegex(fmt::format("\nsimulated +a sample of {} workgroups? on {} CU",
+                                      ran.at("workgroups").get<int>(), ran.at("compute_units").get<int>())),
+            testing::Not(HasSubstr("Launches"))));
+}
+
 TEST_F(Printing, ATable) {
   folder.write("t.csv", "device,m,n,k,type,trans\nmi300x,64,64,64,f16,NT\nmi300x,64,oops,64,f16,NN\n");
   EXPECT_THAT(run("wavesim simulate t.csv").out, ContainsRegex("bound by\n +2 +f16 NT 64x64x64 +[0-9.]+ "));
