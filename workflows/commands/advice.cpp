@@ -54,10 +54,12 @@ const traces::Breakdown& losses_of(const traces::Profile& profile) {
   return profile.loop->mfmas > 0 ? profile.loop->mfma_idle : profile.loop->stalls;
 }
 
-/// The share of the compute units' time that the first launch leaves empty, if its workgroups take equally
-/// long.
+/// The share of the compute units' time that the longest launch leaves empty, if its workgroups take equally
+/// long. Nothing has been timed yet, so that is taken to be the launch with the most code.
 double expected_tail(const Input& input) {
-  const std::int64_t workgroups = isa::volume(input.job.launches.front().grid);
+  const auto longest = std::ranges::max_element(
+      input.job.launches, {}, [](const isa::Launch& launch) { return launch.program->instructions.size(); });
+  const std::int64_t workgroups = isa::volume(longest->grid);
   const std::int64_t places = round_up(workgroups, input.device.resources().compute_units);
   return 1 - static_cast<double>(workgroups) / static_cast<double>(places);
 }
