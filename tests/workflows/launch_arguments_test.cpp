@@ -211,13 +211,15 @@ TEST_F(LaunchArguments, AnOverrunOfOneElementIsRefusedWhereverTheDataEnds) {
 
 TEST_F(LaunchArguments, AnOverrunIsFoundAfterABranchOnDataAndInTheMiddleOfALoop) {
   for (const auto& [kernel, fits] :
-       {std::pair("sums_row", 0), {"after_uniform", 0}, {"branches_in_loop", 640}, {"peaks_midway", 9}}) {
+       {std::pair("after_uniform", 0), {"branches_in_loop", 640}, {"peaks_midway", 9}}) {
     SCOPED_TRACE(kernel);
     const int bytes = 4 * std::max(fits, 64);
     run(kernel, "1", bytes, fits);
     EXPECT_INPUT_ERROR(run(kernel, "1", bytes, fits + (fits == 640 ? 64 : 1)),
                        fmt::format("at x + {},", bytes));
   }
+  EXPECT_INPUT_ERROR(run("sums_row", "1", 256, 0), "holds no data");
+  EXPECT_INPUT_ERROR(run("sums_row", "1", 256, 1), "at x + 256,");
 }
 
 TEST_F(LaunchArguments, ANullPointerThatIsUsedIsRefused) {
@@ -225,8 +227,9 @@ TEST_F(LaunchArguments, ANullPointerThatIsUsedIsRefused) {
 }
 
 TEST_F(LaunchArguments, WhatDataDecidesOrTheRangeCheckMasksIsNoOverrun) {
-  for (const char* kernel : {"gathers", "searches", "sometimes", "moves_if_told", "inverts", "finds"})
-    run(kernel, "4", 256, 1000);
+  for (const char* kernel : {"gathers", "inverts"})
+    EXPECT_INPUT_ERROR(run(kernel, "4", 256, 1000), "depends on buffer 'x', which holds no data") << kernel;
+  for (const char* kernel : {"searches", "sometimes", "moves_if_told", "finds"}) run(kernel, "4", 256, 1000);
   run("masked", "4", 256, 256);
   EXPECT_INPUT_ERROR(run("masked", "4", 256, 260), "at x + 256");
 }

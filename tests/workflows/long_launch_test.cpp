@@ -22,7 +22,7 @@ double mfma_use(int m, int n, const Overrides& overrides = {}) {
 }
 
 TEST(LongLaunch, NearlyEqualProblemsRunAtNearlyEqualRates) {
-  for (const Overrides& overrides : {Overrides{}, Overrides{.settings = {"dispatch.drift_cycles=0"}}}) {
+  for (const Overrides& overrides : {Overrides{}, Overrides{.settings = {"memory.jitter_cycles=0"}}}) {
     const double first = mfma_use(16128, 15872, overrides);
     for (const auto& [m, n] : {std::pair(15872, 15360), {13824, 13312}, {16896, 16384}, {19200, 19200}})
       EXPECT_NEAR(mfma_use(m, n, overrides), first, 0.02) << m << "x" << n;
@@ -32,7 +32,7 @@ TEST(LongLaunch, NearlyEqualProblemsRunAtNearlyEqualRates) {
 TEST(LongLaunch, UnitsThatHaveDriftedApartDoNotStoreAtOnce) {
   // rocBLAS's logic file for the MI210 gives 10,627 us for this problem, which is 94% of the peak.
   EXPECT_NEAR(mfma_use(16128, 15872), 0.94, 0.02);
-  EXPECT_LT(mfma_use(16128, 15872, {.settings = {"dispatch.drift_cycles=0"}}), 0.9);
+  EXPECT_LT(mfma_use(16128, 15872, {.settings = {"memory.jitter_cycles=0"}}), 0.9);
 }
 
 }  // namespace

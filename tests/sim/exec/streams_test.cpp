@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sim/exec/dispatch.h"
+#include "sim/exec/state/job_memory.h"
 #include "sim/exec/timing/lds_banks.h"
 #include "tests/sim/exec/fixture.h"
 #include "tests/support/expect_error.h"
@@ -502,8 +503,8 @@ TEST(Skipping, APassIsReusedOnlyIfItStartsFromTheSameValues) {
 }
 
 TEST(Flags, AWaveSpinsUntilAnotherWorkgroupRaisesTheFlag) {
-  FlagMemory flags;
   const isa::Job job = job_of(flag_chain(2), {buffer("flags", 8, isa::Buffer::Role::zeroed)}, 2);
+  JobMemory flags(job.buffers, Target::gfx942);
   const Dispatch dispatch(job.launches[0], job.buffers, {.flags = &flags});
   Workgroup consumer(dispatch, 0);
   Stream stream;
@@ -511,7 +512,10 @@ TEST(Flags, AWaveSpinsUntilAnotherWorkgroupRaisesTheFlag) {
   EXPECT_EQ(stream.ops[0].instruction, 4);
   drain(Workgroup(dispatch, 1).wave(0));
   EXPECT_EQ(drain(consumer.wave(0)).count(4), 1);
-  EXPECT_EQ(flags.read(job.buffers[0].address, 0, 0), 1);
+  Datum raised{};
+  flags.read(job.buffers[0].address, 4, raised);
+  EXPECT_EQ(raised.known & 1, 1);
+  EXPECT_EQ(raised.dwords[0], 1);
 }
 
 }  // namespace

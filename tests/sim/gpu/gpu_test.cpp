@@ -228,11 +228,7 @@ isa::Job flag_job(std::int64_t workgroups) {
                 mfmas(16), workgroups, 4096, "global_store_dword v6, v7, s[4:5] sc1");
 }
 
-TEST(Gpu, AFlagThatNeverRisesIsADeadlock) {
-  EXPECT_INPUT_ERROR(simulate_job(flag_job(1), device(), kPinned, {.exact = true}), "deadlocks");
-  EXPECT_THAT(simulate_job(flag_job(1), device(), kPinned).assumptions,
-              testing::Contains(testing::HasSubstr("taken to rise")));
-}
+TEST_P(BothModes, AFlagThatNeverRisesIsADeadlock) { EXPECT_INPUT_ERROR(run(flag_job(1)), "deadlocks"); }
 
 TEST_P(BothModes, AWorkgroupWaitsForAnothersFlag) {
   // The two compute one after the other. The flag's store and the polls around it add a few latencies,

@@ -1,11 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <optional>
 #include <random>
 
 #include "isa/text/text.h"
 #include "models/device.h"
-#include "sim/memory/shared_memory.h"
+#include "sim/memory/l1_port.h"
 
 namespace wavesim::sim {
 namespace {
@@ -57,52 +58,125 @@ TEST(Link, QueuesOnlyWhatItCannotCarryInTime) {
   EXPECT_EQ(link.carry(500, 64), 501);
 }
 
+constexpr int kLineBytes = 128;
+constexpr ByteMask kFirstDword{{0xf, 0}}, kLowSector{{~std::uint64_t{0}, 0}},
+    kHighSector{{0, ~std::uint64_t{0}}};
+
+bool holds(L2Tags& l2, std::uint64_t line) { return l2.read(Line(line), false) != L2Tags::kAbsent; }
+
+TEST(L2Tags, AReadMissesUntilEveryByteOfTheLineIsWritten) {
+  L2Tags l2(Cache::kWays, kLineBytes);
+  l2.write(Line(0), kLowSector, false);
+  EXPECT_FALSE(holds(l2, 0));
+  l2.write(Line(0), {{0, ~std::uint64_t{0} >> 1}}, false);
+  EXPECT_FALSE(holds(l2, 0));
+  l2.write(Line(0), {{0, std::uint64_t{1} << 63}}, false);
+  EXPECT_TRUE(holds(l2, 0));
+}
+
+TEST(L2Tags, APartialWriteKeepsALineThatWasFetched) {
+  L2Tags l2(Cache::kWays, kLineBytes);
+  l2.read(Line(0), false) = 700;
+  l2.write(Line(0), kFirstDword, false);
+  EXPECT_EQ(l2.read(Line(0), false), 700);
+}
+
+TEST(L2Tags, DirtyBytesAreChargedOnceUntilTheLineLeaves) {
+  L2Tags l2(Cache::kWays, kLineBytes);
+  const auto charged = [&](const ByteMask& bytes) { return bytes_in(l2.write(Line(0), bytes, false)); };
+  EXPECT_EQ(charged(kFirstDword), kPieceBytes);
+  EXPECT_EQ(charged(kFirstDword), 0);
+  EXPECT_EQ(charged(kLowSector), 64 - kPieceBytes);
+  EXPECT_EQ(charged(ByteMask::whole(kLineBytes)), 64);
+  for (int line = 1; line <= Cache::kWays; ++line) l2.read(Line(line), false) = 0;
+  EXPECT_EQ(charged(kHighSector), 64);
+  EXPECT_FALSE(holds(l2, 0));  // The bytes that were written before the line left do not count.
+}
+
+TEST(L2Tags, ContentsOutlastALaunchAndAWriteBackCleansThem) {
+  for (const bool writes_back : {false, true}) {
+    L2Tags l2(Cache::kWays, kLineBytes);
+    l2.read(Line(0), false) = 700;
+    l2.write(Line(1), ByteMask::whole(kLineBytes), false);
+    l2.write(Line(2), kLowSector, false);
+    l2.end_launch(writes_back);
+    EXPECT_EQ(l2.read(Line(0), false), 0);
+    EXPECT_TRUE(holds(l2, 1));
+    EXPECT_FALSE(holds(l2, 2));
+    EXPECT_EQ(bytes_in(l2.write(Line(1), kLowSector, false)), writes_back ? 64 : 0);
+  }
+}
+
 /// One compute unit's way to memory, with real tags.
 class Path {
  public:
   static constexpr double kClock = 2000;
   static constexpr int kSectors = 16;
 
-  explicit Path(Warm warm)
-      : memory_(chip(), 8, kClock, warm, 1e9), port_(chip().l1, device_.target(), memory_.xcd(0), 0) {
-    std::iota(offsets_.begin(), offsets_.end(), 0);
+  Path() {
+    offsets_.fill(-1);
+    std::iota(offsets_.begin(), offsets_.begin() + kSectors, 0);
+    launch_on(0);
   }
 
   const models::Chip& chip() const { return device_.chip(); }
-  Traffic traffic() const { return memory_.traffic(); }
+
+  /// Starts another launch on the same caches, with a compute unit of this XCD.
+  void launch_on(int xcd) {
+    if (memory_) pause();
+    for (L2Tags& l2 : caches_.l2) l2.end_launch(true);
+    xcd_ = &memory_.emplace(chip(), kClock, caches_).xcd(xcd);
+    port_.emplace(chip().l1, device_.target(), *xcd_, 0);
+    now_ = 0;
+  }
+
+  /// Returns the traffic of the present launch.
+  Traffic traffic() {
+    pause();
+    Traffic sum;
+    for (const TrafficLog::Entry& entry : xcd_->log().entries) sum.add(entry.traffic);
+    return sum;
+  }
 
   /// Accesses the `kib`th KiB.
   MemoryReply access(const std::string& text, int kib, Cycle cycle, bool uncached = false) {
     const isa::Instruction instruction = isa::parse_instruction(text, device_.target());
     const Footprint footprint{
         static_cast<std::uint64_t>(kib) * kSectors, offsets_.data(), kSectors, 1024, true, uncached};
-    return port_.access({&instruction, 0, &footprint, cycle});
+    return port_->access({&instruction, 0, &footprint, cycle});
   }
 
   /// The latency of a load on an idle chip.
   double latency(int kib, const std::string& hints = "", bool uncached = false) {
-    memory_.synchronize(now_, now_ + kPause);
-    now_ += kPause;
-    memory_.xcd(0).advance(now_);
+    pause();
     return access(kLoad + hints, kib, now_, uncached).done - now_;
   }
 
   static constexpr const char* kLoad = "global_load_dwordx4 v[0:3], v4, s[0:1] ";
+  static constexpr const char* kStore = "global_store_dwordx4 v4, v[0:3], s[0:1]";
 
  private:
   static constexpr Cycle kPause = 100'000;
 
-  models::Device device_ = models::load_device("mi300x-published");
-  SharedMemory memory_;
-  L1Port port_;
-  std::array<std::int64_t, kSectors> offsets_{};
+  void pause() {
+    memory_->synchronize(now_, now_ + kPause);
+    now_ += kPause;
+    xcd_->advance(now_);
+  }
+
+  models::Device device_ = models::load_device("mi300x-published").with("memory.jitter_cycles", 0, "");
+  Caches caches_{chip(), device_.resources().xcds, 1 << 20};
+  std::optional<MemorySystem> memory_;
+  XcdMemory* xcd_ = nullptr;
+  std::optional<L1Port> port_;
+  std::array<std::int64_t, 2 * kSectors> offsets_{};  ///< and after them, their byte masks
   Cycle now_ = 0;
 };
 
 constexpr double kTransfer = 16;  // cycles for 1 KiB
 
 TEST(Hierarchy, EachLevelAddsItsLatency) {
-  Path path(Warm::none);
+  Path path;
   const models::Chip& chip = path.chip();
   EXPECT_NEAR(path.latency(0), chip.hbm_latency(Path::kClock), kTransfer);
   EXPECT_EQ(path.latency(0), chip.l1.latency);
@@ -111,17 +185,22 @@ TEST(Hierarchy, EachLevelAddsItsLatency) {
   EXPECT_NEAR(path.latency(0, "", true), chip.hbm_latency(Path::kClock), kTransfer);
 }
 
-TEST(Hierarchy, WarmBuffersComeFromTheLevelThatHoldsThem) {
-  Path in_l2(Warm::l2), in_mall(Warm::mall);
-  const models::Chip& chip = in_l2.chip();
-  EXPECT_NEAR(in_l2.latency(0), chip.l2_latency(), kTransfer + 4);
-  EXPECT_NEAR(in_mall.latency(0), chip.l2_latency() + 2 * chip.fabric.latency_ns, kTransfer + 4);
-  EXPECT_EQ(in_l2.traffic()[Level::fabric].read, 0);
-  EXPECT_EQ(in_mall.traffic()[Level::fabric].read, 1024);
+TEST(Hierarchy, ALaunchFindsLinesAtTheLevelWhereTheLastLeftThem) {
+  Path path;
+  const models::Chip& chip = path.chip();
+  path.latency(0);
+  EXPECT_EQ(path.traffic()[Level::hbm].read, 1024);
+  path.launch_on(0);
+  EXPECT_NEAR(path.latency(0), chip.l2_latency(), kTransfer + 4);
+  EXPECT_EQ(path.traffic()[Level::fabric].read, 0);
+  path.launch_on(1);
+  EXPECT_NEAR(path.latency(0), chip.l2_latency() + 2 * chip.fabric.latency_ns, kTransfer + 4);
+  EXPECT_EQ(path.traffic()[Level::fabric].read, 1024);
+  EXPECT_EQ(path.traffic()[Level::hbm].read, 0);
 }
 
 TEST(Hierarchy, TheL1StallsOnceMissesFillIt) {
-  Path path(Warm::none);
+  Path path;
   const int room = static_cast<int>(path.chip().l1.miss_bytes) / 1024;
   const Cycle first_done = path.access(Path::kLoad, 0, 0).done;
   for (int kib = 1; kib < room; ++kib) EXPECT_EQ(path.access(Path::kLoad, kib, 0).accepted, 0);
@@ -129,10 +208,20 @@ TEST(Hierarchy, TheL1StallsOnceMissesFillIt) {
 }
 
 TEST(Hierarchy, AStoreIsAcknowledgedByTheL2) {
-  Path path(Warm::none);
-  EXPECT_NEAR(path.access("global_store_dwordx4 v4, v[0:3], s[0:1]", 0, 0).done, path.chip().l2_latency(),
-              kTransfer);
+  Path path;
+  EXPECT_NEAR(path.access(Path::kStore, 0, 0).done, path.chip().l2_latency(), kTransfer);
   EXPECT_EQ(path.traffic()[Level::fabric].written, 1024);
+}
+
+TEST(Hierarchy, WrittenLinesAreReadFromTheL2AndWrittenAgainForFree) {
+  Path path;
+  path.access(Path::kStore, 0, 0);
+  path.access(Path::kStore, 0, 0);
+  EXPECT_NEAR(path.latency(0), path.chip().l2_latency(), kTransfer + 4);
+  const Traffic traffic = path.traffic();
+  EXPECT_EQ(traffic[Level::l2].written, 2048);
+  EXPECT_EQ(traffic[Level::fabric].written, 1024);
+  EXPECT_EQ(traffic[Level::fabric].read, 0);
 }
 
 }  // namespace
