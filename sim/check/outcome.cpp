@@ -57,7 +57,7 @@ void seed_buffers(const isa::Job& job, SparseMemory& memory) {
 }
 
 /// Drops the register pairs that are given an address of code, and those that hold a copy of one.
-void drop_code_addresses(const Wave& wave, RegisterValues& values) {
+void drop_code_addresses(const Wave& wave, WaveRegisterValues& values) {
   const auto drop_pair = [&](unsigned first) {
     for (const unsigned reg : {first, first + 1}) values.erase({wave.index, reg});
   };
@@ -72,8 +72,8 @@ void drop_code_addresses(const Wave& wave, RegisterValues& values) {
   }
 }
 
-RegisterValues registers_of(const GroupRun& run) {
-  RegisterValues values;
+WaveRegisterValues registers_of(const GroupRun& run) {
+  WaveRegisterValues values;
   for (const Wave& wave : run.waves()) {
     for (isa::Reg reg = 0; reg < isa::kExec + 2; ++reg)
       values[{wave.index, reg}].fill(static_cast<std::uint32_t>(wave.registers.scalar(reg).bits));

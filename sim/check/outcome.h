@@ -19,7 +19,7 @@ using Addresses = std::vector<std::uint64_t>;
 /// A wave's index, and one of its registers.
 using WaveRegister = std::pair<int, isa::Reg>;
 /// A scalar register has its value in every lane.
-using RegisterValues = std::map<WaveRegister, Lanes>;
+using WaveRegisterValues = std::map<WaveRegister, Lanes>;
 
 struct Store {
   int instruction = 0, wave = 0, lane = 0;
@@ -46,7 +46,7 @@ struct Outcome {
   Written lds;
   std::map<int, Written> scratch;  ///< by wave
   /// They leave out vector registers that the code never names, and addresses of code, which any edit moves.
-  RegisterValues first_registers, last_registers;
+  WaveRegisterValues first_registers, last_registers;
   /// The stores whose values count. That leaves out those that no lane ran, and those that were overwritten
   /// unread at a seeded global address, where a real one might differ.
   std::set<int> stores;

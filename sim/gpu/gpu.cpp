@@ -1,5 +1,7 @@
 #include "sim/gpu/gpu.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
