@@ -91,7 +91,7 @@ def calibrate(wavesim: str, data: Path, device: str) -> None:
         fitted = json.loads(output.read_text())
     published = json.loads(subprocess.check_output([wavesim, "devices", base]))
     scale_unmeasured_types(fitted, published)
-    document = {"version": 1, "base": base} | difference(fitted, published)
+    document = {"version": 2, "base": base} | difference(fitted, published)
     (DEVICES / f"{device}.json").write_text(laid_out(document) + "\n")
 
 

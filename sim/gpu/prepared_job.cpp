@@ -1,8 +1,5 @@
 #include "sim/gpu/prepared_job.h"
 
-#include <bitset>
-#include <unordered_map>
-
 #include "sim/exec/group_run.h"
 #include "sim/exec/walks/steering.h"
 #include "support/error.h"
@@ -25,39 +22,6 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
   }
   return occupancy;
 }
-
-/// Passes accesses on, and notes where the values that were stored last are unknown.
-class UnknownStores final : public Memory {
- public:
-  explicit UnknownStores(JobMemory& memory) : memory_(memory) {}
-
-  void read(std::uint64_t address, int bytes, Datum& datum) override { memory_.read(address, bytes, datum); }
-  bool may_know(std::uint64_t address) override { return memory_.may_know(address); }
-
-  void write(std::uint64_t address, int bytes, const Datum& datum) override {
-    memory_.write(address, bytes, datum);
-    for (int byte = 0; byte < bytes; ++byte) {
-      const bool known = has_lane(datum.known, byte / 4);
-      if (!known || !pages_.empty())
-        pages_[(address + byte) / kPageBytes][(address + byte) % kPageBytes] = !known;
-    }
-  }
-
-  BufferSet buffers() const {
-    BufferSet found;
-    for (const auto& [page, unknown] : pages_) {
-      const int buffer = buffer_at(memory_.buffers(), page * kPageBytes);
-      if (buffer >= 0 && unknown.any()) found.set(buffer);
-    }
-    return found;
-  }
-
- private:
-  static constexpr int kPageBytes = 4096;
-
-  JobMemory& memory_;
-  std::unordered_map<std::uint64_t, std::bitset<kPageBytes>> pages_;
-};
 
 /// Follows the contents of a job's buffers from launch to launch. What a launch writes is unknown afterwards,
 /// unless a later one needs it: then the launches that led to it are computed in full.
@@ -88,33 +52,30 @@ class ContentsHistory {
   }
 
  private:
-  /// Runs the earlier launches from the start, as far as the last that writes one of the buffers. A buffer
-  /// that is left with any unknown value holds no data.
+  /// Runs the earlier launches from the start, as far as the last that writes one of the buffers.
   void compute(BufferSet wanted) {
     std::size_t count = earlier_.size();
     while ((earlier_[count - 1].second & wanted).none()) --count;
     memory_ = JobMemory(job_.buffers, job_.launches.front().program->target);
     computed_ = wanted;
-    UnknownStores stores(memory_);
     for (std::size_t at = 0; at < earlier_.size(); ++at) {
       const auto& [index, written] = earlier_[at];
       if (at < count) {
-        run_in_full(job_.launches[index], stores);
+        run_in_full(job_.launches[index]);
         computed_ |= written;
       } else {
         memory_.forget(written);
         computed_ &= ~written;
       }
     }
-    memory_.forget(stores.buffers());
   }
 
-  static void run_in_full(const isa::Launch& launch, Memory& memory) {
+  void run_in_full(const isa::Launch& launch) {
     const LaunchContext context(launch, std::make_shared<const Executable>(launch.program, Purpose::seeded),
                                 {});
     std::int64_t started = 0;
     run_workgroups([&] {
-      return started < isa::volume(launch.grid) ? std::make_unique<GroupRun>(context, started++, memory)
+      return started < isa::volume(launch.grid) ? std::make_unique<GroupRun>(context, started++, memory_)
                                                 : nullptr;
     });
   }

@@ -14,8 +14,10 @@ class Link {
   double carry(double horizon, double bytes) { return occupy(horizon, cycles_for(bytes)); }
   double occupy(double horizon, double cycles) {
     busy_ += cycles;
-    return free_ = std::max(free_, horizon) + cycles;
+    return free_ = std::max(free_, horizon - spread_) + cycles;
   }
+  /// From now on, work may also use the time that the link idled in so many cycles before it.
+  void spread_over(double cycles) { spread_ = cycles; }
 
   double cycles_for(double bytes) const { return bytes * cycles_per_byte_; }
   double free() const { return free_; }
@@ -25,7 +27,7 @@ class Link {
   void measure(double now) {
     const double elapsed = now - measured_at_;
     if (elapsed < kShortestWindow) return;
-    load_ += (std::min(busy_ / elapsed, 1.0) - load_) * std::min(elapsed / kMemory, 1.0);
+    load_ += (std::min(busy_ / elapsed, 1.0) - load_) * std::min(elapsed / (kMemory + spread_), 1.0);
     busy_ = std::max(busy_ - elapsed, 0.0);
     measured_at_ = now;
   }
@@ -35,7 +37,7 @@ class Link {
   static constexpr double kShortestWindow = 128, kMemory = 1024;
 
   double cycles_per_byte_;
-  double free_ = 0;
+  double free_ = 0, spread_ = 0;
   double busy_ = 0, measured_at_ = 0, load_ = 0;
 };
 

@@ -214,6 +214,12 @@ bool MemorySystem::synchronize(double begin, double end) {
   return bytes.read + bytes.written > 0;
 }
 
+void MemorySystem::spread_crowd(double cycles) {
+  hbm_.spread_over(cycles);
+  xcds_.front().outer_.spread_over(cycles);
+  xcds_.front().all_channels_.spread_over(cycles);
+}
+
 double MemorySystem::drained() const {
   double cycle = hbm_.reads().free();
   for (const XcdMemory& xcd : xcds_) cycle = std::max(cycle, xcd.outer_.drained());

@@ -131,6 +131,9 @@ class MemorySystem {
   /// that was anything.
   bool synchronize(double begin, double end);
 
+  /// The units of the crowd have drifted this far apart, so the bursts of those that run are not theirs too.
+  void spread_crowd(double cycles);
+
   /// When every write-back has left.
   double drained() const;
   /// The cycles of writes to the HBM that the Infinity Cache may still hold then.

@@ -18,6 +18,10 @@ class Hbm {
   double read(double horizon, double bytes);
   void write(double horizon, double bytes) { all_.carry(horizon, bytes); }
   void measure(double now) { all_.measure(now); }
+  void spread_over(double cycles) {
+    reads_.spread_over(cycles);
+    all_.spread_over(cycles);
+  }
 
   const Link& reads() const { return reads_; }
   const Link& all() const { return all_; }
@@ -34,6 +38,11 @@ class OuterPath {
 
   /// Moves the horizon of the links, and lets latencies follow their load until then.
   void advance(double horizon);
+
+  void spread_over(double cycles) {
+    reads_.spread_over(cycles);
+    writes_.spread_over(cycles);
+  }
 
   /// Returns when the fabric has carried a read. One that stands for a `crowd` of them is in their middle.
   double carry_read(double bytes, double crowd = 1) {

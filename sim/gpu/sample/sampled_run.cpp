@@ -14,6 +14,8 @@ namespace {
 
 /// A sample that does not settle grows by this factor.
 constexpr double kGrowth = 4;
+/// Whole runs show compute units in step for the first rounds, and a workgroup's length apart some rounds later.
+constexpr double kRoundsInStep = 4, kRoundsToDrift = 32;
 /// The halves of the middle may differ by so much that the launch's cycles would by this share.
 constexpr double kSettledRounds = 0.03;
 
@@ -88,7 +90,12 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   run.on_finish = [&](const FinishedWorkgroup& finished) {
     busy += census.of(finished.id).busy;
     milestones[run.started()] = {static_cast<double>(finished.end) + skipped.cycles, busy};
-    if (++ended < sample.members.size()) memory.xcd(0).crowd = sample.members[ended].crowd;
+    if (++ended == sample.members.size()) return;
+    const auto& [workgroup, crowd] = sample.members[ended];
+    memory.xcd(0).crowd = crowd;
+    const double round = static_cast<double>(workgroup) / device.resources().compute_units / launch.occupancy.workgroups;
+    const double drift = std::clamp((round - kRoundsInStep) / kRoundsToDrift, 0.0, 1.0) * (1 - 1 / crowd.on_xcd);
+    memory.spread_crowd(drift * static_cast<double>(finished.end - finished.begin));
   };
   LoopSkipper skipper(run, *launch.executable, skipped, budget);
   run_to_end(setup, xcds, memory, [&](Cycle now) {
