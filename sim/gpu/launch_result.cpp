@@ -93,8 +93,7 @@ LaunchResult result_of(const PreparedLaunch& launch, const TimedLaunch& timed, c
                       .mfma_utilization = timing.activity.mfma_cycles() / run.simds() / cycles,
                       .occupancy = launch.occupancy,
                       .workgroups = launch.workgroups,
-                      .rounds = static_cast<double>(launch.workgroups) /
-                                (launch.occupancy.workgroups * device.resources().compute_units),
+                      .rounds = launch.rounds(device.resources()),
                       .tail_share = std::max(1 - timing.occupied, 0.0),
                       .instructions = timing.activity.instructions,
                       .extent = timing.extent};

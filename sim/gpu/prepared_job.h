@@ -24,6 +24,10 @@ struct PreparedLaunch {
   BufferSet seeded;       ///< These hold no data, and made-up values decide branches in their place.
   bool reads_own_stores = false;
 
+  /// Its workgroups over the chip's room for them.
+  double rounds(const models::Resources& resources) const {
+    return static_cast<double>(workgroups) / resources.compute_units / occupancy.workgroups;
+  }
   /// `contents` is a copy of `memory` that outlives the dispatch.
   Dispatch dispatch(JobMemory& contents, DispatchOptions options = {}) const;
 };

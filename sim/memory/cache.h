@@ -21,12 +21,19 @@ class Spread {
   explicit Spread(std::uint64_t places) : places_(places), shift_(std::bit_width(places - 1)) {}
 
   std::size_t operator()(std::uint64_t line) const {
-    if (places_ != std::uint64_t{1} << shift_) return (line + (mix_bits(line / places_) >> 32)) % places_;
-    const std::uint64_t hash = mix_bits(line >> shift_);
-    return (line * (hash | 1) + (hash >> 32)) & (places_ - 1);
+    if (places_ == std::uint64_t{1} << shift_) {
+      const std::uint64_t hash = mix_bits(line >> shift_);
+      return (line * (hash | 1) + (hash >> 32)) & (places_ - 1);
+    }
+    const std::uint64_t hash = mix_bits(line / places_);
+    return (line % places_ * kPrimes[hash % kPrimes.size()] + (hash >> 32)) % places_;
   }
 
  private:
+  /// Each exceeds any number of places, and so shares no factor with it.
+  static constexpr std::array<std::uint64_t, 8> kPrimes = {179424673, 256203221, 373587883, 472882049,
+                                                           573259391, 715225739, 838041647, 982451653};
+
   std::uint64_t places_;
   int shift_;
 };

@@ -5,7 +5,8 @@
 namespace wavesim::sim {
 namespace {
 
-constexpr std::size_t kChunkOps = 256, kStampedChunkOps = 24;
+constexpr std::size_t kChunkOps = 256;
+constexpr std::int64_t kStampedInstructions = 24;
 constexpr std::size_t kMaxShapes = 1024;
 
 }  // namespace
@@ -133,7 +134,8 @@ bool TimedWave::pauses_for_stamp() {
   const int loop = executable.sites[position.pc].heads;
   if (loop < 0 || shared.skipped == nullptr) return false;
   if (position.iterations[loop] == 1) stamps[loop] = {.pass = ++passes_};
-  return stream_->ops.size() >= kStampedChunkOps || executable.loops[loop].has_loop || order.loop == loop;
+  return position.tally.instructions - stamps[loop].instructions >= kStampedInstructions ||
+         executable.loops[loop].has_loop || order.loop == loop;
 }
 
 void TimedWave::prefetch() const {

@@ -32,7 +32,7 @@ std::vector<LineEvent> by_time(std::span<const LineEvent> events) {
 LineFeed::LineFeed(const PreparedLaunch& launch, int line_bytes, Workgroups workgroups, std::uint32_t period,
                    std::int64_t most_accesses)
     : accesses(launch.launch.program->instructions.size()),
-      outliner_(launch, line_bytes, most_accesses),
+      outliner_(launch, line_bytes, period, most_accesses),
       line_shift_(line_shift(line_bytes)),
       workgroups_(workgroups),
       period_(period),
@@ -62,16 +62,22 @@ void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_
   const auto step = static_cast<std::uint32_t>((stride % period_ + period_) % period_);
   const std::int64_t every = step == 0 ? 1 : period_;
   const double pace = sweep.count > 1 ? static_cast<double>(sweep.end - sweep.begin) / (count - 1) : 0;
-  // Lines have few enough bits for a double to give the quotient, which is much quicker than a division.
-  const auto modulo = [period = std::int64_t{period_}, inverse = 1.0 / period_](std::uint64_t value) {
-    const auto number = static_cast<std::int64_t>(value);
-    return static_cast<std::uint32_t>(number - static_cast<std::int64_t>((static_cast<double>(number) + 0.5) * inverse) * period);
-  };
-  for (std::size_t at = 0; at < pattern.lines.size(); ++at) {
+  // The turns are worked out for all lines at once, which vectorises; few of them fall within the sweep.
+  const std::uint32_t factor = step == 0 ? 1 : inverses_[step];
+  const auto first_turn = static_cast<float>((period_ - base % period_) * factor % period_);
+  const auto period = static_cast<float>(period_), inverse = 1 / period;
+  const auto back = static_cast<float>(period_ - factor % period_);
+  turns_.resize(pattern.residues.size());
+  for (std::size_t at = 0; at < turns_.size(); ++at) {
+    const float sum = first_turn + pattern.residues[at] * back;
+    const auto turn = static_cast<std::int32_t>(sum - static_cast<float>(static_cast<std::int32_t>(sum * inverse)) * period);
+    turns_[at] = turn + (turn < 0 ? period_ : 0) - (turn >= static_cast<std::int32_t>(period_) ? period_ : 0);
+  }
+  const std::int64_t turns = step == 0 ? 1 : sweep.count;
+  for (std::size_t at = 0; at < turns_.size(); ++at) {
+    if (turns_[at] >= turns) continue;
     const std::uint64_t line = base + pattern.lines[at];
-    const std::uint32_t residue = modulo(line);
-    if (step == 0 && residue != 0) continue;
-    for (std::int64_t turn = modulo((period_ - residue) * inverses_[step]); turn < sweep.count; turn += every) {
+    for (std::int64_t turn = turns_[at]; turn < sweep.count; turn += every) {
       pending_.push_back({begin + sweep.begin + static_cast<std::int64_t>(pace * static_cast<double>(turn)),
                           (line + turn * stride) / period_, pattern.masks[at], sweep.instruction, workgroup});
     }

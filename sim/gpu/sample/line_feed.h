@@ -35,7 +35,7 @@ class LineFeed {
     std::int64_t places = 0;  ///< how many run at once
   };
 
-  /// `period` is 1 or a prime, so that few strides favour the sample.
+  /// `period` is 1 or a prime, so that few strides favour the sample. A float holds its square exactly.
   LineFeed(const PreparedLaunch& launch, int line_bytes, Workgroups workgroups, std::uint32_t period,
            std::int64_t most_accesses);
 
@@ -62,6 +62,7 @@ class LineFeed {
   std::uint32_t period_;
   std::vector<std::uint32_t> inverses_;  ///< modulo the period
   std::priority_queue<std::int64_t, std::vector<std::int64_t>, std::greater<>> free_at_;  ///< of the places
+  std::vector<std::int32_t> turns_;  ///< by line of a pattern: the first in which it is in the sample
   std::vector<LineEvent> pending_;
   std::int64_t started_ = 0, effort_ = 0;
   bool cut_ = false;

@@ -23,8 +23,9 @@ bool move_together(std::span<const Sweep> first, std::span<const Sweep> second) 
 
 }  // namespace
 
-Outliner::Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t most_accesses)
+Outliner::Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t period, std::int64_t most_accesses)
     : line_bytes_(line_bytes),
+      period_(period),
       most_accesses_(most_accesses),
       contents_(launch.memory),
       dispatch_(launch.dispatch(contents_)),
@@ -69,9 +70,12 @@ Pattern Outliner::pattern_of(std::span<const int> waves, std::size_t sweep) cons
   Pattern pattern{.waves = static_cast<int>(waves.size())};
   pattern.lines.reserve(lines.size());
   pattern.masks.reserve(lines.size());
+  pattern.residues.reserve(lines.size());
   for (const auto& [line, mask] : lines) {
     if (pattern.lines.empty() || pattern.lines.back() != line) {
       pattern.lines.push_back(line);
+      const std::int64_t residue = line % period_;
+      pattern.residues.push_back(static_cast<float>(residue < 0 ? residue + period_ : residue));
       pattern.masks.emplace_back();
     }
     pattern.masks.back().add(mask);

@@ -19,6 +19,7 @@ namespace wavesim::sim {
 struct Pattern {
   std::vector<std::int64_t> lines;
   std::vector<ByteMask> masks;
+  std::vector<float> residues;  ///< of the lines, modulo the outliner's period
   int waves = 0;
   int piece_bytes = 0;  ///< in the pieces that the masks touch
 
@@ -40,7 +41,7 @@ struct Outline {
 class Outliner {
  public:
   /// A wave is followed until it has executed `most_accesses`.
-  Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t most_accesses);
+  Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t period, std::int64_t most_accesses);
 
   /// The result is valid until the next call.
   const Outline& outline(std::int64_t workgroup);
@@ -61,7 +62,7 @@ class Outliner {
   Pattern pattern_of(std::span<const int> waves, std::size_t sweep) const;
 
   int line_bytes_;
-  std::int64_t most_accesses_;
+  std::int64_t period_, most_accesses_;
   JobMemory contents_;
   Dispatch dispatch_;
   Workgroup workgroup_;

@@ -20,7 +20,7 @@ constexpr std::int64_t kLeastRounds = 4;
 constexpr double kWantedRounds = 24;
 constexpr int kLeastUnevenUnits = 3;
 /// A wait may decide a launch's time if the work before and after it is this share of the longest unit's.
-constexpr double kLongChain = 0.6;
+constexpr double kLongChain = 0.9;
 constexpr int kTimeBins = 1024;
 
 /// The workgroups of the chosen units, before any are left out.
@@ -112,14 +112,21 @@ void choose_units(std::span<const RoughStay> stays, std::span<const float> ends,
   const std::size_t count = std::min<std::size_t>(chosen, ranked.size());
   for (std::size_t rank = 0; rank < count; ++rank) sample.units.push_back(ranked[rank * ranked.size() / count]);
   if (census.waits) {
-    const auto raises = [&](const RoughStay& stay) { return census.of(stay.workgroup).raised; };
+    const auto time_at = [&](const RoughStay& stay, std::int64_t span) {
+      const double share = static_cast<double>(span) / static_cast<double>(census.of(stay.workgroup).work.span);
+      return stay.begin + share * (stay.end - stay.begin);
+    };
+    const auto raises = [&](const RoughStay& stay) {
+      const std::int64_t raised = census.of(stay.workgroup).raised;
+      return raised < 0 ? 0 : time_at(stay, raised);
+    };
     const auto follows = [&](const RoughStay& stay) {
-      const Census::Class& kind = census.of(stay.workgroup);
-      return kind.awaited < 0 ? -1 : kind.work.span - kind.awaited;
+      const std::int64_t awaited = census.of(stay.workgroup).awaited;
+      return awaited < 0 ? 0 : stay.end - time_at(stay, awaited);
     };
     const RoughStay &raiser = *std::ranges::max_element(stays, {}, raises),
                     &follower = *std::ranges::max_element(stays, {}, follows);
-    const double chain = raiser.begin + static_cast<double>(raises(raiser) + follows(follower));
+    const double chain = raises(raiser) + follows(follower);
     if (chain > kLongChain * ends[sample.last_unit]) sample.units.insert(sample.units.end(), {raiser.unit, follower.unit});
   }
   std::ranges::sort(sample.units);

@@ -12,11 +12,14 @@ namespace {
 /// In wave instructions: a small job always runs whole, a modest one if its hit rates are in doubt, and none
 /// above the largest.
 constexpr double kSmallJob = 150'000, kModestJob = 8e6, kLargestWholeJob = 2e10;
-/// Hit rates are in doubt if caches that are smaller or larger by this factor change the time by the second.
-constexpr double kOtherSize = 1.25, kDoubt = 1.12;
+/// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change the
+/// time by the second.
+constexpr double kOtherSize = 1.25, kDoubt = 1.04;
 /// Units that mostly wait for memory or for each other vary, so more of them are timed.
 const double kCrowdedBudget = getenv("WSB") ? atof(getenv("WSB")) : 400'000;
 constexpr double kCrowded = 0.6;
+/// With fewer rounds of uneven workgroups, chance decides how late the last long one starts.
+constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
 
@@ -77,24 +80,26 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
   }
 
   const ReachFinder finder(fed, device, conditions);
-  const auto least_cycles = [&](double scale) {
+  const auto least_cycles = [&](std::span<const LaunchReach> reach) {
     double cycles = 0;
-    for (std::size_t index = 0; const LaunchReach& reach : finder.find(scale)) {
-      cycles += Needs(*fed[index].launch, *surveys[index], reach.traffic, device).most();
-      ++index;
-    }
+    for (std::size_t index = 0; index < fed.size(); ++index)
+      cycles += Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most();
     return cycles;
   };
-  if (instructions <= kModestJob && least_cycles(1 / kOtherSize) > kDoubt * least_cycles(kOtherSize)) return {};
-
   std::vector<LaunchReach> reach = finder.find();
+  if (instructions <= kModestJob && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
+      least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
+    return {};
+
   for (std::size_t index = 0; index < fed.size(); ++index) {
     Survey& survey = *surveys[index];
     survey.reach = std::move(reach[index]);
     const Needs needs(*fed[index].launch, survey, survey.reach.traffic, device);
     if (needs.matrix * kCrowded > needs.memory && needs.matrix > needs.issue) continue;
     survey.xcd_weight = xcd_weight(fed[index], device);
-    if (survey.budget < kCrowdedBudget) choose(index, kCrowdedBudget);
+    const double rounds = fed[index].launch->rounds(device.resources());
+    const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
+    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget) choose(index, budget);
   }
   return by_launch;
 }

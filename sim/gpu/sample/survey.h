@@ -14,7 +14,7 @@
 namespace wavesim::sim {
 
 /// Wave instructions to time, at least and at most. A sample exceeds the second only to show a launch's course.
-inline constexpr double kLeastBudget = 60'000, kMostBudget = 2'000'000;
+inline constexpr double kLeastBudget = 60'000, kMostBudget = 3'000'000;
 
 /// What is known of a launch before it is timed. It hardly depends on the device's speeds.
 struct Survey {

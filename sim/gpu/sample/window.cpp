@@ -10,7 +10,7 @@ namespace wavesim::sim {
 namespace {
 
 /// Primes that divide the sets of a cache almost evenly, if their number is a power of two from 2,048 on.
-constexpr std::array<std::uint32_t, 8> kPeriods = {1, 23, 89, 227, 409, 683, 2341, 4099};
+constexpr std::array<std::uint32_t, 8> kPeriods = {1, 23, 89, 227, 409, 683, 2341, 4093};
 constexpr std::int64_t kLeastWatchedLines = 64;
 /// The period is chosen to give about this many events, if an access touches this many bytes.
 constexpr double kEvents = 20'000, kUsualAccessBytes = 512;
@@ -117,7 +117,7 @@ double xcd_weight(const FedLaunch& fed, const models::Device& device) {
   const int xcds = device.resources().xcds;
   const std::int64_t rows = fed.launch->workgroups / xcds;
   if (xcds == 1) return 1;
-  Outliner outliner(*fed.launch, device.chip().l1.line_bytes, kLeastAccesses);
+  Outliner outliner(*fed.launch, device.chip().l1.line_bytes, 1, kLeastAccesses);
   FedAccesses own, all;
   double weight = 1;
   for (std::int64_t turn = 0; turn < std::min(rows, kManyRows); ++turn) {
