@@ -80,6 +80,8 @@ struct LoopFacts {
   bool writes_kept_memory = false;  ///< memory that the slice reads back
 
   bool is_skippable() const { return !writes_kept_memory && !has_flag; }
+  /// A persistent kernel's loop over its tiles may touch flags in only a few iterations.
+  bool is_skippable_between_flags() const { return !writes_kept_memory && (!has_flag || has_loop); }
 };
 
 struct Executable {

@@ -10,7 +10,7 @@ namespace wavesim::sim {
 namespace {
 
 /// A run stands for another clock if the cycles in which its matrix cores idle could change by less than this
-/// share of all.
+/// share of all. A sample gets twice as much.
 constexpr double kClockTolerance = 0.015;
 /// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
 constexpr double kCycleTolerance = 0.005;
@@ -89,7 +89,7 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
     for (std::size_t index = 0; index < launches_.size(); ++index) {
       const CycleLine& line = timed[index].line;
       const double mhz = next[index].mhz;
-      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <= kClockTolerance;
+      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <= (whole ? 1 : 2) * kClockTolerance;
       const bool on_line = run > (whole && hot ? 1 : 0) && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance;
       settled[index] = !launches_[index] || (!warms && (!near.empty() || close || on_line));
       if (near.empty()) clocks[index] = mhz;

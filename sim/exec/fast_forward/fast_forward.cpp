@@ -133,6 +133,7 @@ std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo) {
   const std::int64_t passed = position.iterations[loop] - (executable.sites[position.pc].heads == loop ? 1 : 0);
   while (!position.ended && executable.flow.in_loop(position.pc, loop)) {
     const Site& site = executable.sites[position.pc];
+    if (site.flag) break;
     if (site.heads >= 0) {
       FastForward(wave, code, memo).pass();
     } else {

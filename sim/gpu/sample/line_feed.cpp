@@ -62,6 +62,12 @@ void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_
   const auto step = static_cast<std::uint32_t>((stride % period_ + period_) % period_);
   const std::int64_t every = step == 0 ? 1 : period_;
   const double pace = sweep.count > 1 ? static_cast<double>(sweep.end - sweep.begin) / (count - 1) : 0;
+  if (step == 0 || sweep.count == 1) {
+    const auto wanted = static_cast<float>((period_ - base % period_) % period_);
+    int found = 0;
+    for (const float residue : pattern.residues) found += residue == wanted ? 1 : 0;
+    if (found == 0) return;
+  }
   // The turns are worked out for all lines at once, which vectorises; few of them fall within the sweep.
   const std::uint32_t factor = step == 0 ? 1 : inverses_[step];
   const auto first_turn = static_cast<float>((period_ - base % period_) * factor % period_);

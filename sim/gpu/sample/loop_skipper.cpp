@@ -41,7 +41,7 @@ int watched_loop(const TimedWave& wave, int height) {
 LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double budget)
     : run_(run), executable_(executable), skipped_(skipped), budget_(budget) {
   for (const LoopFacts& loop : executable.loops) {
-    if (loop.is_skippable() && std::ssize(windows_) <= loop.height) windows_.resize(loop.height + 1);
+    if (loop.is_skippable_between_flags() && std::ssize(windows_) <= loop.height) windows_.resize(loop.height + 1);
   }
 }
 
@@ -64,7 +64,7 @@ bool LoopSkipper::holds(const Window& window) const {
     const TimedWave& wave = *mark.wave;
     if (wave.group.index != mark.workgroup) return false;
     if (wave.position.tally.instructions == mark.instructions) return true;
-    return mark.loop >= 0 && executable_.loops[mark.loop].is_skippable() && !wave.position.ended &&
+    return mark.loop >= 0 && executable_.loops[mark.loop].is_skippable_between_flags() && !wave.position.ended &&
            executable_.flow.in_loop(wave.position.pc, mark.loop) && wave.stamps[mark.loop].pass == mark.stamp.pass;
   };
   return !window.marks.empty() && std::ranges::all_of(window.marks, stays);

@@ -13,6 +13,7 @@ namespace wavesim::sim {
 namespace {
 
 constexpr std::uint64_t kHotSpotLines = 64;
+constexpr double kAffordableEffort = 400'000;
 /// A line that is already on its way comes after this share of a miss's latency.
 constexpr double kRestOfFlight = 0.96;
 
@@ -32,6 +33,10 @@ struct InstructionCount {
   Count all, late;  ///< in the window, and in its later half
   Count after_waits;  ///< of the events whose workgroup had waited in its previous one
 };
+
+double executions(const FedLaunch& fed, std::size_t instruction) {
+  return fed.census->visits[fed.launch->executable->flow.block_of[instruction]];
+}
 
 CachePolicy policy_of(const isa::Program& program, std::size_t instruction, const Window& window) {
   return cache_policy(program.instructions[instruction], program.target, window.accesses[instruction].uncached);
@@ -124,9 +129,9 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
     const isa::Instruction& instruction = program.instructions[at];
     if (instruction.unit() != isa::Unit::vmem) continue;
     const FedAccesses& accesses = window.accesses[at];
-    const double executions = std::max(accesses.executions, 1.0), lines = accesses.lines / executions;
+    const double seen = std::max(accesses.executions, 1.0), lines = accesses.lines / seen;
     // Lines that are unknown, or that the window never came to, are taken to be new.
-    const double unseen = accesses.executions > 0 ? accesses.unknown_executions / executions : 1;
+    const double unseen = accesses.executions > 0 ? accesses.unknown_executions / seen : 1;
     Count sum;
     sum.add(passing_line(instruction, cache.line_bytes),
             unseen * instruction.opcode->lane_bytes * isa::kLanes / cache.line_bytes);
@@ -146,7 +151,34 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
     own.hot_spot = lines > 0 && accesses.highest - accesses.lowest < kHotSpotLines;
     Traffic::Bytes& asked = reach.traffic[Level::l2];
     (kind(at) == 0 ? asked.read : asked.written) +=
-        sum.events * cache.line_bytes * fed.census->visits[fed.launch->executable->flow.block_of[at]];
+        sum.events * cache.line_bytes * executions(fed, at);
+  }
+}
+
+/// Deals with what a short window of the Infinity Cache cannot show. If nothing is displaced, no buffer comes from
+/// the HBM twice. Otherwise whatever seems to is in doubt, as is all that a little more effort would settle.
+void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, bool fits, LaunchReach& reach) {
+  const std::vector<isa::Buffer>& buffers = fed.launch->memory.buffers();
+  const isa::Program& program = *fed.launch->launch.program;
+  std::vector<std::vector<std::size_t>> readers(buffers.size());
+  for (std::size_t at = 0; at < window.accesses.size(); ++at) {
+    const FedAccesses& accesses = window.accesses[at];
+    const std::uint32_t buffer = isa::region_of(accesses.lowest * line_bytes) - 1;
+    if (accesses.lines > 0 && buffer < buffers.size() && !policy_of(program, at, window).skips_mall() &&
+        buffer == isa::region_of(accesses.highest * line_bytes) - 1)
+      readers[buffer].push_back(at);
+  }
+  for (std::size_t buffer = 0; buffer < buffers.size(); ++buffer) {
+    double bytes = 0;
+    for (const std::size_t at : readers[buffer]) bytes += reach.by_instruction[at].hbm.read_bytes * executions(fed, at);
+    const auto size = static_cast<double>(buffers[buffer].bytes);
+    const bool affordable = static_cast<double>(window.effort) < window.share * kAffordableEffort;
+    if (!window.turned_over) reach.doubtful_bytes += affordable ? bytes : fits ? 0 : std::max(bytes - size, 0.0);
+    if (!fits || bytes <= size) continue;
+    for (const std::size_t at : readers[buffer]) {
+      reach.by_instruction[at].hbm.read_bytes *= size / bytes;
+      reach.by_instruction[at].hbm.latency_share *= std::sqrt(size / bytes);
+    }
   }
 }
 
@@ -158,8 +190,14 @@ ReachFinder::ReachFinder(std::span<const FedLaunch> launches, const models::Devi
   caches_.push_back({{Level::l2, device, launches}});
   if (device.chip().mall_mib > 0 && !stays_in_mall()) caches_.push_back({{Level::fabric, device, launches}});
   parallel_for(caches_.size(), [&](std::size_t index) {
-    for (const FedLaunch& fed : launches) caches_[index].windows.push_back(feed_window(fed, caches_[index].cache));
+    for (const FedLaunch& fed : launches)
+      caches_[index].windows.push_back(feed_window(fed, caches_[index].cache, index == 0 ? kMostEffort : kQuickEffort));
   });
+}
+
+void ReachFinder::feed_further(std::size_t launch) {
+  Window& window = caches_.back().windows[launch];
+  window = feed_window(launches_[launch], caches_.back().cache, kMostEffort, window);
 }
 
 double ReachFinder::buffer_bytes() const {
@@ -199,6 +237,8 @@ void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchR
         const Counts counts = play(*launches_[index].launch->launch.program, window, cache, sets);
         if (!warms) set_reach(launches_[index], window, cache, counts, reach[index]);
       }
+      if (!warms && cache.level != Level::l2 && window.share < 1)
+        bound_rereads(launches_[index], window, cache.line_bytes, fits, reach[index]);
       if (!lasts) sets = SampledSets(cache, scale);
       sets.end_launch(writes_back_at_end(device_, hot_));
     }
@@ -217,7 +257,7 @@ std::vector<LaunchReach> ReachFinder::find(double scale) const {
       hbm = {std::min(hbm.read_bytes, fabric.read_bytes), std::min(hbm.written_bytes, fabric.written_bytes),
              std::min(hbm.waiting_lines, fabric.waiting_lines), std::min(hbm.latency_share, fabric.latency_share)};
       reach[index].traffic.add({{{{}, {}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
-                               fed.census->visits[fed.launch->executable->flow.block_of[at++]]);
+                               executions(fed, at++));
     }
   }
   return reach;

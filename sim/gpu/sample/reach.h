@@ -12,6 +12,8 @@ namespace wavesim::sim {
 struct LaunchReach {
   std::vector<Reach> by_instruction;
   Traffic traffic;  ///< of the whole launch, as if no L1 ever hit
+  /// The bytes from the HBM that a longer window might find in the Infinity Cache.
+  double doubtful_bytes = 0;
 };
 
 /// Finds how far each instruction of each launch of a job reaches. The addresses of the workgroups that run
@@ -20,6 +22,9 @@ class ReachFinder {
  public:
   /// The launches and the device must outlive this.
   ReachFinder(std::span<const FedLaunch> launches, const models::Device& device, const models::Conditions& conditions);
+
+  /// The Infinity Cache takes long to turn over, so at first it has only a quick look. This gives a launch more.
+  void feed_further(std::size_t launch);
 
   /// By launch, for caches of `scale` times their true sizes.
   std::vector<LaunchReach> find(double scale = 1) const;

@@ -15,8 +15,10 @@ constexpr double kSmallJob = 150'000, kModestJob = 8e6, kLargestWholeJob = 2e10;
 /// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change the
 /// time by the second.
 constexpr double kOtherSize = 1.25, kDoubt = 1.04;
+/// The Infinity Cache is fed further if the bytes in doubt keep the HBM busy for this share of the launch.
+constexpr double kWorthFeeding = 0.2;
 /// Units that mostly wait for memory or for each other vary, so more of them are timed.
-const double kCrowdedBudget = getenv("WSB") ? atof(getenv("WSB")) : 400'000;
+constexpr double kCrowdedBudget = 250'000;
 constexpr double kCrowded = 0.6;
 /// With fewer rounds of uneven workgroups, chance decides how late the last long one starts.
 constexpr int kFewRounds = 3;
@@ -79,7 +81,7 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
     choose(index, census.irregular || census.varies_by_simd ? kMostBudget : kLeastBudget);
   }
 
-  const ReachFinder finder(fed, device, conditions);
+  ReachFinder finder(fed, device, conditions);
   const auto least_cycles = [&](std::span<const LaunchReach> reach) {
     double cycles = 0;
     for (std::size_t index = 0; index < fed.size(); ++index)
@@ -87,6 +89,14 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
     return cycles;
   };
   std::vector<LaunchReach> reach = finder.find();
+  bool fed_further = false;
+  for (std::size_t index = 0; index < fed.size(); ++index) {
+    const double doubtful_cycles = reach[index].doubtful_bytes / device.chip().hbm.read_gb_per_s * device.chip().peak_mhz / 1000;
+    if (doubtful_cycles < kWorthFeeding * Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most()) continue;
+    finder.feed_further(index);
+    fed_further = true;
+  }
+  if (fed_further) reach = finder.find();
   if (instructions <= kModestJob && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
       least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
     return {};

@@ -14,9 +14,8 @@ constexpr std::array<std::uint32_t, 8> kPeriods = {1, 23, 89, 227, 409, 683, 234
 constexpr std::int64_t kLeastWatchedLines = 64;
 /// The period is chosen to give about this many events, if an access touches this many bytes.
 constexpr double kEvents = 20'000, kUsualAccessBytes = 512;
-/// These count the accesses that are really executed. A feed that brings in nothing new ends after the first, and
-/// any after the second.
-constexpr std::int64_t kEffort = 8'000, kMostEffort = 1'000'000;
+/// A feed that brings in nothing new ends after this effort.
+constexpr std::int64_t kEffort = 8'000;
 /// A wave is at first followed for at least this many accesses.
 constexpr std::int64_t kLeastAccesses = 192;
 
@@ -33,7 +32,7 @@ bool is_saturated(const Window& window, const WatchedCache& cache) {
   return 2 * last_new < window.events.size();
 }
 
-Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& feed) {
+Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& feed, std::int64_t most_effort) {
   Window window;
   Cache seen(static_cast<std::int64_t>(cache.lines / cache.period));
   std::vector<double> brought_in = {0};  // lines, after each round
@@ -49,8 +48,8 @@ Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& fe
     // A round that fills half of the Infinity Cache leaves the next little to find there.
     if (first && costly && cache.level != Level::l2 && window.brought_in >= cache.lines / 2) break;
     if (!first && (window.brought_in >= 2 * cache.lines || (costly && recent() == 0))) break;
-    if (!first && feed.effort() >= kMostEffort / 16 && window.brought_in >= turnovers(cache) * cache.lines) break;
-  } while (!feed.exhausted() && feed.effort() < kMostEffort);
+    if (!first && feed.effort() >= kQuickEffort && window.brought_in >= turnovers(cache) * cache.lines) break;
+  } while (!feed.exhausted() && feed.effort() < most_effort);
   brought_in.back() = take(feed.rest());
 
   const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
@@ -60,8 +59,10 @@ Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& fe
   const double all = fed.census->accesses / static_cast<double>(workgroups.step);
   const bool whole = feed.started() == workgroups.count && !feed.cut();
   window.share = whole ? 1 : std::clamp(executions / std::max(all, 1.0), 1e-12, 0.99);
+  window.effort = feed.effort();
   window.repeats = brought_in.size() > 2 || feed.cut();
   const double rate = brought_in.size() > 2 ? 2 * recent() : is_saturated(window, cache) ? 0 : window.brought_in;
+  window.turned_over = window.brought_in >= turnovers(cache) * cache.lines;
   window.footprint_lines = window.brought_in + rate * (1 / window.share - 1);
   if (getenv("WSD")) fprintf(stderr, "feed level %d period %u wgs %ld/%ld rounds %zu events %zu effort %ld cut %d share %g in %g foot %g cap %g\n", (int)cache.level, cache.period, feed.started(), workgroups.count, brought_in.size() - 1, window.events.size(), feed.effort(), feed.cut(), window.share, brought_in.back(), window.footprint_lines, cache.lines);
   return window;
@@ -95,17 +96,17 @@ LineFeed::Workgroups WatchedCache::workgroups_of(const FedLaunch& fed) const {
 }
 
 /// Waves that are too long to follow to their ends are followed further, until that is enough.
-Window feed_window(const FedLaunch& fed, const WatchedCache& cache) {
+Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort, const Window& shorter) {
   constexpr std::int64_t kGrowth = 8;
   const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
   const std::int64_t waves = std::min(workgroups.places, workgroups.count) * fed.launch->launch.waves();
-  for (std::int64_t most_accesses = std::max(kGrowth * kEffort / waves, kLeastAccesses);;) {
+  for (std::int64_t most_accesses = std::max({kGrowth * kEffort / waves, kLeastAccesses, kGrowth * shorter.cut_after});;) {
     LineFeed feed(*fed.launch, cache.line_bytes, workgroups, cache.period, most_accesses);
-    Window window = fill_window(fed, cache, feed);
+    Window window = fill_window(fed, cache, feed, most_effort);
     if (!feed.cut()) return window;
-    const std::int64_t growth = std::min(kMostEffort / feed.effort(), kGrowth);
-    const bool turned_over = window.brought_in >= turnovers(cache) * cache.lines;
-    if (turned_over || growth < 2 || window.brought_in == 0 || is_saturated(window, cache)) return window;
+    window.cut_after = most_accesses;
+    const std::int64_t growth = std::min(most_effort / feed.effort(), kGrowth);
+    if (window.turned_over || growth < 2 || window.brought_in == 0 || is_saturated(window, cache)) return window;
     most_accesses *= growth;
   }
 }

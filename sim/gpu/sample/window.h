@@ -39,11 +39,19 @@ struct Window {
   std::vector<FedAccesses> accesses;
   double share = 1;            ///< of the launch's accesses
   bool repeats = false;        ///< Its later half runs the instructions of the earlier again.
+  bool turned_over = false;
+  std::int64_t effort = 0;
+  std::int64_t cut_after = 0;  ///< the accesses after which a wave was left, if any was
   double brought_in = 0;       ///< lines
   double footprint_lines = 0;  ///< that the whole launch would bring in, at the rate at which the window ends
 };
 
-Window feed_window(const FedLaunch& fed, const WatchedCache& cache);
+/// Efforts count the accesses that are really executed.
+inline constexpr std::int64_t kQuickEffort = 30'000, kMostEffort = 1'000'000;
+
+/// It ends with the round of workgroups in which `most_effort` is reached, at the latest. It need not try
+/// what gave a `shorter` one.
+Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort, const Window& shorter = {});
 
 /// The lines that the chip's workgroups touch on average, over those that the fed XCD's do. It is 1 unless they
 /// clearly differ, as when every edge tile falls to the same XCDs.
