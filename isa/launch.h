@@ -38,7 +38,8 @@ struct Buffer {
 
 /// Where the `index`th buffer of a job lies: far apart, so that a stray access hits no neighbour.
 constexpr std::uint64_t buffer_address(int index) { return (std::uint64_t{1} + index) << 42; }
-/// One more than the index of the buffer that is nearest to an address, and zero for what lies below them all.
+/// One more than the index of the buffer that is nearest to an address, and zero for what lies below them
+/// all.
 constexpr std::uint32_t region_of(std::uint64_t address) {
   return static_cast<std::uint32_t>((address + buffer_address(0) / 2) / buffer_address(0));
 }

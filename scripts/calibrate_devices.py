@@ -36,7 +36,7 @@ PARAMETERS = {
     "mi350x": LATENCIES + L2 + POWER + ["dispatch.gap_us", "memory.fabric", "memory.hbm.latency_ns", "power.cycle_pj"],
 }
 
-ROWS = 2000
+ROWS = 800
 
 # The few measured clocks are repeated, so that the table, whose clocks are unknown, does not drown them.
 CLOCK_WEIGHT = 5

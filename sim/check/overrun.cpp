@@ -10,8 +10,8 @@
 #include "isa/analysis/join.h"
 #include "sim/exec/endless_loop.h"
 #include "sim/exec/fast_forward/fast_forward.h"
-#include "sim/exec/group_run.h"
 #include "sim/exec/fast_forward/streamed_iterations.h"
+#include "sim/exec/group_run.h"
 #include "sim/exec/state/job_memory.h"
 
 namespace wavesim::sim {

@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "sim/memory/memory_port.h"
 #include "sim/cu/timed_program.h"
 #include "sim/exec/stream.h"
+#include "sim/memory/memory_port.h"
 #include "traces/run.h"
 
 namespace wavesim::sim {

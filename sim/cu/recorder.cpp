@@ -70,9 +70,9 @@ void Recorder::finish(const ResidentWave& wave, Cycle end) {
 void Recorder::skip(const ResidentWave& wave, const Stream& stream) {
   if (cut_) return;
   traces::WaveRun& run = runs_[track_of(wave).run];
-  const double cycles =
-      stream.skipped_cycles > 0 ? static_cast<double>(stream.skipped_cycles) :
-      recent_iteration_cycles(run, stream, wave.free) * static_cast<double>(stream.skipped_iterations);
+  const double cycles = stream.skipped_cycles > 0 ? static_cast<double>(stream.skipped_cycles)
+                                                  : recent_iteration_cycles(run, stream, wave.free) *
+                                                        static_cast<double>(stream.skipped_iterations);
   if (cycles > kMostCycles) fail("a loop would run for years, {:.1e} cycles; check its trip counts", cycles);
   run.skips.push_back({.before_issue = static_cast<std::int32_t>(run.issues.size()),
                        .header = stream.skipped_header,

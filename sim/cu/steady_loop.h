@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
-#include "sim/memory/memory_port.h"
 #include "sim/cu/timed_program.h"
 #include "sim/exec/dispatch.h"
+#include "sim/memory/memory_port.h"
 #include "traces/run.h"
 
 namespace wavesim::sim {

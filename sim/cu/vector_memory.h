@@ -4,9 +4,9 @@
 
 #include "isa/program.h"
 #include "models/core_timing.h"
-#include "sim/memory/memory_port.h"
 #include "sim/cu/queue.h"
 #include "sim/cu/resident_wave.h"
+#include "sim/memory/memory_port.h"
 
 namespace wavesim::sim {
 

@@ -172,8 +172,8 @@ struct LoopUse {
       add_registers({0, isa::kSgprCount}, touched);
     if (slice.indexes_registers) add_registers({isa::kFirstVgpr, isa::kRegCount - isa::kFirstVgpr}, written);
     touched |= written;
-    const bool reads_only_buffers = instruction.unit() == Unit::smem || instruction.has(Trait::global) ||
-                                    slice.loads_from_buffer(step);
+    const bool reads_only_buffers =
+        instruction.unit() == Unit::smem || instruction.has(Trait::global) || slice.loads_from_buffer(step);
     memory |= step.semantics->memory.bytes != 0 && (!reads_only_buffers || slice.stores == Stores::all);
   }
 };
@@ -183,7 +183,8 @@ Step bound(Step step, const Executable& executable, const Slice& slice) {
   return step;
 }
 
-FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice& slice, const SlicePart& part) {
+FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice& slice,
+                                       const SlicePart& part) {
   const isa::ControlFlow& flow = executable.flow;
   FastForwardCode code;
   std::vector<LoopUse> uses(flow.loops.size());
@@ -199,7 +200,8 @@ FastForwardCode slice_for_fast_forward(const Executable& executable, const Slice
     const RegisterBits& touched = uses[loop].touched;
     code.written.push_back(listed(uses[loop].written, isa::kFirstVgpr));
     code.touched.push_back(listed(touched));
-    code.inputs.push_back(listed(part.live.empty() || slice.indexes_registers ? touched : touched & part.live[loop]));
+    code.inputs.push_back(
+        listed(part.live.empty() || slice.indexes_registers ? touched : touched & part.live[loop]));
     code.uses_memory.push_back(uses[loop].memory ? 1 : 0);
   }
   return code;
@@ -213,7 +215,8 @@ Listing list_address_steps(const Executable& executable, const Slice& slice) {
       step.run = cost_handler(step);
       listing.add(step);
     }
-    if (slice.addresses.needed[step.index] && unit != Unit::branch) listing.add(bound(step, executable, slice));
+    if (slice.addresses.needed[step.index] && unit != Unit::branch)
+      listing.add(bound(step, executable, slice));
     listing.end_instruction();
   }
   return listing;
@@ -275,8 +278,9 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use, St
   influence = find_influence(*program, flow, slice);
   path_code = slice_for_fast_forward(*this, slice, slice.paths);
   address_steps = list_address_steps(*this, slice);
-  reads_wide_lds = std::ranges::any_of(
-      slice.steps, [&](const Step& step) { return slice.needed[step.index] && slice.loads_nothing_kept(step); });
+  reads_wide_lds = std::ranges::any_of(slice.steps, [&](const Step& step) {
+    return slice.needed[step.index] && slice.loads_nothing_kept(step);
+  });
   paths_read_lds = slice.paths.reads_lds;
   addresses_read_lds = slice.addresses.reads_lds;
 }

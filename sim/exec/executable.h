@@ -90,7 +90,9 @@ struct Executable {
   bool starts_run(int instruction) const {
     return instruction == 0 || sites[instruction - 1].run_end == instruction;
   }
-  bool ends_block(int instruction) const { return flow.blocks[flow.block_of[instruction]].end == instruction + 1; }
+  bool ends_block(int instruction) const {
+    return flow.blocks[flow.block_of[instruction]].end == instruction + 1;
+  }
 
   std::shared_ptr<const isa::Program> program;
   Purpose purpose;

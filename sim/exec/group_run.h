@@ -26,7 +26,8 @@ struct Spin {
 class GroupRun {
  public:
   GroupRun(const LaunchContext& context, std::int64_t index, Memory& global,
-           const NumericOptions& options = {}, std::unique_ptr<Observer> observer = nullptr, Memory* data = nullptr);
+           const NumericOptions& options = {}, std::unique_ptr<Observer> observer = nullptr,
+           Memory* data = nullptr);
 
   /// Runs to the end, or until each wave that could go on has polled `patience` times in vain.
   std::optional<Spin> run(std::int64_t patience);

@@ -64,17 +64,19 @@ class InfluenceFlow {
     if (step.semantics->memory.bytes != 0) from = through_memory(step, from);
     for (const isa::RegRange range : use.writes) {
       const bool partial = range.first >= isa::kFirstVgpr && !slice_.replaces[step.index];
-      for (int reg = range.first; reg < range.end(); ++reg) sources[reg] = from | (partial ? sources[reg] : 0);
+      for (int reg = range.first; reg < range.end(); ++reg)
+        sources[reg] = from | (partial ? sources[reg] : 0);
     }
   }
 
-  /// A pointer to a buffer is an argument, so a scalar load through any other reads the arguments.
+  /// A pointer to a buffer is an argument, so a scalar load through any other reads the arguments. What a
+  /// flag holds is a matter of time, and the same for all waves.
   std::uint8_t through_memory(const Step& step, std::uint8_t from) {
     const isa::Unit unit = step.instruction->unit();
     if (step.roles.data >= 0) stored_ |= from | kWorkItem;
     if (step.roles.result < 0) return from;
     reads_buffers_ |= unit == isa::Unit::vmem || (unit == isa::Unit::smem && (from & kArgument) != 0);
-    return from | kArgument | (unit == isa::Unit::smem ? 0 : stored_);
+    return from | kArgument | (unit == isa::Unit::smem || step.flag ? 0 : stored_);
   }
 
   const isa::ControlFlow& flow_;

@@ -59,13 +59,15 @@ class RegisterSet {
   std::array<std::uint64_t, isa::kRegCount / 64 + 1> words_{};
 };
 
-/// What is live at a point within a block. Of some vector registers only the lanes that are active there are read
-/// later, so a write under the same EXEC ends their life even if it is not full.
+/// What is live at a point within a block. Of some vector registers only the lanes that are active there are
+/// read later, so a write under the same EXEC ends their life even if it is not full.
 struct Liveness {
   RegisterSet whole, active;
 
   bool meets(RegRange range) const { return whole.meets(range) || active.meets(range); }
-  void add(RegRange range, bool by_lane) { (by_lane && range.first >= isa::kFirstVgpr ? active : whole).add(range); }
+  void add(RegRange range, bool by_lane) {
+    (by_lane && range.first >= isa::kFirstVgpr ? active : whole).add(range);
+  }
   const RegisterSet& under_any_exec() {
     whole.add(std::exchange(active, {}));
     return whole;
@@ -177,7 +179,8 @@ class Slicer {
         }
         for (const int next : flow_.blocks[block].successors) {
           // The code before the entry only loads the arguments that the hardware did not preload.
-          if (flow_.blocks[next].begin == program_.entry && flow_.blocks[block].begin < program_.entry) continue;
+          if (flow_.blocks[next].begin == program_.entry && flow_.blocks[block].begin < program_.entry)
+            continue;
           if ((at_start[next] & ~full).any()) stale[next] = true;
           at_start[next] &= full;
         }
@@ -201,7 +204,8 @@ class Slicer {
     }
     const std::vector<char> inside = stale_;
     std::vector<char> needed(uses_.size());
-    while (sweep(needed, Seeds::loops_only)) std::ranges::transform(stale_, inside, stale_.begin(), std::bit_and{});
+    while (sweep(needed, Seeds::loops_only))
+      std::ranges::transform(stale_, inside, stale_.begin(), std::bit_and{});
     return needed;
   }
 
@@ -290,7 +294,8 @@ class Slicer {
     const Instruction& instruction = *step.instruction;
     const isa::RegisterUse& use = uses_[index];
 
-    if (std::ranges::any_of(use.writes, [](RegRange range) { return range.overlaps(isa::kExecPair.range()); }))
+    if (std::ranges::any_of(use.writes,
+                            [](RegRange range) { return range.overlaps(isa::kExecPair.range()); }))
       live.under_any_exec();
     needed = needed || has_effect_beyond_registers(instruction) ||
              std::ranges::any_of(use.writes, [&](RegRange range) { return live.meets(range); });
@@ -396,11 +401,13 @@ bool Slice::loads_from_buffer(const Step& step) const {
   const Instruction& instruction = *step.instruction;
   if (step.roles.result < 0 || step.roles.data >= 0 || step.flag || instruction.unit() != Unit::vmem)
     return false;
-  return instruction.has(Trait::buffer) ? !buffers_may_spill : step.semantics->memory.bytes > kWidestIndex &&
-                                                                   instruction.has(Trait::global);
+  return instruction.has(Trait::buffer)
+             ? !buffers_may_spill
+             : step.semantics->memory.bytes > kWidestIndex && instruction.has(Trait::global);
 }
 
-Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, Stores stores, bool with_parts) {
+Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, Stores stores,
+                    bool with_parts) {
   return Slicer(program, flow).run(stores, with_parts);
 }
 

@@ -50,6 +50,7 @@ struct Slice {
 };
 
 /// Slice::paths and Slice::addresses are filled only `with_parts`.
-Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, Stores stores, bool with_parts);
+Slice slice_program(const isa::Program& program, const isa::ControlFlow& flow, Stores stores,
+                    bool with_parts);
 
 }  // namespace wavesim::sim

@@ -54,7 +54,7 @@ struct Stream {
   std::int64_t skipped_iterations = 0;
   std::int32_t skipped_header = 0;
   std::int32_t iterations_before_skip = 0;  ///< streamed since the wave entered that loop
-  Cycle skipped_cycles = 0;                 ///< what they stand for; zero for as long as the streamed ones took
+  Cycle skipped_cycles = 0;  ///< what they stand for; zero for as long as the streamed ones took
 };
 
 /// Feeds one wave of the timing core.

@@ -16,7 +16,8 @@ constexpr Cycle kShortestPeriod = 2 * kStep, kLongestPeriod = 256 * kStep;
 /// Fewer units are not worth a second thread.
 constexpr std::size_t kUnitsForThreads = 16;
 
-void add_traffic(const TrafficLog& log, const std::function<double(std::uint32_t)>& times, LaunchTiming& timing) {
+void add_traffic(const TrafficLog& log, const std::function<double(std::uint32_t)>& times,
+                 LaunchTiming& timing) {
   for (const TrafficLog::Entry& entry : log.entries) {
     timing.traffic.add(entry.traffic, times(entry.instruction));
     if (entry.region - 1 < timing.by_buffer.size())
@@ -75,7 +76,8 @@ void XcdRun::run(Cycle begin, Cycle end) {
 void XcdRun::start(Unit& unit, Place& place, double horizon, double room_at) {
   place.id = assignment_.workgroup(started_++);
   const double dispatched = dispatcher_.occupy(horizon, interval_) - interval_;
-  unit.core.add_workgroup(place.id, wave_starts(place.workgroup), static_cast<Cycle>(std::max(dispatched, room_at)));
+  unit.core.add_workgroup(place.id, wave_starts(place.workgroup),
+                          static_cast<Cycle>(std::max(dispatched, room_at)));
   ++running_;
 }
 
@@ -123,7 +125,8 @@ LaunchTiming timing_of(const RunSetup& setup, std::deque<XcdRun>& xcds, const Me
   double lds_cycles = 0;
   for (XcdRun& xcd : xcds) {
     if (xcd.units.empty()) continue;
-    std::ranges::transform(streamed, xcd.units.front().places.front().workgroup.block_visits(), streamed.begin(),
+    std::ranges::transform(streamed, xcd.units.front().places.front().workgroup.block_visits(),
+                           streamed.begin(),
                            [](double sum, std::int64_t more) { return sum + static_cast<double>(more); });
     for (XcdRun::Unit& unit : xcd.units) {
       timing.cycles = std::max(timing.cycles, static_cast<double>(unit.last_end));
@@ -144,7 +147,8 @@ LaunchTiming timing_of(const RunSetup& setup, std::deque<XcdRun>& xcds, const Me
   if (visits.empty()) visits = streamed;
   const double least_lds_cycles =
       activity_of(setup.launch, streamed).lds_cycles - activity_of(setup.launch, streamed, 0).lds_cycles;
-  timing.activity = activity_of(setup.launch, visits, least_lds_cycles > 0 ? lds_cycles / least_lds_cycles : 1);
+  timing.activity =
+      activity_of(setup.launch, visits, least_lds_cycles > 0 ? lds_cycles / least_lds_cycles : 1);
   const auto times = [&](std::uint32_t instruction) {
     return visits[flow.block_of[instruction]] / std::max(streamed[flow.block_of[instruction]], 1.0);
   };

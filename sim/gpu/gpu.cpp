@@ -59,12 +59,13 @@ GpuResult result_of(const JobRun& job, std::span<const TimedLaunch> timed, const
   int launched = 0;
   for (std::size_t index = 0; index < timed.size(); ++index) {
     if (job.launch(index) == nullptr) {
-      result.launches.push_back({.clock_mhz = clocks[index].mhz, .bound = Bound::launch, .extent = {.whole = true}});
+      result.launches.push_back(
+          {.clock_mhz = clocks[index].mhz, .bound = Bound::launch, .extent = {.whole = true}});
       continue;
     }
     ++launched;
-    const LaunchResult& launch =
-        result.launches.emplace_back(result_of(*job.launch(index), timed[index], clocks[index], device, conditions));
+    const LaunchResult& launch = result.launches.emplace_back(
+        result_of(*job.launch(index), timed[index], clocks[index], device, conditions));
     result.time_us += launch.time_us;
     result.cycles += launch.cycles;
     result.instructions += launch.instructions;
@@ -103,7 +104,8 @@ TimedJob SurveyedJob::time(const models::Device& device, const TimedJob* near) c
   std::span<const TimedLaunch> near_launches;
   if (near != nullptr) near_launches = near->data_->launches;
   TimedJob timed;
-  timed.data_ = std::make_shared<const TimedJob::Data>(TimedJob::Data{data_, data_->job.time(device, near_launches)});
+  timed.data_ =
+      std::make_shared<const TimedJob::Data>(TimedJob::Data{data_, data_->job.time(device, near_launches)});
   return timed;
 }
 

@@ -85,7 +85,8 @@ struct LaunchResult {
   double instructions = 0;  ///< of all waves
   Extent extent;
 
-  /// GpuOptions::record fills this with the run of one compute unit. In the default mode its waves have Skips.
+  /// GpuOptions::record fills this with the run of one compute unit. In the default mode its waves have
+  /// Skips.
   traces::Run run;
   /// GpuOptions::spans fills this with at most the first kMaxSpans workgroups.
   std::vector<traces::WorkgroupSpan> spans;
@@ -124,7 +125,8 @@ class TimedJob {
 /// kernel.
 bool changes_cycles(const models::Parameter& parameter);
 
-/// A job whose paths and hit rates are known, which is half the cost of timing it. Immutable and cheap to copy.
+/// A job whose paths and hit rates are known, which is half the cost of timing it. Immutable and cheap to
+/// copy.
 class SurveyedJob {
  public:
   /// Surveys the job for the default mode, which then keeps no record.
@@ -140,7 +142,8 @@ class SurveyedJob {
   std::shared_ptr<const Data> data_;
 };
 
-/// Times a job on the whole GPU. Throws InputError if a kernel does not fit a compute unit, lacks data or does not end.
+/// Times a job on the whole GPU. Throws InputError if a kernel does not fit a compute unit, lacks data or
+/// does not end.
 GpuResult simulate_job(const isa::Job& job, const models::Device& device,
                        const models::Conditions& conditions, const GpuOptions& options = {});
 

@@ -53,7 +53,8 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
   std::vector<std::optional<TimedProgram>> programs(launches_.size());
   std::vector<TimedLaunch> timed(launches_.size());
   std::vector<double> clocks;
-  for (const LaunchClock& clock : settle_clocks(guess(device), device, conditions_)) clocks.push_back(clock.mhz);
+  for (const LaunchClock& clock : settle_clocks(guess(device), device, conditions_))
+    clocks.push_back(clock.mhz);
   for (std::size_t index = 0; index < near.size(); ++index) {
     timed[index].line.slope = near[index].line.slope;
     if (launches_[index]) clocks[index] = near[index].line.clock_mhz;
@@ -64,14 +65,16 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
   for (int run = 0; run < kMostRuns && std::ranges::count(settled, false) > 0; ++run) {
     // Hot buffers are where the job's previous run left them, so the first run only warms the caches.
     const bool warms = whole && hot && run == 0;
-    if (whole && (!hot || run == 0)) caches.emplace(device.chip(), device.resources().xcds, footprint_bytes());
+    if (whole && (!hot || run == 0))
+      caches.emplace(device.chip(), device.resources().xcds, footprint_bytes());
     for (std::size_t index = 0; index < launches_.size(); ++index) {
       if (!launches_[index] || (settled[index] && !whole)) continue;
       const PreparedLaunch& launch = *launches_[index];
       if (!programs[index]) programs[index].emplace(*launch.launch.program, device.core());
       const double mhz = clocks[index];
-      LaunchTiming timing = whole ? run_whole(launch, *programs[index], device, mhz, *caches, warms ? GpuOptions() : options_)
-                                  : run_sample(launch, *surveys_[index], *programs[index], device, mhz, options_);
+      LaunchTiming timing =
+          whole ? run_whole(launch, *programs[index], device, mhz, *caches, warms ? GpuOptions() : options_)
+                : run_sample(launch, *surveys_[index], *programs[index], device, mhz, options_);
       if (whole) {
         for (L2Tags& l2 : caches->l2) l2.end_launch(writes_back_at_end(device, hot));
       }
@@ -79,9 +82,11 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
       timing.cycles += timing.activity.code_lines * device.chip().launch.code_line_cycles;
       timing.extent.instructions += timed[index].timing.extent.instructions;
       const CycleLine before = timed[index].line;
-      const bool has_slope = run > (whole && hot ? 1 : 0) && std::abs(mhz / before.clock_mhz - 1) > kClockTolerance / 4;
-      timed[index].line = line_through(timing, device, mhz,
-                                       has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
+      const bool has_slope =
+          run > (whole && hot ? 1 : 0) && std::abs(mhz / before.clock_mhz - 1) > kClockTolerance / 4;
+      timed[index].line =
+          line_through(timing, device, mhz,
+                       has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
       timed[index].timing = std::move(timing);
     }
 
@@ -89,8 +94,10 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
     for (std::size_t index = 0; index < launches_.size(); ++index) {
       const CycleLine& line = timed[index].line;
       const double mhz = next[index].mhz;
-      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <= (whole ? 1 : 2) * kClockTolerance;
-      const bool on_line = run > (whole && hot ? 1 : 0) && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance;
+      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <=
+                         (whole ? 1 : 2) * kClockTolerance;
+      const bool on_line =
+          run > (whole && hot ? 1 : 0) && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance;
       settled[index] = !launches_[index] || (!warms && (!near.empty() || close || on_line));
       if (near.empty()) clocks[index] = mhz;
     }

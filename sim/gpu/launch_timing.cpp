@@ -25,9 +25,10 @@ Activity activity_of(const PreparedLaunch& launch, std::span<const double> visit
     const double executions = visits[executable.flow.block_of[at]];
     if (executions == 0) continue;
     activity.instructions += executions;
-    activity.lds_cycles +=
-        executions * executable.plain_ops[at].lds_cycles * (instruction.unit() == isa::Unit::lds ? conflict_factor : 1);
-    if (const std::int64_t line = instruction.address / kCodeLineBytes; std::exchange(last_line, line) != line)
+    activity.lds_cycles += executions * executable.plain_ops[at].lds_cycles *
+                           (instruction.unit() == isa::Unit::lds ? conflict_factor : 1);
+    if (const std::int64_t line = instruction.address / kCodeLineBytes;
+        std::exchange(last_line, line) != line)
       activity.code_lines += std::min(executions / static_cast<double>(launch.workgroups), 1.0);
     if (instruction.unit() == isa::Unit::valu) activity.valu_instructions += executions;
     if (instruction.unit() != isa::Unit::mfma) continue;

@@ -24,7 +24,8 @@ struct Activity {
 };
 
 /// `visits` is by block, for the whole launch. The LDS takes `conflict_factor` times its least cycles.
-Activity activity_of(const PreparedLaunch& launch, std::span<const double> visits, double conflict_factor = 1);
+Activity activity_of(const PreparedLaunch& launch, std::span<const double> visits,
+                     double conflict_factor = 1);
 
 /// One launch at one clock.
 struct LaunchTiming {

@@ -46,7 +46,8 @@ double CycleLine::at(double other_mhz) const {
   return std::max({cycles + slope * (other_mhz - clock_mhz), least, least_us * other_mhz});
 }
 
-CycleLine line_through(const LaunchTiming& timing, const models::Device& device, double clock_mhz, double slope) {
+CycleLine line_through(const LaunchTiming& timing, const models::Device& device, double clock_mhz,
+                       double slope) {
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
   const double simds = device.resources().compute_units * isa::kSimds;
   return {clock_mhz, timing.cycles, std::clamp(slope, 0.0, timing.cycles / clock_mhz),
@@ -67,7 +68,8 @@ std::vector<LaunchClock> settle_clocks(std::span<const TimedLaunch> launches, co
     const auto load_at = [&](double mhz) { return load_of(timing, line.at(mhz), device, conditions); };
     double sustainable_mhz = line.clock_mhz;
     for (int step = 0; step < (line.slope > 0 ? kClockSteps : 1); ++step)
-      sustainable_mhz = models::sustained_clock_mhz(chip, with_earlier(load_at(sustainable_mhz), earlier, chip));
+      sustainable_mhz =
+          models::sustained_clock_mhz(chip, with_earlier(load_at(sustainable_mhz), earlier, chip));
     const double mhz = conditions.clock_mhz.value_or(sustainable_mhz);
     const models::Load load = load_at(mhz);
     clocks.push_back({mhz, sustainable_mhz, models::watts_at(chip, load, mhz)});

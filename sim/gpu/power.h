@@ -25,7 +25,8 @@ struct TimedLaunch {
   CycleLine line;
 };
 
-CycleLine line_through(const LaunchTiming& timing, const models::Device& device, double clock_mhz, double slope);
+CycleLine line_through(const LaunchTiming& timing, const models::Device& device, double clock_mhz,
+                       double slope);
 
 struct LaunchClock {
   double mhz = 0;

@@ -36,12 +36,16 @@ struct PreparedLaunch {
 JobMemory flags_at_start(JobMemory memory);
 /// The scratch memory that the launch's waves touch together, at most.
 double scratch_bytes(const PreparedLaunch& launch);
-/// Whether the L2s are clean when a launch has ended. Several must be, as they are not coherent with each other.
-inline bool writes_back_at_end(const models::Device& device, bool hot) { return device.resources().xcds > 1 || !hot; }
+/// Whether the L2s are clean when a launch has ended. Several must be, as they are not coherent with each
+/// other.
+inline bool writes_back_at_end(const models::Device& device, bool hot) {
+  return device.resources().xcds > 1 || !hot;
+}
 
 /// Leaves out launches with an empty grid, whose places in the result are null. Throws InputError if a kernel
 /// does not fit the device, or if an address or a trip count depends on a buffer that holds no data.
-std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& job, const models::Device& device,
+std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& job,
+                                                               const models::Device& device,
                                                                const models::Conditions& conditions);
 
 }  // namespace wavesim::sim

@@ -33,7 +33,8 @@ class DeadlockWatch {
     if (std::exchange(state_, state) != state || !polls) last_move_ = now;
     if (now - last_move_ > kPatience) {
       fail(
-          "the kernel deadlocks: for {} cycles its waves have only polled flags in memory; run `check` on it, "
+          "the kernel deadlocks: for {} cycles its waves have only polled flags in memory; run `check` on "
+          "it, "
           "and see that every workgroup that is waited for fits on the chip at the same time",
           now - last_move_);
     }
@@ -49,24 +50,31 @@ class DeadlockWatch {
 
 }  // namespace
 
-LaunchTiming run_whole(const PreparedLaunch& launch, const TimedProgram& program, const models::Device& device,
-                       double clock_mhz, Caches& caches, const GpuOptions& options) {
+LaunchTiming run_whole(const PreparedLaunch& launch, const TimedProgram& program,
+                       const models::Device& device, double clock_mhz, Caches& caches,
+                       const GpuOptions& options) {
   const models::Resources& resources = device.resources();
   const bool has_flags = reads_flags(*launch.executable);
   JobMemory data = launch.memory;
   JobMemory flags = flags_at_start(launch.memory);
-  const Dispatch dispatch =
-      launch.dispatch(data, {.flags = launch.reads_own_stores ? &data : &flags, .record_lds_accesses = options.record});
+  const Dispatch dispatch = launch.dispatch(
+      data, {.flags = launch.reads_own_stores ? &data : &flags, .record_lds_accesses = options.record});
   if (launch.reads_own_stores) data.kept.set();
-  const RunSetup setup{launch, dispatch, program, device, has_flags || launch.reads_own_stores,
-                       options.record ? 0 : -1, options.record && options.spans};
+  const RunSetup setup{launch,
+                       dispatch,
+                       program,
+                       device,
+                       has_flags || launch.reads_own_stores,
+                       options.record ? 0 : -1,
+                       options.record && options.spans};
   MemorySystem memory(device.chip(), clock_mhz, caches);
   std::deque<XcdRun> xcds;
   for (int index = 0; index < resources.xcds; ++index) {
     Assignment assignment{
         .count = ceil_div<std::int64_t>(launch.workgroups - index, resources.xcds),
         .workgroup = [index, step = resources.xcds](std::int64_t turn) { return index + turn * step; }};
-    for (int unit = index; unit < resources.compute_units; unit += resources.xcds) assignment.units.push_back(unit);
+    for (int unit = index; unit < resources.compute_units; unit += resources.xcds)
+      assignment.units.push_back(unit);
     xcds.emplace_back(setup, memory.xcd(index), std::move(assignment));
   }
   DeadlockWatch watch(xcds);

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "models/chip.h"
-#include "sim/memory/memory_port.h"
 #include "sim/memory/access.h"
 #include "sim/memory/cache.h"
 #include "sim/memory/link.h"
+#include "sim/memory/memory_port.h"
 #include "sim/memory/memory_system.h"
 
 namespace wavesim::sim {

@@ -63,7 +63,8 @@ double XcdMemory::occupy_channels(const L2Request& request, double cycles_each) 
   if (!reach_.empty() && reach_[request.instruction].hot_spot) cycles_each *= crowd.on_xcd;
   for (const Line& line : request.lines) {
     if (tags_ != nullptr) tags_->prefetch(line);
-    passed = std::max(passed, channels_[channel_of_(line.number >> interleave_shift_)].occupy(horizon, cycles_each));
+    passed = std::max(passed,
+                      channels_[channel_of_(line.number >> interleave_shift_)].occupy(horizon, cycles_each));
   }
   return passed;
 }
@@ -77,7 +78,8 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
     return ready;
   }
   misses_.clear();
-  // A unit that waits for room asks for lines ahead of its time. One that comes for them earlier fetches them.
+  // A unit that waits for room asks for lines ahead of its time. One that comes for them earlier fetches
+  // them.
   const double if_missed = outer_.arrival(request.cycle, outer_.carry_read(0), true);
   for (const Line& line : request.lines) {
     if (double& filled_at = tags_->read(line, request.policy.streams); filled_at != L2Tags::kAbsent) {
@@ -87,7 +89,8 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
       misses_.emplace_back(&line, &filled_at);
     }
   }
-  for (const auto& [line, filled_at] : misses_) ready = std::max(ready, *filled_at = fetch(*line, request, entry));
+  for (const auto& [line, filled_at] : misses_)
+    ready = std::max(ready, *filled_at = fetch(*line, request, entry));
   return ready;
 }
 
@@ -112,7 +115,8 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
 
   const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
   if (!take_lines(owed.fabric.waiting_lines, request.lines.size())) return 0;
-  const double near = outer_.arrival(request.cycle, carried, false), queued = std::max(request.cycle, carried);
+  const double near = outer_.arrival(request.cycle, carried, false),
+               queued = std::max(request.cycle, carried);
   const double ready = std::lerp(queued, near, reach.fabric.latency_share);
   if (!take_lines(owed.hbm.waiting_lines, request.lines.size())) return ready;
   return ready + outer_.hbm_delay(queued, reach.hbm.latency_share);
@@ -135,8 +139,9 @@ double XcdMemory::dirty(const L2Request& request, std::int32_t entry) {
   int bytes = 0;
   for (std::size_t at = 0; at < request.lines.size(); ++at) {
     const Line& line = request.lines[at];
-    const PieceMask pieces = request.policy.skips_l2 ? request.masks[at].pieces()
-                                                     : tags_->write(line, request.masks[at], request.policy.streams);
+    const PieceMask pieces = request.policy.skips_l2
+                                 ? request.masks[at].pieces()
+                                 : tags_->write(line, request.masks[at], request.policy.streams);
     if (pieces != 0) crossings_.emplace_back(line, entry, pieces, request.policy);
     bytes += bytes_in(pieces);
   }
@@ -164,7 +169,9 @@ double XcdMemory::write(const L2Request& request) {
   traffic[Level::l2].written += request.bytes;
   traffic[Level::fabric].written += leaving;
   if (leaving > 0) taken = outer_.write(taken, leaving * crowd.on_xcd);
-  return (request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty()) ? outer_.arrival(taken, 0, false) : taken) + latency_ + jitter();
+  return (request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty()) ? outer_.arrival(taken, 0, false)
+                                                                           : taken) +
+         latency_ + jitter();
 }
 
 MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches)

@@ -38,8 +38,8 @@ struct L2Request {
 struct Reach {
   struct Beyond {
     double read_bytes = 0, written_bytes = 0;
-    /// Its own misses, and lines that are on their way for others. They come in spells, as when a workgroup is the
-    /// first to read a tile, and this is their number during one.
+    /// Its own misses, and lines that are on their way for others. They come in spells, as when a workgroup
+    /// is the first to read a tile, and this is their number during one.
     double waiting_lines = 0;
     double latency_share = 0;  ///< of a miss's latency, that such a wait takes on average over all times
   };
@@ -83,7 +83,11 @@ class XcdMemory {
     /// This lets `emplace_back` build it in place, since copying a temporary's narrow members stalls the
     /// host.
     Crossing(const Line& line, std::int32_t entry, PieceMask written, CachePolicy policy)
-        : line(line), entry(entry), written(written), streams(policy.streams), uncached(policy.skips_mall()) {}
+        : line(line),
+          entry(entry),
+          written(written),
+          streams(policy.streams),
+          uncached(policy.skips_mall()) {}
 
     Line line;
     std::int32_t entry;  ///< in the log

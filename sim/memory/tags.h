@@ -26,7 +26,9 @@ constexpr int bytes_in(PieceMask pieces) { return std::popcount(pieces) * kPiece
 struct ByteMask {
   std::array<std::uint64_t, 2> sectors{};
 
-  static ByteMask whole(int line_bytes) { return {{~std::uint64_t{0}, line_bytes > 64 ? ~std::uint64_t{0} : 0}}; }
+  static ByteMask whole(int line_bytes) {
+    return {{~std::uint64_t{0}, line_bytes > 64 ? ~std::uint64_t{0} : 0}};
+  }
 
   void add(const ByteMask& other) {
     sectors[0] |= other.sectors[0];
@@ -135,7 +137,8 @@ struct Caches {
 
  private:
   static std::int64_t lines_for(double bytes, const models::Chip& chip, double footprint_bytes) {
-    const auto ample = std::bit_ceil(static_cast<std::uint64_t>(std::min(2 * footprint_bytes, bytes)) + (1 << 16));
+    const auto ample =
+        std::bit_ceil(static_cast<std::uint64_t>(std::min(2 * footprint_bytes, bytes)) + (1 << 16));
     return static_cast<std::int64_t>(std::min(bytes, static_cast<double>(ample))) / chip.l1.line_bytes;
   }
 };

@@ -27,9 +27,11 @@ std::string describe(const sim::Overrun& overrun, std::span<const isa::Buffer> b
 /// The buffers, with only the data that stays as it was given.
 std::vector<isa::Buffer> with_lasting_data(const isa::Job& job) {
   std::vector<isa::Buffer> buffers = job.buffers;
-  if (std::ranges::none_of(buffers, [](const isa::Buffer& buffer) { return buffer.data != nullptr; })) return buffers;
+  if (std::ranges::none_of(buffers, [](const isa::Buffer& buffer) { return buffer.data != nullptr; }))
+    return buffers;
   for (const isa::Launch& launch : job.launches) {
-    const sim::BufferSet written = sim::find_steering(launch, {job.buffers, launch.program->target}, true).written;
+    const sim::BufferSet written =
+        sim::find_steering(launch, {job.buffers, launch.program->target}, true).written;
     for (std::size_t buffer = 0; buffer < buffers.size(); ++buffer) {
       if (written[buffer]) buffers[buffer].data = nullptr;
     }

@@ -118,17 +118,27 @@ Json levels_json(const std::vector<sim::LevelTraffic>& traffic) {
 
 Json launch_json(const sim::LaunchResult& launch, const isa::Launch& given) {
   Json buffers = Json::array();
-  for (const auto& [name, levels] : launch.buffers) buffers.push_back({{"name", name}, {"memory", levels_json(levels)}});
+  for (const auto& [name, levels] : launch.buffers)
+    buffers.push_back({{"name", name}, {"memory", levels_json(levels)}});
   const Json simulated = {{"whole", launch.extent.whole},
                           {"compute_units", launch.extent.compute_units},
                           {"workgroups", launch.extent.workgroups},
                           {"instructions", launch.extent.instructions}};
-  return {{"name", given.program->name},     {"time_us", launch.time_us},
-          {"cycles", launch.cycles},         {"clock_mhz", launch.clock_mhz},
-          {"watts", launch.watts},           {"mfma_utilization", launch.mfma_utilization},
-          {"bound", name(launch.bound)},     {"occupancy", occupancy_json(launch.occupancy)},
-          {"workgroups", launch.workgroups}, {"rounds", launch.rounds},
-          {"tail_share", launch.tail_share}, {"memory", levels_json(launch.levels)}, {"buffers", buffers}, {"instructions", std::round(launch.instructions)}, {"simulated", simulated}};
+  return {{"name", given.program->name},
+          {"time_us", launch.time_us},
+          {"cycles", launch.cycles},
+          {"clock_mhz", launch.clock_mhz},
+          {"watts", launch.watts},
+          {"mfma_utilization", launch.mfma_utilization},
+          {"bound", name(launch.bound)},
+          {"occupancy", occupancy_json(launch.occupancy)},
+          {"workgroups", launch.workgroups},
+          {"rounds", launch.rounds},
+          {"tail_share", launch.tail_share},
+          {"memory", levels_json(launch.levels)},
+          {"buffers", buffers},
+          {"instructions", std::round(launch.instructions)},
+          {"simulated", simulated}};
 }
 
 void add_gpu(Json& json, const Input& input, const GpuRun& gpu) {

@@ -72,7 +72,8 @@ Sample run_and_sample(Wave& wave, const Step& step) {
   const auto operand = [&](int i) {
     return i >= 0 && i < count ? static_cast<i32>(registers.scalar(step.operand(i)).bits) : 0;
   };
-  Sample sample = {&step, hash_of_ranges(registers, use.reads), false, operand(count - 2), operand(count - 1)};
+  Sample sample = {&step, hash_of_ranges(registers, use.reads), false, operand(count - 2),
+                   operand(count - 1)};
   step.run(wave, step);
   sample.result = operand(0);
   for (const isa::RegRange range : use.writes) {
@@ -114,7 +115,8 @@ i64 periods_alike(const Sample& before, const Sample& after) {
 
 }  // namespace
 
-std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier, std::int64_t most) {
+std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier,
+                                    std::int64_t most) {
   const int loop = wave.executable.sites[wave.position.pc].heads;
   std::vector<Snapshot> states;
   states.reserve(2);

@@ -11,8 +11,9 @@
 namespace wavesim::sim {
 
 /// Advances a wave that stands at the header of an innermost loop by as many iterations as are sure to
-/// repeat, less two, at most `most`, and without going past `last_barrier`. Returns how many; at zero, the wave is left
-/// anywhere.
-std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier, std::int64_t most);
+/// repeat, less two, at most `most`, and without going past `last_barrier`. Returns how many; at zero, the
+/// wave is left anywhere.
+std::int64_t extrapolate_iterations(Wave& wave, const FastForwardCode& code, std::int64_t last_barrier,
+                                    std::int64_t most);
 
 }  // namespace wavesim::sim

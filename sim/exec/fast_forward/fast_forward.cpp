@@ -130,7 +130,8 @@ std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo) {
   const FastForwardCode& code = executable.path_code;
   const Snapshot before(wave, code.written[loop]);
   Position& position = wave.position;
-  const std::int64_t passed = position.iterations[loop] - (executable.sites[position.pc].heads == loop ? 1 : 0);
+  const std::int64_t passed =
+      position.iterations[loop] - (executable.sites[position.pc].heads == loop ? 1 : 0);
   while (!position.ended && executable.flow.in_loop(position.pc, loop)) {
     const Site& site = executable.sites[position.pc];
     if (site.flag) break;

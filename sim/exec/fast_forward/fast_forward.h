@@ -55,8 +55,8 @@ class FastForward {
   std::int64_t work_left_;
 };
 
-/// How many iterations a wave will yet begin of a skippable loop that it is in, as far as the first that comes to a
-/// flag. The wave is left as it was.
+/// How many iterations a wave will yet begin of a skippable loop that it is in, as far as the first that
+/// comes to a flag. The wave is left as it was.
 std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo);
 
 /// Runs one iteration of the loop at whose header the wave stands, giving its steps to `execute`. At the

@@ -288,7 +288,8 @@ class Evaluation {
     if (!function_.writes_bit) return;
     // Compilers leave the loop of a maximum at a NaN. For timing, data that is not given has none.
     const bool ordered = instruction_.is(isa::Arithmetic::neither_is_nan);
-    if (wave_.executable.purpose == Purpose::timing && (ordered || instruction_.is(isa::Arithmetic::either_is_nan)))
+    if (wave_.executable.purpose == Purpose::timing &&
+        (ordered || instruction_.is(isa::Arithmetic::either_is_nan)))
       return write_mask(all_if(ordered), true);
     write_mask(guessed_mask(), lanes_ == 0);
   }

@@ -116,7 +116,8 @@ class Performer {
     if (!step_.flag || first.lanes == 0) return;
     for_each_lane(first.lanes, [&](int lane) {
       if (first.in_range[lane] != 0)
-        wave_.signals.note(first.address[lane], first.writes, step_.roles.result >= 0, wave_.position.tally.span);
+        wave_.signals.note(first.address[lane], first.writes, step_.roles.result >= 0,
+                           wave_.position.tally.span);
     });
     if (first.reads) {
       const int lane = std::countr_zero(first.lanes);

@@ -39,13 +39,16 @@ int buffer_at(std::span<const isa::Buffer> buffers, std::uint64_t address) {
 JobMemory::JobMemory(std::vector<isa::Buffer> buffers, isa::Target target, Filling otherwise)
     : buffers_(std::move(buffers)), target_(target), seeded_(buffers_.size()), stores_(buffers_.size()) {
   for (const isa::Buffer& buffer : buffers_)
-    fillings_.push_back(buffer.data ? Filling::data : buffer.holds_data() ? Filling::zeros : Filling::unknown);
+    fillings_.push_back(buffer.data           ? Filling::data
+                        : buffer.holds_data() ? Filling::zeros
+                                              : Filling::unknown);
   fill(with(Filling::unknown), otherwise);
 }
 
 BufferSet JobMemory::with(Filling filling) const {
   BufferSet found;
-  for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer) found[buffer] = fillings_[buffer] == filling;
+  for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer)
+    found[buffer] = fillings_[buffer] == filling;
   return found;
 }
 

@@ -103,9 +103,8 @@ void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
   op.address_cycles = coverage.address_cycles;
   if (!base.known) op.flags = StreamOp::kUnknown;
   wave.stream().footprints.push_back({address / kLineBytes * (kLineBytes / kSectorBytes),
-                                      coverage.sectors.data(),
-                                      coverage.count, coverage.bytes,
-                                      base.known, wave.shared.is_uncached(address)});
+                                      coverage.sectors.data(), coverage.count, coverage.bytes, base.known,
+                                      wave.shared.is_uncached(address)});
   if (!step.instruction->loads_to_lds()) return;
   const LdsDestination destination = lds_destination(wave, step);
   const int lanes = kLanes - std::countl_zero(wave.registers.active());

@@ -113,10 +113,13 @@ const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment) {
       add(sector, mask);
   }
   const auto count = static_cast<std::uint16_t>(end - sectors.begin());
-  Coverage coverage{static_cast<std::uint8_t>(lane_bytes), static_cast<std::uint8_t>(alignment),
-                    static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
-                    static_cast<std::uint16_t>(std::min(std::popcount(shape.lanes) * lane_bytes, count * kSectorBytes)),
-                    count, std::vector<std::int64_t>(2 * count)};
+  Coverage coverage{
+      static_cast<std::uint8_t>(lane_bytes),
+      static_cast<std::uint8_t>(alignment),
+      static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
+      static_cast<std::uint16_t>(std::min(std::popcount(shape.lanes) * lane_bytes, count * kSectorBytes)),
+      count,
+      std::vector<std::int64_t>(2 * count)};
   for (int i = 0; i < count; ++i) std::tie(coverage.sectors[i], coverage.sectors[count + i]) = sectors[i];
   ++coverages_;
   return shape.coverages.emplace_back(std::move(coverage));

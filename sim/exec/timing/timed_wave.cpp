@@ -116,8 +116,8 @@ void TimedWave::stamp_or_skip(Cycle now) {
     PassMemo memo;
     FastForward(*this, executable.fast_forward_code[executable.loops[loop].has_loop ? 1 : 0], memo)
         .run(order.iterations);
-    skipped.cycles +=
-        static_cast<double>(position.tally.instructions - before.instructions) * skipped.cycles_per_instruction;
+    skipped.cycles += static_cast<double>(position.tally.instructions - before.instructions) *
+                      skipped.cycles_per_instruction;
     skipped.mfma_cycles += static_cast<double>(position.tally.mfma_cycles - before.mfma_cycles);
     stream_->skipped_header = position.pc;
     stream_->skipped_iterations = order.iterations;
@@ -125,8 +125,12 @@ void TimedWave::stamp_or_skip(Cycle now) {
     order = {};
     stamp.pass = ++passes_;
   }
-  stamp = {stamp.pass, static_cast<double>(now), skipped.cycles, position.iterations[loop],
-           position.tally.instructions, stamp.number + 1};
+  stamp = {stamp.pass,
+           static_cast<double>(now),
+           skipped.cycles,
+           position.iterations[loop],
+           position.tally.instructions,
+           stamp.number + 1};
 }
 
 /// A stamp needs a new chunk. Chunks that are too short would slow the core down.
@@ -155,7 +159,8 @@ void TimedWave::refill(Stream& stream, Cycle now) {
   if (shared.skipped != nullptr) stamp_or_skip(now);
   do {
     if (recorded_.empty() ? run_freely() : run_recorded()) stream.ops.back().flags |= StreamOp::kTaken;
-  } while (!position.ended && !pauses_for_stamp() && executable.sites[stream.ops.back().instruction].control != Control::barrier &&
+  } while (!position.ended && !pauses_for_stamp() &&
+           executable.sites[stream.ops.back().instruction].control != Control::barrier &&
            stream.ops.size() < kChunkOps && !executable.sites[position.pc].flag && !may_skip());
   stream.last = position.ended;
 }

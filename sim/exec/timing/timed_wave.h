@@ -31,7 +31,7 @@ struct SkippedTime {
 
 /// A wave's latest passage through the header of a loop.
 struct LoopStamp {
-  std::int64_t pass = 0;  ///< differs after each entry into the loop
+  std::int64_t pass = 0;          ///< differs after each entry into the loop
   double cycle = 0, skipped = 0;  ///< The time then was their sum.
   std::int64_t iteration = 0, instructions = 0;
   std::int64_t number = 0;  ///< within the pass; a short loop has one in several iterations

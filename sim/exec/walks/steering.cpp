@@ -58,7 +58,8 @@ bool leads_to_loop(const isa::ControlFlow& flow, int first_block) {
     const int block = open.back();
     open.pop_back();
     if (flow.loop_of[block] >= 0) return true;
-    if (!std::exchange(seen[block], true)) std::ranges::copy(flow.blocks[block].successors, std::back_inserter(open));
+    if (!std::exchange(seen[block], true))
+      std::ranges::copy(flow.blocks[block].successors, std::back_inserter(open));
   }
   return false;
 }
@@ -67,12 +68,14 @@ bool leads_to_loop(const isa::ControlFlow& flow, int first_block) {
 bool guards_loops(const isa::ControlFlow& flow, int branch) {
   const isa::Block& block = flow.blocks[flow.block_of[branch]];
   return flow.loop_around(branch) < 0 &&
-         std::ranges::count_if(block.successors, [&](int next) { return leads_to_loop(flow, next); }) == 1 &&
+         std::ranges::count_if(
+             block.successors, [&](int next) { return leads_to_loop(flow, next); }) == 1 &&
          block.successors.size() > 1;
 }
 
 /// Only the first iterations of a loop are looked at, and the rest are followed just to its end.
-Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& executable, JobMemory memory) {
+Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& executable,
+            JobMemory memory) {
   Probe found;
   memory.log = &found.read;
   ProbedFlags flags(memory);
@@ -91,10 +94,12 @@ Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& 
         return true;
       }
     }
-    flags.waits = site.flag && loop >= 0 && !wave.program().instructions[wave.position.pc].has(isa::Trait::atomic);
+    flags.waits =
+        site.flag && loop >= 0 && !wave.program().instructions[wave.position.pc].has(isa::Trait::atomic);
     wave.walk(executable->steps, [&](const Step& step, const Footprint& footprint) {
       const int buffer = buffer_touched(memory.buffers(), footprint);
-      if (buffer >= 0 && step.instruction->has(isa::Trait::store)) (step.flag ? found.signalled : found.written).set(buffer);
+      if (buffer >= 0 && step.instruction->has(isa::Trait::store))
+        (step.flag ? found.signalled : found.written).set(buffer);
     });
     // A loaded integer that decides whether a loop runs at all decides its trip count.
     const int last = site.run_end - 1;
@@ -127,7 +132,9 @@ Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool 
   Steering steering{prepare(launch.program)};
   const Executable& narrow = *steering.executable;
   if (!narrow.influence.reads_buffers && !narrow.reads_wide_lds && !wants_written) return steering;
-  const auto probe_with = [&](const JobMemory& contents) { return probe(launch, steering.executable, contents); };
+  const auto probe_with = [&](const JobMemory& contents) {
+    return probe(launch, steering.executable, contents);
+  };
   const BufferSet unknown = memory.unknown();
   Probe plain = probe_with(memory);
 
@@ -135,7 +142,8 @@ Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool 
   const BufferSet rewritten = plain.read & plain.written;
   if (plain.loses_more_than({}) || rewritten.any()) {
     const JobMemory complete = filled(memory, unknown, Filling::ones);
-    if (const Probe partial = probe_with(filled(complete, rewritten, Filling::unknown)); partial.loses_more_than({})) {
+    if (const Probe partial = probe_with(filled(complete, rewritten, Filling::unknown));
+        partial.loses_more_than({})) {
       const auto thorough = std::make_shared<const Executable>(launch.program, Purpose::timing, Stores::all);
       if (partial.loses_more_than(probe(launch, thorough, complete))) {
         steering.executable = thorough;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Finds out what the contents of buffers decide in a launch, by running a few workgroups with and without them.
+// Finds out what the contents of buffers decide in a launch, by running a few workgroups with and without
+// them.
 
 #include <memory>
 
@@ -12,7 +13,7 @@ namespace wavesim::sim {
 struct Steering {
   /// It follows every store if the launch passes indices or counts through buffers or wide LDS accesses.
   std::shared_ptr<const Executable> executable;
-  BufferSet read;     ///< by loads that an address or a branch may depend on
+  BufferSet read;  ///< by loads that an address or a branch may depend on
   /// By plain stores, and by atomics and stores to flags. They are filled only if `read` is, or on request.
   BufferSet written, signalled;
   /// These have unknown contents. An address or a trip count depends on the first, and only other branches

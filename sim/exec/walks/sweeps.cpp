@@ -32,7 +32,8 @@ Sweep* SweepFinder::continued_by(const Step& step, const Footprint& footprint, s
   for (int tries = 0; at >= 0 && tries < kMostAlignments; ++tries, at = sweeps_[at].earlier) {
     Sweep& sweep = sweeps_[at];
     if (sweep.first.offsets != footprint.offsets || sweep.first.known != footprint.known) continue;
-    const bool fits = iteration > sweep.last_iteration() && (sweep.count == 1 || lies_on(sweep, footprint, iteration));
+    const bool fits =
+        iteration > sweep.last_iteration() && (sweep.count == 1 || lies_on(sweep, footprint, iteration));
     return fits ? &sweep : nullptr;
   }
   return nullptr;
@@ -53,12 +54,13 @@ void SweepFinder::add(const Step& step, const Footprint& footprint) {
     sweep->end = now;
     return;
   }
-  sweeps_.push_back({.instruction = static_cast<std::uint32_t>(step.index),
-                     .first = footprint,
-                     .begin = now,
-                     .end = now,
-                     .iteration = iteration,
-                     .earlier = std::exchange(latest_[step.index], static_cast<std::int32_t>(sweeps_.size()))});
+  sweeps_.push_back(
+      {.instruction = static_cast<std::uint32_t>(step.index),
+       .first = footprint,
+       .begin = now,
+       .end = now,
+       .iteration = iteration,
+       .earlier = std::exchange(latest_[step.index], static_cast<std::int32_t>(sweeps_.size()))});
 }
 
 /// Returns whether the sweeps that are under way account for all accesses of an iteration.
@@ -67,7 +69,8 @@ bool SweepFinder::find_moving(int loop) {
   double accesses = 0;
   for (std::size_t at = first_sweep_; at < sweeps_.size(); ++at) {
     const Sweep& sweep = sweeps_[at];
-    if (sweep.count < least_count_ || sweep.last_iteration() + sweep.every < wave_.position.iterations[loop]) continue;
+    if (sweep.count < least_count_ || sweep.last_iteration() + sweep.every < wave_.position.iterations[loop])
+      continue;
     moving_.push_back(at);
     accesses += 1 / static_cast<double>(sweep.every);
   }
@@ -133,7 +136,8 @@ void SweepFinder::advance() {
     accesses_at_header_ = position.tally.accesses;
   }
   if (!position.ended) {
-    wave_.walk(executable.address_steps, [&](const Step& step, const Footprint& footprint) { add(step, footprint); });
+    wave_.walk(executable.address_steps,
+               [&](const Step& step, const Footprint& footprint) { add(step, footprint); });
   }
 }
 

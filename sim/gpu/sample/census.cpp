@@ -11,8 +11,8 @@ namespace wavesim::sim {
 
 namespace {
 
-/// Without a loop no workgroup can run longer than the code, so in a grid of more than kMostLoopFree a rare one
-/// cannot matter, and kLoopFreeSample show how often each path is taken.
+/// Without a loop no workgroup can run longer than the code, so in a grid of more than kMostLoopFree a rare
+/// one cannot matter, and kLoopFreeSample show how often each path is taken.
 constexpr std::int64_t kMostLoopFree = 8192, kLoopFreeSample = 1024;
 constexpr std::int64_t kMostWalked = 1 << 24;
 constexpr std::int64_t kBatch = 256, kBatchesAtOnce = 64;
@@ -108,7 +108,8 @@ void Census::walk(const PreparedLaunch& launch) {
     });
     for (const GroupWork& group : found) {
       const auto [entry, is_new] = by_path.try_emplace(group.work.path, classes.size());
-      if (is_new) classes.push_back({group, workgroup_at(std::ssize(class_of_)), 0, busy_cycles_of(group.work)});
+      if (is_new)
+        classes.push_back({group, workgroup_at(std::ssize(class_of_)), 0, busy_cycles_of(group.work)});
       classes[entry->second].members += members;
       class_of_.push_back(entry->second);
     }
@@ -123,7 +124,8 @@ void Census::count_visits(const PreparedLaunch& launch) {
   if (launch.seeded.any() && classes.size() == 1) {
     const std::int64_t count = std::min<std::int64_t>(launch.workgroups, kCountedWorkgroups);
     for (std::int64_t turn = 0; turn < count; ++turn)
-      walker.walk(turn * launch.workgroups / count, static_cast<double>(launch.workgroups) / static_cast<double>(count));
+      walker.walk(turn * launch.workgroups / count,
+                  static_cast<double>(launch.workgroups) / static_cast<double>(count));
     return;
   }
   const double each_draw = instructions / kCountedWorkgroups;

@@ -40,8 +40,8 @@ class Census {
   void count_visits(const PreparedLaunch& launch);
 
   isa::Dim3 grid_;
-  isa::Dim3 varying_;     ///< the grid, without the axes on which no branch depends
-  std::int64_t walked_;   ///< all of `varying_`, or one of each of so many equal stretches of it
+  isa::Dim3 varying_;    ///< the grid, without the axes on which no branch depends
+  std::int64_t walked_;  ///< all of `varying_`, or one of each of so many equal stretches of it
   std::vector<std::uint32_t> class_of_;
 };
 

@@ -39,7 +39,8 @@ LineFeed::LineFeed(const PreparedLaunch& launch, int line_bytes, Workgroups work
       inverses_(period + 1, 1) {
   for (std::uint32_t value = 2; value < period; ++value)
     inverses_[value] = (period - period / value) * inverses_[period % value] % period;
-  for (std::int64_t place = 0; place < std::min(workgroups.places, workgroups.count); ++place) free_at_.push(0);
+  for (std::int64_t place = 0; place < std::min(workgroups.places, workgroups.count); ++place)
+    free_at_.push(0);
 }
 
 void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_t workgroup) {
@@ -76,7 +77,8 @@ void LineFeed::add(const Outline::Entry& entry, std::int64_t begin, std::uint32_
   turns_.resize(pattern.residues.size());
   for (std::size_t at = 0; at < turns_.size(); ++at) {
     const float sum = first_turn + pattern.residues[at] * back;
-    const auto turn = static_cast<std::int32_t>(sum - static_cast<float>(static_cast<std::int32_t>(sum * inverse)) * period);
+    const auto turn = static_cast<std::int32_t>(
+        sum - static_cast<float>(static_cast<std::int32_t>(sum * inverse)) * period);
     turns_[at] = turn + (turn < 0 ? period_ : 0) - (turn >= static_cast<std::int32_t>(period_) ? period_ : 0);
   }
   const std::int64_t turns = step == 0 ? 1 : sweep.count;
@@ -98,7 +100,8 @@ std::vector<LineEvent> LineFeed::next_round() {
     const std::int64_t begin = free_at_.top();
     free_at_.pop();
     free_at_.push(begin + outline.span + 1);
-    for (const Outline::Entry& entry : outline.entries) add(entry, begin, static_cast<std::uint32_t>(started_));
+    for (const Outline::Entry& entry : outline.entries)
+      add(entry, begin, static_cast<std::uint32_t>(started_));
     effort_ += outline.effort;
     cut_ |= outline.cut;
   }

@@ -10,7 +10,7 @@ namespace wavesim::sim {
 
 /// One access to a line of the sample.
 struct LineEvent {
-  std::int64_t time = 0;  ///< as in Work::span
+  std::int64_t time = 0;   ///< as in Work::span
   std::uint64_t line = 0;  ///< its number among the sampled lines
   ByteMask bytes;
   std::uint32_t instruction = 0;
@@ -27,7 +27,8 @@ struct FedAccesses {
 };
 
 /// Dispatches workgroups without timing them, and gives their accesses to every `period`th line in the order
-/// of time. Those lines fall into a `period`th of a cache's sets, and there meet all that they would in the whole.
+/// of time. Those lines fall into a `period`th of a cache's sets, and there meet all that they would in the
+/// whole.
 class LineFeed {
  public:
   struct Workgroups {

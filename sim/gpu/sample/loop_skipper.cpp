@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 namespace wavesim::sim {
 
@@ -41,7 +40,8 @@ int watched_loop(const TimedWave& wave, int height) {
 LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime& skipped, double budget)
     : run_(run), executable_(executable), skipped_(skipped), budget_(budget) {
   for (const LoopFacts& loop : executable.loops) {
-    if (loop.is_skippable_between_flags() && std::ssize(windows_) <= loop.height) windows_.resize(loop.height + 1);
+    if (loop.is_skippable_between_flags() && std::ssize(windows_) <= loop.height)
+      windows_.resize(loop.height + 1);
   }
 }
 
@@ -64,8 +64,9 @@ bool LoopSkipper::holds(const Window& window) const {
     const TimedWave& wave = *mark.wave;
     if (wave.group.index != mark.workgroup) return false;
     if (wave.position.tally.instructions == mark.instructions) return true;
-    return mark.loop >= 0 && executable_.loops[mark.loop].is_skippable_between_flags() && !wave.position.ended &&
-           executable_.flow.in_loop(wave.position.pc, mark.loop) && wave.stamps[mark.loop].pass == mark.stamp.pass;
+    return mark.loop >= 0 && executable_.loops[mark.loop].is_skippable_between_flags() &&
+           !wave.position.ended && executable_.flow.in_loop(wave.position.pc, mark.loop) &&
+           wave.stamps[mark.loop].pass == mark.stamp.pass;
   };
   return !window.marks.empty() && std::ranges::all_of(window.marks, stays);
 }
@@ -88,7 +89,8 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
     // Stamps give the pace exactly, but only of a wave that has not paused at either end of the interval.
     const double first = mark.stamp.cycle + mark.stamp.skipped, last = stamp.cycle + stamp.skipped;
     const double longest_pause = kRegular * (last - first) / iterations;
-    const bool regular = mark.stamp.iteration > 0 && window.begin - first < std::min(longest_pause, elapsed) &&
+    const bool regular = mark.stamp.iteration > 0 &&
+                         window.begin - first < std::min(longest_pause, elapsed) &&
                          now - last < longest_pause;
     const double cycles = regular ? last - first : elapsed;
     const auto done =
@@ -98,7 +100,11 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
     most_stamps = std::max(most_stamps, static_cast<double>(stamp.number - mark.stamp.number));
     instructions += done;
   }
-  return most_stamps >= (lags ? kStarved : height == 0 ? 2 : 1) * window.length && instructions >= budget_ * kIntervalShare * window.length;
+  return most_stamps >= (lags          ? kStarved
+                         : height == 0 ? 2
+                                       : 1) *
+                            window.length &&
+         instructions >= budget_ * kIntervalShare * window.length;
 }
 
 void LoopSkipper::pool_paces(double elapsed) {
@@ -177,12 +183,13 @@ void LoopSkipper::watch(Cycle now) {
     double before = std::exchange(window.rate, rate);
     const double elapsed = time - window.begin;
     // The first interval fills queues and caches.
-    const auto agrees = [&](double other) { return std::abs(rate - other) < other * kSettled * std::sqrt(window.length); };
+    const auto agrees = [&](double other) {
+      return std::abs(rate - other) < other * kSettled * std::sqrt(window.length);
+    };
     const bool as_before = window.intervals == 1 && agrees(window.settled_rate);
     if (as_before) before = window.settled_rate;
     if (++window.intervals > (height == 0 ? 2 : 1) || as_before) {
       const bool settled = agrees(before);
-      if (getenv("WSD2")) fprintf(stderr, "h %d t %g rate %g before %g len %g\n", height, time, rate, before, window.length);
       if (!settled && window.length < kLongest) {
         window.length *= 2;
       } else if (order_skips(elapsed, window.leap)) {

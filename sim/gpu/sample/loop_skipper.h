@@ -7,9 +7,10 @@
 
 namespace wavesim::sim {
 
-/// Moves time on while all waves of a run stay in their loops. It measures each wave's pace, and once the pace
-/// of all together has settled, tells each to skip the iterations that it would run until the first is near its
-/// end. Loops of each height in a nest are watched apart, so an outer loop's pace includes its inner loops' skips.
+/// Moves time on while all waves of a run stay in their loops. It measures each wave's pace, and once the
+/// pace of all together has settled, tells each to skip the iterations that it would run until the first is
+/// near its end. Loops of each height in a nest are watched apart, so an outer loop's pace includes its inner
+/// loops' skips.
 class LoopSkipper {
  public:
   /// `budget` is the instructions that the whole run should take.
@@ -30,11 +31,11 @@ class LoopSkipper {
   struct Window {
     std::vector<Mark> marks;
     double begin = 0;
-    int intervals = 0;  ///< that have passed since a wave entered or left a loop
-    double rate = 0;    ///< instructions per cycle, in the last of them
+    int intervals = 0;        ///< that have passed since a wave entered or left a loop
+    double rate = 0;          ///< instructions per cycle, in the last of them
     double settled_rate = 0;  ///< at which it last skipped
-    double length = 1;  ///< of the present interval, as a multiple of the least
-    double leap = 0;    ///< how many times its length a skip may be
+    double length = 1;        ///< of the present interval, as a multiple of the least
+    double leap = 0;          ///< how many times its length a skip may be
   };
 
   struct Pace {

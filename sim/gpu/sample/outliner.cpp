@@ -23,7 +23,8 @@ bool move_together(std::span<const Sweep> first, std::span<const Sweep> second) 
 
 }  // namespace
 
-Outliner::Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t period, std::int64_t most_accesses)
+Outliner::Outliner(const PreparedLaunch& launch, int line_bytes, std::int64_t period,
+                   std::int64_t most_accesses)
     : line_bytes_(line_bytes),
       period_(period),
       most_accesses_(most_accesses),
@@ -105,7 +106,8 @@ bool Outliner::outline_by_leaders() {
   }
   if (doubted > kMostDoubted * accesses) return false;
   for (const auto& [wave, at] : in_doubt)
-    outline_.entries.push_back({finders_[wave].sweeps()[at], &own_patterns_.emplace_back(pattern_of({&wave, 1}, at))});
+    outline_.entries.push_back(
+        {finders_[wave].sweeps()[at], &own_patterns_.emplace_back(pattern_of({&wave, 1}, at))});
   return true;
 }
 
@@ -129,20 +131,23 @@ void Outliner::outline_all(std::int64_t workgroup) {
     const std::vector<Sweep>& sweeps = finders_[team.front()].sweeps();
     for (std::size_t at = 0; at < sweeps.size(); ++at) {
       Pattern pattern = pattern_of(team, at);
-      const auto [entry, is_new] = learnt_.try_emplace({sweeps[at].instruction, team.front(), sweeps[at].first.offsets});
+      const auto [entry, is_new] =
+          learnt_.try_emplace({sweeps[at].instruction, team.front(), sweeps[at].first.offsets});
       Learnt& learnt = entry->second;
       if (is_new) learnt = {pattern, workgroup};
       const bool same = learnt.pattern == pattern;
       learnt.refuted |= !same;
       learnt.confirmed |= learnt.workgroup != workgroup;
-      outline_.entries.push_back({sweeps[at], same ? &learnt.pattern : &own_patterns_.emplace_back(std::move(pattern))});
+      outline_.entries.push_back(
+          {sweeps[at], same ? &learnt.pattern : &own_patterns_.emplace_back(std::move(pattern))});
     }
   }
 }
 
 const Outline& Outliner::outline(std::int64_t workgroup) {
   workgroup_.restart(workgroup, 1);
-  if (const Shapes* shapes = &waves_.front()->shapes(); std::exchange(shapes_, shapes) != shapes) learnt_.clear();
+  if (const Shapes* shapes = &waves_.front()->shapes(); std::exchange(shapes_, shapes) != shapes)
+    learnt_.clear();
   outline_.entries.clear();
   outline_.span = outline_.effort = 0;
   outline_.cut = false;

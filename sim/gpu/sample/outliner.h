@@ -33,8 +33,8 @@ struct Outline {
   };
 
   std::vector<Entry> entries;
-  std::int64_t span = 0;   ///< as in Work, as far as the waves were followed
-  bool cut = false;        ///< A wave was not followed to its end.
+  std::int64_t span = 0;    ///< as in Work, as far as the waves were followed
+  bool cut = false;         ///< A wave was not followed to its end.
   std::int64_t effort = 0;  ///< the accesses that were really executed
 };
 

@@ -30,7 +30,7 @@ struct Count {
 };
 
 struct InstructionCount {
-  Count all, late;  ///< in the window, and in its later half
+  Count all, late;    ///< in the window, and in its later half
   Count after_waits;  ///< of the events whose workgroup had waited in its previous one
 };
 
@@ -39,7 +39,8 @@ double executions(const FedLaunch& fed, std::size_t instruction) {
 }
 
 CachePolicy policy_of(const isa::Program& program, std::size_t instruction, const Window& window) {
-  return cache_policy(program.instructions[instruction], program.target, window.accesses[instruction].uncached);
+  return cache_policy(program.instructions[instruction], program.target,
+                      window.accesses[instruction].uncached);
 }
 
 bool bypasses(const WatchedCache& cache, CachePolicy policy) {
@@ -53,25 +54,30 @@ struct Counts {
 
 Counts play(const isa::Program& program, const Window& window, const WatchedCache& cache, SampledSets& sets) {
   Counts counts{std::vector<InstructionCount>(program.instructions.size())};
-  std::vector<std::uint64_t> waited(1 << 13);  // by a hash: workgroups and instructions whose last event waited
+  std::vector<std::uint64_t> waited(1
+                                    << 13);  // by a hash: workgroups and instructions whose last event waited
   for (std::size_t at = 0; at < window.events.size(); ++at) {
     const LineEvent& event = window.events[at];
     const CachePolicy policy = policy_of(program, event.instruction, window);
     if (bypasses(cache, policy)) continue;
-    const auto [misses, waits, written_bytes] = sets.access(event, program.instructions[event.instruction], policy.streams);
+    const auto [misses, waits, written_bytes] =
+        sets.access(event, program.instructions[event.instruction], policy.streams);
     const Count one{1, misses ? 1.0 : 0.0, waits ? 1.0 : 0.0, static_cast<double>(written_bytes)};
     if (event.workgroup >= counts.by_workgroup.size()) counts.by_workgroup.resize(event.workgroup + 1);
-    if (program.instructions[event.instruction].has(isa::Trait::load)) counts.by_workgroup[event.workgroup].add(one);
+    if (program.instructions[event.instruction].has(isa::Trait::load))
+      counts.by_workgroup[event.workgroup].add(one);
     InstructionCount& count = counts.by_instruction[event.instruction];
     count.all.add(one);
     if (window.repeats && 2 * at >= window.events.size()) count.late.add(one);
     const std::uint64_t key = (std::uint64_t{event.workgroup} << 32 | event.instruction) + 1;
-    if (std::exchange(waited[mix_bits(key) % waited.size()], waits ? key : 0) == key) count.after_waits.add(one);
+    if (std::exchange(waited[mix_bits(key) % waited.size()], waits ? key : 0) == key)
+      count.after_waits.add(one);
   }
   return counts;
 }
 
-/// What one line of an instruction asks on average. The rest of the launch goes on as the window's later half does.
+/// What one line of an instruction asks on average. The rest of the launch goes on as the window's later half
+/// does.
 Count mean_line(const InstructionCount& count, const Window& window) {
   const double late = count.late.events > 0 ? 1 - window.share : 0;
   Count mean;
@@ -96,7 +102,9 @@ double worst_luck(std::span<const Count> by_workgroup) {
   double worst = usual;
   for (const Count& count : by_workgroup) {
     if (count.events > 0)
-      worst = std::max(worst, (count.waits - 1 - kDeviations * std::sqrt(count.events * usual * (1 - usual))) / count.events);
+      worst =
+          std::max(worst, (count.waits - 1 - kDeviations * std::sqrt(count.events * usual * (1 - usual))) /
+                              count.events);
   }
   return worst / usual;
 }
@@ -109,13 +117,14 @@ Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, double luck,
   const double usual = sum.waits / sum.events;
   const double in_spell = std::max((after_waits.waits + 2 * usual) / (after_waits.events + 2), usual);
   beyond.waiting_lines = in_spell * sum.events;
-  beyond.latency_share = std::min(luck * usual / in_spell, 1.0) * std::lerp(kRestOfFlight, 1, sum.misses / sum.waits);
+  beyond.latency_share =
+      std::min(luck * usual / in_spell, 1.0) * std::lerp(kRestOfFlight, 1, sum.misses / sum.waits);
   return beyond;
 }
 
 /// Sets one cache's part of `reach`.
-void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& cache,
-               const Counts& played, LaunchReach& reach) {
+void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& cache, const Counts& played,
+               LaunchReach& reach) {
   // A launch of one round lasts as long as its unluckiest workgroup.
   const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
   const double luck = workgroups.count <= workgroups.places ? worst_luck(played.by_workgroup) : 1;
@@ -146,18 +155,20 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
     }
 
     Reach& own = reach.by_instruction[at];
-    (cache.level == Level::l2 ? own.fabric : own.hbm) = beyond_of(sum, counts[at].after_waits, luck, cache.line_bytes);
+    (cache.level == Level::l2 ? own.fabric : own.hbm) =
+        beyond_of(sum, counts[at].after_waits, luck, cache.line_bytes);
     if (cache.level != Level::l2) continue;
     own.hot_spot = lines > 0 && accesses.highest - accesses.lowest < kHotSpotLines;
     Traffic::Bytes& asked = reach.traffic[Level::l2];
-    (kind(at) == 0 ? asked.read : asked.written) +=
-        sum.events * cache.line_bytes * executions(fed, at);
+    (kind(at) == 0 ? asked.read : asked.written) += sum.events * cache.line_bytes * executions(fed, at);
   }
 }
 
-/// Deals with what a short window of the Infinity Cache cannot show. If nothing is displaced, no buffer comes from
-/// the HBM twice. Otherwise whatever seems to is in doubt, as is all that a little more effort would settle.
-void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, bool fits, LaunchReach& reach) {
+/// Deals with what a short window of the Infinity Cache cannot show. If nothing is displaced, no buffer comes
+/// from the HBM twice. Otherwise whatever seems to is in doubt, as is all that a little more effort would
+/// settle.
+void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, bool fits,
+                   LaunchReach& reach) {
   const std::vector<isa::Buffer>& buffers = fed.launch->memory.buffers();
   const isa::Program& program = *fed.launch->launch.program;
   std::vector<std::vector<std::size_t>> readers(buffers.size());
@@ -170,10 +181,12 @@ void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, b
   }
   for (std::size_t buffer = 0; buffer < buffers.size(); ++buffer) {
     double bytes = 0;
-    for (const std::size_t at : readers[buffer]) bytes += reach.by_instruction[at].hbm.read_bytes * executions(fed, at);
+    for (const std::size_t at : readers[buffer])
+      bytes += reach.by_instruction[at].hbm.read_bytes * executions(fed, at);
     const auto size = static_cast<double>(buffers[buffer].bytes);
     const bool affordable = static_cast<double>(window.effort) < window.share * kAffordableEffort;
-    if (!window.turned_over) reach.doubtful_bytes += affordable ? bytes : fits ? 0 : std::max(bytes - size, 0.0);
+    if (!window.turned_over)
+      reach.doubtful_bytes += affordable ? bytes : fits ? 0 : std::max(bytes - size, 0.0);
     if (!fits || bytes <= size) continue;
     for (const std::size_t at : readers[buffer]) {
       reach.by_instruction[at].hbm.read_bytes *= size / bytes;
@@ -191,7 +204,8 @@ ReachFinder::ReachFinder(std::span<const FedLaunch> launches, const models::Devi
   if (device.chip().mall_mib > 0 && !stays_in_mall()) caches_.push_back({{Level::fabric, device, launches}});
   parallel_for(caches_.size(), [&](std::size_t index) {
     for (const FedLaunch& fed : launches)
-      caches_[index].windows.push_back(feed_window(fed, caches_[index].cache, index == 0 ? kMostEffort : kQuickEffort));
+      caches_[index].windows.push_back(
+          feed_window(fed, caches_[index].cache, index == 0 ? kMostEffort : kQuickEffort));
   });
 }
 
@@ -203,20 +217,23 @@ void ReachFinder::feed_further(std::size_t launch) {
 double ReachFinder::buffer_bytes() const {
   double bytes = 0;
   for (const FedLaunch& fed : launches_) bytes += scratch_bytes(*fed.launch);
-  for (const isa::Buffer& buffer : launches_.front().launch->memory.buffers()) bytes += static_cast<double>(buffer.bytes);
+  for (const isa::Buffer& buffer : launches_.front().launch->memory.buffers())
+    bytes += static_cast<double>(buffer.bytes);
   return bytes;
 }
 
 /// Whether every line that the job can touch is still there from its previous run.
 bool ReachFinder::stays_in_mall() const {
   const auto goes_past = [&](const isa::Instruction& instruction) {
-    return instruction.unit() == isa::Unit::vmem && cache_policy(instruction, device_.target(), false).skips_mall();
+    return instruction.unit() == isa::Unit::vmem &&
+           cache_policy(instruction, device_.target(), false).skips_mall();
   };
   const auto has_such = [&](const FedLaunch& fed) {
     return std::ranges::any_of(fed.launch->launch.program->instructions, goes_past);
   };
   constexpr double kSafeShare = 0.8;
-  return hot_ && buffer_bytes() <= kSafeShare * mall_bytes(device_.chip()) && std::ranges::none_of(launches_, has_such) &&
+  return hot_ && buffer_bytes() <= kSafeShare * mall_bytes(device_.chip()) &&
+         std::ranges::none_of(launches_, has_such) &&
          std::ranges::none_of(launches_.front().launch->memory.buffers(), &isa::Buffer::uncached);
 }
 
@@ -247,7 +264,8 @@ void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchR
 
 std::vector<LaunchReach> ReachFinder::find(double scale) const {
   std::vector<LaunchReach> reach;
-  for (const FedLaunch& fed : launches_) reach.push_back({std::vector<Reach>(fed.launch->launch.program->instructions.size())});
+  for (const FedLaunch& fed : launches_)
+    reach.push_back({std::vector<Reach>(fed.launch->launch.program->instructions.size())});
   for (const FedCache& cache : caches_) measure(cache, scale, reach);
   for (std::size_t index = 0; index < reach.size(); ++index) {
     const FedLaunch& fed = launches_[index];
@@ -255,9 +273,11 @@ std::vector<LaunchReach> ReachFinder::find(double scale) const {
       if (device_.chip().mall_mib == 0) hbm = fabric;
       // Only what leaves an L2 comes to the Infinity Cache.
       hbm = {std::min(hbm.read_bytes, fabric.read_bytes), std::min(hbm.written_bytes, fabric.written_bytes),
-             std::min(hbm.waiting_lines, fabric.waiting_lines), std::min(hbm.latency_share, fabric.latency_share)};
-      reach[index].traffic.add({{{{}, {}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
-                               executions(fed, at++));
+             std::min(hbm.waiting_lines, fabric.waiting_lines),
+             std::min(hbm.latency_share, fabric.latency_share)};
+      reach[index].traffic.add(
+          {{{{}, {}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
+          executions(fed, at++));
     }
   }
   return reach;

@@ -21,9 +21,11 @@ struct LaunchReach {
 class ReachFinder {
  public:
   /// The launches and the device must outlive this.
-  ReachFinder(std::span<const FedLaunch> launches, const models::Device& device, const models::Conditions& conditions);
+  ReachFinder(std::span<const FedLaunch> launches, const models::Device& device,
+              const models::Conditions& conditions);
 
-  /// The Infinity Cache takes long to turn over, so at first it has only a quick look. This gives a launch more.
+  /// The Infinity Cache takes long to turn over, so at first it has only a quick look. This gives a launch
+  /// more.
   void feed_further(std::size_t launch);
 
   /// By launch, for caches of `scale` times their true sizes.

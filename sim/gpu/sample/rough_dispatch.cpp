@@ -80,7 +80,8 @@ std::vector<traces::WorkgroupSpan> rough_spans(const PreparedLaunch& launch, con
     std::ranges::copy(rough_dispatch(launch, census, resources, xcd, limit), std::back_inserter(stays));
   double busy = 0;
   for (const RoughStay& stay : stays) busy += census.of(stay.workgroup).busy;
-  const double scale = cycles * std::min(busy / census.busy, 1.0) / std::ranges::max(stays, {}, &RoughStay::end).end;
+  const double scale =
+      cycles * std::min(busy / census.busy, 1.0) / std::ranges::max(stays, {}, &RoughStay::end).end;
   std::vector<traces::WorkgroupSpan> spans(limit);
   for (const auto& [workgroup, unit, begin, end] : stays)
     spans[workgroup] = {workgroup, unit, static_cast<Cycle>(begin * scale), static_cast<Cycle>(end * scale)};

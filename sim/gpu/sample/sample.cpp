@@ -39,8 +39,11 @@ double timed_instructions(const PreparedLaunch& launch, const Census& census) {
     const int loop = flow.loop_of[block];
     double most = 1;
     for (int around = loop; around >= 0; around = flow.loops[around].parent)
-      most *= !launch.executable->loops[around].is_skippable() ? HUGE_VAL : around == loop ? kTimedIterations : 4;
-    instructions += std::min(census.visits[block] / waves, most) * (flow.blocks[block].end - flow.blocks[block].begin);
+      most *= !launch.executable->loops[around].is_skippable() ? HUGE_VAL
+              : around == loop                                 ? kTimedIterations
+                                                               : 4;
+    instructions +=
+        std::min(census.visits[block] / waves, most) * (flow.blocks[block].end - flow.blocks[block].begin);
   }
   return instructions * launch.launch.waves();
 }
@@ -51,13 +54,15 @@ Roster even_roster(const PreparedLaunch& launch, const Census& census, const mod
   const std::int64_t xcds = resources.xcds, all = resources.compute_units / xcds;
   const std::int64_t on_xcd = ceil_div(launch.workgroups, xcds), rows = on_xcd / all, rest = on_xcd % all;
   const std::int64_t units = std::min<std::int64_t>(chosen, on_xcd), room = launch.occupancy.workgroups;
-  const std::int64_t chosen_rest = rows == 0 ? units : ceil_div(rest * units, all), count = rows * units + chosen_rest;
+  const std::int64_t chosen_rest = rows == 0 ? units : ceil_div(rest * units, all),
+                     count = rows * units + chosen_rest;
   for (int unit = 0; unit < units; ++unit) sample.units.push_back(unit * resources.xcds);
   sample.occupied = static_cast<double>(launch.workgroups) / resources.compute_units /
                     static_cast<double>(ceil_div(on_xcd, all));
   const double xcds_in_use = static_cast<double>(launch.workgroups) / static_cast<double>(on_xcd);
   const auto at = [=](std::int64_t turn) {
-    const std::int64_t row = turn / units, in_row = row < rows ? all : rest, taken = row < rows ? units : chosen_rest;
+    const std::int64_t row = turn / units, in_row = row < rows ? all : rest,
+                       taken = row < rows ? units : chosen_rest;
     const auto turned = row < room ? 0 : static_cast<std::int64_t>(mix_bits(row) % (in_row / taken));
     const std::int64_t column = turn % units * in_row / taken + turned;
     const std::int64_t ended_rows = row / room * room;
@@ -74,7 +79,8 @@ class AccessCurve {
   explicit AccessCurve(double end) : bins_per_cycle_(kTimeBins / end), sums_(kTimeBins + 3) {}
 
   void add(const RoughStay& stay, double accesses) {
-    const double begin = stay.begin * bins_per_cycle_, end = std::max(stay.end * bins_per_cycle_, begin + 1e-6);
+    const double begin = stay.begin * bins_per_cycle_,
+                 end = std::max(stay.end * bins_per_cycle_, begin + 1e-6);
     bend(begin, accesses / (end - begin));
     bend(end, -accesses / (end - begin));
   }
@@ -83,7 +89,8 @@ class AccessCurve {
   }
   /// From the start of the bin of `begin` to the end of that of `end`.
   double between(double begin, double end) const {
-    return sums_[static_cast<std::size_t>(end * bins_per_cycle_) + 1] - sums_[static_cast<std::size_t>(begin * bins_per_cycle_)];
+    return sums_[static_cast<std::size_t>(end * bins_per_cycle_) + 1] -
+           sums_[static_cast<std::size_t>(begin * bins_per_cycle_)];
   }
 
  private:
@@ -100,8 +107,8 @@ class AccessCurve {
 
 /// The unit that ends last, and others from all ranks. Waiting for flags adds the unit that raises one last,
 /// and the one that has most to do after it has waited.
-void choose_units(std::span<const RoughStay> stays, std::span<const float> ends, const Census& census, int chosen,
-                  Sample& sample) {
+void choose_units(std::span<const RoughStay> stays, std::span<const float> ends, const Census& census,
+                  int chosen, Sample& sample) {
   std::vector<int> ranked;
   for (std::size_t at = 0; at < stays.size() && (at == 0 || stays[at].unit != stays[0].unit); ++at)
     ranked.push_back(stays[at].unit);
@@ -110,10 +117,12 @@ void choose_units(std::span<const RoughStay> stays, std::span<const float> ends,
   std::ranges::stable_sort(ranked, std::greater(), [&](int unit) { return ends[unit]; });
   sample.last_unit = ranked.front();
   const std::size_t count = std::min<std::size_t>(chosen, ranked.size());
-  for (std::size_t rank = 0; rank < count; ++rank) sample.units.push_back(ranked[rank * ranked.size() / count]);
+  for (std::size_t rank = 0; rank < count; ++rank)
+    sample.units.push_back(ranked[rank * ranked.size() / count]);
   if (census.waits) {
     const auto time_at = [&](const RoughStay& stay, std::int64_t span) {
-      const double share = static_cast<double>(span) / static_cast<double>(census.of(stay.workgroup).work.span);
+      const double share =
+          static_cast<double>(span) / static_cast<double>(census.of(stay.workgroup).work.span);
       return stay.begin + share * (stay.end - stay.begin);
     };
     const auto raises = [&](const RoughStay& stay) {
@@ -127,7 +136,8 @@ void choose_units(std::span<const RoughStay> stays, std::span<const float> ends,
     const RoughStay &raiser = *std::ranges::max_element(stays, {}, raises),
                     &follower = *std::ranges::max_element(stays, {}, follows);
     const double chain = raises(raiser) + follows(follower);
-    if (chain > kLongChain * ends[sample.last_unit]) sample.units.insert(sample.units.end(), {raiser.unit, follower.unit});
+    if (chain > kLongChain * ends[sample.last_unit])
+      sample.units.insert(sample.units.end(), {raiser.unit, follower.unit});
   }
   std::ranges::sort(sample.units);
   sample.units.erase(std::ranges::unique(sample.units).begin(), sample.units.end());
@@ -138,7 +148,8 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
   std::vector<std::vector<RoughStay>> stays;
   std::vector<float> ends(resources.compute_units);
   for (int xcd = 0; xcd < resources.xcds; ++xcd) {
-    for (const RoughStay& stay : stays.emplace_back(rough_dispatch(launch, census, resources, xcd, launch.workgroups)))
+    for (const RoughStay& stay :
+         stays.emplace_back(rough_dispatch(launch, census, resources, xcd, launch.workgroups)))
       ends[stay.unit] = std::max(ends[stay.unit], stay.end);
   }
   const auto last = std::ranges::max_element(ends);
@@ -170,9 +181,10 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
   for (std::size_t at = 0; at < members.size(); ++at) {
     const double begin = at == 0 ? 0 : member_ends[at - 1], end = member_ends[at];
     // Members that end together keep the crowd that they ran in.
-    if (const double accesses = own.between(begin, end); accesses > 1e-3 && (at == 0 || end - begin > *last / kTimeBins ||
-                                                                             members.size() > kTimeBins / 4))
-      crowd = {std::max(on_xcd.between(begin, end) / accesses, 1.0), std::max(on_chip.between(begin, end) / accesses, 1.0)};
+    if (const double accesses = own.between(begin, end);
+        accesses > 1e-3 && (at == 0 || end - begin > *last / kTimeBins || members.size() > kTimeBins / 4))
+      crowd = {std::max(on_xcd.between(begin, end) / accesses, 1.0),
+               std::max(on_chip.between(begin, end) / accesses, 1.0)};
     members[at].crowd = crowd;
   }
   roster.count = std::ssize(members);
@@ -181,14 +193,16 @@ Roster uneven_roster(const PreparedLaunch& launch, const Census& census, const m
 }
 
 /// Keeps about `rounds` whole rounds, and what does not fill one at the end.
-void thin(const Roster& roster, const Census& census, std::int64_t round, std::int64_t rounds, Sample& sample) {
+void thin(const Roster& roster, const Census& census, std::int64_t round, std::int64_t rounds,
+          Sample& sample) {
   const auto keep = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t turn = begin; turn < end; ++turn) sample.members.push_back(roster.at(turn));
   };
   const std::int64_t all = roster.count / round;
   // An outlier outlives the rounds beside it, so their time cannot be added to its own.
   if (all <= rounds || census.irregular) return keep(0, roster.count);
-  const std::int64_t head = std::max<std::int64_t>(rounds / 3, 1), tail = 1, middle = (rounds - head - tail) & ~1;
+  const std::int64_t head = std::max<std::int64_t>(rounds / 3, 1), tail = 1,
+                     middle = (rounds - head - tail) & ~1;
   keep(0, head * round);
   sample.middle_begin = sample.members.size();
   const std::int64_t between = all - head - tail;
@@ -211,8 +225,9 @@ Sample choose_sample(const PreparedLaunch& launch, const Census& census, const m
   const double on_unit = std::ceil(static_cast<double>(launch.workgroups) / resources.compute_units);
   const double affordable = budget / timed_instructions(launch, census);
   const double least = census.even || on_unit <= room ? 1 : kLeastUnevenUnits;
-  const auto units = static_cast<int>(std::min<double>(
-      std::max(affordable / std::min(on_unit, room * kWantedRounds), least), resources.compute_units / resources.xcds));
+  const auto units =
+      static_cast<int>(std::min<double>(std::max(affordable / std::min(on_unit, room * kWantedRounds), least),
+                                        resources.compute_units / resources.xcds));
 
   Sample sample;
   const Roster roster = (census.even ? even_roster : uneven_roster)(launch, census, resources, units, sample);

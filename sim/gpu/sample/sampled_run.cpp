@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "sim/gpu/chip_run.h"
 #include "sim/gpu/sample/loop_skipper.h"
@@ -14,13 +13,14 @@ namespace {
 
 /// A sample that does not settle grows by this factor.
 constexpr double kGrowth = 4;
-/// Whole runs show compute units in step for the first rounds, and a workgroup's length apart some rounds later.
+/// Whole runs show compute units in step for the first rounds, and a workgroup's length apart some rounds
+/// later.
 constexpr double kRoundsInStep = 4, kRoundsToDrift = 32;
 /// The halves of the middle may differ by so much that the launch's cycles would by this share.
 constexpr double kSettledRounds = 0.03;
 
-/// The flags of workgroups that do not run cannot be seen. So a flag keeps its first value while a workgroup of
-/// the sample has yet to raise one, and is unknown after that, which ends a wait.
+/// The flags of workgroups that do not run cannot be seen. So a flag keeps its first value while a workgroup
+/// of the sample has yet to raise one, and is unknown after that, which ends a wait.
 class SampledFlags final : public Memory {
  public:
   explicit SampledFlags(const JobMemory& memory) : first_(flags_at_start(memory)) {}
@@ -52,7 +52,9 @@ class SampledFlags final : public Memory {
 struct Milestone {
   double cycle = 0, busy = 0;
 
-  double pace_since(const Milestone& earlier) const { return (cycle - earlier.cycle) / (busy - earlier.busy); }
+  double pace_since(const Milestone& earlier) const {
+    return (cycle - earlier.cycle) / (busy - earlier.busy);
+  }
 };
 
 /// The Infinity Cache was fed by all XCDs, so what passes it needs no weight.
@@ -60,7 +62,8 @@ void weigh(Traffic& traffic, double xcd_weight) {
   for (const Level level : {Level::l1, Level::l2, Level::fabric})
     traffic[level] = {traffic[level].read * xcd_weight, traffic[level].written * xcd_weight};
   const Traffic::Bytes& most = traffic[Level::fabric];
-  traffic[Level::hbm] = {std::min(traffic[Level::hbm].read, most.read), std::min(traffic[Level::hbm].written, most.written)};
+  traffic[Level::hbm] = {std::min(traffic[Level::hbm].read, most.read),
+                         std::min(traffic[Level::hbm].written, most.written)};
 }
 
 struct SampleResult {
@@ -68,20 +71,22 @@ struct SampleResult {
   bool settled = true;
 };
 
-SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, const Sample& sample, double budget,
-                          const TimedProgram& program, const models::Device& device, double clock_mhz,
-                          bool record) {
+SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, const Sample& sample,
+                          double budget, const TimedProgram& program, const models::Device& device,
+                          double clock_mhz, bool record) {
   const Census& census = survey.census;
   JobMemory data = launch.memory;
   SampledFlags flags(launch.memory);
   SkippedTime skipped;
-  const Dispatch dispatch = launch.dispatch(data, {.flags = &flags, .skipped = &skipped, .record_lds_accesses = record});
+  const Dispatch dispatch =
+      launch.dispatch(data, {.flags = &flags, .skipped = &skipped, .record_lds_accesses = record});
   const RunSetup setup{launch, dispatch, program, device, true, record ? sample.last_unit : -1};
   MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach.by_instruction);
   std::deque<XcdRun> xcds;
-  XcdRun& run = xcds.emplace_back(setup, memory.xcd(0),
-                                  Assignment{sample.units, std::ssize(sample.members),
-                                             [&](std::int64_t turn) { return sample.members[turn].workgroup; }});
+  XcdRun& run = xcds.emplace_back(
+      setup, memory.xcd(0), Assignment{sample.units, std::ssize(sample.members), [&](std::int64_t turn) {
+                                         return sample.members[turn].workgroup;
+                                       }});
 
   std::vector<Milestone> milestones(sample.members.size() + 1);  // by member
   std::size_t ended = 0;
@@ -93,8 +98,10 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
     if (++ended == sample.members.size()) return;
     const auto& [workgroup, crowd] = sample.members[ended];
     memory.xcd(0).crowd = crowd;
-    const double round = static_cast<double>(workgroup) / device.resources().compute_units / launch.occupancy.workgroups;
-    const double drift = std::clamp((round - kRoundsInStep) / kRoundsToDrift, 0.0, 1.0) * (1 - 1 / crowd.on_xcd);
+    const double round =
+        static_cast<double>(workgroup) / device.resources().compute_units / launch.occupancy.workgroups;
+    const double drift =
+        std::clamp((round - kRoundsInStep) / kRoundsToDrift, 0.0, 1.0) * (1 - 1 / crowd.on_xcd);
     memory.spread_crowd(drift * static_cast<double>(finished.end - finished.begin));
   };
   LoopSkipper skipper(run, *launch.executable, skipped, budget);
@@ -117,13 +124,13 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
     const Milestone &first = milestones[sample.middle_begin], &last = milestones[sample.middle_end];
     const Milestone& half = milestones[(sample.middle_begin + sample.middle_end) / 2];
     timing.cycles += sample.left_out * last.pace_since(first);
-    result.settled =
-        std::abs(last.pace_since(half) - half.pace_since(first)) * sample.left_out < kSettledRounds * timing.cycles;
+    result.settled = std::abs(last.pace_since(half) - half.pace_since(first)) * sample.left_out <
+                     kSettledRounds * timing.cycles;
   }
   // A short sample can hide in the caches' write buffers what the whole launch cannot.
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
-  const double floor = device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack()});
-  if (getenv("WSD")) fprintf(stderr, "sample even %d classes %zu units %zu members %zu left %g instr %ld skipped %g cycles %g floor %g settled %d crowd %g clock %g\n", census.even, census.classes.size(), sample.units.size(), sample.members.size(), sample.left_out, timing.extent.instructions, skipped.cycles, timing.cycles, floor, result.settled, sample.members[0].crowd.on_xcd, clock_mhz);
+  const double floor =
+      device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack()});
   timing.cycles = std::max(timing.cycles, floor);
   return result;
 }
@@ -132,13 +139,14 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
 
 LaunchTiming run_sample(const PreparedLaunch& launch, const Survey& survey, const TimedProgram& program,
                         const models::Device& device, double clock_mhz, const GpuOptions& options) {
-  SampleResult result = time_members(launch, survey, survey.sample, survey.budget, program, device, clock_mhz, options.record);
+  SampleResult result =
+      time_members(launch, survey, survey.sample, survey.budget, program, device, clock_mhz, options.record);
   for (double budget = survey.budget; !result.settled;) {
     const std::int64_t spent = result.timing.extent.instructions;
     budget = kGrowth * std::max(budget, static_cast<double>(spent));
     if (budget > kMostBudget) break;
-    result = time_members(launch, survey, choose_sample(launch, survey.census, device.resources(), budget), budget,
-                          program, device, clock_mhz, options.record);
+    result = time_members(launch, survey, choose_sample(launch, survey.census, device.resources(), budget),
+                          budget, program, device, clock_mhz, options.record);
     result.timing.extent.instructions += spent;
   }
   if (options.record && options.spans)

@@ -21,7 +21,8 @@ class SampledSets {
   /// The cache is `scale` times its true size.
   SampledSets(const WatchedCache& cache, double scale)
       : is_l2_(cache.level == Level::l2),
-        fills_(std::max<std::int64_t>(std::llround(scale * cache.lines / cache.period / Cache::kWays), 1) * Cache::kWays),
+        fills_(std::max<std::int64_t>(std::llround(scale * cache.lines / cache.period / Cache::kWays), 1) *
+               Cache::kWays),
         l2_(is_l2_ ? std::ssize(fills_) : 0, cache.line_bytes),
         mall_(is_l2_ ? 0 : std::ssize(fills_)) {}
 
@@ -33,12 +34,13 @@ class SampledSets {
       Fill& fill = fills_[slot];
       if (!hit) fill.time = event.time;
       outcome.misses = !hit;
-      outcome.waits = !hit || (std::abs(event.time - fill.time) < kInFlight && fill.workgroup != event.workgroup);
+      outcome.waits =
+          !hit || (std::abs(event.time - fill.time) < kInFlight && fill.workgroup != event.workgroup);
       fill.workgroup = event.workgroup;
     }
     if (instruction.has(isa::Trait::store)) {
-      outcome.written_bytes =
-          bytes_in(is_l2_ ? l2_.write(line, event.bytes, streams) : mall_.write(line, event.bytes.pieces(), streams));
+      outcome.written_bytes = bytes_in(is_l2_ ? l2_.write(line, event.bytes, streams)
+                                              : mall_.write(line, event.bytes.pieces(), streams));
     }
     return outcome;
   }

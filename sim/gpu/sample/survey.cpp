@@ -12,8 +12,8 @@ namespace {
 /// In wave instructions: a small job always runs whole, a modest one if its hit rates are in doubt, and none
 /// above the largest.
 constexpr double kSmallJob = 150'000, kModestJob = 8e6, kLargestWholeJob = 2e10;
-/// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change the
-/// time by the second.
+/// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change
+/// the time by the second.
 constexpr double kOtherSize = 1.25, kDoubt = 1.04;
 /// The Infinity Cache is fed further if the bytes in doubt keep the HBM busy for this share of the launch.
 constexpr double kWorthFeeding = 0.2;
@@ -27,7 +27,8 @@ constexpr double kGuessedUtilization = 0.8;
 
 /// The cycles that a launch's busiest units need, in the compute units and in the memory system.
 struct Needs {
-  Needs(const PreparedLaunch& launch, const Survey& survey, const Traffic& traffic, const models::Device& device)
+  Needs(const PreparedLaunch& launch, const Survey& survey, const Traffic& traffic,
+        const models::Device& device)
       : activity(activity_of(launch, survey.census.visits)),
         memory(std::ranges::max(busy_cycles(traffic, device, device.chip().peak_mhz))) {
     const double simds = device.resources().compute_units * isa::kSimds * survey.sample.occupied;
@@ -45,12 +46,13 @@ struct Needs {
 
 LaunchTiming guess_timing(const PreparedLaunch& launch, const Survey& survey, const models::Device& device) {
   Needs needs(launch, survey, survey.reach.traffic, device);
-  return {needs.most() / kGuessedUtilization, survey.sample.occupied, std::move(needs.activity), survey.reach.traffic};
+  return {needs.most() / kGuessedUtilization, survey.sample.occupied, std::move(needs.activity),
+          survey.reach.traffic};
 }
 
 std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<const PreparedLaunch>> launches,
-                                              const models::Device& device, const models::Conditions& conditions,
-                                              bool exact) {
+                                              const models::Device& device,
+                                              const models::Conditions& conditions, bool exact) {
   std::vector<std::optional<Survey>> by_launch(launches.size());
   std::vector<Survey*> surveys;
   std::vector<FedLaunch> fed;
@@ -91,8 +93,11 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
   std::vector<LaunchReach> reach = finder.find();
   bool fed_further = false;
   for (std::size_t index = 0; index < fed.size(); ++index) {
-    const double doubtful_cycles = reach[index].doubtful_bytes / device.chip().hbm.read_gb_per_s * device.chip().peak_mhz / 1000;
-    if (doubtful_cycles < kWorthFeeding * Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most()) continue;
+    const double doubtful_cycles =
+        reach[index].doubtful_bytes / device.chip().hbm.read_gb_per_s * device.chip().peak_mhz / 1000;
+    if (doubtful_cycles <
+        kWorthFeeding * Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most())
+      continue;
     finder.feed_further(index);
     fed_further = true;
   }
@@ -109,7 +114,8 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
     survey.xcd_weight = xcd_weight(fed[index], device);
     const double rounds = fed[index].launch->rounds(device.resources());
     const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
-    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget) choose(index, budget);
+    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget)
+      choose(index, budget);
   }
   return by_launch;
 }

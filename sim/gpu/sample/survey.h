@@ -13,7 +13,8 @@
 
 namespace wavesim::sim {
 
-/// Wave instructions to time, at least and at most. A sample exceeds the second only to show a launch's course.
+/// Wave instructions to time, at least and at most. A sample exceeds the second only to show a launch's
+/// course.
 inline constexpr double kLeastBudget = 60'000, kMostBudget = 3'000'000;
 
 /// What is known of a launch before it is timed. It hardly depends on the device's speeds.
@@ -25,11 +26,11 @@ struct Survey {
   double xcd_weight = 1;
 };
 
-/// By launch, with nothing for an empty grid. There are no surveys at all if the job must run whole, as it does
-/// if `exact`. Throws InputError if it is too long for that, or if a wave does not end.
+/// By launch, with nothing for an empty grid. There are no surveys at all if the job must run whole, as it
+/// does if `exact`. Throws InputError if it is too long for that, or if a wave does not end.
 std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<const PreparedLaunch>> launches,
-                                              const models::Device& device, const models::Conditions& conditions,
-                                              bool exact);
+                                              const models::Device& device,
+                                              const models::Conditions& conditions, bool exact);
 
 /// What a launch would do if it kept its busiest unit nearly full.
 LaunchTiming guess_timing(const PreparedLaunch& launch, const Survey& survey, const models::Device& device);

@@ -32,12 +32,14 @@ bool is_saturated(const Window& window, const WatchedCache& cache) {
   return 2 * last_new < window.events.size();
 }
 
-Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& feed, std::int64_t most_effort) {
+Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& feed,
+                   std::int64_t most_effort) {
   Window window;
   Cache seen(static_cast<std::int64_t>(cache.lines / cache.period));
   std::vector<double> brought_in = {0};  // lines, after each round
   const auto take = [&](const std::vector<LineEvent>& events) {
-    for (const LineEvent& event : events) window.brought_in += seen.touch(Line(event.line)).hit ? 0 : cache.period;
+    for (const LineEvent& event : events)
+      window.brought_in += seen.touch(Line(event.line)).hit ? 0 : cache.period;
     window.events.insert(window.events.end(), events.begin(), events.end());
     return window.brought_in;
   };
@@ -61,10 +63,11 @@ Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& fe
   window.share = whole ? 1 : std::clamp(executions / std::max(all, 1.0), 1e-12, 0.99);
   window.effort = feed.effort();
   window.repeats = brought_in.size() > 2 || feed.cut();
-  const double rate = brought_in.size() > 2 ? 2 * recent() : is_saturated(window, cache) ? 0 : window.brought_in;
+  const double rate = brought_in.size() > 2         ? 2 * recent()
+                      : is_saturated(window, cache) ? 0
+                                                    : window.brought_in;
   window.turned_over = window.brought_in >= turnovers(cache) * cache.lines;
   window.footprint_lines = window.brought_in + rate * (1 / window.share - 1);
-  if (getenv("WSD")) fprintf(stderr, "feed level %d period %u wgs %ld/%ld rounds %zu events %zu effort %ld cut %d share %g in %g foot %g cap %g\n", (int)cache.level, cache.period, feed.started(), workgroups.count, brought_in.size() - 1, window.events.size(), feed.effort(), feed.cut(), window.share, brought_in.back(), window.footprint_lines, cache.lines);
   return window;
 }
 
@@ -96,17 +99,21 @@ LineFeed::Workgroups WatchedCache::workgroups_of(const FedLaunch& fed) const {
 }
 
 /// Waves that are too long to follow to their ends are followed further, until that is enough.
-Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort, const Window& shorter) {
+Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort,
+                   const Window& shorter) {
   constexpr std::int64_t kGrowth = 8;
   const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
   const std::int64_t waves = std::min(workgroups.places, workgroups.count) * fed.launch->launch.waves();
-  for (std::int64_t most_accesses = std::max({kGrowth * kEffort / waves, kLeastAccesses, kGrowth * shorter.cut_after});;) {
+  for (std::int64_t most_accesses =
+           std::max({kGrowth * kEffort / waves, kLeastAccesses, kGrowth * shorter.cut_after});
+       ;) {
     LineFeed feed(*fed.launch, cache.line_bytes, workgroups, cache.period, most_accesses);
     Window window = fill_window(fed, cache, feed, most_effort);
     if (!feed.cut()) return window;
     window.cut_after = most_accesses;
     const std::int64_t growth = std::min(most_effort / feed.effort(), kGrowth);
-    if (window.turned_over || growth < 2 || window.brought_in == 0 || is_saturated(window, cache)) return window;
+    if (window.turned_over || growth < 2 || window.brought_in == 0 || is_saturated(window, cache))
+      return window;
     most_accesses *= growth;
   }
 }

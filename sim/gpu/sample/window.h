@@ -1,6 +1,7 @@
 #pragma once
 
-// Decides how much of a launch a cache must see: its start, until the cache has turned over or nothing new comes.
+// Decides how much of a launch a cache must see: its start, until the cache has turned over or nothing new
+// comes.
 
 #include <span>
 #include <vector>
@@ -37,8 +38,8 @@ struct WatchedCache {
 struct Window {
   std::vector<LineEvent> events;
   std::vector<FedAccesses> accesses;
-  double share = 1;            ///< of the launch's accesses
-  bool repeats = false;        ///< Its later half runs the instructions of the earlier again.
+  double share = 1;      ///< of the launch's accesses
+  bool repeats = false;  ///< Its later half runs the instructions of the earlier again.
   bool turned_over = false;
   std::int64_t effort = 0;
   std::int64_t cut_after = 0;  ///< the accesses after which a wave was left, if any was
@@ -51,10 +52,11 @@ inline constexpr std::int64_t kQuickEffort = 30'000, kMostEffort = 1'000'000;
 
 /// It ends with the round of workgroups in which `most_effort` is reached, at the latest. It need not try
 /// what gave a `shorter` one.
-Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort, const Window& shorter = {});
+Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort,
+                   const Window& shorter = {});
 
-/// The lines that the chip's workgroups touch on average, over those that the fed XCD's do. It is 1 unless they
-/// clearly differ, as when every edge tile falls to the same XCDs.
+/// The lines that the chip's workgroups touch on average, over those that the fed XCD's do. It is 1 unless
+/// they clearly differ, as when every edge tile falls to the same XCDs.
 double xcd_weight(const FedLaunch& fed, const models::Device& device);
 
 }  // namespace wavesim::sim

@@ -9,9 +9,9 @@
 #include <random>
 
 #include "sim/cu/executed.h"
-#include "tests/sim/cu/latency_port.h"
 #include "sim/cu/replay.h"
 #include "tests/sim/cu/fixture.h"
+#include "tests/sim/cu/latency_port.h"
 #include "tests/support/expect_error.h"
 
 namespace wavesim::sim {

@@ -121,7 +121,8 @@ SharedContents generate(const CycleData& data, const Elements& elements) {
   const Shuffle order(stops, elements.seed);
   // Every lane of a chase comes by the same stops, so a short cycle remembers each one's successor, plus one.
   constexpr std::uint64_t kMostRemembered = 1 << 22;
-  const auto remembered = std::make_shared<std::vector<std::atomic<std::uint32_t>>>(stops <= kMostRemembered ? stops : 0);
+  const auto remembered =
+      std::make_shared<std::vector<std::atomic<std::uint32_t>>>(stops <= kMostRemembered ? stops : 0);
   const auto successor = [=](std::uint64_t stop) {
     const std::uint64_t next = order.position_of(stop) + 1;
     return order.at(next == stops ? 0 : next);
