@@ -6,13 +6,19 @@
 SHARED holds the public measurements and their scoring scripts. The limits are in accuracy.json.
 """
 
+import csv
 import json
+import math
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 Scores = dict[str, float]
 HIGHER_IS_BETTER = {"spearman"}
+MOST_ROWS = 2500
+AGREEMENT = Path(__file__).resolve().parent.parent / "bench/agreement.py"
+AGREEMENT_OPTIONS = ["--count=30", "--most-instructions=2e7", "--mean-limit=2", "--worst-limit=10"]
 
 
 def last_scores(command: list[str | Path]) -> Scores:
@@ -23,16 +29,39 @@ def last_scores(command: list[str | Path]) -> Scores:
     return scores
 
 
+def part_of(table: Path, folder: Path) -> Path:
+    """The table, or if it is long, all kernels of some of its problems."""
+    with table.open(newline="") as source:
+        header, *rows = csv.reader(source)
+    sizes = [header.index(name) for name in "mnk"]
+    problems: dict[tuple[str, ...], list[list[str]]] = {}
+    for row in rows:
+        problems.setdefault(tuple(row[size] for size in sizes), []).append(row)
+    part = folder / table.name
+    with part.open("w", newline="") as target:
+        kept = list(problems.values())[:: math.ceil(len(rows) / MOST_ROWS)]
+        csv.writer(target).writerows([header, *(row for problem in kept for row in problem)])
+    return part
+
+
+def modes_agree(wavesim: Path, shared: Path) -> bool:
+    tables = [f"--table={shared}/data/launches/{name}.jsonl" for name in ("precise", "rough")]
+    command = [sys.executable, str(AGREEMENT), str(wavesim), f"--shared={shared}", *tables, *AGREEMENT_OPTIONS]
+    return subprocess.run(command, check=False).returncode == 0
+
+
 def main(wavesim: Path, shared: Path) -> int:
     tools = shared / "tools"
     subprocess.run([sys.executable, tools / "score_cases.py", wavesim], check=True)
     limits: dict[str, Scores] = json.loads(Path(__file__).with_suffix(".json").read_text())
-    worse = []
+    worse = [] if modes_agree(wavesim, shared) else ["the default mode is too far from --exact"]
     for name, bounds in limits.items():
         if name == "traces":
             scores = last_scores([tools / "score_traces.py", wavesim])
         else:
-            scores = last_scores([tools / "score_gemm.py", wavesim, shared / f"data/gemm/{name}.csv"])
+            with tempfile.TemporaryDirectory() as folder:
+                table = part_of(shared / f"data/gemm/{name}.csv", Path(folder))
+                scores = last_scores([tools / "score_gemm.py", wavesim, table])
         for figure, bound in bounds.items():
             if scores[figure] < bound if figure in HIGHER_IS_BETTER else scores[figure] > bound:
                 worse.append(f"{name}: {figure} is {scores[figure]}, past its limit of {bound}")

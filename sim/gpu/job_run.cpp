@@ -14,7 +14,23 @@ namespace {
 constexpr double kClockTolerance = 0.015;
 /// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
 constexpr double kCycleTolerance = 0.005;
-constexpr int kMostRuns = 5;
+constexpr int kMostRuns = 4;
+
+/// A run that `repeats` an earlier one at another clock shows how the cycles grow with the clock.
+void add_run(TimedLaunch& timed, LaunchTiming timing, const models::Device& device, double mhz, bool repeats) {
+  const CycleLine& before = timed.line;
+  const bool has_slope = repeats && std::abs(mhz / before.clock_mhz - 1) > kClockTolerance / 4;
+  timed.line = line_through(timing, device, mhz,
+                            has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
+  timing.extent.instructions += timed.timing.extent.instructions;
+  timed.timing = std::move(timing);
+}
+
+bool stands_for(const CycleLine& line, double mhz, bool whole, bool has_slope) {
+  const double idle = 1 - line.least / line.cycles;
+  return std::abs(mhz / line.clock_mhz - 1) * idle <= (whole ? 1 : 2) * kClockTolerance ||
+         (has_slope && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance);
+}
 
 }  // namespace
 
@@ -36,71 +52,59 @@ std::vector<TimedLaunch> JobRun::guess(const models::Device& device) const {
   return guessed;
 }
 
-/// Accesses at unknown addresses go to lines beyond the buffers, and may need any room.
+/// The launches share the job's buffers, and its scratch memory.
 double JobRun::footprint_bytes() const {
-  double buffers = 0, scratch = 0;
+  double most = 0;
   for (const auto& launch : launches_) {
-    if (!launch) continue;
-    scratch = std::max(scratch, scratch_bytes(*launch));
-    buffers = 0;
-    for (const isa::Buffer& buffer : launch->memory.buffers()) buffers += static_cast<double>(buffer.bytes);
+    if (launch) most = std::max(most, launch->memory.bytes() + scratch_bytes(*launch));
   }
-  return buffers + scratch;
+  return most;
+}
+
+LaunchTiming JobRun::run_launch(std::size_t index, const TimedProgram& program, const models::Device& device,
+                                double clock_mhz, Caches* caches, const GpuOptions& options) const {
+  const PreparedLaunch& launch = *launches_[index];
+  LaunchTiming timing;
+  if (caches == nullptr) {
+    timing = run_sample(launch, *surveys_[index], program, device, clock_mhz, options);
+  } else {
+    timing = run_whole(launch, program, device, clock_mhz, *caches, options);
+    for (L2Tags& l2 : caches->l2) l2.end_launch(writes_back_at_end(device, !conditions_.rotating));
+  }
+  // Every launch starts with empty instruction caches, which all its first workgroups fill side by side.
+  timing.cycles += timing.activity.code_lines * device.chip().launch.code_line_cycles;
+  return timing;
 }
 
 std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<const TimedLaunch> near) const {
   const bool whole = surveys_.empty(), hot = !conditions_.rotating;
   std::vector<std::optional<TimedProgram>> programs(launches_.size());
   std::vector<TimedLaunch> timed(launches_.size());
-  std::vector<double> clocks;
-  for (const LaunchClock& clock : settle_clocks(guess(device), device, conditions_))
-    clocks.push_back(clock.mhz);
-  for (std::size_t index = 0; index < near.size(); ++index) {
+  std::vector<LaunchClock> clocks = settle_clocks(guess(device), device, conditions_);
+  for (std::size_t index = 0; index < launches_.size(); ++index) {
+    if (!launches_[index]) continue;
+    programs[index].emplace(*launches_[index]->launch.program, device.core());
+    if (near.empty()) continue;
     timed[index].line.slope = near[index].line.slope;
-    if (launches_[index]) clocks[index] = near[index].line.clock_mhz;
+    clocks[index].mhz = near[index].line.clock_mhz;
   }
 
+  // Hot buffers are where the job's previous run left them, so a first run only warms the caches.
+  const int first_run = whole && hot ? -1 : 0;
   std::optional<Caches> caches;
   std::vector<char> settled(launches_.size());
-  for (int run = 0; run < kMostRuns && std::ranges::count(settled, false) > 0; ++run) {
-    // Hot buffers are where the job's previous run left them, so the first run only warms the caches.
-    const bool warms = whole && hot && run == 0;
-    if (whole && (!hot || run == 0))
-      caches.emplace(device.chip(), device.resources().xcds, footprint_bytes());
+  for (int run = first_run; run < kMostRuns && std::ranges::count(settled, false) > 0; ++run) {
+    if (whole && (!hot || run < 0)) caches.emplace(device.chip(), device.resources().xcds, footprint_bytes());
     for (std::size_t index = 0; index < launches_.size(); ++index) {
       if (!launches_[index] || (settled[index] && !whole)) continue;
-      const PreparedLaunch& launch = *launches_[index];
-      if (!programs[index]) programs[index].emplace(*launch.launch.program, device.core());
-      const double mhz = clocks[index];
-      LaunchTiming timing =
-          whole ? run_whole(launch, *programs[index], device, mhz, *caches, warms ? GpuOptions() : options_)
-                : run_sample(launch, *surveys_[index], *programs[index], device, mhz, options_);
-      if (whole) {
-        for (L2Tags& l2 : caches->l2) l2.end_launch(writes_back_at_end(device, hot));
-      }
-      // Every launch starts with empty instruction caches, which all its first workgroups fill side by side.
-      timing.cycles += timing.activity.code_lines * device.chip().launch.code_line_cycles;
-      timing.extent.instructions += timed[index].timing.extent.instructions;
-      const CycleLine before = timed[index].line;
-      const bool has_slope =
-          run > (whole && hot ? 1 : 0) && std::abs(mhz / before.clock_mhz - 1) > kClockTolerance / 4;
-      timed[index].line =
-          line_through(timing, device, mhz,
-                       has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
-      timed[index].timing = std::move(timing);
+      const double mhz = clocks[index].mhz;
+      add_run(timed[index],
+              run_launch(index, *programs[index], device, mhz, whole ? &*caches : nullptr, run < 0 ? GpuOptions() : options_),
+              device, mhz, run > 0);
     }
-
-    const std::vector<LaunchClock> next = settle_clocks(timed, device, conditions_);
-    for (std::size_t index = 0; index < launches_.size(); ++index) {
-      const CycleLine& line = timed[index].line;
-      const double mhz = next[index].mhz;
-      const bool close = std::abs(mhz / line.clock_mhz - 1) * (1 - line.least / line.cycles) <=
-                         (whole ? 1 : 2) * kClockTolerance;
-      const bool on_line =
-          run > (whole && hot ? 1 : 0) && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance;
-      settled[index] = !launches_[index] || (!warms && (!near.empty() || close || on_line));
-      if (near.empty()) clocks[index] = mhz;
-    }
+    if (near.empty()) clocks = settle_clocks(timed, device, conditions_);
+    for (std::size_t index = 0; index < launches_.size() && run >= 0; ++index)
+      settled[index] = !launches_[index] || stands_for(timed[index].line, clocks[index].mhz, whole, run > 0);
   }
   return timed;
 }

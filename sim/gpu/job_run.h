@@ -26,6 +26,9 @@ class JobRun {
  private:
   std::vector<TimedLaunch> guess(const models::Device& device) const;
   double footprint_bytes() const;
+  /// Runs all of a launch on `caches`, or without them its sample.
+  LaunchTiming run_launch(std::size_t index, const TimedProgram& program, const models::Device& device,
+                          double clock_mhz, Caches* caches, const GpuOptions& options) const;
 
   models::Conditions conditions_;
   GpuOptions options_;

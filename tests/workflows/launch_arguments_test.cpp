@@ -227,9 +227,9 @@ TEST_F(LaunchArguments, ANullPointerThatIsUsedIsRefused) {
 }
 
 TEST_F(LaunchArguments, WhatDataDecidesOrTheRangeCheckMasksIsNoOverrun) {
-  for (const char* kernel : {"gathers", "inverts"})
+  for (const char* kernel : {"gathers", "inverts", "searches"})
     EXPECT_INPUT_ERROR(run(kernel, "4", 256, 1000), "depends on buffer 'x', which holds no data") << kernel;
-  for (const char* kernel : {"searches", "sometimes", "moves_if_told", "finds"}) run(kernel, "4", 256, 1000);
+  for (const char* kernel : {"sometimes", "moves_if_told", "finds"}) run(kernel, "4", 256, 1000);
   run("masked", "4", 256, 256);
   EXPECT_INPUT_ERROR(run("masked", "4", 256, 260), "at x + 256");
 }

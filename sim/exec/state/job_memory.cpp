@@ -45,6 +45,12 @@ JobMemory::JobMemory(std::vector<isa::Buffer> buffers, isa::Target target, Filli
   fill(with(Filling::unknown), otherwise);
 }
 
+double JobMemory::bytes() const {
+  double sum = 0;
+  for (const isa::Buffer& buffer : buffers_) sum += static_cast<double>(buffer.bytes);
+  return sum;
+}
+
 BufferSet JobMemory::with(Filling filling) const {
   BufferSet found;
   for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer)
@@ -69,9 +75,15 @@ void JobMemory::forget(BufferSet buffers) {
   tainted_ &= ~buffers;
 }
 
+/// Made-up indices may lead out of their buffer, which must not hide that they were all that was missing.
+bool JobMemory::is_beside_ones(std::uint64_t address) const {
+  const std::uint32_t buffer = isa::region_of(address) - 1;
+  return buffer < fillings_.size() && fillings_[buffer] == Filling::ones;
+}
+
 bool JobMemory::may_know(std::uint64_t address) {
   const int buffer = buffer_at(buffers_, address);
-  if (buffer < 0) return false;
+  if (buffer < 0) return is_beside_ones(address);
   if (log != nullptr) log->set(buffer);
   return fillings_[buffer] != Filling::unknown || stored_[buffer];
 }
@@ -91,8 +103,8 @@ void JobMemory::read_filling(int buffer, std::uint64_t offset, std::span<std::ui
 }
 
 void JobMemory::read(std::uint64_t address, int bytes, Datum& datum) {
-  datum = {};
   const int buffer = buffer_at(buffers_, address);
+  datum = {.known = buffer < 0 && is_beside_ones(address) ? kAllKnown : std::uint8_t{0}};
   if (buffer < 0) return;
   if (log != nullptr) log->set(buffer);
   const std::uint64_t offset = address - buffers_[buffer].address;

@@ -39,6 +39,8 @@ class JobMemory final : public Memory {
   bool may_know(std::uint64_t address) override;
 
   const std::vector<isa::Buffer>& buffers() const { return buffers_; }
+  /// Of all buffers together.
+  double bytes() const;
   BufferSet with(Filling filling) const;
   /// Those that are unknown, or to which something unknown was stored.
   BufferSet unknown() const { return with(Filling::unknown) | tainted_; }
@@ -53,6 +55,7 @@ class JobMemory final : public Memory {
   BufferSet* log = nullptr;       ///< gains each buffer that is read
 
  private:
+  bool is_beside_ones(std::uint64_t address) const;
   void read_filling(int buffer, std::uint64_t offset, std::span<std::uint8_t> bytes) const;
 
   std::vector<isa::Buffer> buffers_;

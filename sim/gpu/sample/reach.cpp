@@ -215,10 +215,8 @@ void ReachFinder::feed_further(std::size_t launch) {
 }
 
 double ReachFinder::buffer_bytes() const {
-  double bytes = 0;
+  double bytes = launches_.front().launch->memory.bytes();
   for (const FedLaunch& fed : launches_) bytes += scratch_bytes(*fed.launch);
-  for (const isa::Buffer& buffer : launches_.front().launch->memory.buffers())
-    bytes += static_cast<double>(buffer.bytes);
   return bytes;
 }
 
