@@ -92,6 +92,7 @@ enum class Arithmetic : std::uint8_t {
   add,        ///< of exactly two sources
   subtract,   ///< the second source from the first
   other_sum,  ///< a sum or difference with a carry, in place, reversed, or of three sources
+  shift_add,  ///< the first source, shifted left by the second, plus the third
   multiply,
   shift_left,
   absolute,

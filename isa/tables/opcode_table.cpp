@@ -332,6 +332,7 @@ constexpr ArithmeticRow kArithmeticRows[] = {
     {Arithmetic::add, "s_add_{i,u}32 v_add_u32"},
     {Arithmetic::subtract, "s_sub_{i,u}32 v_sub_u32"},
     {Arithmetic::other_sum, "s_{addc,subb}_u32 s_addk_i32 v_{subrev,add3}_u32"},
+    {Arithmetic::shift_add, "v_lshl_add_u{32,64}"},
     {Arithmetic::multiply, "s_mul_i32"},
     {Arithmetic::shift_left, "s_lshl_b32"},
     {Arithmetic::absolute, "s_abs_i32"},

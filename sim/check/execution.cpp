@@ -284,7 +284,7 @@ class LaunchCheck {
 
   void list_missing_data() {
     if (launch_.arguments.empty() || isa::volume(launch_.grid) == 0) return;
-    const BufferSet missing = find_steering(launch_, state_.data, false).missing;
+    const BufferSet missing = find_steering(launch_, prepare(launch_.program), state_.data, false).missing;
     if (missing.none()) return;
     leave(fmt::format("The addresses and trip counts that depend on {}, whose contents are unknown.",
                       buffer_names(job_.buffers, missing)));

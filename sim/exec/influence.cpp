@@ -73,7 +73,9 @@ class InfluenceFlow {
   /// flag holds is a matter of time, and the same for all waves.
   std::uint8_t through_memory(const Step& step, std::uint8_t from) {
     const isa::Unit unit = step.instruction->unit();
-    if (step.roles.data >= 0) stored_ |= from | kWorkItem;
+    const bool to_lds = step.instruction->loads_to_lds();
+    if (step.roles.data >= 0 || to_lds) stored_ |= from | kWorkItem;
+    reads_buffers_ |= to_lds;
     if (step.roles.result < 0) return from;
     reads_buffers_ |= unit == isa::Unit::vmem || (unit == isa::Unit::smem && (from & kArgument) != 0);
     return from | kArgument | (unit == isa::Unit::smem || step.flag ? 0 : stored_);
@@ -97,7 +99,28 @@ bool hides_flow(const Step& step) {
          (instruction.has(isa::Trait::indirect) && instruction.target == isa::Instruction::kNoTarget);
 }
 
+/// The number in one grid of the coordinates that have a number in another.
+std::int64_t renumbered(std::int64_t number, const isa::Dim3& from, const isa::Dim3& to) {
+  std::int64_t result = 0, stride = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    result += number % from[axis] % to[axis] * stride;
+    number /= from[axis];
+    stride *= to[axis];
+  }
+  return result;
+}
+
 }  // namespace
+
+VaryingGrid::VaryingGrid(const isa::Dim3& grid, const Influence& influence) : grid_(grid), varying_(grid) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!influence.workgroup_axes[axis]) varying_[axis] = 1;
+  }
+}
+
+std::int64_t VaryingGrid::place_of(std::int64_t workgroup) const { return renumbered(workgroup, grid_, varying_); }
+
+std::int64_t VaryingGrid::workgroup_at(std::int64_t place) const { return renumbered(place, varying_, grid_); }
 
 Influence find_influence(const isa::Program& program, const isa::ControlFlow& flow, const Slice& slice) {
   if (!program.descriptor || std::ranges::any_of(slice.steps, hides_flow))

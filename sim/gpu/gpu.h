@@ -22,6 +22,9 @@ struct GpuOptions {
   bool record = false;
   /// With `record`, also keeps the workgroups' places in time.
   bool spans = true;
+  /// Where a sample could mislead, a job of up to this much work runs whole, in about a second. A wave
+  /// instruction counts as one, and a cache line as three.
+  double whole_work = 2e7;
 };
 
 /// What passed through one level of the memory system, for the whole chip.
@@ -129,7 +132,7 @@ bool changes_cycles(const models::Parameter& parameter);
 /// copy.
 class SurveyedJob {
  public:
-  /// Surveys the job for the default mode, which then keeps no record.
+  /// Surveys the job for the default mode, which then keeps no record, and trusts its samples.
   SurveyedJob(const isa::Job& job, const models::Device& device, const models::Conditions& conditions);
 
   /// The device may differ from the surveyed one in its speeds and energies, but not in resources or sizes.

@@ -39,7 +39,7 @@ JobRun::JobRun(const isa::Job& job, const models::Device& device, const models::
     : conditions_(conditions),
       options_(options),
       launches_(prepare_job(job, device, conditions)),
-      surveys_(survey_job(launches_, device, conditions, options.exact)) {}
+      surveys_(survey_job(launches_, device, conditions, options)) {}
 
 /// A good guess of the clocks saves runs. A job that runs whole starts from the peak clock.
 std::vector<TimedLaunch> JobRun::guess(const models::Device& device) const {

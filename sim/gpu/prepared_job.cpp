@@ -27,17 +27,21 @@ models::Occupancy checked_occupancy(const isa::Launch& launch, const models::Dev
 /// unless a later one needs it: then the launches that led to it are computed in full.
 class ContentsHistory {
  public:
-  ContentsHistory(const isa::Job& job, isa::Target target) : job_(job), memory_(job.buffers, target) {}
+  ContentsHistory(const isa::Job& job, isa::Target target) : job_(job), memory_(job.buffers, target) {
+    for (const isa::Launch& launch : job.launches) narrow_.push_back(prepare(launch.program));
+  }
 
   const JobMemory& memory() const { return memory_; }
 
   Steering steer(std::size_t index) {
     const isa::Launch& launch = job_.launches[index];
-    const bool has_later = index + 1 < job_.launches.size();
-    Steering steering = find_steering(launch, memory_, has_later);
-    while ((steering.missing & written_ & ~computed_).any()) {
-      compute(steering.missing & written_);
-      steering = find_steering(launch, memory_, has_later);
+    const bool steers_later = std::ranges::any_of(std::span(narrow_).subspan(index + 1),
+                                                  [](const auto& later) { return may_be_steered(*later); });
+    Steering steering = find_steering(launch, narrow_[index], memory_, steers_later);
+    for (BufferSet wanted; (steering.missing & written_ & ~computed_).any();) {
+      wanted |= (steering.missing & written_) | (steering.read & computed_);
+      compute(wanted);
+      steering = find_steering(launch, narrow_[index], memory_, steers_later);
     }
     if (steering.missing.any()) refuse(launch, steering);
     return steering;
@@ -52,15 +56,20 @@ class ContentsHistory {
   }
 
  private:
-  /// Runs the earlier launches from the start, as far as the last that writes one of the buffers.
+  /// Runs the earlier launches that lead to the buffers' contents, from the start of the job.
   void compute(BufferSet wanted) {
-    std::size_t count = earlier_.size();
-    while ((earlier_[count - 1].second & wanted).none()) --count;
+    std::vector<char> leads(earlier_.size());
+    for (std::size_t at = earlier_.size(); at-- > 0;) {
+      const auto& [index, written] = earlier_[at];
+      leads[at] = (written & wanted).any();
+      if (leads[at]) wanted |= buffers_passed(job_.launches[index], job_.buffers);
+    }
+    sources_ = wanted;
     memory_ = JobMemory(job_.buffers, job_.launches.front().program->target);
-    computed_ = wanted;
+    computed_.reset();
     for (std::size_t at = 0; at < earlier_.size(); ++at) {
       const auto& [index, written] = earlier_[at];
-      if (at < count) {
+      if (leads[at]) {
         run_in_full(job_.launches[index]);
         computed_ |= written;
       } else {
@@ -83,12 +92,15 @@ class ContentsHistory {
   [[noreturn]] void refuse(const isa::Launch& launch, const Steering& steering) const {
     const std::string names = buffer_names(job_.buffers, steering.missing);
     const bool several = steering.missing.count() > 1;
-    const std::string cause =
-        (steering.missing & written_).any()
-            ? "which an earlier launch computes from buffers without data; give those their `type` and `data`"
-            : fmt::format(
-                  R"(which {} no data; give {} a `type` and `data`, as in {{"bytes": N, "type": "i32", "data": 0}})",
-                  several ? "hold" : "holds", several ? "each" : "it");
+    std::string cause = fmt::format(
+        R"(which {} no data; give {} a `type` and `data`, as in {{"bytes": N, "type": "i32", "data": 0}} or )"
+        R"({{"bytes": N, "type": "f32", "data": {{"uniform": [1, 2]}}}})",
+        several ? "hold" : "holds", several ? "each" : "it");
+    if (const BufferSet sources = sources_ & memory_.with(Filling::unknown) & ~written_;
+        (steering.missing & written_).any() && sources.any()) {
+      cause = fmt::format("which an earlier launch computes from buffers without data; give a `type` and `data` to "
+                          "those that it needs, among {}", buffer_names(job_.buffers, sources));
+    }
     throw InputError(error_at(*launch.program, steering.instruction,
                               fmt::format("an address or a trip count depends on {} {}, {}",
                                           several ? "buffers" : "buffer", names, cause)));
@@ -96,8 +108,10 @@ class ContentsHistory {
 
   const isa::Job& job_;
   JobMemory memory_;
+  std::vector<std::shared_ptr<const Executable>> narrow_;  ///< by launch
   std::vector<std::pair<std::size_t, BufferSet>> earlier_;  ///< each launch, with what it writes
   BufferSet written_, computed_;
+  BufferSet sources_;  ///< those from which the computed ones may derive
 };
 
 }  // namespace
@@ -144,7 +158,7 @@ std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& j
     memory.kept = rewritten;
     prepared.push_back(std::make_unique<const PreparedLaunch>(
         PreparedLaunch{launch, steering.executable, occupancy, isa::volume(launch.grid), std::move(memory),
-                       has_data || keeps_stores, steering.guarding, rewritten.any()}));
+                       has_data || keeps_stores, steering.guarding, rewritten.any(), (steering.read & ~steering.signalled).any()}));
     history.pass(index, steering);
   }
   return prepared;

@@ -23,6 +23,7 @@ struct PreparedLaunch {
   bool has_data = false;  ///< Its addresses or branches may depend on what `memory` holds.
   BufferSet seeded;       ///< These hold no data, and made-up values decide branches in their place.
   bool reads_own_stores = false;
+  bool follows_data = false;  ///< An address or a branch does depend on a buffer, flags aside.
 
   /// Its workgroups over the chip's room for them.
   double rounds(const models::Resources& resources) const {

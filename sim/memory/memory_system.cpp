@@ -44,7 +44,7 @@ XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int i
           std::countr_zero(static_cast<unsigned>(chip.l2.interleave_bytes / chip.l1.line_bytes))),
       outer_(chip, xcds, clock_mhz),
       latency_(chip.l2.latency),
-      random_(std::uint64_t{1} << 40 << index) {}
+      random_(static_cast<std::uint64_t>(index + 1) << 40) {}
 
 double XcdMemory::jitter() { return chip_->jitter_cycles * kDelays[mix_bits(++random_) % kDelays.size()]; }
 

@@ -33,6 +33,8 @@ Rule rule_of(const isa::Instruction& instruction) {
     case subtract:
     case other_sum:
       return Rule::linear;
+    case shift_add:
+      return instruction.operand[2].is_reg() ? Rule::nonlinear : Rule::linear;
     case multiply:
     case shift_left:
       return Rule::product;

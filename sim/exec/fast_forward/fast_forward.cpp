@@ -125,6 +125,17 @@ bool FastForward::pass() {
   return true;
 }
 
+void advance_on_path(Wave& wave, PassMemo& memo) {
+  const Executable& executable = wave.executable;
+  const Site& site = executable.sites[wave.position.pc];
+  if (site.heads >= 0) {
+    FastForward(wave, executable.path_code, memo).pass();
+  } else {
+    wave.execute(executable.path_code.steps, site.run_end);
+    wave.leave_run(site.run_end - 1);
+  }
+}
+
 std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo) {
   const Executable& executable = wave.executable;
   const FastForwardCode& code = executable.path_code;
@@ -132,16 +143,8 @@ std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo) {
   Position& position = wave.position;
   const std::int64_t passed =
       position.iterations[loop] - (executable.sites[position.pc].heads == loop ? 1 : 0);
-  while (!position.ended && executable.flow.in_loop(position.pc, loop)) {
-    const Site& site = executable.sites[position.pc];
-    if (site.flag) break;
-    if (site.heads >= 0) {
-      FastForward(wave, code, memo).pass();
-    } else {
-      wave.execute(code.steps, site.run_end);
-      wave.leave_run(site.run_end - 1);
-    }
-  }
+  while (!position.ended && executable.flow.in_loop(position.pc, loop) && !executable.sites[position.pc].flag)
+    advance_on_path(wave, memo);
   const std::int64_t left = position.iterations[loop] - passed;
   before.restore(wave);
   return left;

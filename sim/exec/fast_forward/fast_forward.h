@@ -55,6 +55,9 @@ class FastForward {
   std::int64_t work_left_;
 };
 
+/// Takes a wave that is not at a flag through its next run, or the loop that it heads, by Executable::path_code.
+void advance_on_path(Wave& wave, PassMemo& memo);
+
 /// How many iterations a wave will yet begin of a skippable loop that it is in, as far as the first that
 /// comes to a flag. The wave is left as it was.
 std::int64_t iterations_left(Wave& wave, int loop, PassMemo& memo);

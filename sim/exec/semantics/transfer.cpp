@@ -55,7 +55,7 @@ bool moves_only_unknowns(const Wave& wave, const Step& step, const Access& acces
     if (access.in_range[lane] == 0) continue;
     Memory* const data = wave.group.data;
     if (is_constant_address(access.address[lane])) return false;
-    return data == nullptr || (!data->may_know(access.address[lane]) && !access.writes);
+    return data == nullptr || (!access.writes && !data->may_know(access.address[lane]));
   }
   return wave.group.data == nullptr;
 }

@@ -1,8 +1,9 @@
 #include "sim/exec/walks/steering.h"
 
-#include "sim/exec/endless_loop.h"
-#include "sim/exec/group_run.h"
-#include "sim/exec/walks/turns.h"
+#include <cstring>
+
+#include "sim/exec/dispatch.h"
+#include "sim/exec/walks/probe.h"
 #include "support/text.h"
 
 namespace wavesim::sim {
@@ -10,114 +11,21 @@ namespace {
 
 using Filling = JobMemory::Filling;
 
-constexpr std::int64_t kProbedWorkgroups = 6, kProbedIterations = 3;
-/// A probe gives up on a wave after this many instructions, and on a loop after this many steps.
-constexpr std::int64_t kProbedInstructions = 30'000, kProbedWork = 100'000;
-constexpr std::array kLosses = {Assumption::trip_count, Assumption::lds_address, Assumption::global_base,
-                                Assumption::global_offsets};
-
-/// Atomics act on the buffers. A plain read of a flag is unknown, so that no wave waits.
-class ProbedFlags final : public Memory {
- public:
-  explicit ProbedFlags(JobMemory& memory) : memory_(memory) {}
-
-  void read(std::uint64_t address, int bytes, Datum& datum) override {
-    memory_.read(address, bytes, datum);
-    if (waits) datum.known = 0;
+/// The blocks that the probe has not seen, and that load what may steer the launch or, if asked for, store.
+std::vector<int> unseen_accesses(const Executable& executable, const Probe& probe, bool with_stores) {
+  std::vector<int> blocks;
+  for (int block = 0; block < std::ssize(probe.seen); ++block) {
+    const isa::Block& range = executable.flow.blocks[block];
+    const auto matters = [&](const Step& step) {
+      const isa::Instruction& instruction = *step.instruction;
+      if (instruction.unit() != isa::Unit::vmem && instruction.unit() != isa::Unit::smem) return false;
+      if (step.flag) return false;
+      return instruction.has(isa::Trait::store) ? with_stores : step.moves_data && executable.influence.reads_buffers;
+    };
+    if (probe.seen[block] == 0 && std::ranges::any_of(executable.steps.of(range.begin, range.end), matters))
+      blocks.push_back(block);
   }
-  void write(std::uint64_t address, int bytes, const Datum& datum) override {
-    memory_.write(address, bytes, datum);
-  }
-
-  bool waits = false;
-
- private:
-  JobMemory& memory_;
-};
-
-struct Probe {
-  Assumptions assumptions;
-  BufferSet read, written, signalled;
-
-  bool branched() const { return assumptions.made(Assumption::branch) || assumptions.made(Assumption::exec); }
-
-  /// The first instruction whose address or trip count was unknown here but not in `other`, or -1.
-  int lost_beyond(const Probe& other) const {
-    for (const Assumption loss : kLosses) {
-      const int first = assumptions.first(loss);
-      if (first >= 0 && first != other.assumptions.first(loss)) return first;
-    }
-    return -1;
-  }
-  bool loses_more_than(const Probe& other) const { return lost_beyond(other) >= 0; }
-};
-
-bool leads_to_loop(const isa::ControlFlow& flow, int first_block) {
-  std::vector<char> seen(flow.blocks.size());
-  for (std::vector<int> open = {first_block}; !open.empty();) {
-    const int block = open.back();
-    open.pop_back();
-    if (flow.loop_of[block] >= 0) return true;
-    if (!std::exchange(seen[block], true))
-      std::ranges::copy(flow.blocks[block].successors, std::back_inserter(open));
-  }
-  return false;
-}
-
-/// Whether just one way of a branch leads to any loop.
-bool guards_loops(const isa::ControlFlow& flow, int branch) {
-  const isa::Block& block = flow.blocks[flow.block_of[branch]];
-  return flow.loop_around(branch) < 0 &&
-         std::ranges::count_if(
-             block.successors, [&](int next) { return leads_to_loop(flow, next); }) == 1 &&
-         block.successors.size() > 1;
-}
-
-/// Only the first iterations of a loop are looked at, and the rest are followed just to its end.
-Probe probe(const isa::Launch& launch, const std::shared_ptr<const Executable>& executable,
-            JobMemory memory) {
-  Probe found;
-  memory.log = &found.read;
-  ProbedFlags flags(memory);
-  const Dispatch dispatch(launch, {}, {.flags = &flags, .data = &memory}, executable);
-  Workgroup workgroup(dispatch, 0);
-  const std::vector<TimedWave*> waves = waves_of(workgroup);
-  Group& group = waves.front()->group;
-  group.guesses_lanes = true;
-  const auto advance = [&](TimedWave& wave) {
-    const Site& site = executable->sites[wave.position.pc];
-    const int loop = executable->flow.loop_around(wave.position.pc);
-    if (site.heads >= 0 && wave.position.iterations[loop] > kProbedIterations) {
-      if (executable->loops[loop].has_flag) return false;
-      if (executable->loops[loop].is_skippable()) {
-        FastForward(wave, executable->path_code, wave.shared.memo->paths, kProbedWork).pass();
-        return true;
-      }
-    }
-    flags.waits =
-        site.flag && loop >= 0 && !wave.program().instructions[wave.position.pc].has(isa::Trait::atomic);
-    wave.walk(executable->steps, [&](const Step& step, const Footprint& footprint) {
-      const int buffer = buffer_touched(memory.buffers(), footprint);
-      if (buffer >= 0 && step.instruction->has(isa::Trait::store))
-        (step.flag ? found.signalled : found.written).set(buffer);
-    });
-    // A loaded integer that decides whether a loop runs at all decides its trip count.
-    const int last = site.run_end - 1;
-    if (executable->sites[last].control == Control::scc && !wave.condition(executable->sites[last]).known &&
-        guards_loops(executable->flow, last))
-      group.assumptions.note(Assumption::trip_count, last);
-    return wave.executed() < kProbedInstructions;
-  };
-  const std::int64_t count = isa::volume(launch.grid);
-  for (std::int64_t turn = 0; turn < std::min(count, kProbedWorkgroups); ++turn) {
-    workgroup.restart(sampled_workgroup(turn, count));
-    try {
-      take_turns(waves, true, advance);
-    } catch (const EndlessLoop&) {  // NOLINT(bugprone-empty-catch): what came before the loop still counts
-    }
-  }
-  found.assumptions = group.assumptions;
-  return found;
+  return blocks;
 }
 
 JobMemory filled(JobMemory memory, BufferSet buffers, Filling filling) {
@@ -128,15 +36,31 @@ JobMemory filled(JobMemory memory, BufferSet buffers, Filling filling) {
 
 }  // namespace
 
-Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool wants_written) {
-  Steering steering{prepare(launch.program)};
-  const Executable& narrow = *steering.executable;
-  if (!narrow.influence.reads_buffers && !narrow.reads_wide_lds && !wants_written) return steering;
-  const auto probe_with = [&](const JobMemory& contents) {
-    return probe(launch, steering.executable, contents);
-  };
+BufferSet buffers_passed(const isa::Launch& launch, std::span<const isa::Buffer> buffers) {
+  BufferSet passed;
+  for (std::size_t at = 0; at + sizeof(std::uint64_t) <= launch.arguments.size(); at += sizeof(std::uint32_t)) {
+    std::uint64_t address = 0;
+    std::memcpy(&address, &launch.arguments[at], sizeof address);
+    if (const std::size_t buffer = isa::region_of(address) - 1; buffer < buffers.size()) passed.set(buffer);
+  }
+  return passed;
+}
+
+Steering find_steering(const isa::Launch& launch, std::shared_ptr<const Executable> narrow, const JobMemory& memory,
+                       bool wants_written) {
+  Steering steering{std::move(narrow)};
+  if (!may_be_steered(*steering.executable) && !wants_written) return steering;
+  Prober prober(launch);
+  const auto probe_with = [&](const JobMemory& contents) { return prober.probe(steering.executable, contents); };
   const BufferSet unknown = memory.unknown();
   Probe plain = probe_with(memory);
+  // A load that is found may make stores matter too.
+  for (int pass = 0; pass < 2; ++pass) {
+    const std::vector<int> unseen = unseen_accesses(*steering.executable, plain, wants_written || plain.read.any());
+    if (unseen.empty() || !prober.seek(unseen, steering.executable, memory)) break;
+    plain = probe_with(memory);
+  }
+  if (prober.misses_any(plain) && wants_written) steering.written = buffers_passed(launch, memory.buffers());
 
   // What the launch itself stores is lost on a narrow slice, and does not matter if nothing else is lost.
   const BufferSet rewritten = plain.read & plain.written;
@@ -145,14 +69,14 @@ Steering find_steering(const isa::Launch& launch, const JobMemory& memory, bool 
     if (const Probe partial = probe_with(filled(complete, rewritten, Filling::unknown));
         partial.loses_more_than({})) {
       const auto thorough = std::make_shared<const Executable>(launch.program, Purpose::timing, Stores::all);
-      if (partial.loses_more_than(probe(launch, thorough, complete))) {
+      if (partial.loses_more_than(prober.probe(thorough, complete))) {
         steering.executable = thorough;
         plain = probe_with(memory);
       }
     }
   }
   steering.read = plain.read;
-  steering.written = plain.written;
+  steering.written |= plain.written;
   steering.signalled = plain.signalled;
   if (plain.branched()) steering.guarding = plain.read & memory.with(Filling::unknown);
   if (!plain.loses_more_than({}) || (plain.read & unknown).none()) return steering;

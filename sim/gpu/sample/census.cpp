@@ -1,6 +1,7 @@
 #include "sim/gpu/sample/census.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "support/integers.h"
@@ -15,6 +16,9 @@ namespace {
 /// one cannot matter, and kLoopFreeSample show how often each path is taken.
 constexpr std::int64_t kMostLoopFree = 8192, kLoopFreeSample = 1024;
 constexpr std::int64_t kMostWalked = 1 << 24;
+/// In a grid of more than kCountless, a workgroup that takes under this share of the launch does not matter.
+constexpr std::int64_t kCountless = 1 << 16;
+constexpr double kNoMatter = 0.03;
 constexpr std::int64_t kBatch = 256, kBatchesAtOnce = 64;
 /// The blocks that the launch visits are counted on this many workgroups, drawn in proportion to their work.
 constexpr int kCountedWorkgroups = 64;
@@ -31,14 +35,10 @@ double busy_cycles_of(const Work& work) {
 
 }  // namespace
 
-Census::Census(const PreparedLaunch& launch) : grid_(launch.launch.grid), varying_(grid_) {
-  const Executable& executable = *launch.executable;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (!executable.influence.workgroup_axes[axis]) varying_[axis] = 1;
-  }
-  walked_ = std::min(isa::volume(varying_), kMostWalked);
-  const bool countless = executable.loops.empty() && walked_ > kMostLoopFree;
-  if (countless) walked_ = kLoopFreeSample;
+Census::Census(const PreparedLaunch& launch, const models::Resources& resources)
+    : grid_(launch.launch.grid, launch.executable->influence), walked_(std::min(grid_.places(), kMostWalked)) {
+  if (launch.executable->loops.empty() && walked_ > kMostLoopFree) walked_ = kLoopFreeSample;
+  if (walked_ < grid_.places()) grid_ = {launch.launch.grid, {{true, true, true}}};
   walk(launch);
 
   for (const Class& each : classes) {
@@ -52,40 +52,53 @@ Census::Census(const PreparedLaunch& launch) : grid_(launch.launch.grid), varyin
     const auto [least, most] = std::ranges::minmax(classes, {}, measure);
     return measure(most) <= measure(least) * kSameWork;
   };
-  even = countless || (!waits && alike([](const Class& each) { return each.busy; }) &&
-                       alike([](const Class& each) { return static_cast<double>(each.work.span); }));
+  const bool same = alike([](const Class& each) { return each.busy; }) &&
+                    alike([](const Class& each) { return static_cast<double>(each.work.span); });
+  mean_busy_ = busy / static_cast<double>(launch.workgroups);
   double spans = 0, longest = 0, lopsided = 0;
   for (const Class& each : classes) {
     spans += each.members * static_cast<double>(each.work.span);
     lopsided += each.lopsided ? each.members * each.busy : 0;
     longest = std::max(longest, static_cast<double>(each.work.span));
   }
+  const double on_unit = busy / resources.compute_units;
+  const bool countless = walked_ < grid_.places() || (launch.workgroups > kCountless && longest < kNoMatter * on_unit);
+  even = (same && !waits) || countless;
+  if (even && !same) find_busiest_xcd(launch.workgroups, resources.xcds);
   irregular = !even && longest > kOutlier * spans / static_cast<double>(launch.workgroups);
   varies_by_simd = !even && lopsided > busy / 4;
   count_visits(launch);
 }
 
-std::int64_t Census::place_of(std::int64_t workgroup) const {
-  if (walked_ == 1) return 0;
-  std::int64_t place = 0, stride = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    place += workgroup % grid_[axis] % varying_[axis] * stride;
-    workgroup /= grid_[axis];
-    stride *= varying_[axis];
-  }
-  return stride == walked_ ? place : place * walked_ / stride;
+const Census::Class& Census::of(std::int64_t workgroup) const {
+  if (walked_ == 1) return classes.front();
+  const std::int64_t place = grid_.place_of(workgroup);
+  return classes[class_of_[walked_ == grid_.places() ? place : place / stretch()]];
 }
 
 std::int64_t Census::workgroup_at(std::int64_t place) const {
-  if (const std::int64_t count = isa::volume(varying_); count != walked_)
-    place = (place * count + static_cast<std::int64_t>(mix_bits(place) % count)) / walked_;
-  std::int64_t workgroup = 0, stride = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    workgroup += place % varying_[axis] * stride;
-    place /= varying_[axis];
-    stride *= grid_[axis];
+  if (walked_ == grid_.places()) return grid_.workgroup_at(place);
+  return (place * stretch() + static_cast<std::int64_t>(mix_bits(place) % stretch())) % grid_.places();
+}
+
+/// An XCD counts as busier only if chance cannot explain that.
+void Census::find_busiest_xcd(std::int64_t workgroups, int xcds) {
+  constexpr std::int64_t kDraws = 1 << 16;
+  constexpr double kDeviations = 3;
+  const bool all_known = walked_ == grid_.places();
+  std::vector<double> sums(xcds), counts(xcds);
+  double squares = 0;
+  for (std::int64_t draw = 0; draw < (all_known ? kDraws : walked_); ++draw) {
+    const std::int64_t workgroup = all_known ? static_cast<std::int64_t>(mix_bits(draw) % workgroups) : workgroup_at(draw);
+    const double excess = (all_known ? of(workgroup) : classes[class_of_[draw]]).busy / mean_busy_ - 1;
+    sums[workgroup % xcds] += excess;
+    ++counts[workgroup % xcds];
+    squares += excess * excess;
   }
-  return workgroup;
+  const int most = static_cast<int>(std::ranges::max_element(sums) - sums.begin());
+  if (sums[most] <= kDeviations * std::sqrt(squares / xcds)) return;
+  busiest_xcd = most;
+  xcd_load = 1 + sums[most] / counts[most];
 }
 
 /// Seeded values decide no trip count, so they are left unknown here, which lets loops be extrapolated.

@@ -5,6 +5,7 @@
 
 #include "sim/exec/walks/path_walker.h"
 #include "sim/gpu/prepared_job.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 
@@ -18,9 +19,14 @@ class Census {
   };
 
   /// Throws InputError if a wave does not end.
-  explicit Census(const PreparedLaunch& launch);
+  Census(const PreparedLaunch& launch, const models::Resources& resources);
 
-  const Class& of(std::int64_t workgroup) const { return classes[class_of_[place_of(workgroup)]]; }
+  /// If only a sample of the grid was followed, this is the class of a workgroup nearby.
+  const Class& of(std::int64_t workgroup) const;
+  /// As in Class, or then the mean of the busiest XCD.
+  double busy_of(std::int64_t workgroup) const {
+    return walked_ == grid_.places() ? of(workgroup).busy : mean_busy_ * xcd_load;
+  }
 
   std::vector<Class> classes;
   std::vector<double> visits;  ///< by block, of all waves
@@ -28,20 +34,24 @@ class Census {
   bool waits = false, chained = false;  ///< for flags; see Signals
   /// Whether all workgroups take about as long, or there are so many that no single one matters.
   bool even = false;
+  /// If they are even: the XCD that has most to do, and its work over the mean.
+  int busiest_xcd = 0;
+  double xcd_load = 1;
   /// Whether a few workgroups outlast many others, so that chance decides which of them share a compute unit.
   bool irregular = false;
   /// Whether waves of a workgroup differ so much that chance decides which of them share a SIMD.
   bool varies_by_simd = false;
 
  private:
-  std::int64_t place_of(std::int64_t workgroup) const;
+  std::int64_t stretch() const { return ceil_div(grid_.places(), walked_); }
   std::int64_t workgroup_at(std::int64_t place) const;
   void walk(const PreparedLaunch& launch);
+  void find_busiest_xcd(std::int64_t workgroups, int xcds);
   void count_visits(const PreparedLaunch& launch);
 
-  isa::Dim3 grid_;
-  isa::Dim3 varying_;    ///< the grid, without the axes on which no branch depends
-  std::int64_t walked_;  ///< all of `varying_`, or one of each of so many equal stretches of it
+  VaryingGrid grid_;
+  std::int64_t walked_;  ///< all of its places, or one of each of so many equal stretches of the whole grid
+  double mean_busy_ = 0;
   std::vector<std::uint32_t> class_of_;
 };
 

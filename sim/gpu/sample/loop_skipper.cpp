@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/exec/walks/steady.h"
+
 namespace wavesim::sim {
 
 namespace {
@@ -133,9 +135,13 @@ bool LoopSkipper::order_skips(double elapsed, double leap) {
     fastest = std::max(fastest, pace.iterations);
     if (cycles * fastest < 1) return false;
   }
-  double instructions = 0;
-  for (const Pace& pace : paces_) instructions += pace.instructions * cycles;
-  if (instructions < budget_ * kWorthSkipping) return false;
+  double rate = 0;
+  for (const Pace& pace : paces_) rate += pace.instructions;
+  if (rate * cycles < budget_ * kWorthSkipping) return false;
+  const Pace& scout = paces_.back();
+  const auto count = static_cast<std::int64_t>(cycles * scout.iterations);
+  if (const std::int64_t steady = steady_iterations(*scout.mark->wave, scout.mark->loop, count); steady < count)
+    cycles = static_cast<double>(std::max<std::int64_t>(steady, 0)) / scout.iterations;
   for (const Pace& pace : paces_) {
     auto iterations = static_cast<std::int64_t>(cycles * pace.iterations + 1e-6);
     // Two iterations often share a cache line.

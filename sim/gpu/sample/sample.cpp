@@ -51,15 +51,17 @@ double timed_instructions(const PreparedLaunch& launch, const Census& census) {
 /// Even workgroups go round the units. The chosen ones take theirs from all over each row.
 Roster even_roster(const PreparedLaunch& launch, const Census& census, const models::Resources& resources,
                    int chosen, Sample& sample) {
+  const int xcd = sample.xcd = census.busiest_xcd;
   const std::int64_t xcds = resources.xcds, all = resources.compute_units / xcds;
-  const std::int64_t on_xcd = ceil_div(launch.workgroups, xcds), rows = on_xcd / all, rest = on_xcd % all;
+  const std::int64_t on_xcd = ceil_div(launch.workgroups - xcd, xcds), rows = on_xcd / all, rest = on_xcd % all;
   const std::int64_t units = std::min<std::int64_t>(chosen, on_xcd), room = launch.occupancy.workgroups;
   const std::int64_t chosen_rest = rows == 0 ? units : ceil_div(rest * units, all),
                      count = rows * units + chosen_rest;
-  for (int unit = 0; unit < units; ++unit) sample.units.push_back(unit * resources.xcds);
+  for (int unit = 0; unit < units; ++unit) sample.units.push_back(xcd + unit * resources.xcds);
+  sample.last_unit = xcd;
   sample.occupied = static_cast<double>(launch.workgroups) / resources.compute_units /
-                    static_cast<double>(ceil_div(on_xcd, all));
-  const double xcds_in_use = static_cast<double>(launch.workgroups) / static_cast<double>(on_xcd);
+                    static_cast<double>(ceil_div(on_xcd, all)) / census.xcd_load;
+  const double xcds_in_use = static_cast<double>(launch.workgroups) / static_cast<double>(on_xcd) / census.xcd_load;
   const auto at = [=](std::int64_t turn) {
     const std::int64_t row = turn / units, in_row = row < rows ? all : rest,
                        taken = row < rows ? units : chosen_rest;
@@ -68,9 +70,9 @@ Roster even_roster(const PreparedLaunch& launch, const Census& census, const mod
     const std::int64_t ended_rows = row / room * room;
     const double crowd = static_cast<double>(std::min(on_xcd - ended_rows * all, all * room)) /
                          static_cast<double>(std::min(count - ended_rows * units, units * room));
-    return Sample::Member{(row * all + column) * xcds, {crowd, crowd * xcds_in_use}};
+    return Sample::Member{xcd + (row * all + column) * xcds, {crowd, crowd * xcds_in_use}};
   };
-  return {count, at, static_cast<double>(count) * census.busy / static_cast<double>(launch.workgroups)};
+  return {count, at, static_cast<double>(count) * census.xcd_load * census.busy / static_cast<double>(launch.workgroups)};
 }
 
 /// How many accesses some workgroups have made by each time, if each spreads its own over its stay.
@@ -214,7 +216,7 @@ void thin(const Roster& roster, const Census& census, std::int64_t round, std::i
   sample.middle_end = sample.members.size();
   keep((all - tail) * round, roster.count);
   sample.left_out = roster.busy;
-  for (const Sample::Member& member : sample.members) sample.left_out -= census.of(member.workgroup).busy;
+  for (const Sample::Member& member : sample.members) sample.left_out -= census.busy_of(member.workgroup);
 }
 
 }  // namespace

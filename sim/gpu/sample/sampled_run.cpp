@@ -93,7 +93,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   double busy = 0;
   memory.xcd(0).crowd = sample.members.front().crowd;
   run.on_finish = [&](const FinishedWorkgroup& finished) {
-    busy += census.of(finished.id).busy;
+    busy += census.busy_of(finished.id);
     milestones[run.started()] = {static_cast<double>(finished.end) + skipped.cycles, busy};
     if (++ended == sample.members.size()) return;
     const auto& [workgroup, crowd] = sample.members[ended];

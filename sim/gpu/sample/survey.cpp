@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "sim/gpu/sample/needs.h"
 #include "support/error.h"
-#include "traces/activity.h"
 
 namespace wavesim::sim {
 
 namespace {
 
-/// In wave instructions: a small job always runs whole, a modest one if its hit rates are in doubt, and none
-/// above the largest.
-constexpr double kSmallJob = 150'000, kModestJob = 8e6, kLargestWholeJob = 2e10;
+/// In wave instructions: a small job always runs whole, and none above the largest.
+constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
+/// In GpuOptions::whole_work, a line counts as this many instructions. A job with outliers may have this many
+/// times as much, since one workgroup's luck decides its time.
+constexpr double kLineWork = 3, kIrregularWork = 2;
+/// Launches that a sample may not predict can have this share of a job's time.
+constexpr double kDoubtfulShare = 0.15;
 /// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change
 /// the time by the second.
 constexpr double kOtherSize = 1.25, kDoubt = 1.04;
@@ -25,99 +29,144 @@ constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
 
-/// The cycles that a launch's busiest units need, in the compute units and in the memory system.
-struct Needs {
-  Needs(const PreparedLaunch& launch, const Survey& survey, const Traffic& traffic,
-        const models::Device& device)
-      : activity(activity_of(launch, survey.census.visits)),
-        memory(std::ranges::max(busy_cycles(traffic, device, device.chip().peak_mhz))) {
-    const double simds = device.resources().compute_units * isa::kSimds * survey.sample.occupied;
-    matrix = activity.mfma_cycles() / simds;
-    issue = activity.instructions * traces::kSlot / simds / launch.occupancy.waves_per_simd;
+/// Surveys the launches of a job together, as they share its caches.
+class Surveyor {
+ public:
+  Surveyor(const models::Device& device, const models::Conditions& conditions)
+      : device_(device), conditions_(conditions) {}
+
+  /// The survey must stay where it is.
+  void add(const PreparedLaunch& launch, Survey& survey) {
+    fed_.push_back({&launch, &survey.census});
+    surveys_.push_back(&survey);
   }
 
-  double most() const { return std::max({matrix, issue, memory}); }
+  /// Returns false if the job had better run whole.
+  bool complete(double whole_work) {
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      const Census& census = surveys_[index]->census;
+      choose(index, census.irregular || census.varies_by_simd ? kMostBudget : kLeastBudget);
+    }
+    ReachFinder finder(fed_, device_, conditions_);
+    std::vector<LaunchReach> reach = finder.find();
+    const bool affordable = work(reach) <= whole_work;
+    if (affordable && !is_predictable(reach)) return false;
+    if (feed_further(finder, reach)) reach = finder.find();
+    if (affordable && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
+        least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
+      return false;
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      widen(index, needs(index, reach));
+      surveys_[index]->reach = std::move(reach[index]);
+    }
+    return true;
+  }
 
-  Activity activity;
-  double memory, matrix, issue;
+ private:
+  void choose(std::size_t index, double budget) {
+    Survey& survey = *surveys_[index];
+    survey.budget = budget;
+    survey.sample = choose_sample(*fed_[index].launch, survey.census, device_.resources(), budget);
+    fed_[index].xcd = survey.sample.xcd;
+  }
+
+  Needs needs(std::size_t index, std::span<const LaunchReach> reach) const {
+    return {*fed_[index].launch, surveys_[index]->census, surveys_[index]->sample.occupied, reach[index].traffic, device_};
+  }
+
+  double least_cycles(std::span<const LaunchReach> reach) const {
+    double cycles = 0;
+    for (std::size_t index = 0; index < fed_.size(); ++index) cycles += needs(index, reach).most();
+    return cycles;
+  }
+
+  double work(std::span<const LaunchReach> reach) const {
+    double sum = 0;
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      const Census& census = surveys_[index]->census;
+      const auto [read, written] = reach[index].traffic[Level::fabric];
+      const double lines = (read + written) / device_.chip().l1.line_bytes;
+      sum += (census.instructions + kLineWork * lines) / (census.irregular ? kIrregularWork : 1);
+    }
+    return sum;
+  }
+
+  /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores, whose
+  /// waves move in step; one that arithmetic bounds; and one that reads nothing twice. In others, the time can hang
+  /// on which accesses miss together, and on the unluckiest compute unit.
+  bool is_predictable(std::span<const LaunchReach> reach) const {
+    constexpr double kClearly = 2, kAllMiss = 0.95;
+    double doubtful = 0, all = 0;
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      const Census& census = surveys_[index]->census;
+      const Needs own = needs(index, reach);
+      const Traffic& traffic = reach[index].traffic;
+      const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
+      const bool computes = own.valu > kClearly * std::max(own.memory, own.waits);
+      const bool streams = traffic[Level::fabric].read >= kAllMiss * traffic[Level::l2].read && own.memory > own.waits / kClearly;
+      const double cycles = std::max(own.most(), own.waits);
+      all += cycles;
+      if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
+    }
+    return doubtful <= kDoubtfulShare * all;
+  }
+
+  bool feed_further(ReachFinder& finder, std::span<const LaunchReach> reach) const {
+    const double bytes_per_cycle = device_.chip().hbm.read_gb_per_s * 1000 / device_.chip().peak_mhz;
+    bool fed = false;
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      if (reach[index].doubtful_bytes / bytes_per_cycle <= kWorthFeeding * needs(index, reach).most()) continue;
+      finder.feed_further(index);
+      fed = true;
+    }
+    return fed;
+  }
+
+  void widen(std::size_t index, const Needs& needs) {
+    if (needs.matrix * kCrowded > needs.memory && needs.matrix > needs.issue) return;
+    Survey& survey = *surveys_[index];
+    survey.xcd_weight = xcd_weight(fed_[index], device_);
+    const double rounds = fed_[index].launch->rounds(device_.resources());
+    const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
+    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget) choose(index, budget);
+  }
+
+  const models::Device& device_;
+  const models::Conditions& conditions_;
+  std::vector<FedLaunch> fed_;
+  std::vector<Survey*> surveys_;
 };
 
 }  // namespace
 
 LaunchTiming guess_timing(const PreparedLaunch& launch, const Survey& survey, const models::Device& device) {
-  Needs needs(launch, survey, survey.reach.traffic, device);
+  Needs needs(launch, survey.census, survey.sample.occupied, survey.reach.traffic, device);
   return {needs.most() / kGuessedUtilization, survey.sample.occupied, std::move(needs.activity),
           survey.reach.traffic};
 }
 
 std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<const PreparedLaunch>> launches,
                                               const models::Device& device,
-                                              const models::Conditions& conditions, bool exact) {
-  std::vector<std::optional<Survey>> by_launch(launches.size());
-  std::vector<Survey*> surveys;
-  std::vector<FedLaunch> fed;
+                                              const models::Conditions& conditions, const GpuOptions& options) {
+  std::vector<std::optional<Survey>> surveys(launches.size());
+  Surveyor surveyor(device, conditions);
   double instructions = 0;
   bool depends_on_order = false;
   for (std::size_t index = 0; index < launches.size(); ++index) {
     if (!launches[index]) continue;
-    const Census& census = surveys.emplace_back(&by_launch[index].emplace(Census(*launches[index])))->census;
-    fed.push_back({launches[index].get(), &census});
-    instructions += census.instructions;
-    depends_on_order |= census.chained || launches[index]->reads_own_stores;
+    Survey& survey = surveys[index].emplace(Census(*launches[index], device.resources()));
+    surveyor.add(*launches[index], survey);
+    instructions += survey.census.instructions;
+    depends_on_order |= survey.census.chained || launches[index]->reads_own_stores;
   }
-  if (exact || depends_on_order || instructions <= kSmallJob) {
+  if (options.exact || depends_on_order || instructions <= kSmallJob) {
     if (instructions <= kLargestWholeJob) return {};
     fail("the job runs about {:.2g} instructions, and {} stops at {:.2g}; {}shrink the problem", instructions,
-         exact ? "--exact" : "one whose workgroups depend on each other runs whole, which", kLargestWholeJob,
-         exact ? "leave it out, or " : "");
+         options.exact ? "--exact" : "one whose workgroups depend on each other runs whole, which", kLargestWholeJob,
+         options.exact ? "leave it out, or " : "");
   }
-
-  const auto choose = [&](std::size_t index, double budget) {
-    Survey& survey = *surveys[index];
-    survey.budget = budget;
-    survey.sample = choose_sample(*fed[index].launch, survey.census, device.resources(), budget);
-    fed[index].xcd = survey.sample.xcd;
-  };
-  for (std::size_t index = 0; index < fed.size(); ++index) {
-    const Census& census = surveys[index]->census;
-    choose(index, census.irregular || census.varies_by_simd ? kMostBudget : kLeastBudget);
-  }
-
-  ReachFinder finder(fed, device, conditions);
-  const auto least_cycles = [&](std::span<const LaunchReach> reach) {
-    double cycles = 0;
-    for (std::size_t index = 0; index < fed.size(); ++index)
-      cycles += Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most();
-    return cycles;
-  };
-  std::vector<LaunchReach> reach = finder.find();
-  bool fed_further = false;
-  for (std::size_t index = 0; index < fed.size(); ++index) {
-    const double doubtful_cycles =
-        reach[index].doubtful_bytes / device.chip().hbm.read_gb_per_s * device.chip().peak_mhz / 1000;
-    if (doubtful_cycles <
-        kWorthFeeding * Needs(*fed[index].launch, *surveys[index], reach[index].traffic, device).most())
-      continue;
-    finder.feed_further(index);
-    fed_further = true;
-  }
-  if (fed_further) reach = finder.find();
-  if (instructions <= kModestJob && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
-      least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
-    return {};
-
-  for (std::size_t index = 0; index < fed.size(); ++index) {
-    Survey& survey = *surveys[index];
-    survey.reach = std::move(reach[index]);
-    const Needs needs(*fed[index].launch, survey, survey.reach.traffic, device);
-    if (needs.matrix * kCrowded > needs.memory && needs.matrix > needs.issue) continue;
-    survey.xcd_weight = xcd_weight(fed[index], device);
-    const double rounds = fed[index].launch->rounds(device.resources());
-    const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
-    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget)
-      choose(index, budget);
-  }
-  return by_launch;
+  if (!surveyor.complete(options.whole_work)) surveys.clear();
+  return surveys;
 }
 
 }  // namespace wavesim::sim
