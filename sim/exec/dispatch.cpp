@@ -66,11 +66,13 @@ Workgroup::Workgroup(const Dispatch& dispatch, std::int64_t index, const Workgro
   TimedGroup& shared = state_->shared;
   shared.memo = companion != nullptr ? companion->state_->shared.memo : std::make_shared<SharedMemo>();
   shared.memo->block_visits.resize(launch.context.executable->flow.blocks.size());
+  shared.made_memo = companion == nullptr;
   shared.skipped = launch.options.skipped;
   shared.group.global = launch.options.flags;
   shared.group.data = launch.options.data;
   shared.group.lds = &shared.lds;
-  if (launch.options.record_lds_accesses) shared.lds_accesses.resize(launch.context.executable->sites.size());
+  if (launch.options.record_lds_accesses)
+    shared.memo->lds_accesses.resize(launch.context.executable->sites.size());
   for (int wave = 0; wave < launch.context.launch.waves(); ++wave) state_->waves.emplace_back(shared, wave);
   restart(index);
 }
@@ -99,7 +101,8 @@ ExecutionNotes Workgroup::notes() const {
   ExecutionNotes notes = {
       shared.group.assumptions.describe(*context.launch.program, context.path.trip_count()),
       shared.lds_bytes_touched, shared.path_disagreements};
-  std::ranges::copy_if(shared.lds_accesses, std::back_inserter(notes.lds_accesses),
+  if (!shared.made_memo) return notes;
+  std::ranges::copy_if(shared.memo->lds_accesses, std::back_inserter(notes.lds_accesses),
                        [](const traces::LdsAccess& access) { return access.cycles > 0; });
   return notes;
 }

@@ -55,9 +55,10 @@ struct DispatchOptions {
 /// What the executor learnt, or had to assume.
 struct ExecutionNotes {
   std::vector<std::string> assumptions;
-  int lds_bytes_touched = 0;                    ///< one past the highest byte at a known address
-  std::int64_t path_disagreements = 0;          ///< known conditions that a recorded path contradicts
-  std::vector<traces::LdsAccess> lds_accesses;  ///< by instruction, if they were asked for
+  int lds_bytes_touched = 0;            ///< one past the highest byte at a known address
+  std::int64_t path_disagreements = 0;  ///< known conditions that a recorded path contradicts
+  std::vector<traces::LdsAccess>
+      lds_accesses;  ///< by instruction, if asked for; a companion has them for all
 
   void merge(const ExecutionNotes& other);
 };

@@ -279,7 +279,8 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use, St
   path_code = slice_for_fast_forward(*this, slice, slice.paths);
   address_steps = list_address_steps(*this, slice);
   reads_wide_lds = std::ranges::any_of(slice.steps, [&](const Step& step) {
-    return slice.needed[step.index] ? slice.loads_nothing_kept(step) : slice.keeps_lds && step.instruction->loads_to_lds();
+    return slice.needed[step.index] ? slice.loads_nothing_kept(step)
+                                    : slice.keeps_lds && step.instruction->loads_to_lds();
   });
   paths_read_lds = slice.paths.reads_lds;
   addresses_read_lds = slice.addresses.reads_lds;

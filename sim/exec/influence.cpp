@@ -118,9 +118,13 @@ VaryingGrid::VaryingGrid(const isa::Dim3& grid, const Influence& influence) : gr
   }
 }
 
-std::int64_t VaryingGrid::place_of(std::int64_t workgroup) const { return renumbered(workgroup, grid_, varying_); }
+std::int64_t VaryingGrid::place_of(std::int64_t workgroup) const {
+  return renumbered(workgroup, grid_, varying_);
+}
 
-std::int64_t VaryingGrid::workgroup_at(std::int64_t place) const { return renumbered(place, varying_, grid_); }
+std::int64_t VaryingGrid::workgroup_at(std::int64_t place) const {
+  return renumbered(place, varying_, grid_);
+}
 
 Influence find_influence(const isa::Program& program, const isa::ControlFlow& flow, const Slice& slice) {
   if (!program.descriptor || std::ranges::any_of(slice.steps, hides_flow))

@@ -17,11 +17,13 @@ constexpr double kCycleTolerance = 0.005;
 constexpr int kMostRuns = 4;
 
 /// A run that `repeats` an earlier one at another clock shows how the cycles grow with the clock.
-void add_run(TimedLaunch& timed, LaunchTiming timing, const models::Device& device, double mhz, bool repeats) {
+void add_run(TimedLaunch& timed, LaunchTiming timing, const models::Device& device, double mhz,
+             bool repeats) {
   const CycleLine& before = timed.line;
   const bool has_slope = repeats && std::abs(mhz / before.clock_mhz - 1) > kClockTolerance / 4;
-  timed.line = line_through(timing, device, mhz,
-                            has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
+  timed.line =
+      line_through(timing, device, mhz,
+                   has_slope ? (timing.cycles - before.cycles) / (mhz - before.clock_mhz) : before.slope);
   timing.extent.instructions += timed.timing.extent.instructions;
   timed.timing = std::move(timing);
 }
@@ -99,7 +101,8 @@ std::vector<TimedLaunch> JobRun::time(const models::Device& device, std::span<co
       if (!launches_[index] || (settled[index] && !whole)) continue;
       const double mhz = clocks[index].mhz;
       add_run(timed[index],
-              run_launch(index, *programs[index], device, mhz, whole ? &*caches : nullptr, run < 0 ? GpuOptions() : options_),
+              run_launch(index, *programs[index], device, mhz, whole ? &*caches : nullptr,
+                         run < 0 ? GpuOptions() : options_),
               device, mhz, run > 0);
     }
     if (near.empty()) clocks = settle_clocks(timed, device, conditions_);

@@ -98,8 +98,10 @@ class ContentsHistory {
         several ? "hold" : "holds", several ? "each" : "it");
     if (const BufferSet sources = sources_ & memory_.with(Filling::unknown) & ~written_;
         (steering.missing & written_).any() && sources.any()) {
-      cause = fmt::format("which an earlier launch computes from buffers without data; give a `type` and `data` to "
-                          "those that it needs, among {}", buffer_names(job_.buffers, sources));
+      cause = fmt::format(
+          "which an earlier launch computes from buffers without data; give a `type` and `data` to "
+          "those that it needs, among {}",
+          buffer_names(job_.buffers, sources));
     }
     throw InputError(error_at(*launch.program, steering.instruction,
                               fmt::format("an address or a trip count depends on {} {}, {}",
@@ -108,7 +110,7 @@ class ContentsHistory {
 
   const isa::Job& job_;
   JobMemory memory_;
-  std::vector<std::shared_ptr<const Executable>> narrow_;  ///< by launch
+  std::vector<std::shared_ptr<const Executable>> narrow_;   ///< by launch
   std::vector<std::pair<std::size_t, BufferSet>> earlier_;  ///< each launch, with what it writes
   BufferSet written_, computed_;
   BufferSet sources_;  ///< those from which the computed ones may derive
@@ -158,7 +160,8 @@ std::vector<std::unique_ptr<const PreparedLaunch>> prepare_job(const isa::Job& j
     memory.kept = rewritten;
     prepared.push_back(std::make_unique<const PreparedLaunch>(
         PreparedLaunch{launch, steering.executable, occupancy, isa::volume(launch.grid), std::move(memory),
-                       has_data || keeps_stores, steering.guarding, rewritten.any(), (steering.read & ~steering.signalled).any()}));
+                       has_data || keeps_stores, steering.guarding, rewritten.any(),
+                       (steering.read & ~steering.signalled).any()}));
     history.pass(index, steering);
   }
   return prepared;

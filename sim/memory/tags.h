@@ -127,7 +127,8 @@ inline double mall_bytes(const models::Chip& chip) { return chip.mall_mib * (1 <
 
 /// The contents of a chip's caches beyond the L1. They belong to a job, and outlast its launches.
 struct Caches {
-  /// A cache that is more than twice the `footprint_bytes` of the job's buffers is made smaller, to save tags.
+  /// A cache that is more than twice the `footprint_bytes` of the job's buffers is made smaller, to save
+  /// tags.
   Caches(const models::Chip& chip, int xcds, double footprint_bytes)
       : l2(xcds, L2Tags(lines_for(chip.l2.bytes, chip, footprint_bytes), chip.l1.line_bytes)),
         mall(lines_for(mall_bytes(chip), chip, footprint_bytes)) {}

@@ -31,7 +31,8 @@ std::vector<isa::Buffer> with_lasting_data(const isa::Job& job) {
     return buffers;
   for (const isa::Launch& launch : job.launches) {
     const sim::BufferSet written =
-        sim::find_steering(launch, sim::prepare(launch.program), {job.buffers, launch.program->target}, true).written;
+        sim::find_steering(launch, sim::prepare(launch.program), {job.buffers, launch.program->target}, true)
+            .written;
     for (std::size_t buffer = 0; buffer < buffers.size(); ++buffer) {
       if (written[buffer]) buffers[buffer].data = nullptr;
     }

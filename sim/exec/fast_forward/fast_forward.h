@@ -55,7 +55,8 @@ class FastForward {
   std::int64_t work_left_;
 };
 
-/// Takes a wave that is not at a flag through its next run, or the loop that it heads, by Executable::path_code.
+/// Takes a wave that is not at a flag through its next run, or the loop that it heads, by
+/// Executable::path_code.
 void advance_on_path(Wave& wave, PassMemo& memo);
 
 /// How many iterations a wave will yet begin of a skippable loop that it is in, as far as the first that

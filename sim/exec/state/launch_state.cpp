@@ -132,6 +132,11 @@ void Wave::set_up_scalars(const isa::Descriptor& descriptor) {
   const auto set_pair = [&](int reg, std::uint64_t value) {
     if (reg >= 0) registers.set_pair(reg, {value});
   };
+  // Compilers merge lane masks into registers that hold nothing yet. Any value serves, but an unknown one
+  // would spread.
+  if (const int last_id = std::ranges::max(descriptor.workgroup_id_sgpr);
+      purpose_ == Purpose::timing && !launch.arguments.empty() && last_id >= 0)
+    std::fill(&registers.scalars.known[last_id + 1], &registers.scalars.known[kPlainScalars], true);
   set_pair(descriptor.dispatch_packet_sgpr, kPacketAddress);
   set_pair(descriptor.kernarg_sgpr, kArgumentAddress);
   if (descriptor.scratch_descriptor_sgpr >= 0) {

@@ -28,7 +28,7 @@ void touch_lds(TimedWave& wave, std::uint32_t first, std::uint32_t length) {
 
 [[gnu::noinline]] void record_lds_access(TimedWave& wave, const Step& step, const Shape& shape,
                                          std::uint32_t base, int cycles) {
-  traces::LdsAccess& worst = wave.shared.lds_accesses[step.index];
+  traces::LdsAccess& worst = wave.shared.memo->lds_accesses[step.index];
   if (cycles <= worst.cycles) return;
   worst =
       explain_lds_access(step.lds.pattern, Shapes::addresses(shape, base + step.lds.offsets[0]), shape.lanes);
@@ -56,7 +56,7 @@ void cost_lds(Wave& plain, const Step& step) {
   if (cycles > lds.ideal_cycles) op.flags = StreamOp::kConflict;
   op.lds_cycles = cycles;
   touch_lds(wave, base + lds.farthest, shape.span + lds.pattern.lane_bytes);
-  if (!wave.shared.lds_accesses.empty()) record_lds_access(wave, step, shape, base, cycles);
+  if (!wave.shared.memo->lds_accesses.empty()) record_lds_access(wave, step, shape, base, cycles);
 }
 
 /// Costs an LDS access, and copies the result to the later ones that it stands for; see SharedCosts.

@@ -43,7 +43,7 @@ void TimedWave::emit_run(int end) {
   first_op_ = std::ssize(ops) - position.pc;
   ops.insert(ops.end(), executable.plain_ops.begin() + position.pc, executable.plain_ops.begin() + end);
   const bool whole = executable.starts_run(position.pc) && end == executable.sites[position.pc].run_end;
-  execute(whole && shared.lds_accesses.empty() ? executable.shared_costs.steps : executable.steps, end);
+  execute(whole && shared.memo->lds_accesses.empty() ? executable.shared_costs.steps : executable.steps, end);
 }
 
 bool TimedWave::run_freely() {

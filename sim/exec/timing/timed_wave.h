@@ -20,6 +20,7 @@ struct SharedMemo {
   std::shared_ptr<Shapes> shapes = std::make_shared<Shapes>();
   PassMemo paths;  ///< of Executable::path_code
   std::vector<std::int64_t> block_visits;
+  std::vector<traces::LdsAccess> lds_accesses;  ///< by instruction; empty unless they are recorded
 };
 
 /// The time that skipped iterations stand for. Each wave adds its share as it skips.
@@ -64,7 +65,7 @@ struct TimedGroup {
 
   int lds_bytes_touched = 0;
   std::int64_t path_disagreements = 0;
-  std::vector<traces::LdsAccess> lds_accesses;  ///< by instruction; empty unless they are recorded
+  bool made_memo = false;
 };
 
 class TimedWave final : public Wave, public StreamSource {

@@ -60,7 +60,8 @@ bool guards_loops(const isa::ControlFlow& flow, int branch) {
 /// A loaded integer that decides whether a loop runs at all decides its trip count.
 void note_unknown_guard(Wave& wave, int branch) {
   const Site& site = wave.executable.sites[branch];
-  if (site.control == Control::scc && !wave.condition(site).known && guards_loops(wave.executable.flow, branch))
+  if (site.control == Control::scc && !wave.condition(site).known &&
+      guards_loops(wave.executable.flow, branch))
     wave.group.assumptions.note(Assumption::trip_count, branch);
 }
 
@@ -80,8 +81,8 @@ Prober::Prober(const isa::Launch& launch) : launch_(launch) {
     subjects_.push_back({sampled_workgroup(turn, count)});
 }
 
-/// Only the first iterations of a loop are looked at, unless it holds a block that is sought. The rest are followed
-/// just to its end.
+/// Only the first iterations of a loop are looked at, unless it holds a block that is sought. The rest are
+/// followed just to its end.
 Probe Prober::probe(const std::shared_ptr<const Executable>& executable, JobMemory memory) const {
   const isa::ControlFlow& flow = executable->flow;
   Probe found{.seen = std::vector<char>(flow.blocks.size())};
@@ -129,7 +130,8 @@ Probe Prober::probe(const std::shared_ptr<const Executable>& executable, JobMemo
   return found;
 }
 
-bool Prober::seek(std::vector<int> blocks, const std::shared_ptr<const Executable>& executable, JobMemory memory) {
+bool Prober::seek(std::vector<int> blocks, const std::shared_ptr<const Executable>& executable,
+                  JobMemory memory) {
   const std::size_t before = subjects_.size();
   memory.kept.reset();
   const Dispatch dispatch(launch_, {}, {.data = &memory}, executable);
@@ -138,7 +140,8 @@ bool Prober::seek(std::vector<int> blocks, const std::shared_ptr<const Executabl
   walker.guess_lanes();
   const VaryingGrid grid(launch_.grid, executable->influence);
   try {
-    for (std::int64_t place = 0; place < std::min(grid.places(), kMostSoughtWorkgroups) && !blocks.empty(); ++place) {
+    for (std::int64_t place = 0; place < std::min(grid.places(), kMostSoughtWorkgroups) && !blocks.empty();
+         ++place) {
       walker.walk(grid.workgroup_at(place));
       const auto reached = std::ranges::partition(blocks, [&](int block) { return visits[block] == 0; });
       if (reached.empty()) continue;

@@ -17,8 +17,10 @@ double go_round(TimedWave& wave, int loop) {
   const Position& position = wave.position;
   double sectors = 0;
   do {
-    wave.walk(executable.address_steps, [&](const Step&, const Footprint& footprint) { sectors += footprint.count; });
-  } while (!position.ended && executable.sites[position.pc].heads != loop && executable.flow.in_loop(position.pc, loop));
+    wave.walk(executable.address_steps,
+              [&](const Step&, const Footprint& footprint) { sectors += footprint.count; });
+  } while (!position.ended && executable.sites[position.pc].heads != loop &&
+           executable.flow.in_loop(position.pc, loop));
   return sectors;
 }
 

@@ -20,7 +20,8 @@ std::vector<int> unseen_accesses(const Executable& executable, const Probe& prob
       const isa::Instruction& instruction = *step.instruction;
       if (instruction.unit() != isa::Unit::vmem && instruction.unit() != isa::Unit::smem) return false;
       if (step.flag) return false;
-      return instruction.has(isa::Trait::store) ? with_stores : step.moves_data && executable.influence.reads_buffers;
+      return instruction.has(isa::Trait::store) ? with_stores
+                                                : step.moves_data && executable.influence.reads_buffers;
     };
     if (probe.seen[block] == 0 && std::ranges::any_of(executable.steps.of(range.begin, range.end), matters))
       blocks.push_back(block);
@@ -38,7 +39,8 @@ JobMemory filled(JobMemory memory, BufferSet buffers, Filling filling) {
 
 BufferSet buffers_passed(const isa::Launch& launch, std::span<const isa::Buffer> buffers) {
   BufferSet passed;
-  for (std::size_t at = 0; at + sizeof(std::uint64_t) <= launch.arguments.size(); at += sizeof(std::uint32_t)) {
+  for (std::size_t at = 0; at + sizeof(std::uint64_t) <= launch.arguments.size();
+       at += sizeof(std::uint32_t)) {
     std::uint64_t address = 0;
     std::memcpy(&address, &launch.arguments[at], sizeof address);
     if (const std::size_t buffer = isa::region_of(address) - 1; buffer < buffers.size()) passed.set(buffer);
@@ -46,17 +48,20 @@ BufferSet buffers_passed(const isa::Launch& launch, std::span<const isa::Buffer>
   return passed;
 }
 
-Steering find_steering(const isa::Launch& launch, std::shared_ptr<const Executable> narrow, const JobMemory& memory,
-                       bool wants_written) {
+Steering find_steering(const isa::Launch& launch, std::shared_ptr<const Executable> narrow,
+                       const JobMemory& memory, bool wants_written) {
   Steering steering{std::move(narrow)};
   if (!may_be_steered(*steering.executable) && !wants_written) return steering;
   Prober prober(launch);
-  const auto probe_with = [&](const JobMemory& contents) { return prober.probe(steering.executable, contents); };
+  const auto probe_with = [&](const JobMemory& contents) {
+    return prober.probe(steering.executable, contents);
+  };
   const BufferSet unknown = memory.unknown();
   Probe plain = probe_with(memory);
   // A load that is found may make stores matter too.
   for (int pass = 0; pass < 2; ++pass) {
-    const std::vector<int> unseen = unseen_accesses(*steering.executable, plain, wants_written || plain.read.any());
+    const std::vector<int> unseen =
+        unseen_accesses(*steering.executable, plain, wants_written || plain.read.any());
     if (unseen.empty() || !prober.seek(unseen, steering.executable, memory)) break;
     plain = probe_with(memory);
   }

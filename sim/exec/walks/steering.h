@@ -23,11 +23,13 @@ struct Steering {
 };
 
 /// Whether the contents of buffers can decide anything in a program.
-inline bool may_be_steered(const Executable& narrow) { return narrow.influence.reads_buffers || narrow.reads_wide_lds; }
+inline bool may_be_steered(const Executable& narrow) {
+  return narrow.influence.reads_buffers || narrow.reads_wide_lds;
+}
 
 /// `narrow` is the launch's program, as `prepare` gives it.
-Steering find_steering(const isa::Launch& launch, std::shared_ptr<const Executable> narrow, const JobMemory& memory,
-                       bool wants_written);
+Steering find_steering(const isa::Launch& launch, std::shared_ptr<const Executable> narrow,
+                       const JobMemory& memory, bool wants_written);
 
 /// The buffers to which the launch's arguments point. It can reach no others.
 BufferSet buffers_passed(const isa::Launch& launch, std::span<const isa::Buffer> buffers);

@@ -36,7 +36,8 @@ double busy_cycles_of(const Work& work) {
 }  // namespace
 
 Census::Census(const PreparedLaunch& launch, const models::Resources& resources)
-    : grid_(launch.launch.grid, launch.executable->influence), walked_(std::min(grid_.places(), kMostWalked)) {
+    : grid_(launch.launch.grid, launch.executable->influence),
+      walked_(std::min(grid_.places(), kMostWalked)) {
   if (launch.executable->loops.empty() && walked_ > kMostLoopFree) walked_ = kLoopFreeSample;
   if (walked_ < grid_.places()) grid_ = {launch.launch.grid, {{true, true, true}}};
   walk(launch);
@@ -62,7 +63,8 @@ Census::Census(const PreparedLaunch& launch, const models::Resources& resources)
     longest = std::max(longest, static_cast<double>(each.work.span));
   }
   const double on_unit = busy / resources.compute_units;
-  const bool countless = walked_ < grid_.places() || (launch.workgroups > kCountless && longest < kNoMatter * on_unit);
+  const bool countless =
+      walked_ < grid_.places() || (launch.workgroups > kCountless && longest < kNoMatter * on_unit);
   even = (same && !waits) || countless;
   if (even && !same) find_busiest_xcd(launch.workgroups, resources.xcds);
   irregular = !even && longest > kOutlier * spans / static_cast<double>(launch.workgroups);
@@ -89,7 +91,8 @@ void Census::find_busiest_xcd(std::int64_t workgroups, int xcds) {
   std::vector<double> sums(xcds), counts(xcds);
   double squares = 0;
   for (std::int64_t draw = 0; draw < (all_known ? kDraws : walked_); ++draw) {
-    const std::int64_t workgroup = all_known ? static_cast<std::int64_t>(mix_bits(draw) % workgroups) : workgroup_at(draw);
+    const std::int64_t workgroup =
+        all_known ? static_cast<std::int64_t>(mix_bits(draw) % workgroups) : workgroup_at(draw);
     const double excess = (all_known ? of(workgroup) : classes[class_of_[draw]]).busy / mean_busy_ - 1;
     sums[workgroup % xcds] += excess;
     ++counts[workgroup % xcds];

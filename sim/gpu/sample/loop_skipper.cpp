@@ -140,7 +140,8 @@ bool LoopSkipper::order_skips(double elapsed, double leap) {
   if (rate * cycles < budget_ * kWorthSkipping) return false;
   const Pace& scout = paces_.back();
   const auto count = static_cast<std::int64_t>(cycles * scout.iterations);
-  if (const std::int64_t steady = steady_iterations(*scout.mark->wave, scout.mark->loop, count); steady < count)
+  if (const std::int64_t steady = steady_iterations(*scout.mark->wave, scout.mark->loop, count);
+      steady < count)
     cycles = static_cast<double>(std::max<std::int64_t>(steady, 0)) / scout.iterations;
   for (const Pace& pace : paces_) {
     auto iterations = static_cast<std::int64_t>(cycles * pace.iterations + 1e-6);

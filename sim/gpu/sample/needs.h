@@ -20,7 +20,8 @@ struct Needs {
     issue = activity.instructions * traces::kSlot / simds / launch.occupancy.waves_per_simd;
     const Work& work = census.classes.front().work;
     const auto issuing = static_cast<double>(work.instructions * traces::kSlot) / launch.launch.waves();
-    waits = std::max(static_cast<double>(work.span) - issuing, 0.0) * std::max(launch.rounds(device.resources()), 1.0);
+    waits = std::max(static_cast<double>(work.span) - issuing, 0.0) *
+            std::max(launch.rounds(device.resources()), 1.0);
   }
 
   double most() const { return std::max({matrix, issue, memory}); }

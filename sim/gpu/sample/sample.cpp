@@ -53,7 +53,8 @@ Roster even_roster(const PreparedLaunch& launch, const Census& census, const mod
                    int chosen, Sample& sample) {
   const int xcd = sample.xcd = census.busiest_xcd;
   const std::int64_t xcds = resources.xcds, all = resources.compute_units / xcds;
-  const std::int64_t on_xcd = ceil_div(launch.workgroups - xcd, xcds), rows = on_xcd / all, rest = on_xcd % all;
+  const std::int64_t on_xcd = ceil_div(launch.workgroups - xcd, xcds), rows = on_xcd / all,
+                     rest = on_xcd % all;
   const std::int64_t units = std::min<std::int64_t>(chosen, on_xcd), room = launch.occupancy.workgroups;
   const std::int64_t chosen_rest = rows == 0 ? units : ceil_div(rest * units, all),
                      count = rows * units + chosen_rest;
@@ -61,7 +62,8 @@ Roster even_roster(const PreparedLaunch& launch, const Census& census, const mod
   sample.last_unit = xcd;
   sample.occupied = static_cast<double>(launch.workgroups) / resources.compute_units /
                     static_cast<double>(ceil_div(on_xcd, all)) / census.xcd_load;
-  const double xcds_in_use = static_cast<double>(launch.workgroups) / static_cast<double>(on_xcd) / census.xcd_load;
+  const double xcds_in_use =
+      static_cast<double>(launch.workgroups) / static_cast<double>(on_xcd) / census.xcd_load;
   const auto at = [=](std::int64_t turn) {
     const std::int64_t row = turn / units, in_row = row < rows ? all : rest,
                        taken = row < rows ? units : chosen_rest;
@@ -72,7 +74,9 @@ Roster even_roster(const PreparedLaunch& launch, const Census& census, const mod
                          static_cast<double>(std::min(count - ended_rows * units, units * room));
     return Sample::Member{xcd + (row * all + column) * xcds, {crowd, crowd * xcds_in_use}};
   };
-  return {count, at, static_cast<double>(count) * census.xcd_load * census.busy / static_cast<double>(launch.workgroups)};
+  return {
+      count, at,
+      static_cast<double>(count) * census.xcd_load * census.busy / static_cast<double>(launch.workgroups)};
 }
 
 /// How many accesses some workgroups have made by each time, if each spreads its own over its stay.

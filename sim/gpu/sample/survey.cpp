@@ -71,7 +71,8 @@ class Surveyor {
   }
 
   Needs needs(std::size_t index, std::span<const LaunchReach> reach) const {
-    return {*fed_[index].launch, surveys_[index]->census, surveys_[index]->sample.occupied, reach[index].traffic, device_};
+    return {*fed_[index].launch, surveys_[index]->census, surveys_[index]->sample.occupied,
+            reach[index].traffic, device_};
   }
 
   double least_cycles(std::span<const LaunchReach> reach) const {
@@ -91,9 +92,9 @@ class Surveyor {
     return sum;
   }
 
-  /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores, whose
-  /// waves move in step; one that arithmetic bounds; and one that reads nothing twice. In others, the time can hang
-  /// on which accesses miss together, and on the unluckiest compute unit.
+  /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores,
+  /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice. In others, the
+  /// time can hang on which accesses miss together, and on the unluckiest compute unit.
   bool is_predictable(std::span<const LaunchReach> reach) const {
     constexpr double kClearly = 2, kAllMiss = 0.95;
     double doubtful = 0, all = 0;
@@ -103,7 +104,8 @@ class Surveyor {
       const Traffic& traffic = reach[index].traffic;
       const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
       const bool computes = own.valu > kClearly * std::max(own.memory, own.waits);
-      const bool streams = traffic[Level::fabric].read >= kAllMiss * traffic[Level::l2].read && own.memory > own.waits / kClearly;
+      const bool streams = traffic[Level::fabric].read >= kAllMiss * traffic[Level::l2].read &&
+                           own.memory > own.waits / kClearly;
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
       if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
@@ -115,7 +117,8 @@ class Surveyor {
     const double bytes_per_cycle = device_.chip().hbm.read_gb_per_s * 1000 / device_.chip().peak_mhz;
     bool fed = false;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      if (reach[index].doubtful_bytes / bytes_per_cycle <= kWorthFeeding * needs(index, reach).most()) continue;
+      if (reach[index].doubtful_bytes / bytes_per_cycle <= kWorthFeeding * needs(index, reach).most())
+        continue;
       finder.feed_further(index);
       fed = true;
     }
@@ -128,7 +131,8 @@ class Surveyor {
     survey.xcd_weight = xcd_weight(fed_[index], device_);
     const double rounds = fed_[index].launch->rounds(device_.resources());
     const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
-    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget) choose(index, budget);
+    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget)
+      choose(index, budget);
   }
 
   const models::Device& device_;
@@ -147,7 +151,8 @@ LaunchTiming guess_timing(const PreparedLaunch& launch, const Survey& survey, co
 
 std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<const PreparedLaunch>> launches,
                                               const models::Device& device,
-                                              const models::Conditions& conditions, const GpuOptions& options) {
+                                              const models::Conditions& conditions,
+                                              const GpuOptions& options) {
   std::vector<std::optional<Survey>> surveys(launches.size());
   Surveyor surveyor(device, conditions);
   double instructions = 0;
@@ -162,8 +167,8 @@ std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<co
   if (options.exact || depends_on_order || instructions <= kSmallJob) {
     if (instructions <= kLargestWholeJob) return {};
     fail("the job runs about {:.2g} instructions, and {} stops at {:.2g}; {}shrink the problem", instructions,
-         options.exact ? "--exact" : "one whose workgroups depend on each other runs whole, which", kLargestWholeJob,
-         options.exact ? "leave it out, or " : "");
+         options.exact ? "--exact" : "one whose workgroups depend on each other runs whole, which",
+         kLargestWholeJob, options.exact ? "leave it out, or " : "");
   }
   if (!surveyor.complete(options.whole_work)) surveys.clear();
   return surveys;

@@ -30,7 +30,8 @@ struct Survey {
 /// does for --exact. Throws InputError if it is too long for that, or if a wave does not end.
 std::vector<std::optional<Survey>> survey_job(std::span<const std::unique_ptr<const PreparedLaunch>> launches,
                                               const models::Device& device,
-                                              const models::Conditions& conditions, const GpuOptions& options);
+                                              const models::Conditions& conditions,
+                                              const GpuOptions& options);
 
 /// What a launch would do if it kept its busiest unit nearly full.
 LaunchTiming guess_timing(const PreparedLaunch& launch, const Survey& survey, const models::Device& device);

@@ -11,3 +11,23 @@ KERNEL own_rows(const Float4* in, Float4* out, int passes) {
   for (int i = 0; i < passes * 4; i++) sum += row[i % 4 * 64];
   out[global_id()] = sum;
 }
+
+// With an even number of XCDs, only every other one has work.
+KERNEL odd_busy(float* x) {
+  if (blockIdx.x % 2 == 0) return;
+  float value = threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < 200; i++) value = value * value + 1;
+  x[threadIdx.x] = value;
+}
+
+// The same instructions scatter their loads in some of the iterations.
+KERNEL scatters_a_while(const float* in, float* out, int iterations, int from, int to) {
+  float sum = 0;
+#pragma unroll 1
+  for (int i = 0; i < iterations; i++) {
+    const unsigned scatters = i >= from && i < to ? 1 : 0;
+    sum += in[threadIdx.x + scatters * (mix(global_id() * 1024 + i) % 8192)];
+  }
+  out[threadIdx.x] = sum;
+}

@@ -25,3 +25,15 @@ KERNEL store_above(const float* in, float* out, float threshold) {
 KERNEL make_index(int* index, int step) { index[global_id()] = global_id() * step; }
 
 KERNEL copy(const int* in, int* out) { out[global_id()] = in[global_id()]; }
+
+KERNEL set_once(int* count, int workgroup, int iteration, int iterations, int value) {
+#pragma unroll 1
+  for (int i = 0; i < iterations; i++) {
+    if (blockIdx.x == workgroup && i == iteration) *count = value;
+    asm volatile("" ::: "memory");
+  }
+}
+
+KERNEL rare_row(const int* count, const float* in, float* out, int pitch, int workgroup) {
+  if (blockIdx.x == workgroup) sum_row(in, out, pitch, *count);
+}

@@ -44,6 +44,27 @@ TEST(Agreement, OnlyWorkgroupZeroHasMuchWork) {
   EXPECT_EQ(usual.bound, sim::Bound::parallelism);
 }
 
+TEST(Agreement, OnlySomeXcdsOfALargeGridHaveWork) {
+  const Input input =
+      input_of(launch_of("tests/data/kernels/agreement.hip", "odd_busy", 8200, R"("x": 1024)", R"("x")"),
+               {"launch.workgroup=64"});
+  EXPECT_FALSE(expect_agreement(input).usual.extent.whole);
+}
+
+TEST(Agreement, ALoopIsNotSkippedPastAChangeOfItsAddresses) {
+  const Input input = input_of(launch_of("tests/data/kernels/agreement.hip", "scatters_a_while", 16,
+                                         R"("in": 65536, "out": 1024)", R"("in", "out", 1000, 500, 700)"),
+                               {"conditions.cache=hot"});
+  EXPECT_FALSE(expect_agreement(input).usual.extent.whole);
+}
+
+TEST(Agreement, AModestJobThatASampleCouldMisjudgeRunsWhole) {
+  const Input input = stencil();
+  const sim::GpuResult usual = *simulate(input, {}).gpu();
+  EXPECT_TRUE(usual.launches[0].extent.whole);
+  EXPECT_EQ(usual.time_us, gpu_result(input, true).time_us);
+}
+
 TEST(Agreement, FourWavesOfASimdCompeteForTheL1) {
   const auto with = [](int workgroups) {
     return input_of(launch_of("tests/data/kernels/agreement.hip", "own_rows", workgroups,

@@ -111,6 +111,33 @@ TEST_P(InBothModes, ARefusalNamesOnlyTheBufferThatLacksData) {
   EXPECT_INPUT_ERROR(run(gather(""), {"conditions.init=zero"}), "depends on buffer 'index'");
 }
 
+/// A loop runs as often as `count` says, once an earlier launch has set that in one workgroup and iteration.
+Json set_then_read(int workgroup, int iteration, std::string_view data = R"("data": 1)") {
+  return Json::array({launch_of(kDataKernels, "set_once", 200, R"("count": )" + integers(1, data),
+                                fmt::format(R"("count", {}, {}, 100, 30)", workgroup, iteration)),
+                      launch_of(kDataKernels, "rare_row", 200,
+                                fmt::format(R"("count": {}, "in": {}, "out": 204800)", integers(1, data),
+                                            200 * kPitch * 1024),
+                                fmt::format(R"("count", "in", "out", {}, 37)", kPitch))});
+}
+
+TEST_P(InBothModes, AStoreInAnyWorkgroupOrIterationReachesTheNextLaunch) {
+  for (const auto& [workgroup, iteration] : {std::pair(0, 0), {37, 0}, {0, 50}, {101, 77}})
+    EXPECT_EQ(traffic_of(last_of(set_then_read(workgroup, iteration)), "in", kL1).read_bytes, 30 * kRowBytes);
+  EXPECT_EQ(traffic_of(last_of(set_then_read(200, 0)), "in", kL1).read_bytes, kRowBytes);
+}
+
+TEST_P(InBothModes, OneWorkgroupsWantOfDataIsRefused) {
+  EXPECT_INPUT_ERROR(run(set_then_read(0, 0, "")[1]), "depends on buffer 'count', which holds no data");
+}
+
+TEST_P(InBothModes, ALoopWithSeveralExitsNeedsNoAssumption) {
+  const sim::GpuResult result = run(launch_of("bench/agreement/divergent.hip", "mandelbrot", {4, 4},
+                                              R"("picture": 16384)", R"("picture", 64, 100)"),
+                                    {"launch.workgroup=16x16"});
+  EXPECT_THAT(result.assumptions, IsEmpty());
+}
+
 TEST_P(InBothModes, AGuardedStoreFollowsSeededValuesOrZeros) {
   const auto stored = [](const sim::GpuResult& result) {
     return traffic_of(result.launches.at(0), "out", kL1).written_bytes / (kGrid * kRowBytes);

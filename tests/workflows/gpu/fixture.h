@@ -36,7 +36,8 @@ inline Input input_of(const Json& launch, const std::vector<std::string>& settin
   return load_input(read_config(document, {.settings = settings}));
 }
 
-/// Without `exact` this takes a sample, even where the default mode would rather run a job of this size whole.
+/// Without `exact` this takes a sample, even where the default mode would rather run a job of this size
+/// whole.
 inline sim::GpuResult gpu_result(const Input& input, bool exact) {
   return sim::simulate_job(input.job, input.device, input.conditions, {.exact = exact, .whole_work = 0});
 }
