@@ -28,11 +28,12 @@ POWER = ["power.exponent", "power.burst_share", "power.burst_us",
          "power.l2_pj", "power.fabric_pj", "power.hbm_pj"]
 PARAMETERS = {
     "mi100": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns"],
-    "mi250x": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns"],
+    "mi250x": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns", "memory.l1.bytes_per_cycle"],
     "mi210": LATENCIES + L2 + STARTS,
     "mi300x": LATENCIES + STARTS + POWER + ["dispatch.gap_us", "memory.fabric.latency_ns", "power.cycle_pj"],
     "mi308x": LATENCIES + L2 + STARTS + ["dispatch.gap_us", "dispatch.wave_cycles", "memory.l1.latency",
-                                        "memory.l1.bytes_per_cycle", "memory.fabric"],
+                                        "memory.l1.bytes_per_cycle", "memory.fabric", "dispatch.start_cycles",
+                                        "memory.jitter_cycles"],
     "mi350x": LATENCIES + L2 + POWER + ["dispatch.gap_us", "memory.fabric", "memory.hbm.latency_ns", "power.cycle_pj"],
 }
 

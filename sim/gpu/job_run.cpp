@@ -71,7 +71,7 @@ LaunchTiming JobRun::run_launch(std::size_t index, const TimedProgram& program, 
     timing = run_sample(launch, *surveys_[index], program, device, clock_mhz, options);
   } else {
     timing = run_whole(launch, program, device, clock_mhz, *caches, options);
-    for (L2Tags& l2 : caches->l2) l2.end_launch(writes_back_at_end(device, !conditions_.rotating));
+    for (L2Tags& l2 : caches->l2) l2.end_launch(l2_keeps(device, !conditions_.rotating));
   }
   // Every launch starts with empty instruction caches, which all its first workgroups fill side by side.
   timing.cycles += timing.activity.code_lines * device.chip().launch.code_line_cycles;

@@ -10,6 +10,7 @@
 #include "models/occupancy.h"
 #include "sim/exec/dispatch.h"
 #include "sim/exec/state/job_memory.h"
+#include "sim/memory/tags.h"
 
 namespace wavesim::sim {
 
@@ -37,10 +38,11 @@ struct PreparedLaunch {
 JobMemory flags_at_start(JobMemory memory);
 /// The scratch memory that the launch's waves touch together, at most.
 double scratch_bytes(const PreparedLaunch& launch);
-/// Whether the L2s are clean when a launch has ended. Several must be, as they are not coherent with each
-/// other.
-inline bool writes_back_at_end(const models::Device& device, bool hot) {
-  return device.resources().xcds > 1 || !hot;
+/// Several L2s are not coherent with each other, so each launch starts with them empty. With rotating buffers, what
+/// a launch has written must leave in the end, and is charged to it.
+inline Keeps l2_keeps(const models::Device& device, bool hot) {
+  if (device.resources().xcds > 1) return Keeps::nothing;
+  return hot ? Keeps::everything : Keeps::clean_lines;
 }
 
 /// Leaves out launches with an empty grid, whose places in the result are null. Throws InputError if a kernel

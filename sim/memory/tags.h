@@ -42,6 +42,9 @@ struct ByteMask {
   bool operator==(const ByteMask&) const = default;
 };
 
+/// What an L2 still holds when the next launch starts.
+enum class Keeps : std::uint8_t { everything, clean_lines, nothing };
+
 /// One XCD's L2. A store takes a line without fetching it, so a read of a partly written line misses.
 class L2Tags {
  public:
@@ -74,9 +77,9 @@ class L2Tags {
   }
 
   /// The next launch counts its cycles from zero, and finds every fill complete.
-  void end_launch(bool writes_back) {
-    for (double& cycle : filled_at_) cycle = cycle == kAbsent ? kAbsent : 0;
-    if (writes_back) written_.assign(written_.size(), false);
+  void end_launch(Keeps keeps) {
+    for (double& cycle : filled_at_) cycle = cycle == kAbsent || keeps == Keeps::nothing ? kAbsent : 0;
+    if (keeps != Keeps::everything) written_.assign(written_.size(), false);
   }
 
  private:

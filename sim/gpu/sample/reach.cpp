@@ -255,7 +255,7 @@ void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchR
       if (!warms && cache.level != Level::l2 && window.share < 1)
         bound_rereads(launches_[index], window, cache.line_bytes, fits, reach[index]);
       if (!lasts) sets = SampledSets(cache, scale);
-      sets.end_launch(writes_back_at_end(device_, hot_));
+      sets.end_launch(l2_keeps(device_, hot_));
     }
   }
 }

@@ -45,8 +45,8 @@ class SampledSets {
     return outcome;
   }
 
-  void end_launch(bool writes_back) {
-    l2_.end_launch(writes_back);
+  void end_launch(Keeps keeps) {
+    l2_.end_launch(keeps);
     std::ranges::fill(fills_, Fill());
   }
 

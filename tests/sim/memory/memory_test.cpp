@@ -99,7 +99,7 @@ TEST(L2Tags, ContentsOutlastALaunchAndAWriteBackCleansThem) {
     l2.read(Line(0), false) = 700;
     l2.write(Line(1), ByteMask::whole(kLineBytes), false);
     l2.write(Line(2), kLowSector, false);
-    l2.end_launch(writes_back);
+    l2.end_launch(writes_back ? Keeps::clean_lines : Keeps::everything);
     EXPECT_EQ(l2.read(Line(0), false), 0);
     EXPECT_TRUE(holds(l2, 1));
     EXPECT_FALSE(holds(l2, 2));
