@@ -29,7 +29,8 @@ POWER = ["power.exponent", "power.burst_share", "power.burst_us",
 PARAMETERS = {
     "mi100": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns"],
     "mi250x": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns", "memory.l1.bytes_per_cycle"],
-    "mi210": LATENCIES + L2 + STARTS,
+    # A fitted rate of writes to its L2 would fall below the measured rate of a fill.
+    "mi210": LATENCIES + L2[:1] + STARTS,
     "mi300x": LATENCIES + STARTS + POWER + ["dispatch.gap_us", "memory.fabric.latency_ns", "power.cycle_pj"],
     "mi308x": LATENCIES + L2 + STARTS + ["dispatch.gap_us", "dispatch.wave_cycles", "memory.l1.latency",
                                         "memory.l1.bytes_per_cycle", "memory.fabric", "dispatch.start_cycles",

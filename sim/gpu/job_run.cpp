@@ -9,8 +9,8 @@ namespace wavesim::sim {
 
 namespace {
 
-/// A run stands for another clock if the cycles in which its matrix cores idle could change by less than this
-/// share of all. A sample gets twice as much.
+/// A run stands for another clock if its cycles could change by less than this
+/// share. A sample gets twice as much.
 constexpr double kClockTolerance = 0.015;
 /// Two runs stand for other clocks, as long as the line through them changes the cycles by less than this.
 constexpr double kCycleTolerance = 0.005;
@@ -28,10 +28,16 @@ void add_run(TimedLaunch& timed, LaunchTiming timing, const models::Device& devi
   timed.timing = std::move(timing);
 }
 
+/// Only the cycles in which the matrix cores idle can change with the clock, but behind a busy link they all
+/// may.
 bool stands_for(const CycleLine& line, double mhz, bool whole, bool has_slope) {
-  const double idle = 1 - line.least / line.cycles;
-  return std::abs(mhz / line.clock_mhz - 1) * idle <= (whole ? 1 : 2) * kClockTolerance ||
-         (has_slope && std::abs(line.at(mhz) / line.cycles - 1) <= kCycleTolerance);
+  constexpr double kBusyLink = 0.7;
+  const double idle = 1 - line.least / line.cycles, step = std::abs(mhz / line.clock_mhz - 1);
+  const bool link_bound = line.least_us * line.clock_mhz > kBusyLink * line.cycles;
+  const double possible = link_bound ? std::min(step, idle) : step * idle;
+  const double expected = std::abs(line.at(mhz) / line.cycles - 1);
+  return std::max(possible, expected) <= (whole ? 1 : 2) * kClockTolerance ||
+         (has_slope && expected <= kCycleTolerance);
 }
 
 }  // namespace

@@ -38,8 +38,8 @@ struct PreparedLaunch {
 JobMemory flags_at_start(JobMemory memory);
 /// The scratch memory that the launch's waves touch together, at most.
 double scratch_bytes(const PreparedLaunch& launch);
-/// Several L2s are not coherent with each other, so each launch starts with them empty. With rotating buffers, what
-/// a launch has written must leave in the end, and is charged to it.
+/// Several L2s are not coherent with each other, so each launch starts with them empty. With rotating
+/// buffers, what a launch has written must leave in the end, and is charged to it.
 inline Keeps l2_keeps(const models::Device& device, bool hot) {
   if (device.resources().xcds > 1) return Keeps::nothing;
   return hot ? Keeps::everything : Keeps::clean_lines;

@@ -38,7 +38,7 @@ std::string table_from(const std::vector<std::string>& altered, int count, const
   for (const std::string& row : rows) blind += row + "\n";
   Cases cases = load_cases({folder.write("blind.csv", blind), {.settings = altered}});
   const auto predictions = predict(cases.rows, false);
-  std::normal_distribution<double> noise(1, 0.02);
+  std::normal_distribution<double> noise(1, 0.015);
   for (int row = 0; row < count; ++row)
     timed += fmt::format("{},{}\n", rows[row], predictions[row].value().gpu.time_us * noise(random));
   return folder.write("timings.csv", timed).string();

@@ -32,7 +32,8 @@ TEST(LongLaunch, NearlyEqualProblemsRunAtNearlyEqualRates) {
 TEST(LongLaunch, UnitsThatHaveDriftedApartDoNotStoreAtOnce) {
   // rocBLAS's logic file for the MI210 gives 10,627 us for this problem, which is 94% of the peak.
   EXPECT_NEAR(mfma_use(16128, 15872), 0.94, 0.02);
-  EXPECT_LT(mfma_use(16128, 15872, {.settings = {"memory.jitter_cycles=0"}}), 0.9);
+  // In four rounds they are still in step.
+  EXPECT_LT(mfma_use(1664, 8192), 0.9);
 }
 
 }  // namespace

@@ -104,6 +104,8 @@ TEST(L2Tags, ContentsOutlastALaunchAndAWriteBackCleansThem) {
     EXPECT_TRUE(holds(l2, 1));
     EXPECT_FALSE(holds(l2, 2));
     EXPECT_EQ(bytes_in(l2.write(Line(1), kLowSector, false)), writes_back ? 64 : 0);
+    l2.end_launch(Keeps::nothing);
+    EXPECT_FALSE(holds(l2, 0));
   }
 }
 
@@ -124,7 +126,7 @@ class Path {
   /// Starts another launch on the same caches, with a compute unit of this XCD.
   void launch_on(int xcd) {
     if (memory_) pause();
-    for (L2Tags& l2 : caches_.l2) l2.end_launch(true);
+    for (L2Tags& l2 : caches_.l2) l2.end_launch(Keeps::clean_lines);
     xcd_ = &memory_.emplace(chip(), kClock, caches_).xcd(xcd);
     port_.emplace(chip().l1, device_.target(), *xcd_, 0);
     now_ = 0;
