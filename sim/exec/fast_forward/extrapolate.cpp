@@ -61,7 +61,7 @@ struct Sample {
 u64 hash_of_ranges(const Registers& registers, const isa::RegList& list) {
   u64 hash = 0;
   for (const isa::RegRange range : list) {
-    for (isa::Reg reg = range.first; reg < range.end(); ++reg)
+    for (isa::Reg reg = range.first; reg - range.first < range.count; ++reg)
       hash = std::rotl(hash, 29) * 3 + hash_of(registers, {&reg, 1});
   }
   return hash;

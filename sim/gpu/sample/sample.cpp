@@ -231,9 +231,9 @@ Sample choose_sample(const PreparedLaunch& launch, const Census& census, const m
   const double on_unit = std::ceil(static_cast<double>(launch.workgroups) / resources.compute_units);
   const double affordable = budget / timed_instructions(launch, census);
   const double least = census.even || on_unit <= room ? 1 : kLeastUnevenUnits;
-  const auto units =
-      static_cast<int>(std::min<double>(std::max(affordable / std::min(on_unit, room * kWantedRounds), least),
-                                        resources.compute_units / resources.xcds));
+  const int on_xcd = resources.compute_units / resources.xcds;
+  const auto units = static_cast<int>(
+      std::min<double>(std::max(affordable / std::min(on_unit, room * kWantedRounds), least), on_xcd));
 
   Sample sample;
   const Roster roster = (census.even ? even_roster : uneven_roster)(launch, census, resources, units, sample);
