@@ -37,8 +37,8 @@ XcdRun::XcdRun(const RunSetup& setup, XcdMemory& memory, Assignment assignment)
   const models::LaunchCosts& costs = setup.device.chip().launch;
   const models::Resources& resources = setup.device.resources();
   // The dispatcher also starts the workgroups of the units that do not run.
-  interval_ = std::max(costs.workgroup_cycles, costs.wave_cycles * setup.launch.launch.waves()) *
-              resources.compute_units / resources.xcds / static_cast<double>(assignment_.units.size());
+  interval_ = dispatch_interval(costs, setup.launch.launch) * resources.compute_units / resources.xcds /
+              static_cast<double>(assignment_.units.size());
   if (assignment_.count < std::ssize(assignment_.units)) assignment_.units.resize(assignment_.count);
   for (const int number : assignment_.units) units.emplace_back(setup, memory, number);
   for (int round = 0; round < setup.launch.occupancy.workgroups; ++round) {

@@ -34,6 +34,10 @@ struct PreparedLaunch {
   Dispatch dispatch(JobMemory& contents, DispatchOptions options = {}) const;
 };
 
+/// The cycles between two workgroups that an XCD starts.
+inline double dispatch_interval(const models::LaunchCosts& costs, const isa::Launch& launch) {
+  return std::max(costs.workgroup_cycles, costs.wave_cycles * launch.waves());
+}
 /// The flags in buffers that hold no data start at zero.
 JobMemory flags_at_start(JobMemory memory);
 /// The scratch memory that the launch's waves touch together, at most.

@@ -28,13 +28,15 @@ bool take_lines(double& owed, std::size_t lines) {
   return taken > 0;
 }
 
+double share(double part, double whole) { return whole > 0 ? std::min(part / whole, 1.0) : 0; }
+
 }  // namespace
 
-XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, Caches* caches,
-                     std::span<const Reach> reach)
+XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, L2Tags* tags,
+                     const Cache* mall, std::span<const Reach> reach)
     : chip_(&chip),
-      tags_(caches != nullptr ? &caches->l2[index] : nullptr),
-      mall_(caches != nullptr && chip.mall_mib > 0 ? &caches->mall.lines() : nullptr),
+      tags_(tags),
+      mall_(mall),
       reach_(reach),
       owed_(reach.size()),
       channels_(chip.l2.channels, Link(chip.l2.read_bytes_per_cycle)),
@@ -96,8 +98,20 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
 
 double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t entry) {
   const int bytes = chip_->l1.line_bytes;
+  Traffic& traffic = log_.entries[entry].traffic;
+  traffic[Level::fabric].read += bytes;
+  if (!reach_.empty()) {
+    const auto& [fabric, hbm, hot_spot] = reach_[request.instruction];
+    const double missed = bytes * share(hbm.read_bytes, fabric.read_bytes),
+                 carried = outer_.carry_read(bytes);
+    traffic[Level::hbm].read += missed;
+    hbm_bytes_.read += missed * crowd.on_chip;
+    const double waits =
+        share(hbm.waiting_lines * hbm.latency_share, fabric.waiting_lines * fabric.latency_share);
+    return outer_.arrival(request.cycle, carried, false) +
+           (waits > 0 ? outer_.hbm_delay(std::max(request.cycle, carried), waits) : 0);
+  }
   crossings_.emplace_back(line, entry, 0, request.policy);
-  log_.entries[entry].traffic[Level::fabric].read += bytes;
   const bool in_mall = mall_ != nullptr && !request.policy.skips_mall() && mall_->contains(line);
   return outer_.arrival(request.cycle, outer_.carry_read(bytes), !in_mall);
 }
@@ -127,7 +141,7 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   Traffic& traffic = log_.entries[entry].traffic;
   traffic[Level::l1].read += request.touched_bytes;
   traffic[Level::l2].read += request.bytes;
-  double ready = reach_.empty() ? 0 : read_by_reach(request, traffic);
+  double ready = reach_.empty() || tags_ != nullptr ? 0 : read_by_reach(request, traffic);
   if (request.lines.empty()) return request.cycle;
   ready = std::max(ready, occupy_channels(request, channels_.front().cycles_for(chip_->l1.line_bytes)));
   if (tags_ != nullptr) ready = std::max(ready, look_up(request, entry));
@@ -142,9 +156,14 @@ double XcdMemory::dirty(const L2Request& request, std::int32_t entry) {
     const PieceMask pieces = request.policy.skips_l2
                                  ? request.masks[at].pieces()
                                  : tags_->write(line, request.masks[at], request.policy.streams);
-    if (pieces != 0) crossings_.emplace_back(line, entry, pieces, request.policy);
+    if (pieces != 0 && reach_.empty()) crossings_.emplace_back(line, entry, pieces, request.policy);
     bytes += bytes_in(pieces);
   }
+  if (reach_.empty()) return bytes;
+  const Reach& reach = reach_[request.instruction];
+  const double leaving = bytes * share(reach.hbm.written_bytes, reach.fabric.written_bytes);
+  log_.entries[entry].traffic[Level::hbm].written += leaving;
+  hbm_bytes_.written += leaving * crowd.on_chip;
   return bytes;
 }
 
@@ -178,12 +197,14 @@ MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& c
     : chip_(&chip), mall_(chip.mall_mib > 0 ? &caches.mall : nullptr), hbm_(chip, clock_mhz) {
   const auto xcds = static_cast<int>(caches.l2.size());
   for (int index = 0; index < xcds; ++index)
-    xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches, std::span<const Reach>());
+    xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches.l2[index],
+                       mall_ != nullptr ? &mall_->lines() : nullptr, std::span<const Reach>());
 }
 
-MemorySystem::MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach)
+MemorySystem::MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach,
+                           L2Tags* l2)
     : chip_(&chip), hbm_(chip, clock_mhz) {
-  xcds_.emplace_back(chip, xcds, clock_mhz, 0, nullptr, reach);
+  xcds_.emplace_back(chip, xcds, clock_mhz, 0, l2, nullptr, reach);
 }
 
 /// Takes the XCD's lines through the Infinity Cache.

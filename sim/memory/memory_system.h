@@ -6,7 +6,7 @@
 //
 // Where every compute unit runs, each request looks up the job's tags. Where only some do, those tags would
 // lack the lines of the others, so a request reaches as far as the tags have shown for its instruction, and
-// it loads the links for the absent units too.
+// it loads the links for the absent units too. Where one whole XCD runs, that holds only behind its L2.
 
 #include <cstdint>
 #include <deque>
@@ -56,8 +56,9 @@ struct Crowd {
 /// One XCD's L2 with its channels, and its link to the fabric.
 class XcdMemory {
  public:
-  /// Without `caches`, `reach` has an entry for each instruction, or is empty if the L2 holds everything.
-  XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, Caches* caches,
+  /// `reach` has an entry for each instruction, and serves the levels that have no tags here. If it is empty
+  /// and there are no tags at all, the L2 holds everything.
+  XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, L2Tags* tags, const Cache* mall,
             std::span<const Reach> reach);
 
   /// No later request is earlier than `cycle`.
@@ -125,8 +126,9 @@ class MemorySystem {
  public:
   /// All XCDs, on the job's caches.
   MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches);
-  /// One of the chip's `xcds`. `reach` must outlive this.
-  MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach);
+  /// One of the chip's `xcds`. With `l2`, all of its units must run. Both must outlive this.
+  MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach,
+               L2Tags* l2 = nullptr);
 
   XcdMemory& xcd(int index) { return xcds_[index]; }
   const std::deque<XcdMemory>& xcds() const { return xcds_; }

@@ -24,7 +24,7 @@ models::Chip unlimited_chip(const models::Device& device, double latency) {
 UnitMemory::UnitMemory(const models::Chip& chip, isa::Target target, Cycle scratch_latency)
     : chip_(chip),
       scratch_latency_(scratch_latency),
-      beyond_(chip_, 1, chip.peak_mhz, 0, nullptr, {}),
+      beyond_(chip_, 1, chip.peak_mhz, 0, nullptr, nullptr, {}),
       l1_(chip_.l1, target, beyond_, 0) {}
 
 UnitMemory UnitMemory::idle(const models::Device& device, double latency) {

@@ -50,14 +50,18 @@ LoopSkipper::LoopSkipper(XcdRun& run, const Executable& executable, SkippedTime&
 void LoopSkipper::mark(Window& window, int height, double now) {
   window.marks.clear();
   window.begin = now;
-  run_.for_each_resident([&](XcdRun::Place& place) {
-    for (int index = 0; index < place.workgroup.waves(); ++index) {
-      TimedWave& wave = place.workgroup.timed_wave(index);
-      const int loop = watched_loop(wave, height);
-      window.marks.push_back({&wave, place.id, loop, loop >= 0 ? wave.stamps[loop] : LoopStamp(),
-                              wave.position.tally.instructions});
+  for (XcdRun::Unit& unit : run_.units) {
+    const auto holds_one = [](const XcdRun::Place& place) { return place.id >= 0; };
+    const auto sharers = static_cast<int>(std::ranges::count_if(unit.places, holds_one));
+    for (XcdRun::Place& place : unit.places) {
+      for (int index = 0; holds_one(place) && index < place.workgroup.waves(); ++index) {
+        TimedWave& wave = place.workgroup.timed_wave(index);
+        const int loop = watched_loop(wave, height);
+        window.marks.push_back({&wave, place.id, sharers, loop, loop >= 0 ? wave.stamps[loop] : LoopStamp(),
+                                wave.position.tally.instructions});
+      }
     }
-  });
+  }
 }
 
 /// Whether each wave is still in the pass that it was in, or has stood still.
@@ -110,10 +114,12 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
 }
 
 void LoopSkipper::pool_paces(double elapsed) {
-  std::ranges::sort(paces_, {}, [](const Pace& pace) { return std::pair(pace.mark->loop, pace.iterations); });
+  std::ranges::sort(paces_, {}, [](const Pace& pace) {
+    return std::tuple(pace.mark->loop, pace.mark->sharers, pace.iterations);
+  });
   for (auto first = paces_.begin(); first != paces_.end();) {
     auto end = std::adjacent_find(first, paces_.end(), [&](const Pace& slower, const Pace& faster) {
-      return faster.mark->loop != slower.mark->loop ||
+      return faster.mark->loop != slower.mark->loop || faster.mark->sharers != slower.mark->sharers ||
              faster.iterations > slower.iterations * kSamePace + 1 / elapsed;
     });
     if (end != paces_.end()) ++end;

@@ -23,6 +23,7 @@ class LoopSkipper {
   struct Mark {
     TimedWave* wave = nullptr;
     std::int64_t workgroup = 0;
+    int sharers = 0;  ///< the workgroups on its compute unit
     int loop = -1;
     LoopStamp stamp;
     std::int64_t instructions = 0;

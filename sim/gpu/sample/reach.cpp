@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::uint64_t kHotSpotLines = 64;
 constexpr double kAffordableEffort = 400'000;
-/// A line that is already on its way comes after this share of a miss's latency.
-constexpr double kRestOfFlight = 0.96;
+/// The bounds of Waiting::rest_of_flight.
+constexpr double kRestOfFlight = 0.98, kLeastRestOfFlight = 0.2;
 
 /// What some events asked of the next level.
 struct Count {
@@ -109,25 +109,42 @@ double worst_luck(std::span<const Count> by_workgroup) {
   return worst / usual;
 }
 
+/// What decides how long waits are, beside their number.
+struct Waiting {
+  Waiting(const FedLaunch& fed, const WatchedCache& cache, const Counts& played) {
+    const PreparedLaunch& launch = *fed.launch;
+    const double rounds = launch.rounds(cache.resources);
+    if (rounds <= 1) luck = worst_luck(played.by_workgroup);
+    const double started =
+        static_cast<double>(launch.workgroups) / std::max(rounds, 1.0) / cache.resources.xcds;
+    const double lag = started * dispatch_interval(cache.costs, launch.launch);
+    const auto span = static_cast<double>(fed.census->classes.front().work.span);
+    rest_of_flight = std::max(kRestOfFlight - lag / (span * std::max(rounds, 1.0)), kLeastRestOfFlight);
+  }
+
+  double luck = 1;  ///< A launch of one round lasts as long as its unluckiest workgroup.
+  /// The share of a miss's latency after which a line that is already on its way has come. Workgroups that
+  /// start late find it there, until they have caught up.
+  double rest_of_flight;
+};
+
 /// What one execution asks, if its lines add up to `sum`.
-Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, double luck, int line_bytes) {
+Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, const Waiting& waiting, int line_bytes) {
   Reach::Beyond beyond{sum.misses * line_bytes, sum.written_bytes};
   if (sum.waits == 0) return beyond;
   // Two events at the usual rate keep a few chance ones from looking like a spell.
   const double usual = sum.waits / sum.events;
   const double in_spell = std::max((after_waits.waits + 2 * usual) / (after_waits.events + 2), usual);
   beyond.waiting_lines = in_spell * sum.events;
-  beyond.latency_share =
-      std::min(luck * usual / in_spell, 1.0) * std::lerp(kRestOfFlight, 1, sum.misses / sum.waits);
+  beyond.latency_share = std::min(waiting.luck * usual / in_spell, 1.0) *
+                         std::lerp(waiting.rest_of_flight, 1, sum.misses / sum.waits);
   return beyond;
 }
 
 /// Sets one cache's part of `reach`.
 void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& cache, const Counts& played,
                LaunchReach& reach) {
-  // A launch of one round lasts as long as its unluckiest workgroup.
-  const LineFeed::Workgroups workgroups = cache.workgroups_of(fed);
-  const double luck = workgroups.count <= workgroups.places ? worst_luck(played.by_workgroup) : 1;
+  const Waiting waiting(fed, cache, played);
   const std::vector<InstructionCount>& counts = played.by_instruction;
   const isa::Program& program = *fed.launch->launch.program;
   const auto kind = [&](std::size_t at) { return program.instructions[at].has(isa::Trait::store) ? 1 : 0; };
@@ -156,7 +173,7 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
 
     Reach& own = reach.by_instruction[at];
     (cache.level == Level::l2 ? own.fabric : own.hbm) =
-        beyond_of(sum, counts[at].after_waits, luck, cache.line_bytes);
+        beyond_of(sum, counts[at].after_waits, waiting, cache.line_bytes);
     if (cache.level != Level::l2) continue;
     own.hot_spot = lines > 0 && accesses.highest - accesses.lowest < kHotSpotLines;
     Traffic::Bytes& asked = reach.traffic[Level::l2];

@@ -81,7 +81,11 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   const Dispatch dispatch =
       launch.dispatch(data, {.flags = &flags, .skipped = &skipped, .record_lds_accesses = record});
   const RunSetup setup{launch, dispatch, program, device, true, record ? sample.last_unit : -1};
-  MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach.by_instruction);
+  const models::Chip& chip = device.chip();
+  std::optional<L2Tags> tags;
+  if (survey.whole_xcd) tags.emplace(chip.l2.bytes / chip.l1.line_bytes, chip.l1.line_bytes);
+  MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach.by_instruction,
+                      tags ? &*tags : nullptr);
   std::deque<XcdRun> xcds;
   XcdRun& run = xcds.emplace_back(
       setup, memory.xcd(0), Assignment{sample.units, std::ssize(sample.members), [&](std::int64_t turn) {
@@ -107,13 +111,15 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   LoopSkipper skipper(run, *launch.executable, skipped, budget);
   run_to_end(setup, xcds, memory, [&](Cycle now) {
     if (census.waits) flags.watch(run, census);
-    skipper.watch(now);
+    if (!tags) skipper.watch(now);
   });
 
   SampleResult result{timing_of(setup, xcds, memory, census.visits)};
   LaunchTiming& timing = result.timing;
   timing.cycles += skipped.cycles;
-  timing.occupied = sample.occupied;
+  const auto xcds_in_use =
+      static_cast<double>(std::min<std::int64_t>(device.resources().xcds, launch.workgroups));
+  timing.occupied = tags && census.even ? timing.occupied * xcds_in_use / census.xcd_load : sample.occupied;
   weigh(timing.traffic, survey.xcd_weight);
   for (Traffic& traffic : timing.by_buffer) weigh(traffic, survey.xcd_weight);
   if (skipped.mfma_cycles > 0) {

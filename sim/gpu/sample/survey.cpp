@@ -24,6 +24,9 @@ constexpr double kWorthFeeding = 0.2;
 /// Units that mostly wait for memory or for each other vary, so more of them are timed.
 constexpr double kCrowdedBudget = 250'000;
 constexpr double kCrowded = 0.6;
+/// One XCD runs whole if that is at most this many instructions, or in one round of mostly matrix work, half
+/// as many.
+constexpr double kWholeXcd = 3e6, kAnyBudget = 1e15;
 /// With fewer rounds of uneven workgroups, chance decides how late the last long one starts.
 constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
@@ -50,15 +53,21 @@ class Surveyor {
     ReachFinder finder(fed_, device_, conditions_);
     std::vector<LaunchReach> reach = finder.find();
     const bool affordable = work(reach) <= whole_work;
-    if (affordable && !is_predictable(reach)) return false;
+    const bool predictable = is_predictable(reach);
+    if (affordable && !predictable) return false;
+    const bool wants_whole_xcd = !predictable && work(reach) <= whole_work * device_.resources().xcds / 2;
     if (feed_further(finder, reach)) reach = finder.find();
     if (affordable && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
         least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
       return false;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      widen(index, needs(index, reach));
+      widen(index, needs(index, reach), wants_whole_xcd);
       surveys_[index]->reach = std::move(reach[index]);
     }
+    if (device_.resources().xcds > 1) return true;
+    // The only L2 carries lines from launch to launch, so it has real tags for all of them or for none.
+    if (std::ranges::all_of(surveys_, &Survey::whole_xcd)) return false;
+    for (Survey* survey : surveys_) survey->whole_xcd = false;
     return true;
   }
 
@@ -125,14 +134,20 @@ class Surveyor {
     return fed;
   }
 
-  void widen(std::size_t index, const Needs& needs) {
-    if (needs.matrix * kCrowded > needs.memory && needs.matrix > needs.issue) return;
+  void widen(std::size_t index, const Needs& needs, bool wants_whole_xcd) {
     Survey& survey = *surveys_[index];
+    const PreparedLaunch& launch = *fed_[index].launch;
+    const double rounds = launch.rounds(device_.resources());
+    const bool crowded = needs.matrix * kCrowded <= needs.memory || needs.matrix <= needs.issue;
+    const auto xcds =
+        static_cast<double>(std::min<std::int64_t>(device_.resources().xcds, launch.workgroups));
+    const double affordable = crowded ? kWholeXcd : rounds <= 1 ? kWholeXcd / 2 : 0;
+    survey.whole_xcd = wants_whole_xcd || survey.census.instructions / xcds <= affordable;
+    if (!crowded && !survey.whole_xcd) return;
     survey.xcd_weight = xcd_weight(fed_[index], device_);
-    const double rounds = fed_[index].launch->rounds(device_.resources());
     const bool long_tail = !survey.census.even && rounds > 1 && rounds < kFewRounds;
-    if (const double budget = long_tail ? kMostBudget : kCrowdedBudget; survey.budget < budget)
-      choose(index, budget);
+    const double budget = survey.whole_xcd ? kAnyBudget : long_tail ? kMostBudget : kCrowdedBudget;
+    if (survey.budget < budget) choose(index, budget);
   }
 
   const models::Device& device_;

@@ -29,6 +29,7 @@ struct WatchedCache {
 
   Level level;
   models::Resources resources;
+  models::LaunchCosts costs;
   int line_bytes;
   double lines;
   std::uint32_t period = 1;
