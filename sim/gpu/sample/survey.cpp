@@ -105,19 +105,16 @@ class Surveyor {
   /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice. In others, the
   /// time can hang on which accesses miss together, and on the unluckiest compute unit.
   bool is_predictable(std::span<const LaunchReach> reach) const {
-    constexpr double kClearly = 2, kAllMiss = 0.95;
+    constexpr double kClearly = 2;
     double doubtful = 0, all = 0;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
       const Census& census = surveys_[index]->census;
       const Needs own = needs(index, reach);
-      const Traffic& traffic = reach[index].traffic;
       const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
       const bool computes = own.valu > kClearly * std::max(own.memory, own.waits);
-      const bool streams = traffic[Level::fabric].read >= kAllMiss * traffic[Level::l2].read &&
-                           own.memory > own.waits / kClearly;
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
-      if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
+      if (!tiled && !(census.even && (computes || own.streams))) doubtful += cycles;
     }
     return doubtful <= kDoubtfulShare * all;
   }
@@ -141,7 +138,8 @@ class Surveyor {
     const bool crowded = needs.matrix * kCrowded <= needs.memory || needs.matrix <= needs.issue;
     const auto xcds =
         static_cast<double>(std::min<std::int64_t>(device_.resources().xcds, launch.workgroups));
-    const double affordable = crowded ? kWholeXcd : rounds <= 1 ? kWholeXcd / 2 : 0;
+    double affordable = crowded ? kWholeXcd : rounds <= 1 ? kWholeXcd / 2 : 0;
+    if (needs.streams && needs.matrix == 0 && survey.census.even) affordable = kCrowdedBudget;
     survey.whole_xcd = wants_whole_xcd || survey.census.instructions / xcds <= affordable;
     if (!crowded && !survey.whole_xcd) return;
     survey.xcd_weight = xcd_weight(fed_[index], device_);
