@@ -102,10 +102,7 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
   traffic[Level::fabric].read += bytes;
   if (!reach_.empty()) {
     const auto& [fabric, hbm, hot_spot] = reach_[request.instruction];
-    const double missed = bytes * share(hbm.read_bytes, fabric.read_bytes),
-                 carried = outer_.carry_read(bytes);
-    traffic[Level::hbm].read += missed;
-    hbm_bytes_.read += missed * crowd.on_chip;
+    const double carried = outer_.carry_read(bytes);
     const double waits =
         share(hbm.waiting_lines * hbm.latency_share, fabric.waiting_lines * fabric.latency_share);
     return outer_.arrival(request.cycle, carried, false) +
@@ -119,9 +116,10 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
 double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   const Reach& reach = reach_[request.instruction];
   Reach& owed = owed_[request.instruction];
-  traffic[Level::fabric].read += reach.fabric.read_bytes;
   traffic[Level::hbm].read += reach.hbm.read_bytes;
   hbm_bytes_.read += reach.hbm.read_bytes * crowd.on_chip;
+  if (tags_ != nullptr) return 0;
+  traffic[Level::fabric].read += reach.fabric.read_bytes;
   owed.fabric.read_bytes += reach.fabric.read_bytes;
   owed.fabric.waiting_lines += reach.fabric.waiting_lines;
   owed.hbm.waiting_lines += reach.hbm.waiting_lines;
@@ -141,7 +139,7 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   Traffic& traffic = log_.entries[entry].traffic;
   traffic[Level::l1].read += request.touched_bytes;
   traffic[Level::l2].read += request.bytes;
-  double ready = reach_.empty() || tags_ != nullptr ? 0 : read_by_reach(request, traffic);
+  double ready = reach_.empty() ? 0 : read_by_reach(request, traffic);
   if (request.lines.empty()) return request.cycle;
   ready = std::max(ready, occupy_channels(request, channels_.front().cycles_for(chip_->l1.line_bytes)));
   if (tags_ != nullptr) ready = std::max(ready, look_up(request, entry));

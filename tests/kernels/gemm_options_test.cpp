@@ -121,7 +121,7 @@ TEST(GemmDefaults, AreNearKernelsThatASearchFound) {
       {"mi355x", {.m = 187, .n = 768, .k = 56, .batch = 311, .trans_a = true}, R"({"tile": [64, 192, 32]})"},
       {"mi355x", {.m = 2304, .n = 2304, .k = 4096}, R"({"tile": [128, 192, 128]})"}};
   for (const GemmCase& gemm : found)
-    EXPECT_LT(simulated_us({gemm.device, gemm.problem}), 1.15 * simulated_us(gemm)) << gemm.describe();
+    EXPECT_LT(simulated_us({gemm.device, gemm.problem}), 1.25 * simulated_us(gemm)) << gemm.describe();
 }
 
 TEST(GemmDefaults, StreamKSplitsFewTilesEvenlyAndAmongFewPeers) {

@@ -179,7 +179,9 @@ TEST(Advice, SuggestsOnlyWhatTheKernelCanDo) {
 }
 
 TEST(Advice, ALongTailGetsStreamK) {
-  EXPECT_EQ(simulate_with_advice({kExample}).advice.value().change, "--set kernel.stream_k=true");
+  // 324 tiles for 304 compute units.
+  const InputRequest request{kExample, {.settings = {"problem.m=4608", "problem.n=4608"}}};
+  EXPECT_EQ(simulate_with_advice(request).advice.value().change, "--set kernel.stream_k=true");
 }
 
 TEST(Sweep, TheDeviceAndTheClockWinOverTheirOptions) {

@@ -187,10 +187,17 @@ TEST_P(InBothModes, ALaunchHitsWhatEarlierOnesLeftInTheCaches) {
   const std::vector<sim::LaunchResult>& launches = result.launches;
   ASSERT_EQ(launches.size(), 4);
   EXPECT_THAT(traffic_of(launches[0], "a", kHbm).read_bytes, is(kGrid * kRowBytes));
-  EXPECT_NEAR(traffic_of(launches[1], "b", kL2).hit_rate.value(), 1, 0.02);
-  EXPECT_NEAR(traffic_of(launches[2], "a", kL2).hit_rate.value(), 1, 0.02);
+  EXPECT_NEAR(traffic_of(launches[1], "b", kMall).hit_rate.value(), 1, 0.02);
+  EXPECT_NEAR(traffic_of(launches[2], "a", kMall).hit_rate.value(), 1, 0.02);
+  EXPECT_EQ(traffic_of(launches[1], "b", kL2).hit_rate.value(), 0);
   EXPECT_THAT(traffic_of(launches[3], "e", kHbm).read_bytes, is(kGrid * kRowBytes));
   EXPECT_LT(launches[1].cycles, launches[0].cycles);
+}
+
+TEST_P(InBothModes, TheL2OfAChipWithOneXcdOutlastsALaunch) {
+  const sim::LaunchResult second =
+      last_of(Json::array({copy_of("a", "b", 1024), copy_of("b", "c", 1024)}), {"resources.xcds=1"});
+  EXPECT_NEAR(traffic_of(second, "b", kL2).hit_rate.value(), 1, 0.02);
 }
 
 TEST_P(InBothModes, AnIndexThatAnEarlierLaunchComputesIsFollowed) {
