@@ -179,8 +179,8 @@ TEST(Advice, SuggestsOnlyWhatTheKernelCanDo) {
 }
 
 TEST(Advice, ALongTailGetsStreamK) {
-  // 324 tiles for 304 compute units.
-  const InputRequest request{kExample, {.settings = {"problem.m=4608", "problem.n=4608"}}};
+  // 640 tiles for 304 compute units.
+  const InputRequest request{kExample, {.settings = {"problem.n=5120"}}};
   EXPECT_EQ(simulate_with_advice(request).advice.value().change, "--set kernel.stream_k=true");
 }
 
