@@ -104,9 +104,12 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
     const auto& [fabric, hbm, hot_spot] = reach_[request.instruction];
     const double carried = outer_.carry_read(bytes);
     const double near = outer_.arrival(request.cycle, carried, false);
-    if (!take_lines(owed_[request.instruction].hbm.waiting_lines += share(hbm.waiting_lines, fabric.waiting_lines), 1))
+    if (!take_lines(
+            owed_[request.instruction].hbm.waiting_lines += share(hbm.waiting_lines, fabric.waiting_lines),
+            1))
       return near;
-    return near + outer_.hbm_delay(std::max(request.cycle, carried), share(hbm.latency_share, fabric.latency_share));
+    return near +
+           outer_.hbm_delay(std::max(request.cycle, carried), share(hbm.latency_share, fabric.latency_share));
   }
   crossings_.emplace_back(line, entry, 0, request.policy);
   const bool in_mall = mall_ != nullptr && !request.policy.skips_mall() && mall_->contains(line);

@@ -18,7 +18,9 @@ constexpr double kLongest = 16;
 constexpr double kIntervalShare = 1.0 / 30, kWorthSkipping = 1.0 / 8;
 constexpr double kFirstLeap = 80, kLeapGrowth = 16;
 /// Waves whose paces differ by less than this only seem to differ, over so short a time.
-constexpr double kSamePace = 1.2;
+constexpr double kSamePace = 1.2, kSameRank = 1.05;
+/// A SIMD is busy if it issues this many instructions in a cycle.
+constexpr double kBusySimd = 0.12;
 /// A wave is starved if another runs this many iterations before it ends one.
 constexpr int kStarved = 4;
 /// A wave has paused if an iteration takes this many times its mean.
@@ -113,14 +115,18 @@ bool LoopSkipper::measure(const Window& window, int height, double now) {
          instructions >= budget_ * kIntervalShare * window.length;
 }
 
-void LoopSkipper::pool_paces(double elapsed) {
+/// Waves that compete for busy SIMDs keep their ranks, so their paces stay apart. Those of others differ by
+/// chance.
+void LoopSkipper::pool_paces(double elapsed, double rate) {
+  const bool compete = rate > kBusySimd * isa::kSimds * static_cast<double>(run_.units.size());
   std::ranges::sort(paces_, {}, [](const Pace& pace) {
     return std::tuple(pace.mark->loop, pace.mark->sharers, pace.iterations);
   });
   for (auto first = paces_.begin(); first != paces_.end();) {
     auto end = std::adjacent_find(first, paces_.end(), [&](const Pace& slower, const Pace& faster) {
       return faster.mark->loop != slower.mark->loop || faster.mark->sharers != slower.mark->sharers ||
-             faster.iterations > slower.iterations * kSamePace + 1 / elapsed;
+             faster.iterations >
+                 (compete ? slower.iterations * kSameRank : slower.iterations * kSamePace + 1 / elapsed);
     });
     if (end != paces_.end()) ++end;
     double sum = 0;
@@ -131,7 +137,9 @@ void LoopSkipper::pool_paces(double elapsed) {
 }
 
 bool LoopSkipper::order_skips(double elapsed, double leap) {
-  pool_paces(elapsed);
+  double rate = 0;
+  for (const Pace& pace : paces_) rate += pace.instructions;
+  pool_paces(elapsed, rate);
   double cycles = leap * elapsed, fastest = 0;
   for (const Pace& pace : paces_) {
     TimedWave& wave = *pace.mark->wave;
@@ -141,8 +149,6 @@ bool LoopSkipper::order_skips(double elapsed, double leap) {
     fastest = std::max(fastest, pace.iterations);
     if (cycles * fastest < 1) return false;
   }
-  double rate = 0;
-  for (const Pace& pace : paces_) rate += pace.instructions;
   if (rate * cycles < budget_ * kWorthSkipping) return false;
   const Pace& scout = paces_.back();
   const auto count = static_cast<std::int64_t>(cycles * scout.iterations);

@@ -47,7 +47,7 @@ class LoopSkipper {
   void mark(Window& window, int height, double now);
   bool holds(const Window& window) const;
   bool measure(const Window& window, int height, double now);
-  void pool_paces(double elapsed);
+  void pool_paces(double elapsed, double rate);
   bool order_skips(double elapsed, double leap);
   bool has_orders(Cycle now);
 
