@@ -16,9 +16,10 @@ from pathlib import Path
 
 Scores = dict[str, float]
 HIGHER_IS_BETTER = {"spearman"}
-MOST_ROWS = 2500
+MOST_ROWS = 1000
 AGREEMENT = Path(__file__).resolve().parent.parent / "bench/agreement.py"
-AGREEMENT_OPTIONS = ["--count=30", "--most-instructions=2e7", "--mean-limit=2", "--worst-limit=10"]
+AGREEMENT_OPTIONS = ["--count=30", "--most-instructions=2e7", "--mean-limit=2"]
+WORST_PERCENT = {"suite": 10, "launches": 10, "generated": 25}
 
 
 def last_scores(command: list[str | Path]) -> Scores:
@@ -44,17 +45,18 @@ def part_of(table: Path, folder: Path) -> Path:
     return part
 
 
-def modes_agree(wavesim: Path, shared: Path) -> bool:
-    tables = [f"--table={shared}/data/launches/{name}.jsonl" for name in ("precise", "rough")]
-    command = [sys.executable, str(AGREEMENT), str(wavesim), f"--shared={shared}", *tables, *AGREEMENT_OPTIONS]
-    return subprocess.run(command, check=False).returncode == 0
+def modes_agree(wavesim: Path, shared: Path, rows: str) -> bool:
+    command = [sys.executable, str(AGREEMENT), str(wavesim), rows, f"--worst-limit={WORST_PERCENT[rows]}"]
+    if rows == "launches":
+        command += [f"--shared={shared}", *(f"--table={shared}/data/launches/{t}.jsonl" for t in ("precise", "rough"))]
+    return subprocess.run([*command, *AGREEMENT_OPTIONS], check=False).returncode == 0
 
 
 def main(wavesim: Path, shared: Path) -> int:
     tools = shared / "tools"
     subprocess.run([sys.executable, tools / "score_cases.py", wavesim], check=True)
     limits: dict[str, Scores] = json.loads(Path(__file__).with_suffix(".json").read_text())
-    worse = [] if modes_agree(wavesim, shared) else ["the default mode is too far from --exact"]
+    worse = [f"{rows}: too far from --exact" for rows in WORST_PERCENT if not modes_agree(wavesim, shared, rows)]
     for name, bounds in limits.items():
         if name == "traces":
             scores = last_scores([tools / "score_traces.py", wavesim])

@@ -22,7 +22,7 @@ struct GpuOptions {
   bool record = false;
   /// With `record`, also keeps the workgroups' places in time.
   bool spans = true;
-  /// Where a sample could mislead, a job of up to this much work runs whole, in about a second. A wave
+  /// Where a sample could mislead, a job of up to this much work runs whole, in seconds at most. A wave
   /// instruction counts as one, and a cache line as three.
   double whole_work = 2e7;
 };
