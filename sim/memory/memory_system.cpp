@@ -104,10 +104,9 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
     const auto& [fabric, hbm, hot_spot] = reach_[request.instruction];
     const double carried = outer_.carry_read(bytes);
     const double near = outer_.arrival(request.cycle, carried, false);
-    if (!take_lines(
-            owed_[request.instruction].hbm.waiting_lines += share(hbm.waiting_lines, fabric.waiting_lines),
-            1))
-      return near;
+    double& owed = owed_[request.instruction].hbm.waiting_lines;
+    owed += share(hbm.waiting_lines, fabric.waiting_lines);
+    if (!take_lines(owed, 1)) return near;
     return near +
            outer_.hbm_delay(std::max(request.cycle, carried), share(hbm.latency_share, fabric.latency_share));
   }
