@@ -45,11 +45,24 @@ def part_of(table: Path, folder: Path) -> Path:
     return part
 
 
+def with_source(table: Path, folder: Path) -> Path:
+    """The launches of a table whose kernels come with it. The others need a clone of another repository."""
+    rows = [row for row in map(json.loads, table.read_text().splitlines()) if "code" not in row]
+    for row in rows:
+        launch = row["config"]["launch"]
+        launch["file"] = str(table.parent.resolve() / launch["file"])
+    part = folder / table.name
+    part.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return part
+
+
 def modes_agree(wavesim: Path, shared: Path, rows: str) -> bool:
     command = [sys.executable, str(AGREEMENT), str(wavesim), rows, f"--worst-limit={WORST_PERCENT[rows]}"]
-    if rows == "launches":
-        command += [f"--shared={shared}", *(f"--table={shared}/data/launches/{t}.jsonl" for t in ("precise", "rough"))]
-    return subprocess.run([*command, *AGREEMENT_OPTIONS], check=False).returncode == 0
+    with tempfile.TemporaryDirectory() as folder:
+        if rows == "launches":
+            tables = [with_source(shared / f"data/launches/{t}.jsonl", Path(folder)) for t in ("precise", "rough")]
+            command += [f"--shared={shared}", *(f"--table={table}" for table in tables)]
+        return subprocess.run([*command, *AGREEMENT_OPTIONS], check=False).returncode == 0
 
 
 def main(wavesim: Path, shared: Path) -> int:
