@@ -109,18 +109,48 @@ Json completed(Json document) {
   return whole;
 }
 
+/// The parameters of version 1 that no longer apply, each with the reason.
+constexpr std::pair<std::string_view, std::string_view> kRetired[] = {
+    {"dispatch.drift_cycles", "compute units drift apart by memory.jitter_cycles"},
+    {"power.burst_share", "a short launch may draw power.burst_watts beyond the limit"}};
+
+/// The parameters and sections that version 1 lacks.
+constexpr std::array kAdded = {"memory.jitter_cycles",   "memory.l1.sets",
+                               "memory.scalar_cache",    "memory.tlb",
+                               "memory.l2.line_bytes",   "memory.l2.scatters_sets",
+                               "memory.l2.flush_cycles", "memory.l2.partial_write_share",
+                               "memory.hbm.spread_ns",   "memory.hbm.loaded_ns",
+                               "memory.hbm.streaming_gain", "memory.atomics",
+                               "power.burst_watts",      "power.wide_valu_pj"};
+
+isa::Target read_target(const JsonReader& reader) {
+  std::vector<std::string> names;
+  for (const isa::Target target : isa::kTargets) names.emplace_back(isa::name(target));
+  return isa::kTargets[reader.choice(names)];
+}
+
 /// Brings a completed document of version 1 up to date, and returns what the user should know about that. One
 /// that took its version from its base may be of either.
 std::vector<std::string> migrate(Json& document, bool states_version) {
   std::vector<std::string> notes;
   if (JsonReader(document).at("version").integer(1, kVersion) == kVersion && states_version) return notes;
   document["version"] = kVersion;
-  if (Json& memory = document["memory"]; memory.is_object() && !memory.contains("jitter_cycles"))
-    memory["jitter_cycles"] = completed(*built_in("mi300x"))["memory"]["jitter_cycles"];
-  if (Json& dispatch = document["dispatch"]; dispatch.is_object() && dispatch.erase("drift_cycles") > 0) {
-    notes.emplace_back(
-        "dispatch.drift_cycles no longer applies, since compute units drift apart by memory.jitter_cycles; "
-        "remove it, and calibrate again if the device was fitted");
+  const auto section_of = [&](const Json::json_pointer& pointer) {
+    const Json::json_pointer parent = pointer.parent_pointer();
+    return document.contains(parent) && document[parent].is_object() ? &document[parent] : nullptr;
+  };
+  const isa::Target target = read_target(JsonReader(document).at("target"));
+  const Json usual = load_device(isa::name(target)).document();
+  for (const std::string_view path : kAdded) {
+    const Json::json_pointer pointer = pointer_to(path);
+    if (Json* section = section_of(pointer)) section->emplace(pointer.back(), Json(usual[pointer]));
+  }
+  for (const auto& [path, reason] : kRetired) {
+    const Json::json_pointer pointer = pointer_to(path);
+    if (Json* section = section_of(pointer); section != nullptr && section->erase(pointer.back()) > 0) {
+      notes.push_back(fmt::format(
+          "{} no longer applies, since {}; remove it, and calibrate again if the device was fitted", path, reason));
+    }
   }
   return notes;
 }
@@ -165,6 +195,9 @@ void check_consistency(const Settings& settings) {
   const std::pair<std::string_view, int> powers_of_two[] = {
       {"resources.lds_banks", resources.lds_banks},
       {"memory.l1.line_bytes", settings.chip.l1.line_bytes},
+      {"memory.l1.sets", settings.chip.l1.sets},
+      {"memory.tlb.page_bytes", settings.chip.tlb.page_bytes},
+      {"memory.l2.line_bytes", settings.chip.l2.line_bytes},
       {"memory.l2.channels", settings.chip.l2.channels},
       {"memory.l2.interleave_bytes", settings.chip.l2.interleave_bytes}};
   for (const auto& [path, value] : powers_of_two) {
@@ -181,12 +214,6 @@ std::vector<std::string> read_strings(const std::optional<JsonReader>& list) {
   if (!list) return strings;
   for (const JsonReader& entry : list->array()) strings.push_back(entry.string());
   return strings;
-}
-
-isa::Target read_target(const JsonReader& reader) {
-  std::vector<std::string> names;
-  for (const isa::Target target : isa::kTargets) names.emplace_back(isa::name(target));
-  return isa::kTargets[reader.choice(names)];
 }
 
 Calibration read_calibration(JsonReader reader) {

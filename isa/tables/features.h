@@ -45,6 +45,10 @@ inline constexpr Flag kArchitectedFlatScratch  {false, false, true,  true};
 /// Vector memory instructions name a scope with sc0 and sc1, and stream with nt. Otherwise they have glc and
 /// slc, which are held as sc0 and nt.
 inline constexpr Flag kScopeBits               {false, false, true,  true};
+/// Atomics are carried out beyond the L2, where all XCDs see them.
+inline constexpr Flag kAtomicsBeyondL2         {false, false, true,  true};
+/// The L1 looks up four lines of this size in a cycle, if they differ in the two lowest bits of their numbers.
+inline constexpr Count kL1TagLineBytes         {64,    64,    128,   128};
 /// The range check of a raw buffer access counts the scalar offset.
 inline constexpr Flag kRangeCountsSoffset      {false, true,  true,  true};
 /// A buffer swizzles only if it also adds the lane number, and without a swizzle an index replaces that number.

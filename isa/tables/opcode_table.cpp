@@ -283,10 +283,10 @@ constexpr OpcodeRow kRows[] = {
     {F::mubuf, "=v,o,s4,c1", "buffer_atomic_{add,min,max}_f64", kAtomic | kBuffer, kFrom90a},
     {F::mubuf, "=v,o,s4,c1", "buffer_atomic_pk_add_bf16", kAtomic | kBuffer, k950},
     {F::mubuf, "=s4,c1", "buffer_store_lds_dword", kStore | kBuffer | kM0Use, kTo90a},
-    {F::mubuf, "=", "buffer_wbinvl1{,_vol}", 0, kTo90a},
+    {F::mubuf, "=", "buffer_wbinvl1{,_vol}", with(invalidates_l1), kTo90a},
     {F::mubuf, "=", "buffer_invl2", 0, k90a},
-    {F::mubuf, "=", "buffer_wbl2", 0, kFrom90a},
-    {F::mubuf, "=", "buffer_inv", 0, kFrom942},
+    {F::mubuf, "=", "buffer_wbl2", with(writes_back_l2), kFrom90a},
+    {F::mubuf, "=", "buffer_inv", with(invalidates_l1), kFrom942},
     {F::mtbuf, "v=o,s4,c1", "tbuffer_load_" FORMATS, kLoad | kBuffer},
     {F::mtbuf, "=v,o,s4,c1", "tbuffer_store_" FORMATS, kStore | kBuffer},
 

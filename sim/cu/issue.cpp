@@ -277,11 +277,11 @@ class IssueStage final : public ComputeUnit::Core {
       return sleep(wave, cycle);
     }
 
-    const Cycle latency = op.kind == OpKind::scalar_load ? timing_.scalar_load_latency : 0;
+    const Cycle latency = op.kind == OpKind::scalar_load ? scalar_load_latency(wave, cycle) : 0;
     if (records()) recorder_->issue(wave, cycle, Cause::arbitration, latency);
     simd.issue_scalar(cycle);
     if (latency != 0) {
-      wave.scalar_loads_done = cycle + latency;
+      wave.scalar_loads_done = std::max(wave.scalar_loads_done, cycle + latency);
       for (int i = 0; i < op.lgkm_count; ++i) wave.lgkm.add(cycle + latency);
     }
     wave.raise(Gate::vmem, cycle + timing_.interlocks.scalar_to_vmem);
@@ -289,6 +289,10 @@ class IssueStage final : public ComputeUnit::Core {
     wave.raise(Gate::mask_branch, cycle + op.branch_gap);
     wave.issue(cycle);
     return true;
+  }
+
+  [[gnu::noinline]] Cycle scalar_load_latency(ResidentWave& wave, Cycle cycle) {
+    return timing_.scalar_load_latency + vmem_.scalar_delay(wave, cycle);
   }
 
   bool try_valu(ResidentWave& wave, Cycle from, Cycle horizon) {

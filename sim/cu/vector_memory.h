@@ -59,6 +59,15 @@ class VectorMemory {
     return return_free_;
   }
 
+  /// Returns by how much the wave's current scalar load takes longer than a hit.
+  Cycle scalar_delay(ResidentWave& wave, Cycle cycle) {
+    const bool from_buffer = (wave.at->flags & StreamOp::kFromBuffer) != 0;
+    return slot_at(port_->scalar_delay({.instruction = instructions_ + wave.at->instruction,
+                                        .index = wave.at->instruction,
+                                        .footprint = from_buffer ? wave.footprint++ : nullptr,
+                                        .cycle = cycle}));
+  }
+
  private:
   models::VectorMemoryTiming timing_;
   const isa::Instruction* instructions_;

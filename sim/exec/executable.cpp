@@ -59,7 +59,8 @@ void find_runs(Executable& executable, const Slice& slice) {
 /// Stands for the time that a wave waits for vector memory, in Work::span.
 constexpr int kUsualWait = 400;
 
-Work work_of(const Instruction& instruction, isa::Target target) {
+Work work_of(const Step& step, isa::Target target) {
+  const Instruction& instruction = *step.instruction;
   const Unit unit = instruction.unit();
   const int mfma_cycles = unit == Unit::mfma ? isa::mfma_of(instruction, target).cycles : 0;
   const bool drains = instruction.has(Trait::wait) && instruction.operand_count > 0 &&
@@ -67,16 +68,16 @@ Work work_of(const Instruction& instruction, isa::Target target) {
   return {.instructions = 1,
           .mfma_cycles = mfma_cycles,
           .valu_instructions = unit == Unit::valu ? 1 : 0,
-          .accesses = unit == Unit::vmem ? 1 : 0,
+          .accesses = step.has_footprint ? 1 : 0,
           .span = drains ? kUsualWait : std::max<std::int64_t>(mfma_cycles, traces::kSlot)};
 }
 
-void weigh_runs(Executable& executable) {
+void weigh_runs(Executable& executable, const Slice& slice) {
   const isa::Program& program = *executable.program;
   executable.run_work.resize(program.instructions.size());
   for (std::size_t index = 0; index < program.instructions.size(); ++index) {
     const int end = executable.sites[index].run_end;
-    executable.run_work[end - 1].add(work_of(program.instructions[index], program.target));
+    executable.run_work[end - 1].add(work_of(slice.steps[index], program.target));
     executable.run_work[end - 1].path = mix_bits(end);
   }
 }
@@ -211,7 +212,7 @@ Listing list_address_steps(const Executable& executable, const Slice& slice) {
   Listing listing;
   for (Step step : slice.steps) {
     const Unit unit = step.instruction->unit();
-    if (unit == Unit::vmem) {
+    if (step.has_footprint) {
       step.run = cost_handler(step);
       listing.add(step);
     }
@@ -247,11 +248,13 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use, St
   if (program->instructions.empty()) fail("{}: the kernel has no instructions", program->file);
   flow = isa::control_flow(*program);
   wraps = isa::is_loop_body(*program);
-  const Slice slice = slice_program(*program, flow, stores, purpose == Purpose::timing);
+  Slice slice = slice_program(*program, flow, stores, purpose == Purpose::timing);
+  if (purpose == Purpose::timing) influence = find_influence(*program, flow, slice);
+  for (const std::int32_t index : influence.scalar_buffer_loads) slice.steps[index].has_footprint = true;
   const bool everything = purpose >= Purpose::numbers;
   reads_flags = slice.reads_flags;
   find_runs(*this, slice);
-  weigh_runs(*this);
+  weigh_runs(*this, slice);
   for (int loop = 0; loop < std::ssize(flow.loops); ++loop) loops.push_back(facts_of(*this, slice, loop));
   assign_slots(*this, slice, everything);
 
@@ -275,7 +278,6 @@ Executable::Executable(std::shared_ptr<const isa::Program> code, Purpose use, St
   shared_costs = share_costs(*this);
   for (const int outer : {0, 1})
     fast_forward_code[outer] = slice_for_fast_forward(*this, slice, {slice.needed_to_fast_forward[outer]});
-  influence = find_influence(*program, flow, slice);
   path_code = slice_for_fast_forward(*this, slice, slice.paths);
   address_steps = list_address_steps(*this, slice);
   reads_wide_lds = std::ranges::any_of(slice.steps, [&](const Step& step) {

@@ -114,7 +114,7 @@ struct Executable {
       fast_forward_code;  ///< for skipping an innermost loop, and one that holds others
   Influence influence;
   FastForwardCode path_code;  ///< what branches depend on, in all of the program
-  Listing address_steps;      ///< that, and the footprints of vector memory instructions
+  Listing address_steps;      ///< that, and the footprints
   /// Whether those two read the LDS, so that the waves of a workgroup must run them together.
   bool paths_read_lds = false, addresses_read_lds = false;
   bool reads_wide_lds = false;  ///< The slice needs a value that only Stores::all would give it.

@@ -3,6 +3,7 @@
 #include "sim/exec/influence.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace wavesim::sim {
@@ -38,14 +39,18 @@ class InfluenceFlow {
     }
     return {{(branches_ & 1) != 0, (branches_ & 2) != 0, (branches_ & 4) != 0},
             (branches_ & kWorkItem) != 0,
-            reads_buffers_};
+            reads_buffers_,
+            {scalar_buffer_loads_.begin(), scalar_buffer_loads_.end()}};
   }
 
  private:
   void visit(int block) {
     Sources sources = at_start_[block];
     for (int i = flow_.blocks[block].begin; i < flow_.blocks[block].end; ++i) {
-      if (slice_.needed[i]) apply(slice_.steps[i], slice_.uses[i], sources);
+      const Step& step = slice_.steps[i];
+      const bool loads_scalars = step.instruction->unit() == isa::Unit::smem && step.roles.result >= 0 && step.roles.data < 0;
+      if (loads_scalars && (sources[step.operand(step.roles.base).value] & kArgument) != 0) scalar_buffer_loads_.insert(i);
+      if (slice_.needed[i]) apply(step, slice_.uses[i], sources);
     }
     for (const int next : flow_.blocks[block].successors) {
       Sources merged = at_start_[next];
@@ -88,6 +93,7 @@ class InfluenceFlow {
   std::uint8_t branches_ = 0;
   std::uint8_t stored_ = 0;  ///< of all that the slice keeps in memory
   bool reads_buffers_ = false;
+  std::set<std::int32_t> scalar_buffer_loads_;
 };
 
 /// Whether values can move between registers, or control between blocks, in ways that the code does not show.

@@ -3,6 +3,7 @@
 // Finds what can make one wave of a launch take another path than the next.
 
 #include <array>
+#include <vector>
 
 #include "isa/launch.h"
 #include "sim/exec/slice.h"
@@ -13,6 +14,7 @@ struct Influence {
   std::array<bool, 3> workgroup_axes{};  ///< whether a branch can depend on the workgroup's id along each
   bool work_items = false;               ///< or on a work-item's id
   bool reads_buffers = false;            ///< whether an address or a branch can depend on a buffer's data
+  std::vector<std::int32_t> scalar_buffer_loads;  ///< the scalar loads whose address derives from an argument
 };
 
 /// A grid without the axes on which no branch depends.

@@ -119,7 +119,7 @@ bool is_narrow_global(const Step& step) {
 }
 
 /// What a sweep needs for its own sake, beside branches.
-enum class Seeds : std::uint8_t { loops_only, branches, vector_addresses, all_addresses };
+enum class Seeds : std::uint8_t { loops_only, branches, global_addresses, all_addresses };
 
 class Slicer {
  public:
@@ -135,6 +135,7 @@ class Slicer {
       const Semantics& semantics = semantics_of(*instruction.opcode);
       slice_.steps.push_back({nullptr, &instruction, &semantics, static_cast<std::int32_t>(uses_.size()),
                               operand_roles(instruction, semantics.memory)});
+      slice_.steps.back().has_footprint = instruction.unit() == Unit::vmem;
       uses_.push_back(isa::register_use(instruction));
       slice_.indexes_registers = slice_.indexes_registers || instruction.has(Trait::starts_gpr_indexing);
     }
@@ -152,7 +153,7 @@ class Slicer {
     for (const int outer : {0, 1}) slice_.needed_to_fast_forward[outer] = slice_loops(live_in, outer == 1);
     if (with_parts) {
       slice_.paths = slice_part(Seeds::branches);
-      slice_.addresses = slice_part(Seeds::vector_addresses);
+      slice_.addresses = slice_part(Seeds::global_addresses);
     }
     slice_.uses = std::move(uses_);
     return std::move(slice_);
@@ -262,8 +263,8 @@ class Slicer {
       for (const int next : range.successors) live.whole.add(live_in_[next]);
       for (int i = range.end - 1; i >= range.begin; --i) {
         step_back(i, live, needed[i]);
-        const bool vector = program_.instructions[i].unit() == Unit::vmem;
-        if (seeds >= (vector ? Seeds::vector_addresses : Seeds::all_addresses))
+        const bool global = program_.instructions[i].unit() != Unit::lds;
+        if (seeds >= (global ? Seeds::global_addresses : Seeds::all_addresses))
           need_address(slice_.steps[i], live);
       }
       if (!live_in_[block].add(live.under_any_exec())) continue;

@@ -32,7 +32,7 @@ struct Slice {
   /// for an innermost loop, and the second for one that holds others.
   std::array<std::vector<char>, 2> needed_to_fast_forward;
   SlicePart paths;      ///< what branches depend on
-  SlicePart addresses;  ///< that, and what the addresses of vector memory instructions do
+  SlicePart addresses;  ///< that, and what the addresses of vector and scalar memory instructions do
   std::vector<isa::RegisterUse> uses;
   std::vector<char> replaces;  ///< nothing is left of what its vector destination held
   Stores stores = Stores::narrow;

@@ -17,6 +17,7 @@ struct StreamOp {
     kTaken = 1,     ///< a branch that jumped
     kConflict = 2,  ///< `lds_cycles` includes bank conflicts
     kUnknown = 4,   ///< the addresses are unknown, so the costs are assumed
+    kFromBuffer = 8,  ///< a scalar load that has a footprint; others read the kernel's arguments
   };
 
   std::uint32_t instruction;
@@ -30,7 +31,7 @@ static_assert(sizeof(StreamOp) == 8 && std::is_trivial_v<StreamOp>);
 
 inline constexpr int kSectorBytes = 64;
 
-/// The distinct 64-byte sectors that one vector memory instruction touches: `base + offsets[i]`, ascending.
+/// The distinct 64-byte sectors that one memory instruction touches: `base + offsets[i]`, ascending.
 /// A loop's access usually keeps its offsets and moves only its base, so the offsets are shared.
 struct Footprint {
   std::uint64_t base = 0;  ///< in sectors
@@ -42,12 +43,14 @@ struct Footprint {
 
   /// A bit for each byte of the `i`th sector that is touched. These follow the offsets.
   std::uint64_t byte_mask(int i) const { return static_cast<std::uint64_t>(offsets[count + i]); }
+  /// The requests that an atomic makes to the `i`th sector. These follow the masks.
+  int requests(int i) const { return static_cast<int>(offsets[2 * count + i]); }
 };
 
 /// A stream chunk: a stretch of one wave's execution. Footprints stay valid until the next refill.
 struct Stream {
   std::vector<StreamOp> ops;
-  std::vector<Footprint> footprints;  ///< one for each vector memory op, in order
+  std::vector<Footprint> footprints;  ///< one for each vector memory op and scalar load from a buffer, in order
   bool last = false;  ///< the wave ends here: at s_endpgm, or where a loop body or recorded path runs out
   /// Whole iterations of the loop at `skipped_header` that were fast-forwarded just before this chunk, which
   /// starts there.

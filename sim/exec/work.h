@@ -11,7 +11,7 @@ struct Work {
   std::int64_t instructions = 0;
   std::int64_t mfma_cycles = 0;
   std::int64_t valu_instructions = 0;
-  std::int64_t accesses = 0;  ///< vector memory instructions
+  std::int64_t accesses = 0;  ///< instructions with a footprint
   std::int64_t span = 0;      ///< a rough count of the cycles that a wave would take alone
 
   void add(const Work& other, std::int64_t times = 1) {

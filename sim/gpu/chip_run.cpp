@@ -29,7 +29,7 @@ void add_traffic(const TrafficLog& log, const std::function<double(std::uint32_t
 
 XcdRun::Unit::Unit(const RunSetup& setup, XcdMemory& memory, int number)
     : number(number),
-      port(setup.device.chip().l1, setup.device.target(), memory, number),
+      port(setup.device.chip(), setup.device.target(), memory, number),
       core(setup.program, port, {.record = number == setup.recorded_unit, .overruns = !setup.in_step}) {}
 
 XcdRun::XcdRun(const RunSetup& setup, XcdMemory& memory, Assignment assignment)
@@ -153,6 +153,7 @@ LaunchTiming timing_of(const RunSetup& setup, std::deque<XcdRun>& xcds, const Me
     return visits[flow.block_of[instruction]] / std::max(streamed[flow.block_of[instruction]], 1.0);
   };
   for (const XcdMemory& xcd : memory.xcds()) add_traffic(xcd.log(), times, timing);
+  timing.traffic.hottest_line_requests = timing.traffic.atomic_requests * memory.hottest_line_share();
   return timing;
 }
 

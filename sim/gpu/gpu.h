@@ -60,6 +60,7 @@ enum class Bound : std::uint8_t {
   l2,
   fabric,
   hbm,
+  atomics,
   latency,
   parallelism,
   launch

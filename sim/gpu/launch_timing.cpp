@@ -31,6 +31,8 @@ Activity activity_of(const PreparedLaunch& launch, std::span<const double> visit
         std::exchange(last_line, line) != line)
       activity.code_lines += std::min(executions / static_cast<double>(launch.workgroups), 1.0);
     if (instruction.unit() == isa::Unit::valu) activity.valu_instructions += executions;
+    const isa::ValuClass kind = instruction.opcode->valu_class;
+    if (kind == isa::ValuClass::packed_f32 || kind == isa::ValuClass::f64) activity.wide_valu_instructions += executions;
     if (instruction.unit() != isa::Unit::mfma) continue;
     if (last_mfma == nullptr || last_mfma->opcode != instruction.opcode ||
         last_mfma->modifiers != instruction.modifiers) {
@@ -51,13 +53,21 @@ std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::De
   };
   const auto both = [](std::pair<double, double> ways) { return ways.first + ways.second; };
   const auto either = [](std::pair<double, double> ways) { return std::max(ways.first, ways.second); };
+  const double partial = traffic.partial_bytes * chip.l2.partial_write_share / chip.fabric.write_gb_per_s;
+  const double saved = traffic.streamed_bytes * (1 - 1 / chip.hbm.streaming_gain) / chip.hbm.read_gb_per_s;
   const double per_cycle = 1000 / clock_mhz;
   return {
       either(cycles(Level::l2, chip.l1.bytes_per_cycle, chip.l1.bytes_per_cycle)) / resources.compute_units,
       both(cycles(Level::l2, chip.l2.read_bytes_per_cycle, chip.l2.write_bytes_per_cycle)) /
           (chip.l2.channels * resources.xcds),
-      either(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) / per_cycle,
-      both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) / per_cycle};
+      (both(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) + partial) / per_cycle,
+      (both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) - saved) / per_cycle};
+}
+
+double atomic_cycles(const Traffic& traffic, const models::Chip& chip, double clock_mhz) {
+  const double ns = std::max(traffic.atomic_requests * kSectorBytes / chip.atomics.gb_per_s,
+                             traffic.hottest_line_requests * chip.atomics.line_ns);
+  return ns * clock_mhz / 1000;
 }
 
 }  // namespace wavesim::sim

@@ -17,6 +17,7 @@ namespace wavesim::sim {
 /// What waves do besides moving data, as far as it takes energy or fills a unit.
 struct Activity {
   std::vector<std::pair<const isa::Mfma*, double>> mfmas;
+  double wide_valu_instructions = 0;  ///< of the VALU's, those on 64 bits for each lane
   double valu_instructions = 0, lds_cycles = 0, instructions = 0;
   double code_lines = 0;  ///< that a workgroup runs, on average
 
@@ -43,5 +44,7 @@ struct LaunchTiming {
 /// The cycles for which each level's bandwidth is in use.
 std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::Device& device,
                                         double clock_mhz);
+/// The cycles that atomics need at least, for their number or for their turns at one line.
+double atomic_cycles(const Traffic& traffic, const models::Chip& chip, double clock_mhz);
 
 }  // namespace wavesim::sim

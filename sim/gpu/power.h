@@ -14,7 +14,7 @@ namespace wavesim::sim {
 struct CycleLine {
   double clock_mhz = 0, cycles = 0, slope = 0;
   double least = 0;     ///< the cycles that the matrix cores need at any clock
-  double least_us = 0;  ///< the time that the fabric and the HBM need at any clock
+  double least_us = 0;  ///< the time that the fabric, the HBM and atomics need at any clock
 
   double at(double other_mhz) const;
 };

@@ -26,8 +26,13 @@ inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target
   const bool atomic = instruction.has(isa::Trait::atomic), streams = instruction.has(Flag::nt);
   if (!isa::feature::kScopeBits.on(target)) return {atomic || instruction.has(Flag::sc0), false, streams};
   // An L2 is coherent only within its XCD, so a wider scope must go past it.
-  const bool device_scope = instruction.has(Flag::sc1);
-  return {atomic || device_scope || streams, device_scope, streams};
+  const bool shared = instruction.has(Flag::sc1) || (atomic && isa::feature::kAtomicsBeyondL2.on(target));
+  return {atomic || shared || streams, shared, streams};
+}
+
+/// Whether an instruction that invalidates or writes back a cache has a scope that asks for it.
+inline bool is_fence(const isa::Instruction& instruction, isa::Trait action, isa::Target target) {
+  return instruction.has(action) && (!isa::feature::kScopeBits.on(target) || instruction.has(isa::Flag::sc1));
 }
 
 /// A line is one sector or two.

@@ -47,6 +47,13 @@ struct Line {
   std::uint32_t tag = 0;  ///< never zero, which marks an empty way
 };
 
+/// How a cache chooses a line's set.
+struct Indexing {
+  /// The lowest bits of a line's number choose among this many parts, so strides can leave some unused.
+  int parts = 1;
+  bool scatters = false;  ///< Within a part the set is chosen by chance, and not by a Spread.
+};
+
 /// The tags of a 16-way cache that evicts the line least recently used.
 class Cache {
  public:
@@ -57,15 +64,22 @@ class Cache {
     std::size_t slot = 0;  ///< below `slots()`, for callers that keep more about a line
   };
 
-  explicit Cache(std::int64_t lines)
-      : sets_(std::max<std::int64_t>(lines / kWays, 1)), orders_(sets_.size()), set_of_(sets_.size()) {}
+  explicit Cache(std::int64_t lines, Indexing indexing = {})
+      : part_bits_(std::countr_zero(static_cast<unsigned>(indexing.parts))),
+        scatters_(indexing.scatters),
+        part_sets_(std::max<std::int64_t>(lines / kWays >> part_bits_, 1)),
+        sets_(part_sets_ << part_bits_),
+        orders_(sets_.size()),
+        spread_(part_sets_) {}
+
+  void clear() { std::ranges::fill(sets_, Set()); }
 
   std::size_t slots() const { return sets_.size() * kWays; }
-  bool contains(const Line& line) const { return sets_[set_of_(line.number)].matches(line.tag) != 0; }
+  bool contains(const Line& line) const { return sets_[set_of(line.number)].matches(line.tag) != 0; }
 
   /// Starts to bring the line's set into the host's cache. Returns the set's first slot.
   std::size_t prefetch(const Line& line) const {
-    const std::size_t index = set_of_(line.number);
+    const std::size_t index = set_of(line.number);
     __builtin_prefetch(&sets_[index]);
     __builtin_prefetch(&orders_[index]);
     return index * kWays;
@@ -73,7 +87,7 @@ class Cache {
 
   /// Looks a line up, and brings it in if it is absent. A `streaming` line is the next to leave its set.
   [[gnu::always_inline]] Lookup touch(const Line& line, bool streaming = false) {
-    const std::size_t index = set_of_(line.number);
+    const std::size_t index = set_of(line.number);
     Order& order = orders_[index];
     if (const unsigned matches = sets_[index].matches(line.tag); matches != 0) {
       const unsigned way = std::countr_zero(matches);
@@ -125,9 +139,18 @@ class Cache {
     std::uint64_t nibbles_ = 0xfedcba9876543210;
   };
 
+  std::size_t set_of(std::uint64_t line) const {
+    const std::uint64_t rest = line >> part_bits_;
+    const std::uint64_t in_part = scatters_ ? (mix_bits(rest) >> 32) * part_sets_ >> 32 : spread_(rest);
+    return in_part << part_bits_ | (line - (rest << part_bits_));
+  }
+
+  int part_bits_;
+  bool scatters_;
+  std::uint64_t part_sets_;
   std::vector<Set> sets_;
   std::vector<Order> orders_;
-  Spread set_of_;
+  Spread spread_;
 };
 
 }  // namespace wavesim::sim

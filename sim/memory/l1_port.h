@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/circular_buffer.hpp>
+#include <array>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "models/chip.h"
@@ -12,41 +11,45 @@
 #include "sim/memory/link.h"
 #include "sim/memory/memory_port.h"
 #include "sim/memory/memory_system.h"
+#include "sim/memory/miss_room.h"
+#include "sim/memory/tlb.h"
 
 namespace wavesim::sim {
 
-/// A compute unit's L1: it answers in order, writes through, and stalls once misses have taken its room.
+/// A compute unit's caches. The vector L1 answers in order, writes through, and stalls once misses have taken
+/// its room.
 class L1Port final : public MemoryPort {
  public:
   /// `unit` tells this port's stand-ins for unknown addresses from those of the others.
-  L1Port(const models::L1Cache& l1, isa::Target target, XcdMemory& beyond, int unit);
+  L1Port(const models::Chip& chip, isa::Target target, XcdMemory& beyond, int unit);
 
   MemoryReply access(const MemoryRequest& request) override;
+  Cycle scalar_delay(const MemoryRequest& request) override;
   /// When it would start on a request that came at `cycle`.
   double accepts_at(Cycle cycle) const { return std::max(static_cast<double>(cycle), accepted_); }
 
  private:
-  struct InFlight {
-    double done = 0, bytes = 0;
-  };
-
   void find_lines(const MemoryRequest& request, L2Request& onward);
-  double wait_for_room(double cycle, double bytes);
-  void hold_room(double until, double bytes);
-  double load(L2Request& request);
-  double store(L2Request& request, const Footprint& footprint);
+  double load(L2Request& request, double translation);
+  double store(L2Request& request, const MemoryRequest& asked, double translation);
+  double fence(const isa::Instruction& instruction, double cycle);
+  double arguments_ready(const isa::Instruction& instruction, double cycle);
 
   models::L1Cache l1_;
   isa::Target target_;
   XcdMemory* beyond_;
   Cache tags_;
+  Tlb tlb_;
   Link inbound_, outbound_;
-  boost::circular_buffer<InFlight> in_flight_;
-  double in_flight_bytes_ = 0;
+  MissRoom room_;
   double accepted_ = 0;
   std::uint64_t next_unknown_line_;
   std::vector<Line> lines_;  ///< room for those of one request
   std::vector<ByteMask> masks_;
+
+  Cache scalar_tags_;  ///< of sectors
+  std::vector<double> scalar_filled_at_;  ///< by slot
+  std::array<double, 16> arguments_at_{};  ///< by sector; zero until it is asked for
 };
 
 }  // namespace wavesim::sim

@@ -21,12 +21,15 @@ struct MemoryReply {
   Cycle done = 0;
 };
 
-/// Everything behind a compute unit's address unit: the L1 and beyond. The core keeps returns in order.
+/// Everything behind a compute unit's address unit: the L1 and beyond, and its scalar cache. The core keeps
+/// vector returns in order.
 class MemoryPort {
  public:
   virtual ~MemoryPort() = default;
 
   virtual MemoryReply access(const MemoryRequest& request) = 0;
+  /// Returns by how much a scalar load takes longer than a hit. One without a footprint reads the arguments.
+  virtual Cycle scalar_delay(const MemoryRequest& /*request*/) { return 0; }
 };
 
 }  // namespace wavesim::sim

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "support/integers.h"
-
 namespace wavesim::sim {
 
 namespace {
@@ -13,19 +11,14 @@ namespace {
 /// The Infinity Cache's tags do not fit the host's caches, so they are asked for this many lines early.
 constexpr std::size_t kLookAhead = 16;
 
-/// Evenly spaced quantiles of the exponential distribution, less its mean.
-const auto kDelays = [] {
-  std::array<float, 256> delays{};
-  for (std::size_t i = 0; i < delays.size(); ++i)
-    delays[i] = static_cast<float>(-std::log((static_cast<double>(i) + 0.5) / delays.size()) - 1);
-  return delays;
-}();
+/// No line takes longer in the HBM than this many times the mean of what varies.
+constexpr double kWorstLuck = 6.3;
 
-/// Takes as many whole lines as a request has from those that are owed. Returns whether that was any.
-bool take_lines(double& owed, std::size_t lines) {
+/// Takes as many whole lines as a request has from those that are owed. Returns how many.
+int take_lines(double& owed, std::size_t lines) {
   const double taken = std::min(std::floor(owed + 0.5), static_cast<double>(lines));
   owed = std::min(owed - taken, static_cast<double>(lines));
-  return taken > 0;
+  return static_cast<int>(taken);
 }
 
 double share(double part, double whole) { return whole > 0 ? std::min(part / whole, 1.0) : 0; }
@@ -46,9 +39,8 @@ XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int i
           std::countr_zero(static_cast<unsigned>(chip.l2.interleave_bytes / chip.l1.line_bytes))),
       outer_(chip, xcds, clock_mhz),
       latency_(chip.l2.latency),
-      random_(static_cast<std::uint64_t>(index + 1) << 40) {}
-
-double XcdMemory::jitter() { return chip_->jitter_cycles * kDelays[mix_bits(++random_) % kDelays.size()]; }
+      delays_(index + 1),
+      atomics_(bytes_per_cycle(chip.atomics.gb_per_s / xcds, clock_mhz)) {}
 
 void XcdMemory::advance(double cycle) {
   horizon_ = cycle;
@@ -82,7 +74,8 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
   misses_.clear();
   // A unit that waits for room asks for lines ahead of its time. One that comes for them earlier fetches
   // them.
-  const double if_missed = outer_.arrival(request.cycle, outer_.carry_read(0), true);
+  const double queued = std::max(request.cycle, outer_.carry_read(0));
+  const double if_missed = outer_.arrival(queued, 0) + outer_.hbm_delay(queued, kWorstLuck);
   for (const Line& line : request.lines) {
     if (double& filled_at = tags_->read(line, request.policy.streams); filled_at != L2Tags::kAbsent) {
       ready = std::max(ready, filled_at = std::min(filled_at, if_missed));
@@ -100,26 +93,29 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
   const int bytes = chip_->l1.line_bytes;
   Traffic& traffic = log_.entries[entry].traffic;
   traffic[Level::fabric].read += bytes;
+  const double queued = std::max(request.cycle, outer_.carry_read(bytes)), near = outer_.arrival(queued, 0);
   if (!reach_.empty()) {
     const auto& [fabric, hbm, hot_spot] = reach_[request.instruction];
-    const double carried = outer_.carry_read(bytes);
-    const double near = outer_.arrival(request.cycle, carried, false);
     double& owed = owed_[request.instruction].hbm.waiting_lines;
     owed += share(hbm.waiting_lines, fabric.waiting_lines);
-    if (!take_lines(owed, 1)) return near;
-    return near +
-           outer_.hbm_delay(std::max(request.cycle, carried), share(hbm.latency_share, fabric.latency_share));
+    if (take_lines(owed, 1) == 0) return near;
+    return near + outer_.hbm_delay(queued, delays_.next(), share(hbm.latency_share, fabric.latency_share));
   }
   crossings_.emplace_back(line, entry, 0, request.policy);
   const bool in_mall = mall_ != nullptr && !request.policy.skips_mall() && mall_->contains(line);
-  return outer_.arrival(request.cycle, outer_.carry_read(bytes), !in_mall);
+  return in_mall ? near : near + outer_.hbm_delay(queued, delays_.next());
+}
+
+void XcdMemory::read_hbm(Traffic& traffic, double bytes, bool streams) {
+  traffic[Level::hbm].read += bytes;
+  if (streams) traffic.streamed_bytes += bytes;
+  hbm_bytes_.read += bytes * crowd.on_chip / (streams ? chip_->hbm.streaming_gain : 1);
 }
 
 double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   const Reach& reach = reach_[request.instruction];
   Reach& owed = owed_[request.instruction];
-  traffic[Level::hbm].read += reach.hbm.read_bytes;
-  hbm_bytes_.read += reach.hbm.read_bytes * crowd.on_chip;
+  read_hbm(traffic, reach.hbm.read_bytes, request.policy.streams);
   if (tags_ != nullptr) return 0;
   traffic[Level::fabric].read += reach.fabric.read_bytes;
   owed.fabric.read_bytes += reach.fabric.read_bytes;
@@ -128,12 +124,12 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
   if (request.lines.empty()) return 0;
 
   const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
-  if (!take_lines(owed.fabric.waiting_lines, request.lines.size())) return 0;
-  const double near = outer_.arrival(request.cycle, carried, false),
-               queued = std::max(request.cycle, carried);
-  const double ready = std::lerp(queued, near, reach.fabric.latency_share);
-  if (!take_lines(owed.hbm.waiting_lines, request.lines.size())) return ready;
-  return ready + outer_.hbm_delay(queued, reach.hbm.latency_share);
+  if (take_lines(owed.fabric.waiting_lines, request.lines.size()) == 0) return 0;
+  const double queued = std::max(request.cycle, carried);
+  const double ready = std::lerp(queued, outer_.arrival(queued, 0), reach.fabric.latency_share);
+  const int from_hbm = take_lines(owed.hbm.waiting_lines, request.lines.size());
+  if (from_hbm == 0) return ready;
+  return ready + outer_.hbm_delay(queued, delays_.longest_of(from_hbm), reach.hbm.latency_share);
 }
 
 [[gnu::flatten]] double XcdMemory::read(const L2Request& request) {
@@ -187,24 +183,51 @@ double XcdMemory::write(const L2Request& request) {
   traffic[Level::l1].written += request.touched_bytes;
   traffic[Level::l2].written += request.bytes;
   traffic[Level::fabric].written += leaving;
-  if (leaving > 0) taken = outer_.write(taken, leaving * crowd.on_xcd);
-  return (request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty()) ? outer_.arrival(taken, 0, false)
-                                                                           : taken) +
-         latency_ + jitter();
+  const double partial = leaving * request.partial_share;
+  traffic.partial_bytes += partial;
+  if (leaving > 0) taken = outer_.write(taken, (leaving + partial * chip_->l2.partial_write_share) * crowd.on_xcd);
+  const bool passes = request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty());
+  return (passes ? outer_.arrival(taken, 0) : taken) + latency_ + jitter();
+}
+
+/// Only at a hot spot do the absent units go to the same lines.
+double XcdMemory::perform_atomics(const L2Request& request, const Footprint& footprint) {
+  if (atomic_lines_ == nullptr) return 0;
+  const double sharers = !reach_.empty() && reach_[request.instruction].hot_spot ? crowd.on_chip : 1;
+  const std::size_t first = turns_.size();
+  double requests = footprint.known ? 0 : request.bytes / kSectorBytes;
+  for (int at = 0; footprint.known && at < footprint.count; ++at) {
+    const std::uint32_t queue = AtomicLines::queue_of(footprint.base + footprint.offsets[at]);
+    if (turns_.size() == first || turns_.back().queue != queue) turns_.push_back({queue});
+    turns_.back().requests += footprint.requests(at) * sharers;
+    requests += footprint.requests(at);
+  }
+  log_.entries[log_.find(request.instruction, request.region)].traffic.atomic_requests += requests;
+  atomic_requests_ += requests * crowd.on_chip;
+  double done = std::max(request.cycle, atomics_.carry(horizon_, requests * kSectorBytes * crowd.on_xcd));
+  for (const AtomicLines::Turn& turn : std::span(turns_).subspan(first))
+    done = std::max(done, atomic_lines_->end_of(turn, request.cycle));
+  return done - request.cycle;
+}
+
+double XcdMemory::write_back(double cycle) {
+  const double own = chip_->l2.flush_cycles, flushed = flushes_.occupy(horizon_, own * crowd.on_xcd);
+  return std::max(flushed, cycle + own) + latency_ - cycle;
 }
 
 MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches)
-    : chip_(&chip), mall_(chip.mall_mib > 0 ? &caches.mall : nullptr), hbm_(chip, clock_mhz) {
+    : chip_(&chip), mall_(chip.mall_mib > 0 ? &caches.mall : nullptr), hbm_(chip.hbm, 1, clock_mhz), atomic_lines_(chip.atomics.line_ns * clock_mhz / 1000) {
   const auto xcds = static_cast<int>(caches.l2.size());
   for (int index = 0; index < xcds; ++index)
     xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches.l2[index],
                        mall_ != nullptr ? &mall_->lines() : nullptr, std::span<const Reach>());
+  for (XcdMemory& xcd : xcds_) xcd.atomic_lines_ = &atomic_lines_;
 }
 
 MemorySystem::MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach,
                            L2Tags* l2)
-    : chip_(&chip), hbm_(chip, clock_mhz) {
-  xcds_.emplace_back(chip, xcds, clock_mhz, 0, l2, nullptr, reach);
+    : chip_(&chip), hbm_(chip.hbm, 1, clock_mhz), atomic_lines_(chip.atomics.line_ns * clock_mhz / 1000) {
+  xcds_.emplace_back(chip, xcds, clock_mhz, 0, l2, nullptr, reach).atomic_lines_ = &atomic_lines_;
 }
 
 /// Takes the XCD's lines through the Infinity Cache.
@@ -215,14 +238,13 @@ void MemorySystem::cross(XcdMemory& xcd) {
       mall_->lines().prefetch(crossings[at + kLookAhead].line);
     const auto& [line, entry, written, streams, uncached] = crossings[at];
     const bool cached = mall_ != nullptr && !uncached;
-    Traffic::Bytes& logged = xcd.log_.entries[entry].traffic[Level::hbm];
+    Traffic& logged = xcd.log_.entries[entry].traffic;
     if (written != 0) {
       const int bytes = bytes_in(cached ? mall_->write(line, written, streams) : written);
-      logged.written += bytes;
+      logged[Level::hbm].written += bytes;
       xcd.hbm_bytes_.written += bytes;
     } else if (!cached || !mall_->read(line, streams).hit) {
-      logged.read += chip_->l1.line_bytes;
-      xcd.hbm_bytes_.read += chip_->l1.line_bytes;
+      xcd.read_hbm(logged, chip_->l1.line_bytes, streams);
     }
   }
   xcd.crossings_.clear();
@@ -230,7 +252,11 @@ void MemorySystem::cross(XcdMemory& xcd) {
 
 bool MemorySystem::synchronize(double begin, double end) {
   Traffic::Bytes bytes;
+  const double earlier_requests = atomic_requests_;
   for (XcdMemory& xcd : xcds_) {
+    for (const AtomicLines::Turn& turn : xcd.turns_) atomic_lines_.add(turn, begin);
+    xcd.turns_.clear();
+    atomic_requests_ += std::exchange(xcd.atomic_requests_, 0);
     cross(xcd);
     bytes.read += std::exchange(xcd.hbm_bytes_.read, 0);
     bytes.written += std::exchange(xcd.hbm_bytes_.written, 0);
@@ -239,17 +265,18 @@ bool MemorySystem::synchronize(double begin, double end) {
   hbm_.write(begin, bytes.written);
   hbm_.measure(end);
   for (XcdMemory& xcd : xcds_) xcd.outer_.hbm = hbm_;
-  return bytes.read + bytes.written > 0;
+  return bytes.read + bytes.written > 0 || atomic_requests_ > earlier_requests;
 }
 
 void MemorySystem::spread_crowd(double cycles) {
   hbm_.spread_over(cycles);
   xcds_.front().outer_.spread_over(cycles);
   xcds_.front().all_channels_.spread_over(cycles);
+  xcds_.front().atomics_.spread_over(cycles);
 }
 
 double MemorySystem::drained() const {
-  double cycle = hbm_.reads().free();
+  double cycle = std::max(hbm_.reads().free(), atomic_lines_.drained());
   for (const XcdMemory& xcd : xcds_) cycle = std::max(cycle, xcd.outer_.drained());
   return cycle;
 }

@@ -8,6 +8,7 @@
 // lack the lines of the others, so a request reaches as far as the tags have shown for its instruction, and
 // it loads the links for the absent units too. Where one whole XCD runs, that holds only behind its L2.
 
+#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -16,6 +17,8 @@
 
 #include "models/chip.h"
 #include "sim/memory/access.h"
+#include "sim/memory/atomic_lines.h"
+#include "sim/memory/delays.h"
 #include "sim/memory/outer_path.h"
 #include "sim/memory/tags.h"
 #include "sim/memory/traffic.h"
@@ -30,6 +33,7 @@ struct L2Request {
   double cycle = 0;
   double touched_bytes = 0;  ///< whole lines of a load, L1 hits included; the data of a store
   double bytes = 0;          ///< on the way to the L2: the lines that a load missed, or a store's sectors
+  double partial_share = 0;  ///< of a store's sectors, that it writes only in part
   std::span<const Line> lines;
   std::span<const ByteMask> masks;  ///< of a store, by line
 };
@@ -68,9 +72,14 @@ class XcdMemory {
   /// has no lines.
   double read(const L2Request& request);
   double write(const L2Request& request);
+  /// These return how long the request waits for its turn, and for the work that it asks.
+  double perform_atomics(const L2Request& request, const Footprint& footprint);
+  double write_back(double cycle);
+  /// The cycles beyond the L1 of a line that no cache has.
+  double cold_latency() const { return latency_ + outer_.arrival(0, 0) + outer_.hbm_delay(HUGE_VAL, 1); }
 
   /// A seeded delay whose mean is zero: never less than minus Chip::jitter_cycles, and now and then long.
-  double jitter();
+  double jitter() { return chip_->jitter_cycles * (delays_.next() - 1); }
 
   const TrafficLog& log() const { return log_; }
 
@@ -101,6 +110,7 @@ class XcdMemory {
   double look_up(const L2Request& request, std::int32_t entry);
   double fetch(const Line& line, const L2Request& request, std::int32_t entry);
   double read_by_reach(const L2Request& request, Traffic& traffic);
+  void read_hbm(Traffic& traffic, double bytes, bool streams);
   double dirty(const L2Request& request, std::int32_t entry);
   double dirty_by_reach(const L2Request& request, Traffic& traffic);
 
@@ -115,10 +125,14 @@ class XcdMemory {
   int interleave_shift_;
   OuterPath outer_;
   double horizon_ = 0, latency_;
-  std::uint64_t random_;
+  Delays delays_;
+  Link atomics_, flushes_{1};
+  const AtomicLines* atomic_lines_ = nullptr;  ///< as they were at the last synchronisation
+  std::vector<AtomicLines::Turn> turns_;       ///< since then
   std::vector<std::pair<const Line*, double*>> misses_;  ///< of one request, each with its time of arrival
   std::vector<Crossing> crossings_;
-  Traffic::Bytes hbm_bytes_;  ///< since the last synchronisation
+  Traffic::Bytes hbm_bytes_;  ///< since the last synchronisation; streamed reads count for less
+  double atomic_requests_ = 0;  ///< since then too
   TrafficLog log_;
 };
 
@@ -130,6 +144,9 @@ class MemorySystem {
   MemorySystem(const models::Chip& chip, int xcds, double clock_mhz, std::span<const Reach> reach,
                L2Tags* l2 = nullptr);
 
+  MemorySystem(const MemorySystem&) = delete;
+  MemorySystem& operator=(const MemorySystem&) = delete;
+
   XcdMemory& xcd(int index) { return xcds_[index]; }
   const std::deque<XcdMemory>& xcds() const { return xcds_; }
 
@@ -140,8 +157,10 @@ class MemorySystem {
   /// The units of the crowd have drifted this far apart, so the bursts of those that run are not theirs too.
   void spread_crowd(double cycles);
 
-  /// When every write-back has left.
+  /// When every write-back has left, and every atomic is done.
   double drained() const;
+  /// The share of all atomics' requests that went to the busiest line.
+  double hottest_line_share() const { return atomic_requests_ > 0 ? atomic_lines_.most_requests() / atomic_requests_ : 0; }
   /// The cycles of writes to the HBM that the Infinity Cache may still hold then.
   double write_slack() const { return xcds_.front().outer_.hbm_slack(); }
 
@@ -150,7 +169,9 @@ class MemorySystem {
 
   const models::Chip* chip_;
   MallTags* mall_ = nullptr;
-  Hbm hbm_;
+  SharedLink hbm_;
+  AtomicLines atomic_lines_;
+  double atomic_requests_ = 0;
   std::deque<XcdMemory> xcds_;
 };
 

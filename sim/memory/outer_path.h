@@ -10,12 +10,20 @@ inline double loaded_latency(double idle, double queueing, double load) {
   return idle * (1 + queueing * load * load);
 }
 
-/// The HBM's bandwidth, in shader cycles. Reads go first, and write-backs take the time left.
-class Hbm {
- public:
-  Hbm(const models::Chip& chip, double clock_mhz);
+inline double bytes_per_cycle(double gb_per_s, double clock_mhz) { return gb_per_s * 1000 / clock_mhz; }
 
-  double read(double horizon, double bytes);
+/// The bandwidth of the fabric or the HBM, in shader cycles. Reads go first, and write-backs take the time left.
+class SharedLink {
+ public:
+  /// It is one of `parts` that have the level's bandwidth together.
+  SharedLink(const models::OuterLevel& level, int parts, double clock_mhz)
+      : reads_(bytes_per_cycle(level.read_gb_per_s / parts, clock_mhz)),
+        all_(bytes_per_cycle(level.write_gb_per_s / parts, clock_mhz)) {}
+
+  double read(double horizon, double bytes) {
+    all_.occupy(horizon, reads_.cycles_for(bytes));
+    return reads_.carry(horizon, bytes);
+  }
   void write(double horizon, double bytes) { all_.carry(horizon, bytes); }
   void measure(double now) { all_.measure(now); }
   void spread_over(double cycles) {
@@ -39,40 +47,35 @@ class OuterPath {
   /// Moves the horizon of the links, and lets latencies follow their load until then.
   void advance(double horizon);
 
-  void spread_over(double cycles) {
-    reads_.spread_over(cycles);
-    writes_.spread_over(cycles);
-  }
+  void spread_over(double cycles) { fabric_.spread_over(cycles); }
 
   /// Returns when the fabric has carried a read. One that stands for a `crowd` of them is in their middle.
   double carry_read(double bytes, double crowd = 1) {
-    return reads_.carry(horizon_, bytes * crowd) - reads_.cycles_for(bytes * (crowd - 1) / 2);
+    return fabric_.read(horizon_, bytes * crowd) - fabric_.reads().cycles_for(bytes * (crowd - 1) / 2);
   }
-  /// When data that was asked for at `cycle` is in the L2.
-  double arrival(double cycle, double carried, bool from_hbm) const {
-    const double queued = std::max(cycle, carried);
-    return queued + fabric_latency_ + (from_hbm ? hbm_delay(queued, 1) : 0);
-  }
-  /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency.
-  double hbm_delay(double cycle, double share) const {
-    return std::max(hbm.reads().free() - cycle, 0.0) + hbm_latency_ * share;
+  /// When data that was asked for at `cycle` is in the L2, if the Infinity Cache has it.
+  double arrival(double cycle, double carried) const { return std::max(cycle, carried) + fabric_latency_; }
+  /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency, whose
+  /// varying part is `luck` times its mean.
+  double hbm_delay(double cycle, double luck, double share = 1) const {
+    return std::max(hbm.reads().free() - cycle, 0.0) + (fixed_hbm_latency_ + hbm_spread_ * luck) * share;
   }
 
   /// Queues a write-back, and returns when the L2 has room for it among its dirty lines.
   double write(double cycle, double bytes);
 
   /// When every write-back has left.
-  double drained() const { return std::max(writes_.free(), hbm.all().free() - hbm_slack_); }
+  double drained() const { return std::max(fabric_.all().free(), hbm.all().free() - hbm_slack_); }
 
   double hbm_slack() const { return hbm_slack_; }
 
-  Hbm hbm;
+  SharedLink hbm;
 
  private:
-  Link reads_, writes_;
+  SharedLink fabric_;
   double queueing_;
-  double idle_fabric_latency_, idle_hbm_latency_;
-  double fabric_latency_, hbm_latency_;
+  double idle_fabric_latency_, fabric_latency_;
+  double idle_hbm_spread_, loaded_hbm_spread_, hbm_spread_, fixed_hbm_latency_;
   double dirty_slack_;  ///< cycles of write-backs that the L2 can hold
   double hbm_slack_;    ///< cycles of write-backs that the Infinity Cache can hold
   double horizon_ = 0;

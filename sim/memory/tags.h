@@ -50,12 +50,15 @@ class L2Tags {
  public:
   static constexpr double kAbsent = std::numeric_limits<double>::infinity();
 
-  L2Tags(std::int64_t lines, int line_bytes)
-      : line_bytes_(line_bytes), tags_(lines), filled_at_(tags_.slots()), dirty_(tags_.slots()) {}
+  /// It counts in the L1's lines. Two that share one of its own take places side by side.
+  L2Tags(std::int64_t lines, const models::Chip& chip)
+      : line_bytes_(chip.l1.line_bytes),
+        tags_(lines, {std::max(chip.l2.line_bytes / line_bytes_, 1), chip.l2.scatters_sets != 0}), filled_at_(tags_.slots()), dirty_(tags_.slots()) {}
 
   /// When the line's data is there. For a miss that is kAbsent, and the caller sets it.
   double& read(const Line& line, bool streams) { return filled_at_[take(line, streams)]; }
 
+  std::size_t slots() const { return tags_.slots(); }
   std::size_t slot_of(const double& filled_at) const { return &filled_at - filled_at_.data(); }
 
   /// Returns the pieces that have become dirty.
@@ -130,10 +133,10 @@ inline double mall_bytes(const models::Chip& chip) { return chip.mall_mib * (1 <
 
 /// The contents of a chip's caches beyond the L1. They belong to a job, and outlast its launches.
 struct Caches {
-  /// A cache that is more than twice the `footprint_bytes` of the job's buffers is made smaller, to save
+  /// A cache that is more than four times the `footprint_bytes` of the job's buffers is made smaller, to save
   /// tags.
   Caches(const models::Chip& chip, int xcds, double footprint_bytes)
-      : l2(xcds, L2Tags(lines_for(chip.l2.bytes, chip, footprint_bytes), chip.l1.line_bytes)),
+      : l2(xcds, L2Tags(lines_for(chip.l2.bytes, chip, footprint_bytes), chip)),
         mall(lines_for(mall_bytes(chip), chip, footprint_bytes)) {}
 
   std::vector<L2Tags> l2;  ///< by XCD
@@ -142,7 +145,7 @@ struct Caches {
  private:
   static std::int64_t lines_for(double bytes, const models::Chip& chip, double footprint_bytes) {
     const auto ample =
-        std::bit_ceil(static_cast<std::uint64_t>(std::min(2 * footprint_bytes, bytes)) + (1 << 16));
+        std::bit_ceil(static_cast<std::uint64_t>(std::min(4 * footprint_bytes, bytes)) + (1 << 16));
     return static_cast<std::int64_t>(std::min(bytes, static_cast<double>(ample))) / chip.l1.line_bytes;
   }
 };

@@ -24,9 +24,16 @@ struct Traffic {
       levels[level].read += other.levels[level].read * times;
       levels[level].written += other.levels[level].written * times;
     }
+    streamed_bytes += other.streamed_bytes * times;
+    partial_bytes += other.partial_bytes * times;
+    atomic_requests += other.atomic_requests * times;
   }
 
   std::array<Bytes, kLevels> levels;
+  double streamed_bytes = 0;  ///< of those read from the HBM, that take no place in the Infinity Cache
+  double partial_bytes = 0;   ///< of those written to the fabric, that were stored as parts of sectors
+  double atomic_requests = 0;
+  double hottest_line_requests = 0;  ///< of those; it is known only for a whole launch
 };
 
 /// Traffic by instruction and by the region of memory that it goes to.

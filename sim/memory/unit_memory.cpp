@@ -13,7 +13,7 @@ models::Chip unlimited_chip(const models::Device& device, double latency) {
   models::Chip chip = device.chip();
   chip.l1.latency = chip.queueing = chip.jitter_cycles = 0;
   chip.l1.bytes_per_cycle = chip.l1.miss_bytes = HUGE_VAL;
-  chip.l2.channels = 1;
+  chip.l1.sets = chip.l2.channels = 1;
   chip.l2.read_bytes_per_cycle = chip.l2.write_bytes_per_cycle = HUGE_VAL;
   chip.l2.latency = latency;
   return chip;
@@ -25,7 +25,7 @@ UnitMemory::UnitMemory(const models::Chip& chip, isa::Target target, Cycle scrat
     : chip_(chip),
       scratch_latency_(scratch_latency),
       beyond_(chip_, 1, chip.peak_mhz, 0, nullptr, nullptr, {}),
-      l1_(chip_.l1, target, beyond_, 0) {}
+      l1_(chip_, target, beyond_, 0) {}
 
 UnitMemory UnitMemory::idle(const models::Device& device, double latency) {
   return {unlimited_chip(device, latency), device.target()};

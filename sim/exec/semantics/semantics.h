@@ -128,6 +128,7 @@ struct Step {
   LdsOperands lds;
   bool moves_data = true;  ///< false if only a memory access's addresses matter
   bool flag = false;       ///< an access by which workgroups signal to each other
+  bool has_footprint = false;  ///< a vector memory instruction, or a scalar load from a buffer
 
   const isa::Operand& operand(int position) const { return instruction->operand[position]; }
 };

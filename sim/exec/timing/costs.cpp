@@ -96,9 +96,10 @@ bool disturbs(const Step& step, const isa::RegList& written, const LdsOperands& 
 }
 
 void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
-  const int bytes = std::max<int>(step.semantics->memory.bytes, 1);
+  // A scalar load counts as lanes of up to 16 bytes.
+  const int bytes = std::clamp<int>(step.semantics->memory.bytes, 1, sizeof(Datum::dwords));
   const std::uint64_t address = base.known && shape.lanes != 0 ? base.bits : 0;
-  const Coverage& coverage = wave.shapes().coverage(shape, bytes, address);
+  const Coverage& coverage = wave.shapes().coverage(shape, bytes, address, step.semantics->memory.atomic != nullptr, wave.target());
   StreamOp& op = wave.op(step.index);
   op.address_cycles = coverage.address_cycles;
   if (!base.known) op.flags = StreamOp::kUnknown;
@@ -227,6 +228,15 @@ void cost_global(Wave& plain, const Step& step) {
   emit_known_offsets(wave, step, shape, base);
 }
 
+void cost_scalar_load(Wave& plain, const Step& step) {
+  TimedWave& wave = timed(plain);
+  Accesses accesses;
+  resolve(wave, step, accesses);
+  const Access& access = accesses.part[0];
+  emit(wave, step, wave.shapes().strided(access.bytes, access.lanes), {access.address[0], access.known});
+  wave.op(step.index).flags |= StreamOp::kFromBuffer;
+}
+
 void cost_unaddressed(Wave& wave, const Step& step) {
   emit(timed(wave), step, timed(wave).shapes().strided(0, 0), {});
 }
@@ -250,7 +260,8 @@ LdsOperands lds_operands(const Step& step, isa::Target target) {
 Handler cost_handler(const Step& step) {
   const isa::Instruction& instruction = *step.instruction;
   if (instruction.unit() == isa::Unit::lds) return step.roles.address >= 0 ? cost_lds : nullptr;
-  if (instruction.unit() != isa::Unit::vmem) return nullptr;
+  if (!step.has_footprint) return nullptr;
+  if (instruction.unit() == isa::Unit::smem) return cost_scalar_load;
   if (step.semantics->memory.bytes == 0) return cost_unaddressed;
   if (instruction.has(Trait::buffer) && instruction.has(Flag::offen) && !instruction.has(Flag::idxen))
     return cost_buffer;

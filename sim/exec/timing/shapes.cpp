@@ -5,12 +5,12 @@
 #include <tuple>
 #include <utility>
 
+#include "isa/tables/features.h"
 #include "sim/exec/stream.h"
+#include "sim/exec/timing/coalescing.h"
 
 namespace wavesim::sim {
 namespace {
-
-constexpr int kQuad = 4;
 
 struct Summary {
   std::uint32_t base = 0, span = 0, hash = 0;
@@ -37,24 +37,6 @@ Summary normalise(const Lanes& values, LaneMask lanes, Lanes& __restrict offsets
     hash += (offset ^ offset >> 7) * kHashFactors[lane];
   }
   return {base, span, hash};
-}
-
-/// The address unit takes a quad of lanes in a cycle for each cache line that they start in, or four quads of
-/// dwords if each stays within a line. In traces, packed 12-byte lanes cost no more for crossing a line.
-int address_cycles(const Shape& shape, int lane_bytes, int alignment) {
-  int quarters = 0;
-  for (int first = 0; first < kLanes; first += kQuad) {
-    std::array<std::uint64_t, kQuad> lines{};
-    auto* end = lines.begin();
-    for_each_lane(shape.lanes & first_lanes(kQuad) << first, [&](int lane) {
-      const std::uint64_t line = (std::uint64_t{shape.offsets[lane]} + alignment) / kLineBytes;
-      if (std::find(lines.begin(), end, line) == end) *end++ = line;
-    });
-    const bool packed = lane_bytes == 12 && shape.offsets[first + kQuad - 1] - shape.offsets[first] == 36;
-    const int count = packed ? 1 : std::max(static_cast<int>(end - lines.begin()), 1);
-    quarters += count == 1 && lane_bytes <= 4 ? 1 : 4 * count;
-  }
-  return (quarters + 3) / 4;
 }
 
 }  // namespace
@@ -94,7 +76,7 @@ std::uint8_t Shapes::measure(const Shape& shape, LdsPattern pattern, std::uint32
   return static_cast<std::uint8_t>(sim::lds_cycles(pattern, addresses(shape, base), shape.lanes));
 }
 
-const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment) {
+const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment, bool atomic, isa::Target target) {
   std::array<std::pair<std::int64_t, std::uint64_t>, 2 * kLanes> sectors;  // each with its byte mask
   auto* end = sectors.begin();
   const auto add = [&](std::int64_t sector, std::uint64_t mask) {
@@ -113,14 +95,18 @@ const Coverage& Shapes::cover(Shape& shape, int lane_bytes, int alignment) {
       add(sector, mask);
   }
   const auto count = static_cast<std::uint16_t>(end - sectors.begin());
+  const LaneAddresses addresses{shape.offsets, shape.lanes, alignment, lane_bytes};
   Coverage coverage{
       static_cast<std::uint8_t>(lane_bytes),
       static_cast<std::uint8_t>(alignment),
-      static_cast<std::uint8_t>(address_cycles(shape, lane_bytes, alignment)),
+      atomic,
+      static_cast<std::uint8_t>(address_cycles(addresses, isa::feature::kL1TagLineBytes.on(target))),
       static_cast<std::uint16_t>(std::min(std::popcount(shape.lanes) * lane_bytes, count * kSectorBytes)),
       count,
-      std::vector<std::int64_t>(2 * count)};
+      std::vector<std::int64_t>((atomic ? 3 : 2) * count)};
   for (int i = 0; i < count; ++i) std::tie(coverage.sectors[i], coverage.sectors[count + i]) = sectors[i];
+  const std::span numbers(coverage.sectors);
+  if (atomic) count_atomic_requests(addresses, numbers.first(count), numbers.last(count));
   ++coverages_;
   return shape.coverages.emplace_back(std::move(coverage));
 }

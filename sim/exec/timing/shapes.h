@@ -21,10 +21,11 @@ inline constexpr int kLdsAlignment = 16;
 /// What a shape costs in vector memory, at one width and one position within a cache line.
 struct Coverage {
   std::uint8_t lane_bytes = 0, alignment = 0;
+  bool atomic = false;
   std::uint8_t address_cycles = 0;
   std::uint16_t bytes = 0;
   std::uint16_t count = 0;
-  /// The sectors from the start of the base's line, and then their byte masks, as Footprint has them.
+  /// The sectors from the start of the base's line, their byte masks, and an atomic's requests, as Footprint has them.
   std::vector<std::int64_t> sectors;
 };
 
@@ -61,11 +62,11 @@ class Shapes {
   static Lanes addresses(const Shape& shape, std::uint32_t base);
 
   /// Its sectors stay where they are for as long as this object lives.
-  const Coverage& coverage(Shape& shape, int lane_bytes, std::uint64_t base) {
+  const Coverage& coverage(Shape& shape, int lane_bytes, std::uint64_t base, bool atomic, isa::Target target) {
     for (const Coverage& known : shape.coverages) {
-      if (known.alignment == base % kLineBytes && known.lane_bytes == lane_bytes) return known;
+      if (known.alignment == base % kLineBytes && known.lane_bytes == lane_bytes && known.atomic == atomic) return known;
     }
-    return cover(shape, lane_bytes, static_cast<int>(base % kLineBytes));
+    return cover(shape, lane_bytes, static_cast<int>(base % kLineBytes), atomic, target);
   }
 
   /// Shapes and coverages together.
@@ -73,7 +74,7 @@ class Shapes {
 
  private:
   static std::uint8_t measure(const Shape& shape, LdsPattern pattern, std::uint32_t base);
-  const Coverage& cover(Shape& shape, int lane_bytes, int alignment);
+  const Coverage& cover(Shape& shape, int lane_bytes, int alignment, bool atomic, isa::Target target);
 
   std::deque<Shape> shapes_;
   std::unordered_multimap<std::uint64_t, Shape*> by_hash_;

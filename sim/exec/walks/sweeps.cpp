@@ -43,7 +43,9 @@ void SweepFinder::add(const Step& step, const Footprint& footprint) {
   ++executed_;
   const Position& position = wave_.position;
   const int loop = wave_.executable.flow.loop_around(step.index);
-  const std::int64_t iteration = loop < 0 ? 0 : position.iterations[loop], now = position.tally.span;
+  const std::int64_t iteration = loop < 0 ? 0 : position.iterations[loop];
+  // The tally is that of the run's start.
+  const std::int64_t now = position.tally.span + (step.index - position.pc) * traces::kSlot;
   Sweep* sweep = continued_by(step, footprint, iteration);
   if (sweep != nullptr && sweep->count == 1) {
     sweep->stride = static_cast<std::int64_t>(footprint.base - sweep->first.base);

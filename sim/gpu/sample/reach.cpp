@@ -117,7 +117,7 @@ struct Waiting {
     if (rounds <= 1) luck = worst_luck(played.by_workgroup);
     const double started =
         static_cast<double>(launch.workgroups) / std::max(rounds, 1.0) / cache.resources.xcds;
-    const double lag = started * dispatch_interval(cache.costs, launch.launch);
+    const double lag = started * dispatch_interval(cache.chip.launch, launch.launch);
     const auto span = static_cast<double>(fed.census->classes.front().work.span);
     rest_of_flight = std::max(kRestOfFlight - lag / (span * std::max(rounds, 1.0)), kLeastRestOfFlight);
   }
@@ -153,14 +153,14 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
 
   for (std::size_t at = 0; at < counts.size(); ++at) {
     const isa::Instruction& instruction = program.instructions[at];
-    if (instruction.unit() != isa::Unit::vmem) continue;
+    if (instruction.unit() != isa::Unit::vmem && window.accesses[at].executions == 0) continue;
     const FedAccesses& accesses = window.accesses[at];
     const double seen = std::max(accesses.executions, 1.0), lines = accesses.lines / seen;
     // Lines that are unknown, or that the window never came to, are taken to be new.
     const double unseen = accesses.executions > 0 ? accesses.unknown_executions / seen : 1;
     Count sum;
     sum.add(passing_line(instruction, cache.line_bytes),
-            unseen * instruction.opcode->lane_bytes * isa::kLanes / cache.line_bytes);
+            instruction.unit() == isa::Unit::vmem ? unseen * instruction.opcode->lane_bytes * isa::kLanes / cache.line_bytes : 0);
     if (lines > 0 && bypasses(cache, policy_of(program, at, window))) {
       sum.add(passing_line(instruction, accesses.piece_bytes / accesses.lines), lines);
     } else if (counts[at].all.events > 0) {

@@ -15,7 +15,7 @@ namespace {
 
 /// A long loop is taken to cost this many iterations to time.
 constexpr double kTimedIterations = 32;
-constexpr std::int64_t kLeastRounds = 4;
+constexpr std::int64_t kLeastRounds = 4, kStretches = 4;
 /// Units are added only once the budget allows this many rounds on each.
 constexpr double kWantedRounds = 24;
 constexpr int kLeastUnevenUnits = 3;
@@ -212,10 +212,13 @@ void thin(const Roster& roster, const Census& census, std::int64_t round, std::i
   keep(0, head * round);
   sample.middle_begin = sample.members.size();
   const std::int64_t between = all - head - tail;
-  for (std::int64_t at = 0; at < middle; ++at) {
-    const std::int64_t first = at * between / middle, choices = (at + 1) * between / middle - first;
-    const std::int64_t chosen = head + first + static_cast<std::int64_t>(mix_bits(at) % choices);
-    keep(chosen * round, (chosen + 1) * round);
+  // Rounds in a row share their pages, so the middle is taken in a few stretches.
+  const std::int64_t stretches = std::min(middle, kStretches);
+  for (std::int64_t at = 0; at < stretches; ++at) {
+    const auto part = [&](std::int64_t whole) { return (at + 1) * whole / stretches - at * whole / stretches; };
+    const std::int64_t length = part(middle), choices = std::max<std::int64_t>(part(between) - length + 1, 1);
+    const std::int64_t chosen = head + at * between / stretches + static_cast<std::int64_t>(mix_bits(at) % choices);
+    keep(chosen * round, (chosen + std::min(length, part(between))) * round);
   }
   sample.middle_end = sample.members.size();
   keep((all - tail) * round, roster.count);

@@ -83,7 +83,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   const RunSetup setup{launch, dispatch, program, device, true, record ? sample.last_unit : -1};
   const models::Chip& chip = device.chip();
   std::optional<L2Tags> tags;
-  if (survey.whole_xcd) tags.emplace(chip.l2.bytes / chip.l1.line_bytes, chip.l1.line_bytes);
+  if (survey.whole_xcd) tags.emplace(chip.l2.bytes / chip.l1.line_bytes, chip);
   MemorySystem memory(device.chip(), device.resources().xcds, clock_mhz, survey.reach.by_instruction,
                       tags ? &*tags : nullptr);
   std::deque<XcdRun> xcds;
@@ -136,7 +136,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   // A short sample can hide in the caches' write buffers what the whole launch cannot.
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
   const double floor =
-      device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack()});
+      device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack(), atomic_cycles(timing.traffic, chip, clock_mhz)});
   timing.cycles = std::max(timing.cycles, floor);
   return result;
 }

@@ -21,10 +21,10 @@ class SampledSets {
   /// The cache is `scale` times its true size.
   SampledSets(const WatchedCache& cache, double scale)
       : is_l2_(cache.level == Level::l2),
-        fills_(std::max<std::int64_t>(std::llround(scale * cache.lines / cache.period / Cache::kWays), 1) *
-               Cache::kWays),
-        l2_(is_l2_ ? std::ssize(fills_) : 0, cache.line_bytes),
-        mall_(is_l2_ ? 0 : std::ssize(fills_)) {}
+        lines_(std::llround(scale * cache.lines / cache.period / Cache::kWays) * Cache::kWays),
+        l2_(is_l2_ ? lines_ : 0, cache.chip),
+        mall_(is_l2_ ? 0 : lines_),
+        fills_(is_l2_ ? l2_.slots() : mall_.lines().slots()) {}
 
   Outcome access(const LineEvent& event, const isa::Instruction& instruction, bool streams) {
     const Line line(event.line);
@@ -66,9 +66,10 @@ class SampledSets {
   }
 
   bool is_l2_;
-  std::vector<Fill> fills_;  ///< by slot
+  std::int64_t lines_;
   L2Tags l2_;
   MallTags mall_;
+  std::vector<Fill> fills_;  ///< by slot
 };
 
 }  // namespace wavesim::sim

@@ -77,7 +77,7 @@ Window fill_window(const FedLaunch& fed, const WatchedCache& cache, LineFeed& fe
 WatchedCache::WatchedCache(Level level, const models::Device& device, std::span<const FedLaunch> launches)
     : level(level),
       resources(device.resources()),
-      costs(device.chip().launch),
+      chip(device.chip()),
       line_bytes(device.chip().l1.line_bytes),
       lines((level == Level::l2 ? device.chip().l2.bytes : mall_bytes(device.chip())) / line_bytes) {
   double events = 0;

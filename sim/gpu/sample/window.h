@@ -29,7 +29,7 @@ struct WatchedCache {
 
   Level level;
   models::Resources resources;
-  models::LaunchCosts costs;
+  models::Chip chip;
   int line_bytes;
   double lines;
   std::uint32_t period = 1;
