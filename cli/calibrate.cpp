@@ -43,6 +43,13 @@ void print_text(const CalibrationResult& result, const std::string& output) {
   }
   table.print();
   fmt::print("\n");
+  if (!result.families.empty()) {
+    Table families({"family", ">rows", ">error when fitted", ">when held out"});
+    for (const auto& [family, rows, fitted, held_out] : result.families)
+      families.add({family, std::to_string(rows), percent(fitted), percent(held_out)});
+    families.print();
+    fmt::print("\n");
+  }
   if (!untouched.empty()) print_field("unchanged", "the data does not determine " + join(untouched, ", "));
   print_devices(result.all_rows(), "start");
   if (!result.rows.fitted)

@@ -79,6 +79,15 @@ void print_worst(const Comparison& comparison) {
   table.print(2);
 }
 
+void print_families(const Comparison& comparison) {
+  if (comparison.families.empty()) return;
+  fmt::print("\nBy family\n");
+  Table table({"family", "device", ">rows", ">mean error"});
+  for (const auto& [family, device, rows, error] : comparison.families)
+    table.add({family, device, std::to_string(rows), percent(error)});
+  table.print(2);
+}
+
 /// Prints how the rows were taken to be timed, and what their calls ask for that is not simulated.
 void print_assumptions(const Comparison& comparison) {
   std::set<std::string> timed, omitted;
@@ -107,9 +116,10 @@ void print_text(const Comparison& comparison) {
   print_field("error", fmt::format("mean {}, median {}, bias {}", percent(comparison.mean_error),
                                    percent(comparison.median_error), signed_percent(comparison.bias)));
   if (comparison.mean_clock_error) {
+    const bool pinned = comparison.cases.format != timings::TimingFormat::launches;
     print_field("clock",
-                fmt::format("rows ran at their logged clock, so the error above is that of the cycles; the "
-                            "model's own clock is off by {} on average",
+                fmt::format("{}the model's own clock is off by {} on average",
+                            pinned ? "rows ran at their logged clock, so the error above is that of the cycles; " : "",
                             percent(*comparison.mean_clock_error)));
   }
   if (comparison.rank_correlation) {
@@ -118,6 +128,7 @@ void print_text(const Comparison& comparison) {
                 fmt::format("correlation {:.2f} over all rows{}", *comparison.rank_correlation,
                             within ? fmt::format(", {:.2f} among the kernels of one problem", *within) : ""));
   }
+  print_families(comparison);
   print_worst(comparison);
 }
 

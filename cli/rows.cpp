@@ -67,7 +67,7 @@ void print_text(const workflows::Cases& cases, const Predictions& predictions) {
 }  // namespace
 
 std::string kernel_label(const Case& entry) {
-  const std::string& name = entry.row.kernel;
+  const std::string& name = entry.row.family.empty() ? entry.row.kernel : entry.row.family;
   const std::size_t tile = name.find("_MT");
   if (tile == std::string::npos)
     return clipped(name.empty() && !entry.row.config.empty() ? "(config)" : name, 30);

@@ -228,6 +228,13 @@ Calibration read_calibration(JsonReader reader) {
       calibration.ranges.push_back({name, ends[0].number(), ends[1].number()});
     }
   }
+  if (auto groups = reader.find("groups")) {
+    for (const std::string& kind : groups->keys()) {
+      JsonReader group = groups->at(kind);
+      calibration.groups.push_back({kind, static_cast<int>(group.at("rows").integer(1, INT32_MAX)), group.at("error_percent").number()});
+      group.finish();
+    }
+  }
   reader.finish();
   return calibration;
 }
@@ -364,6 +371,7 @@ Device Device::with(const Calibration& calibration) const {
   for (const auto& [name, least, most] : calibration.ranges) {
     section["ranges"][name] = Json::array({number_json(least), number_json(most)});
   }
+  for (const auto& [kind, rows, error] : calibration.groups) section["groups"][kind] = {{"rows", rows}, {"error_percent", error}};
   return Device(changed);
 }
 

@@ -35,12 +35,20 @@ struct Calibration {
     double least = 0, most = 0;
   };
 
+  /// The rows that were held out, of one kind of launch.
+  struct Group {
+    std::string kind;  ///< its bound and its length, as in "memory/short"
+    int rows = 0;
+    double error_percent = 0;
+  };
+
   std::string device;                   ///< the one that was measured, which may be this model's base
   std::vector<std::string> data;        ///< names of the measurements
   int rows = 0;                         ///< how many were held out of the fit
   std::optional<double> error_percent;  ///< mean absolute error on those rows
   std::vector<std::string> kinds;       ///< the kinds of problem, such as "gemm bf16"
   std::vector<Range> ranges;
+  std::vector<Group> groups;
 };
 
 /// A parameter's value in one device, and where that comes from.

@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
-"""Fit the built-in devices to measured GEMM times, and write what changed to models/devices.
+"""Fit the built-in devices to measured times, and write what changed to models/devices.
 
-    scripts/calibrate_devices.py WAVESIM DATA_FOLDER [DEVICE ...]
+    scripts/calibrate_devices.py WAVESIM SHARED [DEVICE ...]
 
-DATA_FOLDER holds gemm/DEVICE.csv and micro/sustained_clocks.csv. Each fit starts from DEVICE-published.json, so it does
-not depend on earlier ones. Build again afterwards.
+SHARED holds the public measurements, and the tools that read them; docs/devices.md has its layout. A fit starts from
+DEVICE-published.json and from the fit of the device's sibling, if it has one. Build again afterwards.
 """
 
 import csv
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -16,31 +17,43 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from public_data import LAUNCH_TABLES, evenly, launch_rows, write_launches
+
+Json = dict[str, Any]
+
 DEVICES = Path(__file__).resolve().parent.parent / "models/devices"
 
-# Micro-benchmarks measure the HBM's bandwidth, so it is not fitted.
-LATENCIES = ["memory.l1.miss_bytes", "memory.l2.latency", "memory.queueing"]
-L2 = ["memory.l2.read_bytes_per_cycle", "memory.l2.write_bytes_per_cycle"]
-STARTS = ["dispatch.relaunch_cycles", "dispatch.code_line_cycles"]
+L2 = ["memory.l2.read_bytes_per_cycle", "memory.l2.write_bytes_per_cycle", "memory.l2.partial_write_share"]
+HBM = ["memory.hbm.latency_ns", "memory.hbm.read_gb_per_s", "memory.hbm.write_gb_per_s", "memory.hbm.spread_ns",
+       "memory.hbm.loaded_ns"]
+FABRIC = ["memory.fabric", "memory.queueing"]
+STARTS = ["dispatch.start_cycles", "dispatch.relaunch_cycles", "dispatch.code_line_cycles", "dispatch.gap_us"]
 EVENTS = ["dispatch.events_us", "dispatch.events_gap_us"]
-POWER = ["power.exponent", "power.burst_share", "power.burst_us",
-         "power.mfma", "power.register_pj", "power.valu_pj", "power.lds_pj",
-         "power.l2_pj", "power.fabric_pj", "power.hbm_pj"]
+POWER = ["power.exponent", "power.burst_watts", "power.burst_us", "power.cycle_pj", "power.mfma",
+         "power.register_pj", "power.valu_pj", "power.wide_valu_pj", "power.lds_pj", "power.l2_pj", "power.fabric_pj",
+         "power.hbm_pj"]
+ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.latency", "memory.queueing",
+           "memory.fabric.write_gb_per_s"]
+# A sibling comes before the devices that start from it.
 PARAMETERS = {
-    "mi100": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns"],
-    "mi250x": LATENCIES + L2 + STARTS + EVENTS + ["memory.hbm.latency_ns", "memory.l1.bytes_per_cycle"],
-    # A fitted rate of writes to its L2 would fall below the measured rate of a fill.
-    "mi210": LATENCIES + L2[:1] + STARTS,
-    "mi300x": LATENCIES + STARTS + POWER + ["dispatch.gap_us", "memory.fabric.latency_ns", "power.cycle_pj"],
-    "mi308x": LATENCIES + L2 + STARTS + ["dispatch.gap_us", "dispatch.wave_cycles", "memory.l1.latency",
-                                        "memory.l1.bytes_per_cycle", "memory.fabric", "dispatch.start_cycles",
-                                        "memory.jitter_cycles"],
-    "mi350x": LATENCIES + L2 + POWER + ["dispatch.gap_us", "memory.fabric", "memory.hbm.latency_ns", "power.cycle_pj"],
+    "mi210": ONE_DIE,
+    "mi250x": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
+    "mi100": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
+    "mi300x": [*L2, *HBM, *FABRIC, *STARTS, *EVENTS, *POWER, "memory.hbm.streaming_gain", "memory.atomics.gb_per_s"],
+    "mi300a": [*L2[1:], *HBM, *FABRIC, *STARTS, *EVENTS, "power.burst_watts", "power.hbm_pj",
+               "power.fabric_pj"],
+    "mi308x": [*L2, *FABRIC, *STARTS, "dispatch.profiler_us", "dispatch.wave_cycles", "memory.l1.bytes_per_cycle",
+               "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.atomics.gb_per_s"],
+    "mi355x": [*L2, *HBM, *FABRIC, *STARTS, *POWER, "dispatch.profiler_us", "memory.atomics.gb_per_s",
+               "memory.l1.miss_bytes"],
+    "mi350x": [*L2, *FABRIC, *STARTS, *POWER, "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.hbm.loaded_ns"],
 }
+SIBLINGS = {"mi250x": "mi210", "mi300a": "mi300x", "mi308x": "mi300x", "mi350x": "mi355x"}
 
-ROWS = 800
-
-# The few measured clocks are repeated, so that the table, whose clocks are unknown, does not drown them.
+GEMM_ROWS = 500
+# Of a family of launches, a fit takes this many times the square root of its size.
+FAMILY_ROWS = 3
+# The few measured clocks are repeated, so that rows whose clocks are unknown do not drown them.
 CLOCK_WEIGHT = 5
 
 
@@ -59,9 +72,26 @@ def write_clock_table(data: Path, device: str, path: Path) -> bool:
     return bool(rows)
 
 
-def scale_unmeasured_types(fitted: dict[str, Any], published: dict[str, Any]) -> None:
+def write_tables(shared: Path, device: str, folder: Path) -> list[Path]:
+    families: dict[str, list[Json]] = {}
+    for table in LAUNCH_TABLES:
+        for row in launch_rows(shared, table, folder):
+            if row["config"]["device"] == device:
+                families.setdefault(row["family"], []).append(row)
+    rows = [row for own in families.values() for row in evenly(own, round(FAMILY_ROWS * math.sqrt(len(own))))]
+    tables = [write_launches(rows, folder / "launches.jsonl")] if rows else []
+    if (gemms := shared / f"data/gemm/{device}.csv").exists():
+        header, *lines = gemms.read_text().splitlines()
+        tables.append(folder / gemms.name)
+        tables[-1].write_text("\n".join([header, *evenly(lines, GEMM_ROWS), ""]))
+    if write_clock_table(shared / "data", device, clocks := folder / "sustained_clocks.csv"):
+        tables.append(clocks)
+    return tables
+
+
+def scale_unmeasured_types(fitted: Json, start: Json) -> None:
     """A fit trades the matrix cores' energy against the registers'. Types without data must follow, or seem unlike."""
-    new, old = fitted["power"]["mfma"], published["power"]["mfma"]
+    new, old = fitted["power"]["mfma"], start["power"]["mfma"]
     ratios = [new[key]["value"] / old[key]["value"] for key in new if new[key] != old[key]]
     for key in new:
         if ratios and new[key] == old[key]:
@@ -69,37 +99,58 @@ def scale_unmeasured_types(fitted: dict[str, Any], published: dict[str, Any]) ->
             new[key] = {"value": value, "source": f"scaled as the fitted types; it was {old[key]['value']}"}
 
 
-def difference(new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+def is_section(node: Any) -> bool:
+    return isinstance(node, dict) and "value" not in node
+
+
+def difference(new: Json, old: Json) -> Json:
     changed = {key: value for key, value in new.items() if value != old.get(key)}
-    return {key: value if key == "calibration" or "value" in value else difference(value, old[key])
+    return {key: difference(value, old[key]) if key != "calibration" and is_section(value) else value
             for key, value in changed.items()}
 
 
+def inherit(own: Json, sibling: Json, fitted: Json) -> None:
+    """Takes the sibling's fitted values wherever the two devices were published alike."""
+    for key, value in fitted.items():
+        if key in ("version", "base", "calibration"):
+            continue
+        if is_section(value):
+            inherit(own[key], sibling[key], value)
+        elif own[key] == sibling[key]:
+            own[key] = value
+
+
 def laid_out(node: Any, indent: str = "") -> str:
-    if not isinstance(node, dict) or "value" in node:
+    if not is_section(node) or node.keys() == {"rows", "error_percent"}:
         return json.dumps(node)
     members = [f"{indent}  {json.dumps(key)}: {laid_out(value, indent + '  ')}" for key, value in node.items()]
     return "{\n" + ",\n".join(members) + f"\n{indent}}}"
 
 
-def calibrate(wavesim: str, data: Path, device: str) -> None:
-    base = f"{device}-published"
-    with tempfile.TemporaryDirectory() as folder:
-        output, clocks = Path(folder) / "device.json", Path(folder) / "sustained_clocks.csv"
-        tables = [data / f"gemm/{device}.csv"] + ([clocks] if write_clock_table(data, device, clocks) else [])
+def published(wavesim: str, device: str) -> Json:
+    document: Json = json.loads(subprocess.check_output([wavesim, "devices", f"{device}-published"]))
+    return document
+
+
+def calibrate(wavesim: str, shared: Path, device: str) -> None:
+    start = published(wavesim, device)
+    if sibling := SIBLINGS.get(device):
+        inherit(start, published(wavesim, sibling), json.loads((DEVICES / f"{sibling}.json").read_text()))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "start.json").write_text(json.dumps(start))
         # Status 1 only says that some rows could not be built; a failed fit leaves no file.
-        subprocess.run([wavesim, "calibrate", *tables, "--device", base, "--rows", str(ROWS), "-o", output,
-                        "--parameters", ",".join(PARAMETERS[device])], check=False)
-        fitted = json.loads(output.read_text())
-    published = json.loads(subprocess.check_output([wavesim, "devices", base]))
-    scale_unmeasured_types(fitted, published)
-    document = {"version": 2, "base": base} | difference(fitted, published)
+        subprocess.run([wavesim, "calibrate", *write_tables(shared, device, folder), "--device", folder / "start.json",
+                        "-o", folder / "fitted.json", "--parameters", ",".join(PARAMETERS[device])], check=False)
+        fitted = json.loads((folder / "fitted.json").read_text())
+    scale_unmeasured_types(fitted, start)
+    document = {"version": 2, "base": f"{device}-published"} | difference(fitted, published(wavesim, device))
     (DEVICES / f"{device}.json").write_text(laid_out(document) + "\n")
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    for name in sys.argv[3:] or PARAMETERS:
-        print(f"== {name}", flush=True)
-        calibrate(sys.argv[1], Path(sys.argv[2]), name)
+    for device_name in sys.argv[3:] or PARAMETERS:
+        print(f"== {device_name}", flush=True)
+        calibrate(sys.argv[1], Path(sys.argv[2]), device_name)

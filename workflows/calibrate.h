@@ -40,10 +40,18 @@ struct FitErrors {
   std::optional<ErrorChange> fitted, held_out;
 };
 
+/// The mean absolute errors of a family's rows, on the result and on a device that was fitted without them.
+struct FamilyFit {
+  std::string family;
+  int rows = 0;
+  double fitted = 0, held_out = 0;
+};
+
 struct CalibrationResult {
   models::Device device;  ///< with its provenance
   std::vector<FittedParameter> parameters;
   FitErrors rows, traces;
+  std::vector<FamilyFit> families;
   /// One for each of the request's `measured`, for the rows that were skipped or failed. Empty for a trace.
   std::vector<Cases> cases;
 
@@ -51,8 +59,8 @@ struct CalibrationResult {
   std::vector<Case> all_rows() const;
 };
 
-/// Fits named hardware parameters within their bounds. A quarter of the problems, and of the traces, is left
-/// out of the fit, and serves to validate it.
+/// Fits named hardware parameters within their bounds. To validate that, each family of rows is left out of a
+/// fit of its own. Of the other rows' problems, and of the traces, a quarter is left out of every fit.
 CalibrationResult calibrate(const CalibrateRequest& request);
 
 }  // namespace wavesim::workflows

@@ -21,6 +21,13 @@ struct ComparedRow {
   std::vector<std::string> approximations;
 };
 
+/// The rows of one family on one device.
+struct FamilyError {
+  std::string family, device;
+  int rows = 0;
+  double mean_error = 0;  ///< of the absolute errors
+};
+
 struct Comparison {
   Cases cases;
   std::vector<ComparedRow> rows;
@@ -28,6 +35,7 @@ struct Comparison {
   double mean_error = 0, median_error = 0;  ///< of the absolute errors
   std::optional<double> mean_clock_error;
   double bias = 0;  ///< the geometric mean of simulated over measured, minus one
+  std::vector<FamilyError> families;  ///< of the rows that name one
   std::optional<double> rank_correlation;
   /// The median over problems on which at least kKernelsToRank kernels were timed.
   std::optional<double> rank_correlation_within_problems;

@@ -8,7 +8,7 @@
 #include "support/text.h"
 #include "traces/thread_trace.h"
 #include "workflows/commands/accuracy.h"
-#include "workflows/commands/calibration/fit.h"
+#include "workflows/commands/calibration/validation.h"
 #include "workflows/input/input.h"
 
 namespace wavesim::workflows {
@@ -25,7 +25,7 @@ constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
                                    "memory.l2.read_bytes_per_cycle",
                                    "memory.l2.write_bytes_per_cycle",
                                    "memory.fabric",
-                                   "memory.hbm",
+                                   "memory.hbm", "memory.atomics", "memory.tlb.miss_cycles", "memory.l2.flush_cycles", "memory.l2.partial_write_share",
                                    "memory.queueing",
                                    "dispatch.gap_us",
                                    "dispatch.events_us",
@@ -40,7 +40,7 @@ constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
                                    "power.cycle_pj",
                                    "power.mfma",
                                    "power.register_pj",
-                                   "power.valu_pj",
+                                   "power.valu_pj", "power.wide_valu_pj",
                                    "power.lds_pj",
                                    "power.l2_pj",
                                    "power.fabric_pj",
@@ -91,6 +91,8 @@ std::vector<models::ParameterValue> settings_named(const std::vector<std::string
 struct Row {
   Case* entry = nullptr;
   bool clock_was_free = false;
+
+  const std::string& family() const { return entry->row.family; }
 };
 
 /// A file whose rows all name one clock was measured with the clock pinned.
@@ -110,13 +112,21 @@ void add_rows(Cases& cases, std::vector<Row>& rows) {
 double time_of(const Row& row) { return *row.entry->row.time_us; }
 
 /// Whole problems are held out, since kernels of one problem share its quirks. Returns the rows to fit to,
-/// and the others, each in order of time.
+/// and the others, each in order of time. The rows of families are all fitted to.
 std::pair<std::vector<Row>, std::vector<Row>> split_by_problem(std::vector<Row> rows) {
   std::ranges::stable_sort(rows, {}, time_of);
   const bool few_clocks = std::ranges::count_if(rows, &Row::clock_was_free) * 2 < std::ssize(rows);
+  // A family can be held out only if there is something else to fit to.
+  if (std::ranges::adjacent_find(rows, std::not_equal_to{}, &Row::family) == rows.end()) {
+    for (const Row& row : rows) row.entry->row.family.clear();
+  }
   std::map<std::string, std::size_t> ordinals;
   std::pair<std::vector<Row>, std::vector<Row>> parts;
   for (const Row& row : rows) {
+    if (!row.family().empty()) {
+      parts.first.push_back(row);
+      continue;
+    }
     const std::optional<kernels::Problem>& problem = row.entry->config->problem;
     const std::string key = problem ? kernels::describe(*problem) : std::to_string(ordinals.size());
     const std::size_t ordinal = ordinals.emplace(key, ordinals.size()).first->second;
@@ -150,7 +160,7 @@ std::vector<TimedKernel> survey_rows(std::span<const Row> rows, std::size_t most
     row.entry->row.fault = cases[index].row.fault;
     if (!jobs[index]) continue;
     timed.push_back({*jobs[index], time_of(row),
-                     row.clock_was_free ? row.entry->config->conditions.clock_mhz : std::nullopt});
+                     row.clock_was_free ? row.entry->config->conditions.clock_mhz : row.entry->row.measured_mhz, row.family()});
   }
   return timed;
 }
@@ -165,7 +175,7 @@ models::Device common_device(const CalibrateRequest& request, std::span<const Ro
   for (const Row& row : rows) {
     const std::string& other = row.entry->config->device.name();
     if (other != device.name())
-      fail("the rows are of both {} and {}; calibrate one at a time, or add --device", device.name(), other);
+      fail("the rows are of both {} and {}; choose one with --device", device.name(), other);
   }
   for (const TracedKernel& trace : traced) {
     const isa::Target target = trace.run.program->target;
@@ -191,23 +201,11 @@ models::Device with_fitted(const models::Device& device, std::span<FittedParamet
   return device.with(changes);
 }
 
-void measure_errors(const Evidence& evidence, const models::Device& before, const models::Device& after,
-                    std::optional<ErrorChange>& rows, std::optional<ErrorChange>& traces) {
-  const Evaluation first(evidence, before), last(evidence, after);
-  if (!evidence.timed.empty())
-    rows = {static_cast<int>(evidence.timed.size()), *first.time_error(before), *last.time_error(after)};
-  if (!evidence.traced.empty())
-    traces = {static_cast<int>(evidence.traced.size()), *first.trace_error(), *last.trace_error()};
-}
-
 /// What predictions quote of a fit: its data, its error, and the problems that it covers.
 models::Calibration calibration_of(const models::Device& device, const std::vector<std::string>& data,
-                                   std::span<const Row> rows, const std::optional<ErrorChange>& held_out) {
+                                   std::span<const Row> rows, std::span<const RowError> held_out) {
   models::Calibration calibration{.device = device.name(), .data = data};
-  if (held_out) {
-    calibration.rows = held_out->count;
-    calibration.error_percent = std::round(1000 * held_out->after) / 10;
-  }
+  record_errors(calibration, held_out);
   for (const Row& row : rows) {
     if (row.entry->config->problem && row.entry->row.fault.empty())
       cover(calibration, *row.entry->config->problem);
@@ -258,16 +256,15 @@ CalibrationResult calibrate(const CalibrateRequest& request) {
   }
   if (fitted.empty()) fail("no row could be simulated; `compare` says why");
 
-  CalibrationResult result{.device = device,
-                           .parameters = fit_parameters(fitted, device, settings, request.progress)};
+  FitResult fit = fit_parameters(fitted, device, settings, request.progress);
+  CalibrationResult result{.device = device, .parameters = std::move(fit.parameters)};
   result.device = with_fitted(device, result.parameters,
                               data.size() <= 2 ? join(data, " and ") : fmt::format("{} files", data.size()));
-  measure_errors(fitted, device, result.device, result.rows.fitted, result.traces.fitted);
-  measure_errors(held_out, device, result.device, result.rows.held_out, result.traces.held_out);
+  const std::vector<RowError> errors = validate(fitted, held_out, device, fit.without_family, result);
   if (is_trial) {
     result.device = result.device.with(models::Calibration{});
   } else if (!rows.empty()) {
-    result.device = result.device.with(calibration_of(device, data, rows, result.rows.held_out));
+    result.device = result.device.with(calibration_of(device, data, rows, errors));
   }
   result.cases = std::move(cases);
   return result;

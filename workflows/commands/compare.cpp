@@ -56,16 +56,20 @@ void summarise(Comparison& comparison) {
   std::vector<double> clock_errors;
   std::vector<const ComparedRow*> all;
   std::map<std::array<std::string, 3>, std::vector<const ComparedRow*>> by_problem;
+  std::map<std::pair<std::string, std::string>, std::vector<double>> by_family;
   for (const ComparedRow& row : comparison.rows) {
     errors.push_back(std::abs(row.error));
     if (row.simulated_us > 0) logs.push_back(std::log1p(row.error));
     if (row.clock_error) clock_errors.push_back(std::abs(*row.clock_error));
     all.push_back(&row);
     const Case& entry = comparison.cases.rows[row.index];
+    if (!entry.row.family.empty()) by_family[{entry.row.family, entry.config->device.name()}].push_back(errors.back());
     if (!entry.config->problem) continue;
     by_problem[{entry.config->device.name(), entry.row.source, describe(*entry.config->problem)}].push_back(
         &row);
   }
+  for (const auto& [key, own] : by_family)
+    comparison.families.push_back({key.first, key.second, static_cast<int>(own.size()), statistics::mean(own)});
   if (errors.empty()) return;
   comparison.mean_error = statistics::mean(errors);
   comparison.median_error = statistics::median(errors);
@@ -112,7 +116,8 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
     ComparedRow row{i, *cases[i].row.time_us, gpu.time_us, gpu.time_us / *cases[i].row.time_us - 1};
     row.approximations = approximations_of(cases[i], built);
     row.likely_cause = likely_cause(gpu, row.approximations);
-    if (const auto logged = config.conditions.clock_mhz; logged && !gpu.launches.empty()) {
+    const auto logged = cases[i].row.measured_mhz ? cases[i].row.measured_mhz : config.conditions.clock_mhz;
+    if (logged && !gpu.launches.empty()) {
       row.clock_error = gpu.launches[gpu.main_launch()].sustainable_mhz / *logged - 1;
     }
     rows[i] = std::move(row);

@@ -80,7 +80,7 @@ InputKind kind_of(const std::filesystem::path& path) {
   static const std::map<std::string, InputKind> kExtensions = {
       {".json", config}, {".s", code},  {".asm", code},    {".amdgcn", code}, {".co", code},
       {".hsaco", code},  {".o", code},  {".hip", code},    {".cpp", code},    {".cc", code},
-      {".cxx", code},    {".cu", code}, {".csv", timings}, {".tsv", timings}, {".db", timings}};
+      {".cxx", code},    {".cu", code}, {".csv", timings}, {".tsv", timings}, {".db", timings}, {".jsonl", timings}};
   const auto known = kExtensions.find(to_lower(path.extension().string()));
   if (known != kExtensions.end()) return known->second;
   // A pipe can be read only once, and a config is what people pipe in.

@@ -57,6 +57,9 @@ std::string comparison_json(const Comparison& comparison) {
                  {"approximations", row->approximations}});
   }
   const auto if_any = [&](double share) { return comparison.rows.empty() ? Json() : Json(100 * share); };
+  Json families = Json::array();
+  for (const auto& [family, device, count, error] : comparison.families)
+    families.push_back({{"family", family}, {"device", device}, {"rows", count}, {"mean_error_percent", 100 * error}});
   Json json = row_devices_json(comparison.cases.rows);
   json.update({{"format", name(comparison.cases.format)},
                {"compared", comparison.rows.size()},
@@ -68,6 +71,7 @@ std::string comparison_json(const Comparison& comparison) {
                {"mean_clock_error_percent", percent_or_null(comparison.mean_clock_error)},
                {"rank_correlation", or_null(comparison.rank_correlation)},
                {"rank_correlation_within_problems", or_null(comparison.rank_correlation_within_problems)},
+               {"families", families},
                {"rows", rows}});
   return result_text(json);
 }
@@ -108,6 +112,10 @@ std::string calibration_json(const CalibrationResult& result) {
                           {"uncertainty_percent", 100 * fitted.uncertainty},
                           {"determined", fitted.determined}});
   }
+  Json families = Json::array();
+  for (const auto& [family, count, fitted, held_out] : result.families) {
+    families.push_back({{"family", family}, {"rows", count}, {"fitted_error_percent", 100 * fitted}, {"held_out_error_percent", 100 * held_out}});
+  }
   return result_text({{"device", result.device.name()},
                       {"devices", row_devices_json(result.all_rows())["devices"]},
                       {"rows",
@@ -116,6 +124,7 @@ std::string calibration_json(const CalibrationResult& result) {
                       {"traces",
                        {{"fitted", error_change_json(result.traces.fitted)},
                         {"held_out", error_change_json(result.traces.held_out)}}},
+                      {"families", families},
                       {"parameters", parameters}});
 }
 

@@ -32,6 +32,7 @@ std::string kernel_summary(const Build& built) {
 std::string config_line(std::string_view config) { return parse_json(config).dump(); }
 
 std::string problem_label(const Case& entry) {
+  if (!entry.row.name.empty()) return entry.row.name;
   if (entry.config && entry.config->problem) return kernels::describe(*entry.config->problem);
   if (!entry.row.problem) return "";
   const kernels::GemmProblem& p = entry.row.problem->gemm;

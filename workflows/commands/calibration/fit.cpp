@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "workflows/commands/calibration/least_squares.h"
@@ -16,7 +17,7 @@ namespace wavesim::workflows {
 
 namespace {
 
-constexpr int kRounds = 4, kStepsPerRound = 3;
+constexpr int kRounds = 2, kStepsPerRound = 4;
 /// The first slopes look further, to notice a limit that does not bind yet.
 constexpr double kFirstSlopeStep = 0.3, kSlopeStep = 0.2;
 /// How far a starting value is trusted, and how far one step may go before the slopes are doubted.
@@ -41,8 +42,15 @@ struct Variable {
   std::vector<double> slopes;  ///< of the errors, if it changes cycles and any error with them
 
   double origin() const { return setting.value > 0 ? setting.value : setting.parameter.most / 100; }
+  /// It nears a bound smoothly, since the solver would stall at a corner.
   double bounded(double coordinate) const {
-    return std::clamp(origin() * std::exp(coordinate), setting.parameter.least, setting.parameter.most);
+    constexpr double kSharpness = 24;
+    const auto& [path, unit, least, most] = setting.parameter;
+    const auto excess = [](double distance) { return std::log1p(std::exp(std::min(kSharpness * distance, 700.0))) / kSharpness; };
+    const auto smooth = [&](double at) {
+      return at - excess(at - std::log(most / origin())) + (least > 0 ? excess(std::log(least / origin()) - at) : 0);
+    };
+    return std::clamp(origin() * std::exp(smooth(coordinate) - smooth(0)), least, most);
   }
   double value(double coordinate) const {
     return setting.whole ? std::round(bounded(coordinate)) : bounded(coordinate);
@@ -57,6 +65,7 @@ class Fit {
       : evidence_(evidence), start_(device), point_(settings.size()), trial_(evidence, device) {
     for (const models::ParameterValue& setting : settings)
       variables_.push_back({setting, sim::changes_cycles(setting.parameter)});
+    weights_ = evidence.weights(trial_.errors(device).size());
     measure_noise();
   }
 
@@ -80,16 +89,17 @@ class Fit {
 
   /// Tries the stand-in's best point, and goes there if the simulation agrees that it is better.
   void step() {
-    const std::vector<double> point = least_squares(stand_in(step_spread_), point_);
+    const std::vector<double> point = least_squares(stand_in(step_spread_, weights_), point_);
     const models::Device device = device_at(point);
     Evaluation evaluation(evidence_, device);
-    if (sum_of_squares(residuals(evaluation.errors(device), point)) >=
-        sum_of_squares(stand_in(HUGE_VAL)(point_))) {
+    if (sum_of_squares(residuals(evaluation.errors(device), weights_, point)) >=
+        sum_of_squares(stand_in(HUGE_VAL, weights_)(point_))) {
       step_spread_ /= 2;
       return;
     }
     point_ = point;
     trial_ = std::move(evaluation);
+    known_errors_.clear();
     step_spread_ = std::min(2 * step_spread_, kStepSpread);
     measure_noise();
   }
@@ -97,7 +107,7 @@ class Fit {
   double noise() const { return noise_; }
 
   std::vector<FittedParameter> result() const {
-    const std::vector<double> errors = standard_errors(stand_in(HUGE_VAL), point_);
+    const std::vector<double> errors = standard_errors(stand_in(HUGE_VAL, weights_), point_);
     std::vector<FittedParameter> fitted;
     for (std::size_t index = 0; index < variables_.size(); ++index) {
       const Variable& variable = variables_[index];
@@ -106,6 +116,11 @@ class Fit {
                         errors[index], errors[index] < kDetermined});
     }
     return fitted;
+  }
+
+  models::Device without(const std::string& family) const {
+    const std::vector<double> weights = evidence_.weights(weights_.size(), &family);
+    return device_at(least_squares(stand_in(HUGE_VAL, weights), point_));
   }
 
  private:
@@ -132,14 +147,25 @@ class Fit {
     return start_.with(changes);
   }
 
-  std::vector<double> residuals(std::vector<double> errors, std::span<const double> point) const {
-    for (double& error : errors) error = softened(error) / noise_;
+  std::vector<double> residuals(std::vector<double> errors, std::span<const double> weights, std::span<const double> point) const {
+    for (std::size_t row = 0; row < errors.size(); ++row) errors[row] = softened(errors[row]) * std::sqrt(weights[row]) / noise_;
     for (const double coordinate : point) errors.push_back(coordinate / kPriorSpread);
     return errors;
   }
 
-  Residuals stand_in(double step_spread) const {
-    return [this, step_spread](std::span<const double> point) {
+  /// The errors of the trial, with other values of the parameters that do not change cycles. The solver asks
+  /// for the same ones again and again.
+  const std::vector<double>& exact_errors(const std::vector<double>& point) const {
+    constexpr std::size_t kRemembered = 64;
+    if (known_errors_.size() > kRemembered) known_errors_.clear();
+    std::vector<double>& errors = known_errors_[point];
+    if (errors.empty()) errors = trial_.errors(device_at(point));
+    return errors;
+  }
+
+  /// `weights` must outlive the result.
+  Residuals stand_in(double step_spread, std::span<const double> weights) const {
+    return [this, step_spread, weights](std::span<const double> point) {
       std::vector<double> exact_part(point.begin(), point.end()), moves;
       for (std::size_t index = 0; index < variables_.size(); ++index) {
         const Variable& variable = variables_[index];
@@ -147,12 +173,12 @@ class Fit {
         moves.push_back(variable.coordinate(variable.bounded(point[index])) -
                         variable.coordinate(variable.bounded(point_[index])));
       }
-      std::vector<double> errors = trial_.errors(device_at(exact_part));
+      std::vector<double> errors = exact_errors(exact_part);
       for (std::size_t index = 0; index < variables_.size(); ++index) {
         const std::vector<double>& slopes = variables_[index].slopes;
         for (std::size_t row = 0; row < slopes.size(); ++row) errors[row] += slopes[row] * moves[index];
       }
-      std::vector<double> all = residuals(std::move(errors), point);
+      std::vector<double> all = residuals(std::move(errors), weights, point);
       for (std::size_t index = 0; index < variables_.size(); ++index) {
         all.push_back(variables_[index].changes_cycles ? (point[index] - point_[index]) / step_spread : 0);
       }
@@ -173,12 +199,14 @@ class Fit {
   std::vector<Variable> variables_;
   std::vector<double> point_;
   Evaluation trial_;  ///< at `point_`
+  std::vector<double> weights_;
+  mutable std::map<std::vector<double>, std::vector<double>> known_errors_;
   double noise_ = 1, step_spread_ = kStepSpread;
 };
 
 }  // namespace
 
-std::vector<FittedParameter> fit_parameters(const Evidence& evidence, const models::Device& device,
+FitResult fit_parameters(const Evidence& evidence, const models::Device& device,
                                             std::span<const models::ParameterValue> settings,
                                             const Progress& progress) {
   Fit fit(evidence, device, settings);
@@ -193,7 +221,12 @@ std::vector<FittedParameter> fit_parameters(const Evidence& evidence, const mode
       fit.step();
     }
   }
-  return fit.result();
+  FitResult result{fit.result()};
+  for (const std::string& family : evidence.families()) {
+    if (progress) progress("fitting without " + family);
+    result.without_family.push_back(fit.without(family));
+  }
+  return result;
 }
 
 }  // namespace wavesim::workflows

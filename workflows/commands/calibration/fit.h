@@ -10,9 +10,14 @@
 
 namespace wavesim::workflows {
 
+struct FitResult {
+  std::vector<FittedParameter> parameters;
+  /// For each of Evidence::families, the device that fits the other rows best, going by the last slopes.
+  std::vector<models::Device> without_family;
+};
+
 /// Fits parameters of the device to the evidence, and returns one entry for each.
-std::vector<FittedParameter> fit_parameters(const Evidence& evidence, const models::Device& device,
-                                            std::span<const models::ParameterValue> settings,
-                                            const Progress& progress);
+FitResult fit_parameters(const Evidence& evidence, const models::Device& device,
+                         std::span<const models::ParameterValue> settings, const Progress& progress);
 
 }  // namespace wavesim::workflows

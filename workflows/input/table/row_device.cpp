@@ -31,10 +31,10 @@ Overrides without_target(Overrides overrides) {
 
 }  // namespace
 
-RowDevices::RowDevices(const Overrides& overrides)
+RowDevices::RowDevices(const Overrides& overrides, std::filesystem::path file)
     : target_(bare_target(overrides.device.value_or(""))),
       is_named_(overrides.device && !target_),
-      reader_(without_target(overrides)) {}
+      reader_(without_target(overrides)), file_(std::move(file)) {}
 
 std::pair<Config, std::string> RowDevices::read(Json document, timings::Timing& row) const {
   const bool is_overridden = is_named_ || reader_.sets("device");
@@ -42,14 +42,14 @@ std::pair<Config, std::string> RowDevices::read(Json document, timings::Timing& 
   // A target does not tell the model, so the device of --kernel's config goes before it.
   const bool config_decides = !target_ && !document.value("device", Json()).is_null() &&
                               (!row.config.empty() || row.device.empty() || bare_target(row.device));
-  if (is_overridden) return {reader_.read(document), "named on the command line"};
-  if (config_decides) return {reader_.read(document), "named by the config"};
+  if (is_overridden) return {reader_.read(document, file_), "named on the command line"};
+  if (config_decides) return {reader_.read(document, file_), "named by the config"};
   if (is_of_other_target) {
     document["device"] = isa::name(*target_);
-    return {reader_.read(document), "taken for " + models::identify_device(*target_, {}).reason};
+    return {reader_.read(document, file_), "taken for " + models::identify_device(*target_, {}).reason};
   }
   std::string reason = choose(document, row);
-  Config config = reader_.read(document);
+  Config config = reader_.read(document, file_);
   reason += follow_facts(config, row.gpu);
   return {std::move(config), std::move(reason)};
 }

@@ -11,7 +11,8 @@ namespace wavesim::workflows {
 /// Chooses the device of each row of a file, from the command line, the row's config and what the file says.
 class RowDevices {
  public:
-  explicit RowDevices(const Overrides& overrides);
+  /// Relative paths in the rows' configs start beside `file`.
+  RowDevices(const Overrides& overrides, std::filesystem::path file);
 
   /// Reads the row's config on its device, and gives the reason for that device. `document` has a device if
   /// the row's own config or --kernel's has.
@@ -28,6 +29,7 @@ class RowDevices {
   std::optional<isa::Target> target_;
   bool is_named_;
   ConfigReader reader_;
+  std::filesystem::path file_;
 };
 
 /// Whether a row, which was read as running on `taken`, may have been measured on `device`. A file that gives

@@ -95,7 +95,7 @@ void settle_conditions(timings::Timing& row, Config& config, const TableRequest&
 }
 
 /// The row's config as far as its problem, kernel and conditions go.
-Json document_of(const timings::Timing& row, const Json& supplied, const TableRequest& request,
+Json document_of(const timings::Timing& row, bool row_has_conditions, const Json& supplied, const TableRequest& request,
                  const ConfigReader& reader) {
   Json document = supplied;
   const bool own_kernel =
@@ -112,7 +112,7 @@ Json document_of(const timings::Timing& row, const Json& supplied, const TableRe
     document["problem"] = problem_of(*row.problem, document, reader);
   }
   if (row.problem) apply_tuning(*row.problem, document);
-  document["conditions"] = to_json(row.conditions);
+  if (row_has_conditions) document["conditions"] = to_json(row.conditions);
   return document;
 }
 
@@ -155,6 +155,25 @@ void require_whole_file(const timings::TimingFile& file, const Json& supplied, c
   if (!lacks.empty()) fail("{}: this {} {}", file.path, format, join(lacks, ". It also "));
 }
 
+/// In a table of launches on several devices, a device that is asked for chooses the rows.
+void skip_other_devices(std::span<timings::Timing> rows, const std::string& wanted) {
+  std::map<std::string, std::vector<timings::Timing*>> by_device;
+  for (timings::Timing& row : rows) {
+    if (!is_open(row)) continue;
+    const Json config = parse_json(row.config);
+    if (config.is_object() && config.value("device", Json()).is_string()) by_device[to_lower(config["device"].get<std::string>())].push_back(&row);
+  }
+  if (by_device.size() < 2) return;
+  const models::Device device = models::load_device(wanted);
+  for (const auto& [name, own_rows] : by_device) {
+    for (timings::Timing* row : own_rows) {
+      or_fault(*row, [&] {
+        if (!may_have_run_on(*row, models::load_device(name), device)) row->skipped = "ran on " + name;
+      });
+    }
+  }
+}
+
 /// The open cases, by index, in groups that share their code. Groups are kept small, so that one popular
 /// kernel does not leave the other cores idle.
 std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
@@ -182,7 +201,8 @@ std::vector<std::vector<std::size_t>> groups_of(std::span<const Case> cases,
 Cases load_cases(const TableRequest& request) {
   timings::TimingFile file = timings::read_timings(request.path);
   const Json supplied = supplied_keys(request);
-  const RowDevices devices(request.overrides);
+  const bool of_launches = file.format == timings::TimingFormat::launches;
+  const RowDevices devices(request.overrides, of_launches ? request.path : "");
   if (file.format == timings::TimingFormat::profile) {
     match_problems(file, request, supplied.contains("problem"));
   }
@@ -194,6 +214,7 @@ Cases load_cases(const TableRequest& request) {
     (file.format == timings::TimingFormat::table ? row.fault : row.skipped) = std::move(reason);
   }
   require_whole_file(file, supplied, request);
+  if (of_launches && request.overrides.device) skip_other_devices(file.rows, *request.overrides.device);
   Cases cases{file.format, std::vector<Case>(file.rows.size())};
   parallel_for(file.rows.size(), [&](std::size_t i) {
     Case& entry = cases.rows[i];
@@ -202,7 +223,8 @@ Cases load_cases(const TableRequest& request) {
     or_fault(entry.row, [&] {
       entry.is_dispatch = is_dispatch(file.format, entry.row.kernel);
       std::tie(entry.config, entry.device_reason) =
-          devices.read(document_of(entry.row, supplied, request, devices.reader()), entry.row);
+          devices.read(document_of(entry.row, !of_launches, supplied, request, devices.reader()), entry.row);
+      if (of_launches) entry.row.conditions = entry.config->conditions;
       settle_conditions(entry.row, *entry.config, request, devices.reader());
     });
   });

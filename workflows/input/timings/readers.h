@@ -62,4 +62,7 @@ void read_agent_info(const std::filesystem::path& profile, std::span<Timing> row
 std::vector<Timing> read_calls(std::string_view text);
 std::vector<Timing> read_tunable_op(std::string_view text);
 
+bool holds_launches(std::string_view text);
+std::vector<Timing> read_launches(std::string_view text);
+
 }  // namespace wavesim::timings

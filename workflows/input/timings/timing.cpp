@@ -15,11 +15,11 @@ namespace wavesim::timings {
 namespace {
 
 /// These are indexed by TimingFormat.
-constexpr std::array<std::string_view, 7> kFormatNames = {
+constexpr std::array<std::string_view, 8> kFormatNames = {
     "timing table",       "hipblaslt-bench or rocblas-bench log",
     "Tensile client log", "Tensile results table",
     "rocprof profile",    "TunableOp file",
-    "log of BLAS calls"};
+    "log of BLAS calls", "table of launches"};
 
 struct SheetReader {
   TimingFormat format;
@@ -74,10 +74,11 @@ std::optional<TimingFile> read_without_header(std::string_view text) {
 
 /// Headers go first, since a bench log may start with its command.
 TimingFile read_any_format(std::string_view text) {
+  if (holds_launches(text)) return {.format = TimingFormat::launches, .rows = read_launches(text)};
   if (auto sheets = find_sheets(text); !sheets.empty()) return read_sheets(std::move(sheets));
   if (auto file = read_without_header(text)) return std::move(*file);
   fail(
-      "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), the output of "
+      "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), a table of launches, the output of "
       "hipblaslt-bench, rocblas-bench or the Tensile client, a rocprof CSV or a TunableOp file");
 }
 

@@ -52,6 +52,11 @@ struct Timing {
   std::optional<double> spread;  ///< of repeated runs, as a share of the time
   std::string source;
 
+  // Only a table of launches has these.
+  std::string name;
+  std::string family;                  ///< Rows of one family are held out of a fit together.
+  std::optional<double> measured_mhz;  ///< the clock that the chip chose
+
   // A profile has one Timing for each kernel and grid.
   std::int64_t calls = 1;
   std::optional<std::int64_t> workgroups;
@@ -68,7 +73,8 @@ enum class TimingFormat : std::uint8_t {
   tensile_winners,
   profile,
   tunable_op,
-  call_log
+  call_log,
+  launches
 };
 
 std::string_view name(TimingFormat format);
@@ -79,7 +85,7 @@ struct TimingFile {
   std::vector<Timing> rows;
 };
 
-/// Reads a timing table, benchmark log, profile, TunableOp file or log of calls, recognised by its content.
+/// Reads a timing table, table of launches, benchmark log, profile, TunableOp file or log of calls, recognised by its content.
 /// Throws InputError if it is none of them; a bad row only gets a `fault`.
 TimingFile read_timings(const std::filesystem::path& path);
 

@@ -1,0 +1,60 @@
+"""Reads the public measurements, and cuts parts from their tables."""
+
+import csv
+import importlib
+import json
+import math
+import os
+import sys
+from pathlib import Path
+from typing import Any, TypeVar
+
+Json = dict[str, Any]
+Item = TypeVar("Item")
+
+LAUNCH_TABLES = ("library", "precise", "rough")
+
+
+def evenly(items: list[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+
+
+def launch_rows(shared: Path, table: str, code_folder: Path | None) -> list[Json]:
+    """A table's rows, each with the whole path of its kernel.
+
+    Code objects of other repositories are read from their clones into `code_folder`. Without one, such rows are left out.
+    """
+    os.environ.setdefault("WAVESIM_CLONES", str(shared.resolve().parent / ".mirror"))
+    sys.path.insert(0, str(shared / "tools"))
+    sys.dont_write_bytecode = True
+    folder = (shared / "data/launches").resolve()
+    rows = [json.loads(line) for line in (folder / f"{table}.jsonl").read_text().splitlines()]
+    rows = [row for row in rows if code_folder or "code" not in row]
+    for row in rows:
+        launch = row["config"]["launch"]
+        if "code" in row:
+            launch["file"] = str(importlib.import_module("snapshots").extract(row.pop("code"), code_folder).resolve())
+        else:
+            launch["file"] = str(folder / launch["file"])
+    return rows
+
+
+def write_launches(rows: list[Json], path: Path) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def part_of(table: Path, most_rows: int, folder: Path) -> Path:
+    """Copies a table of GEMMs to the folder. Of a long one it takes all kernels of some problems."""
+    with table.open(newline="") as source:
+        header, *rows = csv.reader(source)
+    sizes = [header.index(name) for name in "mnk"]
+    problems: dict[tuple[str, ...], list[list[str]]] = {}
+    for row in rows:
+        problems.setdefault(tuple(row[size] for size in sizes), []).append(row)
+    part = folder / table.name
+    with part.open("w", newline="") as target:
+        kept = list(problems.values())[:: math.ceil(len(rows) / most_rows)]
+        csv.writer(target).writerows([header, *(row for problem in kept for row in problem)])
+    return part
