@@ -16,7 +16,7 @@ struct FetchTiming {
 
 /// Least gaps between the issues of one wave, whether or not the two instructions share a register.
 struct Interlocks {
-  int valu_to_memory = 0;    ///< to LDS or vector memory
+  int valu_to_memory = 0;    ///< from its last slot to LDS or vector memory
   int valu_to_scalar = 0;    ///< from a VALU instruction that writes a scalar register
   int valu_to_branch = 0;    ///< from such an instruction to a branch on VCC or EXEC
   int scalar_to_branch = 0;  ///< from a scalar instruction that writes SCC, VCC or EXEC
@@ -26,7 +26,7 @@ struct Interlocks {
 /// Cycles for which an instruction holds its wave and its SIMD's VALU. Classes not named take one slot.
 struct ValuTiming {
   int transcendental = 0, transcendental_f64 = 0, f64 = 0, multiply_32 = 0, two_pass = 0;
-  int pairing = 0;  ///< whether a simple instruction can share a slot with another wave's
+  int pairing = 0;  ///< whether instructions of two waves can share a slot
   /// Whether a three-source instruction yields to a memory instruction while an MFMA reads its accumulators.
   int shares_read_ports = 0;
   /// Work that comes more than `throttle_pause` after the last has ended on every SIMD is throttled for

@@ -50,11 +50,28 @@ int valu_cycles(ValuClass valu_class, const ValuTiming& timing) {
   }
 }
 
-/// Only one- and two-source 32-bit arithmetic in the short encoding was seen in the second half of a slot.
-bool is_simple(const Instruction& instruction) {
+bool selects_data(const Instruction& instruction) {
+  return instruction.encoding == isa::Encoding::sdwa || instruction.encoding == isa::Encoding::dpp;
+}
+
+/// Whether it never shares its slot, whichever comes first.
+bool needs_both_pipes(const Instruction& instruction, const ValuCost& cost) {
+  const bool packs_floats =
+      instruction.has(Trait::conversion) && instruction.opcode->format == isa::Format::vop3;
+  return cost.cycles > kIssueCycles || cost.packed || packs_floats;
+}
+
+Pipes pipes_left_by(const Instruction& instruction) {
   const auto is_wide = [](const Operand& operand) { return operand.is_vector_reg() && operand.count > 1; };
-  const bool short_encoding = instruction.bytes == kDwordBytes || instruction.encoding == isa::Encoding::e32;
-  return short_encoding && std::ranges::none_of(instruction.operands(), is_wide);
+  if (instruction.opcode->valu_class == ValuClass::multiply_32 ||
+      std::ranges::any_of(instruction.operands(), is_wide))
+    return 0;
+  return instruction.has(Trait::prefers_side_pipe) && !selects_data(instruction) ? kMainPipe : kSidePipe;
+}
+
+Pipes pipes_joined_by(const Instruction& instruction) {
+  if (selects_data(instruction) || instruction.has(Trait::lane_access)) return 0;
+  return instruction.has(Trait::fits_side_pipe) ? kMainPipe | kSidePipe : kMainPipe;
 }
 
 }  // namespace
@@ -94,9 +111,10 @@ ValuCost valu_cost(const Instruction& instruction, const CoreTiming& timing) {
     cost.branch_gap = whole_slots(timing.interlocks.valu_to_branch);
   }
   cost.packed = valu_class == ValuClass::packed_f32 || valu_class == ValuClass::dot;
-  cost.leads_pair = timing.valu.pairing != 0 && cost.cycles == kIssueCycles && !cost.packed &&
-                    !instruction.has(Trait::conversion);
-  cost.joins_pair = cost.leads_pair && !writes_scalar && is_simple(instruction);
+  if (timing.valu.pairing != 0 && !needs_both_pipes(instruction, cost)) {
+    cost.leaves = pipes_left_by(instruction);
+    cost.joins = pipes_joined_by(instruction);
+  }
   cost.reads_scalar = std::ranges::any_of(sources, &Operand::is_scalar_reg);
   cost.three_sources = timing.valu.shares_read_ports != 0 && sources.size() >= 3 &&
                        std::ranges::count_if(sources, &Operand::is_vector_reg) >= 2;
@@ -119,14 +137,18 @@ VectorMemoryCost vector_memory_cost(const Instruction& instruction, const Vector
           .returns_data = instruction.has(Trait::load) && !instruction.has(Trait::atomic)};
 }
 
-int scalar_branch_gap(const Instruction& instruction, const Interlocks& interlocks) {
+int scalar_branch_gap(const Instruction& instruction, const Instruction* next, const Interlocks& interlocks) {
   const auto is_mask = [](const Operand& operand) {
     return operand.is_reg() && (operand.range().overlaps(isa::kVccPair.range()) ||
                                 operand.range().overlaps(isa::kExecPair.range()));
   };
-  const bool sets_condition = instruction.has(Trait::writes_scc) || instruction.has(Trait::writes_exec) ||
-                              std::ranges::any_of(results_of(instruction), is_mask);
-  return sets_condition ? whole_slots(interlocks.scalar_to_branch) : 0;
+  const bool sets_scc = instruction.has(Trait::writes_scc);
+  const bool sets_mask =
+      instruction.has(Trait::writes_exec) || std::ranges::any_of(results_of(instruction), is_mask);
+  bool holds = sets_scc || sets_mask;
+  if (next != nullptr && next->has(Trait::conditional))
+    holds = next->has(Trait::reads_scc) ? sets_scc : sets_mask;
+  return holds ? whole_slots(interlocks.scalar_to_branch) : 0;
 }
 
 int pause_cycles(const Instruction& instruction) {

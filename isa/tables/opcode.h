@@ -81,6 +81,8 @@ enum class Trait : std::uint8_t {
   opcode_zero,            ///< a word of zeros decodes as this opcode
   sums_packed_f16,        ///< it multiplies and adds pairs of f16, and rounds the sums to f16
   displaced_by_fmac_f64,  ///< see lacks_short_encoding
+  fits_side_pipe,         ///< a VALU instruction that is simple enough for the second of the VALU's two pipes
+  prefers_side_pipe,      ///< It goes there even if the main pipe is free.
 };
 
 /// The integer operations that analyses reason about without running them. kArithmeticRows in

@@ -23,6 +23,7 @@ constexpr std::uint64_t kBuffer = with(buffer), kGlobal = with(global), kScratch
 constexpr std::uint64_t kM0Use = with(reads_m0), kTwo = with(two_address),
                         kToLds = with(load, to_lds, reads_m0);
 constexpr std::uint64_t kSetsIndex = with(reads_m0, writes_m0, gpr_indexing);
+constexpr std::uint64_t kEitherPipe = with(fits_side_pipe), kSidePipe = kEitherPipe | with(prefers_side_pipe);
 constexpr std::uint64_t kHardwareRegister = with(hardware_register, hidden_state);
 
 // Lists that several address spaces share. They are macros so that they join the literals around them.
@@ -117,7 +118,8 @@ constexpr OpcodeRow kRows[] = {
     {F::smem, "=k,s0,c1", "s_atc_probe{,_buffer}"},
 
     // Vector arithmetic with one source
-    {F::vop1, "v=x", "v_{mov,not,bfrev,ffbl,screen_partition_4se}_b32 v_ffbh_{i,u}32 v_sat_pk_u8_i16 "
+    {F::vop1, "v=x", "v_mov_b32", kSidePipe},
+    {F::vop1, "v=x", "v_{not,bfrev,ffbl,screen_partition_4se}_b32 v_ffbh_{i,u}32 v_sat_pk_u8_i16 "
                      "v_{fract,trunc,ceil,rndne,floor,frexp_mant}_f{16,32} v_frexp_exp_{i32_f32,i16_f16} "
                      "v_cvt_f32_{i32,u32,f16,ubyte{0,1,2,3}} v_cvt_{i32,u32,f16,rpi_i32,flr_i32}_f32 "
                      "v_cvt_off_f32_i4 v_cvt_f16_{i,u}16 v_cvt_{,norm_}{i,u}16_f16"},
@@ -142,14 +144,17 @@ constexpr OpcodeRow kRows[] = {
     {F::vop32, "v=v", "v_accvgpr_mov_b32", 0, kFrom90a},
 
     // Vector arithmetic with two sources
-    {F::vop2, "v=x,x", "v_{add,sub,subrev}_{f,u}{16,32} v_{min,max}_{f,i,u}{16,32} v_mul_{f16,f32,lo_u16} "
-                       "v_mul_{,hi_}{i32_i24,u32_u24} v_{lshlrev_b,lshrrev_b,ashrrev_i}{16,32} "
-                       "v_{and,or,xor,xnor}_b32 v_ldexp_f16"},
+    {F::vop2, "v=x,x", "v_{add,sub,subrev,mul}_f32", kSidePipe},
+    {F::vop2, "v=x,x", "v_{add,sub,subrev}_u32 v_{lshrrev_b,ashrrev_i}32 v_{and,or,xor}_b32", kEitherPipe},
+    {F::vop2, "v=x,x", "v_{add,sub,subrev}_{f,u}16 v_{min,max}_{f,i,u}{16,32} v_mul_{f16,lo_u16} "
+                       "v_mul_{,hi_}{i32_i24,u32_u24} v_{lshlrev_b,lshrrev_b,ashrrev_i}16 "
+                       "v_{lshlrev,xnor}_b32 v_ldexp_f16"},
     {F::vop2, "v=x,x", "v_mul_legacy_f32", with(displaced_by_fmac_f64)},
-    {F::vop2, "v=x,x,s2", "v_cndmask_b32", with(opcode_zero)},
-    {F::vop2, "v,s2=x,x", "v_{add,sub,subrev}_co_u32"},
-    {F::vop2, "v,s2=x,x,s2", "v_{addc,subb,subbrev}_co_u32"},
-    {F::vop2, "v=x,x", "v_mac_f16 v_fmac_f32 v_pk_fmac_f16", kKeeps},
+    {F::vop2, "v=x,x,s2", "v_cndmask_b32", kEitherPipe | with(opcode_zero)},
+    {F::vop2, "v,s2=x,x", "v_{add,sub,subrev}_co_u32", kEitherPipe},
+    {F::vop2, "v,s2=x,x,s2", "v_{addc,subb,subbrev}_co_u32", kEitherPipe},
+    {F::vop2, "v=x,x", "v_mac_f16 v_pk_fmac_f16", kKeeps},
+    {F::vop2, "v=x,x", "v_fmac_f32", kKeeps | kSidePipe},
     {F::vop2, "v=x,x", "v_mac_f32", kKeeps, kTo90a},
     {F::vop2, "v=x,x", "v_fmac_f64", kKeeps, kFrom90a, f64},
     {F::vop2, "v=x,x", "v_dot2c_{f32_f16,i32_i16} v_dot4c_i32_i8 v_dot8c_i32_i4", kKeeps, kAll, dot},
@@ -158,8 +163,8 @@ constexpr OpcodeRow kRows[] = {
     {F::vop32, "v=x,v,l", "v_madak_f16"},
     {F::vop32, "v=x,l,v", "v_madmk_f32", 0, kTo90a},
     {F::vop32, "v=x,v,l", "v_madak_f32", 0, kTo90a},
-    {F::vop32, "v=x,l,v", "v_fmamk_f32", 0, kFrom942},
-    {F::vop32, "v=x,v,l", "v_fmaak_f32", 0, kFrom942},
+    {F::vop32, "v=x,l,v", "v_fmamk_f32", kSidePipe, kFrom942},
+    {F::vop32, "v=x,v,l", "v_fmaak_f32", kSidePipe, kFrom942},
     {F::vop3, "v=x,x", "v_{add,sub}_i{16,32} v_ldexp_f32 v_{bcnt,mbcnt_lo,mbcnt_hi}_u32_b32 v_bfm_b32 v_pack_b32_f16 "
                        "v_cvt_pknorm_{i,u}16_f{16,32} v_cvt_pkrtz_f16_f32 v_cvt_pk_{u16_u32,i16_i32}"},
     {F::vop3, "v=x,x", "v_cvt_pkaccum_u8_f32", kKeeps},
@@ -175,8 +180,9 @@ constexpr OpcodeRow kRows[] = {
     {F::vopc, "s2=x,x1", "v_cmpx_class_f{16,32,64}", with(writes_exec)},
 
     // Vector arithmetic with three sources
+    {F::vop3, "v=x,x,x", "v_fma_f32", kSidePipe},
     {F::vop3, "v=x,x,x", "v_mad_{i32_i24,u32_u24,i32_i16,u32_u16,{,legacy_}{f,i,u}16} v_cube{id,sc,tc,ma}_f32 "
-                         "v_{fma,div_fixup}_{f16,legacy_f16,f32} v_{min3,max3,med3}_{f,i,u}{16,32} v_bfe_{i,u}32 "
+                         "v_{fma,div_fixup}_{,legacy_}f16 v_div_fixup_f32 v_{min3,max3,med3}_{f,i,u}{16,32} v_bfe_{i,u}32 "
                          "v_{bfi,alignbit,alignbyte,perm,lshl_or,and_or,or3}_b32 v_{xad,lshl_add,add_lshl,add3}_u32 "
                          "v_{lerp,sad,sad_hi,msad}_u8 v_sad_u{16,32} v_cvt_pk_u8_f32"},
     {F::vop3, "v=x,x,x", "v_mad_{,legacy_}f32", 0, kTo90a},
@@ -189,7 +195,8 @@ constexpr OpcodeRow kRows[] = {
     {F::vop3, "v2=x2,x,x2", "v_{qsad,mqsad}_pk_u16_u8"},
     {F::vop3, "v4=x2,x,x4", "v_mqsad_u32_u8"},
     {F::vop3, "v=x,x1,x", "v_lshl_add_u64", 0, kFrom942},
-    {F::vop3, "v=x,x,x", "v_bitop3_b32 v_ashr_pk_{i,u}8_i32 v_{minimum3,maximum3}_f32", 0, k950},
+    {F::vop3, "v=x,x,x", "v_bitop3_b32", kEitherPipe, k950},
+    {F::vop3, "v=x,x,x", "v_ashr_pk_{i,u}8_i32 v_{minimum3,maximum3}_f32", 0, k950},
     {F::vop3, "v=x,x,x", "v_bitop3_b16", 0, k950, two_pass},
 
     // Conversions of narrow floats. Those that fill part of a dword keep the rest.

@@ -56,7 +56,7 @@ class ComputeUnit::Core {
   models::CoreTiming timing_;
   WaveMask resident_ = 0;
   WaveMask at_barrier_ = 0, finishing_ = 0;
-  WaveMask want_lds_ = 0, want_vmem_ = 0, want_matrix_ = 0, want_scalar_ = 0;
+  WaveMask want_lds_ = 0, want_vmem_ = 0, want_matrix_ = 0, want_scales_ = 0, want_scalar_ = 0;
   std::array<WaveMask, kGoalCount> bound_for_{};  ///< waves that wait for memory, by their goal
   WaveMask undecided_ = 0;                        ///< woken for memory in this slot, and not yet arbitrated
   WaveMask deferred_ = 0;                         ///< waves that must wait for `undecided_` to be arbitrated

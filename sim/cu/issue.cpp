@@ -34,7 +34,11 @@ struct Horizon {
   Cycle fixed = kForever;
   Cycle after_matrix = 2 * kForever;
 
-  Cycle on(const Simd& simd) const { return std::min(fixed, simd.matrix_free() + after_matrix); }
+  Cycle on(const Simd& simd, const TimedOp& op) const {
+    // A VALU instruction can lose the matrix core's first free slot even to a wave that it outranks.
+    const bool yields = op.kind == OpKind::valu && after_matrix == kSlot;
+    return std::min(fixed, simd.matrix_free() + (yields ? 0 : after_matrix));
+  }
 };
 
 constexpr Horizon kNotKnown = {.fixed = -1};
@@ -102,9 +106,10 @@ class IssueStage final : public ComputeUnit::Core {
           put_off(waves, waves & want_scalar_, simd.scalar_ready())) {
         continue;
       }
-      ResidentWave& wave = simd.best_of(waves);
+      ResidentWave& wave = next_on(simd, waves);
       waves ^= wave.bit;
       want_matrix_ &= ~wave.bit;
+      want_scales_ &= ~wave.bit;
       want_scalar_ &= ~wave.bit;
       if ((finishing_ & wave.bit) != 0) {
         finish(wave);
@@ -112,6 +117,15 @@ class IssueStage final : public ComputeUnit::Core {
         advance(wave);
       }
     }
+  }
+
+  /// Among waves of one priority, an MFMA goes before other work whatever their ages.
+  ResidentWave& next_on(const Simd& simd, WaveMask waves) const {
+    ResidentWave& best = simd.best_of(waves);
+    const WaveMask for_mfma = waves & (want_matrix_ | want_scales_);
+    if (for_mfma == 0 || (for_mfma & best.bit) != 0) return best;
+    ResidentWave& rival = simd.best_of(for_mfma);
+    return rival.priority == best.priority ? rival : best;
   }
 
   /// The two SIMDs of a pair take turns, except that the first chooses before it can see a new request of the
@@ -166,7 +180,7 @@ class IssueStage final : public ComputeUnit::Core {
         stamp(wave);
       if (op.needs_simd()) {
         if (horizon.fixed == kNotKnown.fixed) horizon = horizon_of(wave);
-        if (!try_on_simd(wave, attempt, horizon.on(*wave.units))) return;
+        if (!try_on_simd(wave, attempt, horizon.on(*wave.units, op))) return;
         if (op.followers != 0) follow_chain(wave, horizon);
       } else {
         if (!try_off_simd(wave)) return;
@@ -302,8 +316,9 @@ class IssueStage final : public ComputeUnit::Core {
 
     if (records()) recorder_->issue(wave, cycle, simd.stall_cause(op, wave.attempt), op.busy);
     pairs ? simd.issue_paired() : simd.issue_valu(op, cycle);
-    wave.gate(Gate::lds) = cycle + timing_.interlocks.valu_to_memory;
-    wave.raise(Gate::vmem, cycle + timing_.interlocks.valu_to_memory);
+    const Cycle memory_gate = cycle + op.busy - kSlot + timing_.interlocks.valu_to_memory;
+    wave.gate(Gate::lds) = memory_gate;
+    wave.raise(Gate::vmem, memory_gate);
     wave.raise(Gate::scalar, cycle + op.scalar_gap);
     wave.raise(Gate::mask_branch, cycle + op.branch_gap);
     wave.issue(cycle, op.busy);
@@ -330,14 +345,18 @@ class IssueStage final : public ComputeUnit::Core {
     return true;
   }
 
+  bool may_start(ResidentWave& wave, Cycle cycle, Cycle horizon) {
+    return cycle < horizon ? passes_throttle(wave, cycle) : sleep(wave, cycle);
+  }
+
   bool try_mfma(ResidentWave& wave, Cycle from, Cycle horizon) {
     const Simd& simd = *wave.units;
     const Cycle cycle = std::max(from, simd.mfma_ready(*wave.op, timing_.mfma.family_gap));
-    if (cycle >= horizon) {
+    if (!may_start(wave, cycle, horizon)) {
       want_matrix_ |= wave.bit;
-      return sleep(wave, cycle);
+      return false;
     }
-    return passes_throttle(wave, cycle) && issue_mfma(wave, cycle, cycle);
+    return issue_mfma(wave, cycle, cycle);
   }
 
   /// A scaled MFMA that follows the load of its scales at once has passed the throttle with that load, and is
@@ -347,8 +366,10 @@ class IssueStage final : public ComputeUnit::Core {
     Simd& simd = *wave.units;
     if (wave.scales_loaded < wave.attempt) {
       const Cycle cycle = std::max(from, simd.valu_ready(op));
-      if (cycle >= horizon) return sleep(wave, cycle);
-      if (!passes_throttle(wave, cycle)) return false;
+      if (!may_start(wave, cycle, horizon)) {
+        want_scales_ |= wave.bit;
+        return false;
+      }
       simd.load_scales(op, cycle);
       wave.scales_loaded = cycle;
     }

@@ -11,9 +11,9 @@
 namespace wavesim::sim {
 
 /// After a pause in all VALU and matrix work, gfx950 throttles issue: it lets only one SIMD a slot start such
-/// work for a while. The SIMDs ask in a fixed order, whose head moves on after a number of contested slots.
-/// The rule is read off traces; AMD does not document it, and it may exist to soften steps in the supply
-/// current.
+/// work for a while, except in the first slot that several want. The SIMDs ask in a fixed order, whose head
+/// moves on after a number of contested slots. The rule is read off traces; AMD does not document it, and it
+/// may exist to soften steps in the supply current.
 class IssueThrottle {
  public:
   explicit IssueThrottle(const models::ValuTiming& timing)
@@ -30,15 +30,16 @@ class IssueThrottle {
   /// Returns whether the SIMD may issue in the present slot. Call it only if that slot is not clear.
   bool admits(int simd, Cycle now) {
     if (now > starts_after_) {
-      start_ = now;
+      spared_ = kForever;
       end_ = now + kSlot + length_;
     }
-    if (now == start_) return true;
     if (now != granted_) {
       granted_ = now;
       holder_ = simd;
     }
     if (simd == holder_) return true;
+    spared_ = std::min(spared_, now);
+    if (now == spared_) return true;
     if (std::exchange(contested_, now) != now && ++contests_ % contests_per_turn_ == 0) {
       head_ = (head_ + 1) % isa::kSimds;
     }
@@ -54,7 +55,8 @@ class IssueThrottle {
   Cycle pause_, length_;
   int contests_per_turn_;
   Cycle starts_after_;  ///< work that first comes after this cycle starts the throttling
-  Cycle start_ = 0, end_ = 0;
+  Cycle end_ = 0;
+  Cycle spared_ = 0;                     ///< the first slot since the pause that several SIMDs wanted
   Cycle granted_ = -1, contested_ = -1;  ///< the last slots that were granted and contested
   int holder_ = 0;
   int head_ = 0;

@@ -46,10 +46,11 @@ class Simd {
     leader_ = &op;
   }
 
-  /// Whether the instruction fits beside the one that another wave has just issued in this slot.
+  /// Whether the instruction fits beside the one that another wave has just issued in this slot. An MFMA
+  /// leaves only one pipe, for as long as it keeps packed instructions out.
   bool can_pair(const TimedOp& op, Cycle cycle) const {
-    return op.joins_pair && valu_free_ == cycle + kSlot && leader_->leads_pair &&
-           !(op.reads_scalar && leader_->reads_scalar);
+    return valu_free_ == cycle + kSlot && (op.joins & leader_->leaves) != 0 &&
+           !(op.reads_scalar && leader_->reads_scalar) && cycle >= mfma_start() + mfma_->packed_block;
   }
   void issue_paired() { leader_ = &kNothing; }
 
@@ -110,9 +111,11 @@ class Simd {
     for (ResidentWave* wave : ranked_) wave->neighbours = all ^ wave->bit;
   }
 
+  Cycle mfma_start() const { return matrix_free_ - mfma_->busy; }
+
   /// Until when the last MFMA keeps the instruction out of the VALU.
   Cycle shadow_end(const TimedOp& op) const {
-    return matrix_free_ - mfma_->busy + (op.packed ? mfma_->packed_block : mfma_->valu_block);
+    return mfma_start() + (op.packed ? mfma_->packed_block : mfma_->valu_block);
   }
 
   std::vector<ResidentWave*> ranked_;  ///< the best first

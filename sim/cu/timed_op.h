@@ -61,8 +61,8 @@ struct alignas(32) TimedOp {
   FetchStep fetch;
 
   bool packed : 1 = false;         ///< VALU: never overlaps an MFMA
-  bool leads_pair : 1 = false;     ///< VALU: leaves room in its slot for a simple instruction
-  bool joins_pair : 1 = false;     ///< VALU: is such an instruction
+  std::uint8_t leaves : 2 = 0;     ///< VALU: the pipe that it leaves to another wave
+  std::uint8_t joins : 2 = 0;      ///< VALU: the pipes in which it can run beside another wave
   bool reads_scalar : 1 = false;   ///< VALU: only one of a pair may
   bool three_sources : 1 = false;  ///< VALU: needs all of the register file's read ports that are left
   bool returns_data : 1 = false;   ///< vector memory

@@ -24,8 +24,8 @@ void time_valu(const models::ValuCost& cost, TimedOp& op) {
   op.scalar_gap = cost.scalar_gap;
   op.branch_gap = cost.branch_gap;
   op.packed = cost.packed;
-  op.leads_pair = cost.leads_pair;
-  op.joins_pair = cost.joins_pair;
+  op.leaves = cost.leaves;
+  op.joins = cost.joins;
   op.reads_scalar = cost.reads_scalar;
   op.three_sources = cost.three_sources;
 }
@@ -103,6 +103,10 @@ FetchStep fetch_step(const Instruction& instruction, const Instruction* previous
   return step;
 }
 
+const Instruction* next_after(const Instruction& instruction, const isa::Program& program) {
+  return &instruction == &program.instructions.back() ? nullptr : &instruction + 1;
+}
+
 TimedOp time_instruction(const Instruction& instruction, const isa::Program& program,
                          const CoreTiming& timing) {
   TimedOp op;
@@ -116,7 +120,8 @@ TimedOp time_instruction(const Instruction& instruction, const isa::Program& pro
     case Unit::salu:
       op.kind = OpKind::scalar;
       op.gate = Gate::scalar;
-      op.branch_gap = models::scalar_branch_gap(instruction, timing.interlocks);
+      op.branch_gap =
+          models::scalar_branch_gap(instruction, next_after(instruction, program), timing.interlocks);
       break;
     case Unit::smem:
       op.kind = OpKind::scalar_load;

@@ -37,6 +37,8 @@ std::vector<Rule> rules() {
        Cause::interlock},
       {"ScalarToBranch", &gfx942(), kScalar, "s_cbranch_scc1 end\nend:\n", old.interlocks.scalar_to_branch,
        Cause::interlock},
+      {"ScalarMaskToBranch", &gfx950(), "s_mov_b64 exec, -1\n", "s_cbranch_execz end\nend:\n", 8,
+       Cause::interlock},
       {"ScalarToVmem", &gfx942(), kScalar, kLoad, old.interlocks.scalar_to_vmem, Cause::interlock},
       {"MfmaToMfma", &gfx942(), kMfma16, kMfma16, 16, Cause::mfma_busy},
       {"LongMfmaToMfma", &gfx950(), kWideMfma32, kWideMfma32, 32, Cause::mfma_busy},
@@ -76,6 +78,18 @@ TEST_P(RuleTest, PassesAnInstructionThatIsOnTime) { expect_issue(GetParam().gap,
 
 INSTANTIATE_TEST_SUITE_P(Core, RuleTest, testing::ValuesIn(rules()),
                          [](const auto& info) { return info.param.name; });
+
+TEST(Core, ABranchWaitsOnlyForItsOwnCondition) {
+  const auto gap = [](std::string_view code) {
+    return last_gap(run(gfx950(), fmt::format("{}{} end\nend:\n", lane_addresses(4), code)));
+  };
+  EXPECT_EQ(gap("s_xor_b64 s[20:21], exec, s[20:21]\ns_cbranch_execz"), 4);
+  EXPECT_EQ(gap("s_xor_b64 s[20:21], exec, s[20:21]\ns_cbranch_scc1"), 8);
+}
+
+TEST(Core, TheGapToMemoryCountsFromATranscendentalsLastSlot) {
+  EXPECT_EQ(last_gap(run(gfx950(), lane_addresses(4) + "v_exp_f32 v20, v21\nds_read_b32 v24, v1\n")), 16);
+}
 
 struct Pair {
   const models::Device* device;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "tests/sim/cu/fixture.h"
 #include "tests/support/expect_error.h"
@@ -166,6 +167,68 @@ traces::Run side_by_side(const models::Device& device, std::string_view older, s
       8);
 }
 
+/// Cycles from the older wave's last instruction to the younger's, which are offered in the same slot.
+Cycle lag(const models::Device& device, std::string_view older, std::string_view younger) {
+  // The first instructions keep the VALU awake until the throttle has ended.
+  const std::string prologue = repeat(64, "v_mov_b32 v30, 0\n");
+  const traces::Run result =
+      side_by_side(device, prologue + std::string(older), prologue + std::string(younger));
+  EXPECT_EQ(from_end(result, 1, 4).attempt, from_end(result, 1, 0).attempt);
+  return from_end(result, 1, 4).issue - from_end(result, 1, 0).issue;
+}
+
+TEST(Arbitration, TwoWavesShareAValuSlotIfEachFindsAPipe) {
+  constexpr std::string_view kFloat = "v_fma_f32 v20, v21, v22, 1.0\n";
+  constexpr std::string_view kCompare = "v_cmp_eq_u32_e32 vcc, v20, v21\n";
+  constexpr std::string_view kConvert = "v_cvt_f32_u32_e32 v20, v21\n";
+  constexpr std::string_view kWide = "v_mad_u64_u32 v[20:21], s[20:21], v22, v23, 0\n";
+  constexpr std::string_view kPacked = "v_pk_mul_f32 v[20:21], v[22:23], v[24:25]\n";
+  struct Row {
+    std::string_view older, younger;
+    bool shared;
+  };
+  for (const Row& row : {
+           Row{kValu, kValu, true},
+           Row{kValu, kFloat, true},
+           Row{kValu, kCompare, false},
+           Row{kValu, kWide, false},
+           Row{kValu, "v_lshlrev_b32_e32 v20, 1, v21\n", false},
+           Row{kCompare, kValu, true},
+           Row{kCompare, kConvert, false},
+           Row{kConvert, kFloat, true},
+           Row{kFloat, kCompare, true},
+           Row{kFloat, kWide, true},
+           Row{kFloat, kPacked, false},
+           Row{kFloat, "v_readfirstlane_b32 s20, v20\n", false},
+           Row{kFloat, "v_or_b32_sdwa v20, v21, v22 src1_sel:WORD_1\n", false},
+           Row{kWide, kValu, false},
+           Row{kPacked, kValu, false},
+           Row{"v_mul_lo_u32 v20, v21, v22\n", kValu, false},
+           Row{"v_cvt_pk_bf16_f32 v20, v21, v22\n", kValu, false},
+           Row{"v_mov_b32_e32 v20, s4\n", "v_cndmask_b32_e32 v20, v21, v22, vcc\n", false},
+       }) {
+    EXPECT_EQ(lag(gfx950(), row.older, row.younger), row.shared ? 0 : kSlot) << row.older << row.younger;
+  }
+}
+
+TEST(Arbitration, NoValuSlotIsSharedInAnMfmasShadow) {
+  const auto lag_at = [](Cycle offset) {
+    return lag(gfx950(), fmt::format("{}s_nop {}\n{}", kWideMfma32, offset / kSlot - 2, kValu),
+               fmt::format("s_nop {}\n{}", offset / kSlot - 1, kValu));
+  };
+  EXPECT_EQ(lag_at(40), kSlot);
+  EXPECT_EQ(lag_at(44), 0);
+}
+
+TEST(Arbitration, AnMfmaBeatsAnOlderWavesValuInstructionOfTheSamePriority) {
+  constexpr std::string_view kScaled =
+      "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[4:7], v[8:11], a[0:3], v2, v3 cbsz:4 blgp:4\n";
+  EXPECT_EQ(lag(gfx950(), kValu, kWideMfma32), -8);
+  EXPECT_LT(lag(gfx950(), kValu, kScaled), 0);
+  EXPECT_EQ(lag(gfx950(), fmt::format("s_setprio 1\n{}", kValu), fmt::format("s_nop 0\n{}", kWideMfma32)),
+            kSlot);
+}
+
 TEST(Arbitration, ThreeSourcesYieldToAnLdsWriteWhileAnMfmaReads) {
   const auto stalls = [](std::string_view valu) {
     const traces::Run result =
@@ -200,9 +263,27 @@ TEST(IssueThrottle, Gfx950ThrottlesValuWorkAfterAPause) {
     for (int wave = 0; wave < 4; ++wave) last = std::max(last, from_end(result, 1, wave).issue);
     return last - from_end(result, 6).attempt;
   };
+  EXPECT_EQ(pause, 12);
   EXPECT_EQ(burst_cycles(gfx950(), pause), 5 * kSlot);
   EXPECT_EQ(burst_cycles(gfx950(), pause + kSlot), 4 * 5 * kSlot);
   EXPECT_EQ(burst_cycles(gfx942(), pause + kSlot), 5 * kSlot);
+}
+
+TEST(IssueThrottle, TheFirstSlotThatSeveralSimdsWantIsSpared) {
+  // Wave 0 ends the pause alone, a slot before the others join it.
+  const traces::Run result =
+      run(gfx950(),
+          fmt::format("v_readfirstlane_b32 s30, v0\ns_cmp_eq_u32 s30, 0\ns_cbranch_scc1 first\n.p2align 5\n"
+                      "s_barrier\ns_nop 0\n{0}{0}s_endpgm\n.p2align 5\nfirst:\ns_barrier\n{0}{0}{0}",
+                      kValu),
+          4);
+  std::set<Cycle> spared, throttled;
+  for (int wave = 0; wave < 4; ++wave) {
+    spared.insert(from_end(result, 2, wave).issue);
+    throttled.insert(from_end(result, 1, wave).issue);
+  }
+  EXPECT_EQ(spared.size(), 1);
+  EXPECT_EQ(throttled.size(), 4);
 }
 
 TEST(Barrier, AllWavesPassJustAfterTheLastArrives) {
