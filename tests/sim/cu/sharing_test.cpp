@@ -263,7 +263,7 @@ TEST(IssueThrottle, Gfx950ThrottlesValuWorkAfterAPause) {
     for (int wave = 0; wave < 4; ++wave) last = std::max(last, from_end(result, 1, wave).issue);
     return last - from_end(result, 6).attempt;
   };
-  EXPECT_EQ(pause, 12);
+  EXPECT_EQ(pause, 16);
   EXPECT_EQ(burst_cycles(gfx950(), pause), 5 * kSlot);
   EXPECT_EQ(burst_cycles(gfx950(), pause + kSlot), 4 * 5 * kSlot);
   EXPECT_EQ(burst_cycles(gfx942(), pause + kSlot), 5 * kSlot);
