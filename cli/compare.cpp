@@ -117,10 +117,12 @@ void print_text(const Comparison& comparison) {
                                    percent(comparison.median_error), signed_percent(comparison.bias)));
   if (comparison.mean_clock_error) {
     const bool pinned = comparison.cases.format != timings::TimingFormat::launches;
-    print_field("clock",
-                fmt::format("{}the model's own clock is off by {} on average",
-                            pinned ? "rows ran at their logged clock, so the error above is that of the cycles; " : "",
-                            percent(*comparison.mean_clock_error)));
+    print_field(
+        "clock",
+        fmt::format(
+            "{}the model's own clock is off by {} on average",
+            pinned ? "rows ran at their logged clock, so the error above is that of the cycles; " : "",
+            percent(*comparison.mean_clock_error)));
   }
   if (comparison.rank_correlation) {
     const auto within = comparison.rank_correlation_within_problems;

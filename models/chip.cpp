@@ -3,7 +3,8 @@
 namespace wavesim::models {
 
 Fields fields_of(Chip& chip) {
-  auto& [peak_mhz, l1, scalar_cache_bytes, tlb, l2, mall_mib, fabric, hbm, atomics, queueing, jitter_cycles, launch, power] = chip;
+  auto& [peak_mhz, l1, scalar_cache_bytes, tlb, l2, mall_mib, fabric, hbm, atomics, queueing, jitter_cycles,
+         launch, power] = chip;
   return {
       {&peak_mhz, {"clock.peak_mhz", "MHz", 100, 5000}},
 
@@ -27,6 +28,7 @@ Fields fields_of(Chip& chip) {
       {&l2.read_bytes_per_cycle, {"memory.l2.read_bytes_per_cycle", "bytes/cycle", 16, 256}},
       {&l2.write_bytes_per_cycle, {"memory.l2.write_bytes_per_cycle", "bytes/cycle", 8, 256}},
       {&l2.flush_cycles, {"memory.l2.flush_cycles", "cycles", 0, 5000}},
+      {&l2.partial_write_cycles, {"memory.l2.partial_write_cycles", "cycles", 0, 32}},
       {&l2.partial_write_share, {"memory.l2.partial_write_share", "share", 0, 8}},
 
       {&mall_mib, {"memory.mall.mib", "MiB", 0, 2048}},

@@ -16,7 +16,8 @@ struct L1Cache {
   int sets = 0;
 };
 
-/// A compute unit's cache of translations. One that it lacks comes from the XCD's, which is taken to hold all.
+/// A compute unit's cache of translations. One that it lacks comes from the XCD's, which is taken to hold
+/// all.
 struct Tlb {
   int entries = 0;
   int page_bytes = 0;
@@ -28,17 +29,18 @@ struct L2Cache {
   int bytes = 0;
   int channels = 0;
   int interleave_bytes = 0;
-  int line_bytes = 0;    ///< A line may hold two of the L1's, which are fetched apart.
+  int line_bytes = 0;     ///< A line may hold two of the L1's, which are fetched apart.
   int scatters_sets = 0;  ///< whether neighbouring lines fall into sets by chance, and not evenly
-  double latency = 0;                                          ///< cycles that a hit takes beyond an L1 hit
+  double latency = 0;     ///< cycles that a hit takes beyond an L1 hit
   double read_bytes_per_cycle = 0, write_bytes_per_cycle = 0;  ///< of a channel
   double flush_cycles = 0;  ///< for each request to write all dirty lines back; it serves one at a time
-  /// What a partly written sector takes on its way out, beyond its bytes, as a share of them.
-  double partial_write_share = 0;
+  /// What a store to a part of a sector takes beyond a whole one: cycles of its channel, and on the way out,
+  /// this share of its bytes.
+  double partial_write_cycles = 0, partial_write_share = 0;
 };
 
-/// A level outside the shader's clock domain: the fabric with its Infinity Cache, or the HBM. Reads and writes
-/// share its time, so each rate holds without the other.
+/// A level outside the shader's clock domain: the fabric with its Infinity Cache, or the HBM. Reads and
+/// writes share its time, so each rate holds without the other.
 struct OuterLevel {
   double latency_ns = 0;  ///< beyond the level before, when idle
   double read_gb_per_s = 0, write_gb_per_s = 0;
@@ -52,8 +54,8 @@ struct Hbm : OuterLevel {
   double streaming_gain = 0;
 };
 
-/// An atomic instruction makes a request for each sector that 16 neighbouring lanes touch, and another for each
-/// of them that repeats an address.
+/// An atomic instruction makes a request for each sector that 16 neighbouring lanes touch, and another for
+/// each of them that repeats an address.
 struct Atomics {
   double line_ns = 0;   ///< for one request; those to a line of 128 bytes take turns
   double gb_per_s = 0;  ///< of the chip, if each request counts as its sector
@@ -77,15 +79,16 @@ struct Power {
   double limit_watts = 0;
   double idle_watts = 0;
   double exponent = 0;  ///< dynamic power grows with the clock to this power
-  /// The power controller takes `burst_us` to settle. Until then the chip may draw this much beyond its limit.
+  /// The power controller takes `burst_us` to settle. Until then the chip may draw this much beyond its
+  /// limit.
   double burst_watts = 0, burst_us = 0;
   double cycle_pj = 0;  ///< of a compute unit that holds waves
   double mfma_f64_pj = 0, mfma_f32_pj = 0, mfma_f16_pj = 0, mfma_bf16_pj = 0;  ///< per matrix-core cycle
   double mfma_8bit_pj = 0, mfma_4bit_pj = 0;
-  double register_pj = 0;                       ///< per register of 64 lanes that an MFMA reads or writes
-  double valu_pj = 0;                           ///< per instruction
+  double register_pj = 0;   ///< per register of 64 lanes that an MFMA reads or writes
+  double valu_pj = 0;       ///< per instruction
   double wide_valu_pj = 0;  ///< per instruction on 64 bits for each lane: packed f32, and f64
-  double lds_pj = 0;                            ///< per cycle on the banks
+  double lds_pj = 0;        ///< per cycle on the banks
   double l2_pj = 0, fabric_pj = 0, hbm_pj = 0;  ///< per byte
   double zero_data_share = 0;                   ///< the share of these energies that all-zero data takes
 };

@@ -115,13 +115,21 @@ constexpr std::pair<std::string_view, std::string_view> kRetired[] = {
     {"power.burst_share", "a short launch may draw power.burst_watts beyond the limit"}};
 
 /// The parameters and sections that version 1 lacks.
-constexpr std::array kAdded = {"memory.jitter_cycles",   "memory.l1.sets",
-                               "memory.scalar_cache",    "memory.tlb",
-                               "memory.l2.line_bytes",   "memory.l2.scatters_sets",
-                               "memory.l2.flush_cycles", "memory.l2.partial_write_share",
-                               "memory.hbm.spread_ns",   "memory.hbm.loaded_ns",
-                               "memory.hbm.streaming_gain", "memory.atomics",
-                               "power.burst_watts",      "power.wide_valu_pj"};
+constexpr std::array kAdded = {"memory.jitter_cycles",
+                               "memory.l1.sets",
+                               "memory.scalar_cache",
+                               "memory.tlb",
+                               "memory.l2.line_bytes",
+                               "memory.l2.scatters_sets",
+                               "memory.l2.flush_cycles",
+                               "memory.l2.partial_write_cycles",
+                               "memory.l2.partial_write_share",
+                               "memory.hbm.spread_ns",
+                               "memory.hbm.loaded_ns",
+                               "memory.hbm.streaming_gain",
+                               "memory.atomics",
+                               "power.burst_watts",
+                               "power.wide_valu_pj"};
 
 isa::Target read_target(const JsonReader& reader) {
   std::vector<std::string> names;
@@ -149,7 +157,8 @@ std::vector<std::string> migrate(Json& document, bool states_version) {
     const Json::json_pointer pointer = pointer_to(path);
     if (Json* section = section_of(pointer); section != nullptr && section->erase(pointer.back()) > 0) {
       notes.push_back(fmt::format(
-          "{} no longer applies, since {}; remove it, and calibrate again if the device was fitted", path, reason));
+          "{} no longer applies, since {}; remove it, and calibrate again if the device was fitted", path,
+          reason));
     }
   }
   return notes;
@@ -231,7 +240,8 @@ Calibration read_calibration(JsonReader reader) {
   if (auto groups = reader.find("groups")) {
     for (const std::string& kind : groups->keys()) {
       JsonReader group = groups->at(kind);
-      calibration.groups.push_back({kind, static_cast<int>(group.at("rows").integer(1, INT32_MAX)), group.at("error_percent").number()});
+      calibration.groups.push_back({kind, static_cast<int>(group.at("rows").integer(1, INT32_MAX)),
+                                    group.at("error_percent").number()});
       group.finish();
     }
   }
@@ -371,7 +381,8 @@ Device Device::with(const Calibration& calibration) const {
   for (const auto& [name, least, most] : calibration.ranges) {
     section["ranges"][name] = Json::array({number_json(least), number_json(most)});
   }
-  for (const auto& [kind, rows, error] : calibration.groups) section["groups"][kind] = {{"rows", rows}, {"error_percent", error}};
+  for (const auto& [kind, rows, error] : calibration.groups)
+    section["groups"][kind] = {{"rows", rows}, {"error_percent", error}};
   return Device(changed);
 }
 

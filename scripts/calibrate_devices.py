@@ -23,7 +23,8 @@ Json = dict[str, Any]
 
 DEVICES = Path(__file__).resolve().parent.parent / "models/devices"
 
-L2 = ["memory.l2.read_bytes_per_cycle", "memory.l2.write_bytes_per_cycle", "memory.l2.partial_write_share"]
+L2 = ["memory.l2.read_bytes_per_cycle", "memory.l2.write_bytes_per_cycle", "memory.l2.partial_write_cycles",
+      "memory.l2.partial_write_share"]
 HBM = ["memory.hbm.latency_ns", "memory.hbm.read_gb_per_s", "memory.hbm.write_gb_per_s", "memory.hbm.spread_ns",
        "memory.hbm.loaded_ns"]
 FABRIC = ["memory.fabric", "memory.queueing"]
@@ -44,8 +45,9 @@ PARAMETERS = {
                "power.fabric_pj"],
     "mi308x": [*L2, *FABRIC, *STARTS, "dispatch.profiler_us", "dispatch.wave_cycles", "memory.l1.bytes_per_cycle",
                "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.atomics.gb_per_s"],
-    "mi355x": [*L2, *HBM, *FABRIC, *STARTS, *POWER, "dispatch.profiler_us", "memory.atomics.gb_per_s",
-               "memory.l1.miss_bytes"],
+    "mi355x": [*POWER, *FABRIC[:1], "memory.l2.partial_write_cycles", "memory.hbm.latency_ns", "memory.hbm.loaded_ns",
+               "memory.hbm.read_gb_per_s", "memory.atomics.gb_per_s", "memory.l1.miss_bytes",
+               "dispatch.code_line_cycles", "dispatch.profiler_us"],
     "mi350x": [*L2, *FABRIC, *STARTS, *POWER, "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.hbm.loaded_ns"],
 }
 SIBLINGS = {"mi250x": "mi210", "mi300a": "mi300x", "mi308x": "mi300x", "mi350x": "mi355x"}

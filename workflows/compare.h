@@ -34,7 +34,7 @@ struct Comparison {
   int skipped = 0, failed = 0;
   double mean_error = 0, median_error = 0;  ///< of the absolute errors
   std::optional<double> mean_clock_error;
-  double bias = 0;  ///< the geometric mean of simulated over measured, minus one
+  double bias = 0;                    ///< the geometric mean of simulated over measured, minus one
   std::vector<FamilyError> families;  ///< of the rows that name one
   std::optional<double> rank_correlation;
   /// The median over problems on which at least kKernelsToRank kernels were timed.

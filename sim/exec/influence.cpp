@@ -48,8 +48,10 @@ class InfluenceFlow {
     Sources sources = at_start_[block];
     for (int i = flow_.blocks[block].begin; i < flow_.blocks[block].end; ++i) {
       const Step& step = slice_.steps[i];
-      const bool loads_scalars = step.instruction->unit() == isa::Unit::smem && step.roles.result >= 0 && step.roles.data < 0;
-      if (loads_scalars && (sources[step.operand(step.roles.base).value] & kArgument) != 0) scalar_buffer_loads_.insert(i);
+      const bool loads_scalars =
+          step.instruction->unit() == isa::Unit::smem && step.roles.result >= 0 && step.roles.data < 0;
+      if (loads_scalars && (sources[step.operand(step.roles.base).value] & kArgument) != 0)
+        scalar_buffer_loads_.insert(i);
       if (slice_.needed[i]) apply(step, slice_.uses[i], sources);
     }
     for (const int next : flow_.blocks[block].successors) {

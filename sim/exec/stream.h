@@ -14,9 +14,9 @@ using traces::Cycle;
 /// bulk.
 struct StreamOp {
   enum Flags : std::uint8_t {
-    kTaken = 1,     ///< a branch that jumped
-    kConflict = 2,  ///< `lds_cycles` includes bank conflicts
-    kUnknown = 4,   ///< the addresses are unknown, so the costs are assumed
+    kTaken = 1,       ///< a branch that jumped
+    kConflict = 2,    ///< `lds_cycles` includes bank conflicts
+    kUnknown = 4,     ///< the addresses are unknown, so the costs are assumed
     kFromBuffer = 8,  ///< a scalar load that has a footprint; others read the kernel's arguments
   };
 
@@ -50,7 +50,8 @@ struct Footprint {
 /// A stream chunk: a stretch of one wave's execution. Footprints stay valid until the next refill.
 struct Stream {
   std::vector<StreamOp> ops;
-  std::vector<Footprint> footprints;  ///< one for each vector memory op and scalar load from a buffer, in order
+  std::vector<Footprint>
+      footprints;     ///< one for each vector memory op and scalar load from a buffer, in order
   bool last = false;  ///< the wave ends here: at s_endpgm, or where a loop body or recorded path runs out
   /// Whole iterations of the loop at `skipped_header` that were fast-forwarded just before this chunk, which
   /// starts there.

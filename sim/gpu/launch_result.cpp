@@ -54,10 +54,12 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
       {std::max(activity.instructions / waves, activity.valu_instructions) * traces::kSlot / run.simds() *
            kSaturated,
        Bound::issue}};
-  const std::pair<double, Bound> levels[] = {{l1, Bound::l1},
-                                             {l2, Bound::l2},
-                                             {fabric, chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
-                                             {hbm, Bound::hbm}, {atomic_cycles(traffic, chip, result.clock_mhz), Bound::atomics}};
+  const std::pair<double, Bound> levels[] = {
+      {l1, Bound::l1},
+      {l2, Bound::l2},
+      {fabric, chip.mall_mib > 0 ? Bound::fabric : Bound::hbm},
+      {hbm, Bound::hbm},
+      {atomic_cycles(traffic, chip, result.clock_mhz), Bound::atomics}};
   const std::pair<double, Bound> unit = std::ranges::max(units);
   const auto [cycles, bound] = std::max(unit, std::ranges::max(levels));
   // A lowered clock is the bound only of matrix cores that are busy in most of its cycles.
@@ -72,10 +74,10 @@ Bound bound_of(const Case& run, const Traffic& traffic, const LaunchResult& resu
 }  // namespace
 
 std::string_view name(Bound bound) {
-  constexpr std::array<std::string_view, 12> kNames = {"matrix cores",       "power",         "LDS bandwidth",
-                                                       "instruction issue",  "L1 bandwidth",  "L2 bandwidth",
-                                                       "fabric bandwidth",   "HBM bandwidth", "atomics", "latency",
-                                                       "too few workgroups", "launch cost"};
+  constexpr std::array<std::string_view, 12> kNames = {
+      "matrix cores", "power",        "LDS bandwidth",      "instruction issue",
+      "L1 bandwidth", "L2 bandwidth", "fabric bandwidth",   "HBM bandwidth",
+      "atomics",      "latency",      "too few workgroups", "launch cost"};
   return kNames[static_cast<int>(bound)];
 }
 

@@ -32,7 +32,8 @@ Activity activity_of(const PreparedLaunch& launch, std::span<const double> visit
       activity.code_lines += std::min(executions / static_cast<double>(launch.workgroups), 1.0);
     if (instruction.unit() == isa::Unit::valu) activity.valu_instructions += executions;
     const isa::ValuClass kind = instruction.opcode->valu_class;
-    if (kind == isa::ValuClass::packed_f32 || kind == isa::ValuClass::f64) activity.wide_valu_instructions += executions;
+    if (kind == isa::ValuClass::packed_f32 || kind == isa::ValuClass::f64)
+      activity.wide_valu_instructions += executions;
     if (instruction.unit() != isa::Unit::mfma) continue;
     if (last_mfma == nullptr || last_mfma->opcode != instruction.opcode ||
         last_mfma->modifiers != instruction.modifiers) {
@@ -58,9 +59,11 @@ std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::De
   const double per_cycle = 1000 / clock_mhz;
   return {
       either(cycles(Level::l2, chip.l1.bytes_per_cycle, chip.l1.bytes_per_cycle)) / resources.compute_units,
-      both(cycles(Level::l2, chip.l2.read_bytes_per_cycle, chip.l2.write_bytes_per_cycle)) /
+      (both(cycles(Level::l2, chip.l2.read_bytes_per_cycle, chip.l2.write_bytes_per_cycle)) +
+       traffic.partial_sectors * chip.l2.partial_write_cycles) /
           (chip.l2.channels * resources.xcds),
-      (both(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) + partial) / per_cycle,
+      (both(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) + partial) /
+          per_cycle,
       (both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) - saved) / per_cycle};
 }
 

@@ -17,7 +17,8 @@ models::Load load_of(const LaunchTiming& timing, double cycles, const models::De
   const models::Power& power = chip.power;
   const Activity& activity = timing.activity;
   const auto bytes = [&](Level level) { return timing.traffic[level].read + timing.traffic[level].written; };
-  double core = (activity.valu_instructions - activity.wide_valu_instructions) * power.valu_pj + activity.wide_valu_instructions * power.wide_valu_pj + activity.lds_cycles * power.lds_pj +
+  double core = (activity.valu_instructions - activity.wide_valu_instructions) * power.valu_pj +
+                activity.wide_valu_instructions * power.wide_valu_pj + activity.lds_cycles * power.lds_pj +
                 bytes(Level::l2) * power.l2_pj;
   for (const auto& [mfma, count] : activity.mfmas) core += count * models::mfma_picojoules(power, *mfma);
   const double base = cycles * timing.occupied * device.resources().compute_units * power.cycle_pj;
@@ -52,7 +53,9 @@ CycleLine line_through(const LaunchTiming& timing, const models::Device& device,
   const double simds = device.resources().compute_units * isa::kSimds;
   return {clock_mhz, timing.cycles, std::clamp(slope, 0.0, timing.cycles / clock_mhz),
           std::min(timing.activity.mfma_cycles() / simds / timing.occupied, timing.cycles),
-          std::min(std::max({fabric, hbm, atomic_cycles(timing.traffic, device.chip(), clock_mhz)}), timing.cycles) / clock_mhz};
+          std::min(std::max({fabric, hbm, atomic_cycles(timing.traffic, device.chip(), clock_mhz)}),
+                   timing.cycles) /
+              clock_mhz};
 }
 
 std::vector<LaunchClock> settle_clocks(std::span<const TimedLaunch> launches, const models::Device& device,

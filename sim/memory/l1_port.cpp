@@ -25,7 +25,8 @@ L1Port::L1Port(const models::Chip& chip, isa::Target target, XcdMemory& beyond, 
       outbound_(l1_.bytes_per_cycle),
       room_(l1_),
       next_unknown_line_(kFirstUnknownLine + kUnknownLinesPerUnit * unit),
- scalar_tags_(chip.scalar_cache_bytes / kSectorBytes), scalar_filled_at_(scalar_tags_.slots()) {}
+      scalar_tags_(chip.scalar_cache_bytes / kSectorBytes),
+      scalar_filled_at_(scalar_tags_.slots()) {}
 
 [[gnu::flatten]] MemoryReply L1Port::access(const MemoryRequest& request) {
   const isa::Instruction& instruction = *request.instruction;
@@ -116,7 +117,8 @@ double L1Port::store(L2Request& request, const MemoryRequest& asked, double tran
 
 [[gnu::noinline]] double L1Port::fence(const isa::Instruction& instruction, double cycle) {
   if (is_fence(instruction, isa::Trait::invalidates_l1, target_)) tags_.clear();
-  return cycle + (is_fence(instruction, isa::Trait::writes_back_l2, target_) ? beyond_->write_back(cycle) : 0);
+  return cycle +
+         (is_fence(instruction, isa::Trait::writes_back_l2, target_) ? beyond_->write_back(cycle) : 0);
 }
 
 /// The host has just written the arguments, so no cache has them.
@@ -151,13 +153,14 @@ Cycle L1Port::scalar_delay(const MemoryRequest& request) {
     const Line line((footprint.base + offset) >> line_shift(l1_.line_bytes));
     if (distinct == 0 || line.number != lines[0].number) lines[distinct++] = line;
   }
-  const L2Request onward{.instruction = request.index,
-                         .region = isa::region_of(footprint.base * kSectorBytes),
-                         .policy = cache_policy(*request.instruction, target_, footprint.uncached),
-                         .cycle = cycle,
-                         .touched_bytes = static_cast<double>(std::max<std::size_t>(distinct, 1) * l1_.line_bytes),
-                         .bytes = static_cast<double>(distinct * l1_.line_bytes),
-                         .lines = std::span(lines).first(distinct)};
+  const L2Request onward{
+      .instruction = request.index,
+      .region = isa::region_of(footprint.base * kSectorBytes),
+      .policy = cache_policy(*request.instruction, target_, footprint.uncached),
+      .cycle = cycle,
+      .touched_bytes = static_cast<double>(std::max<std::size_t>(distinct, 1) * l1_.line_bytes),
+      .bytes = static_cast<double>(distinct * l1_.line_bytes),
+      .lines = std::span(lines).first(distinct)};
   const double filled = beyond_->read(onward) + tlb_.delay(onward.lines);
   for (double* fill : std::span(fills).first(misses)) *fill = filled;
   return static_cast<Cycle>(std::max(ready, filled) - cycle);

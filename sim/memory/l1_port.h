@@ -47,8 +47,8 @@ class L1Port final : public MemoryPort {
   std::vector<Line> lines_;  ///< room for those of one request
   std::vector<ByteMask> masks_;
 
-  Cache scalar_tags_;  ///< of sectors
-  std::vector<double> scalar_filled_at_;  ///< by slot
+  Cache scalar_tags_;                      ///< of sectors
+  std::vector<double> scalar_filled_at_;   ///< by slot
   std::array<double, 16> arguments_at_{};  ///< by sector; zero until it is asked for
 };
 

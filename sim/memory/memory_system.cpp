@@ -176,8 +176,11 @@ double XcdMemory::write(const L2Request& request) {
   Traffic& traffic = log_.entries[entry].traffic;
   double taken = request.cycle;
   if (!request.lines.empty()) {
-    const double bytes_per_line = request.bytes / static_cast<double>(request.lines.size());
-    taken = std::max(taken, occupy_channels(request, bytes_per_line / chip_->l2.write_bytes_per_cycle));
+    const double sectors = request.partial_share * request.bytes / kSectorBytes;
+    const double cycles =
+        request.bytes / chip_->l2.write_bytes_per_cycle + sectors * chip_->l2.partial_write_cycles;
+    traffic.partial_sectors += sectors;
+    taken = std::max(taken, occupy_channels(request, cycles / static_cast<double>(request.lines.size())));
   }
   const double leaving = tags_ != nullptr ? dirty(request, entry) : dirty_by_reach(request, traffic);
   traffic[Level::l1].written += request.touched_bytes;
@@ -185,7 +188,8 @@ double XcdMemory::write(const L2Request& request) {
   traffic[Level::fabric].written += leaving;
   const double partial = leaving * request.partial_share;
   traffic.partial_bytes += partial;
-  if (leaving > 0) taken = outer_.write(taken, (leaving + partial * chip_->l2.partial_write_share) * crowd.on_xcd);
+  if (leaving > 0)
+    taken = outer_.write(taken, (leaving + partial * chip_->l2.partial_write_share) * crowd.on_xcd);
   const bool passes = request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty());
   return (passes ? outer_.arrival(taken, 0) : taken) + latency_ + jitter();
 }
@@ -216,7 +220,10 @@ double XcdMemory::write_back(double cycle) {
 }
 
 MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches)
-    : chip_(&chip), mall_(chip.mall_mib > 0 ? &caches.mall : nullptr), hbm_(chip.hbm, 1, clock_mhz), atomic_lines_(chip.atomics.line_ns * clock_mhz / 1000) {
+    : chip_(&chip),
+      mall_(chip.mall_mib > 0 ? &caches.mall : nullptr),
+      hbm_(chip.hbm, 1, clock_mhz),
+      atomic_lines_(chip.atomics.line_ns * clock_mhz / 1000) {
   const auto xcds = static_cast<int>(caches.l2.size());
   for (int index = 0; index < xcds; ++index)
     xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches.l2[index],

@@ -127,11 +127,11 @@ class XcdMemory {
   double horizon_ = 0, latency_;
   Delays delays_;
   Link atomics_, flushes_{1};
-  const AtomicLines* atomic_lines_ = nullptr;  ///< as they were at the last synchronisation
-  std::vector<AtomicLines::Turn> turns_;       ///< since then
+  const AtomicLines* atomic_lines_ = nullptr;            ///< as they were at the last synchronisation
+  std::vector<AtomicLines::Turn> turns_;                 ///< since then
   std::vector<std::pair<const Line*, double*>> misses_;  ///< of one request, each with its time of arrival
   std::vector<Crossing> crossings_;
-  Traffic::Bytes hbm_bytes_;  ///< since the last synchronisation; streamed reads count for less
+  Traffic::Bytes hbm_bytes_;    ///< since the last synchronisation; streamed reads count for less
   double atomic_requests_ = 0;  ///< since then too
   TrafficLog log_;
 };
@@ -160,7 +160,9 @@ class MemorySystem {
   /// When every write-back has left, and every atomic is done.
   double drained() const;
   /// The share of all atomics' requests that went to the busiest line.
-  double hottest_line_share() const { return atomic_requests_ > 0 ? atomic_lines_.most_requests() / atomic_requests_ : 0; }
+  double hottest_line_share() const {
+    return atomic_requests_ > 0 ? atomic_lines_.most_requests() / atomic_requests_ : 0;
+  }
   /// The cycles of writes to the HBM that the Infinity Cache may still hold then.
   double write_slack() const { return xcds_.front().outer_.hbm_slack(); }
 

@@ -21,7 +21,8 @@ class MissRoom {
   explicit MissRoom(const models::L1Cache& l1)
       : sets_(l1.sets),
         line_sectors_(l1.line_bytes / kSectorBytes),
-        used_(kEachSet * (kMost - static_cast<Claim>(std::min(l1.miss_bytes / kSectorBytes / l1.sets, kMost / 2.0)))) {}
+        used_(kEachSet *
+              (kMost - static_cast<Claim>(std::min(l1.miss_bytes / kSectorBytes / l1.sets, kMost / 2.0)))) {}
 
   Claim of_lines(std::span<const Line> lines) const {
     Claim claim = 0;
@@ -49,7 +50,8 @@ class MissRoom {
 
  private:
   static constexpr int kSetBits = 16;
-  static constexpr Claim kEachSet = 0x0001'0001'0001'0001, kMost = 0x7fff, kOverflows = kEachSet * (kMost + 1);
+  static constexpr Claim kEachSet = 0x0001'0001'0001'0001, kMost = 0x7fff,
+                         kOverflows = kEachSet * (kMost + 1);
 
   struct Held {
     double until = 0;

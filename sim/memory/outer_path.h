@@ -12,7 +12,8 @@ inline double loaded_latency(double idle, double queueing, double load) {
 
 inline double bytes_per_cycle(double gb_per_s, double clock_mhz) { return gb_per_s * 1000 / clock_mhz; }
 
-/// The bandwidth of the fabric or the HBM, in shader cycles. Reads go first, and write-backs take the time left.
+/// The bandwidth of the fabric or the HBM, in shader cycles. Reads go first, and write-backs take the time
+/// left.
 class SharedLink {
  public:
   /// It is one of `parts` that have the level's bandwidth together.
@@ -55,8 +56,8 @@ class OuterPath {
   }
   /// When data that was asked for at `cycle` is in the L2, if the Infinity Cache has it.
   double arrival(double cycle, double carried) const { return std::max(cycle, carried) + fabric_latency_; }
-  /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency, whose
-  /// varying part is `luck` times its mean.
+  /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency,
+  /// whose varying part is `luck` times its mean.
   double hbm_delay(double cycle, double luck, double share = 1) const {
     return std::max(hbm.reads().free() - cycle, 0.0) + (fixed_hbm_latency_ + hbm_spread_ * luck) * share;
   }

@@ -53,7 +53,9 @@ class L2Tags {
   /// It counts in the L1's lines. Two that share one of its own take places side by side.
   L2Tags(std::int64_t lines, const models::Chip& chip)
       : line_bytes_(chip.l1.line_bytes),
-        tags_(lines, {std::max(chip.l2.line_bytes / line_bytes_, 1), chip.l2.scatters_sets != 0}), filled_at_(tags_.slots()), dirty_(tags_.slots()) {}
+        tags_(lines, {std::max(chip.l2.line_bytes / line_bytes_, 1), chip.l2.scatters_sets != 0}),
+        filled_at_(tags_.slots()),
+        dirty_(tags_.slots()) {}
 
   /// When the line's data is there. For a miss that is kAbsent, and the caller sets it.
   double& read(const Line& line, bool streams) { return filled_at_[take(line, streams)]; }

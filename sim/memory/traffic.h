@@ -25,13 +25,15 @@ struct Traffic {
       levels[level].written += other.levels[level].written * times;
     }
     streamed_bytes += other.streamed_bytes * times;
+    partial_sectors += other.partial_sectors * times;
     partial_bytes += other.partial_bytes * times;
     atomic_requests += other.atomic_requests * times;
   }
 
   std::array<Bytes, kLevels> levels;
-  double streamed_bytes = 0;  ///< of those read from the HBM, that take no place in the Infinity Cache
-  double partial_bytes = 0;   ///< of those written to the fabric, that were stored as parts of sectors
+  double streamed_bytes = 0;   ///< of those read from the HBM, that take no place in the Infinity Cache
+  double partial_sectors = 0;  ///< that stores to the L2 wrote only in part
+  double partial_bytes = 0;    ///< of those written to the fabric, that were stored as parts of sectors
   double atomic_requests = 0;
   double hottest_line_requests = 0;  ///< of those; it is known only for a whole launch
 };

@@ -52,13 +52,14 @@ double rounded_percent(double share) { return std::round(1000 * share) / 10; }
 std::string error_text(const models::Calibration& calibration, const sim::GpuResult* gpu) {
   if (!calibration.error_percent) return "calibrated on too few kernels to measure an error";
   if (gpu == nullptr || calibration.groups.empty()) {
-    return fmt::format("mean error {:.1f}% on {} measured {} kernels left out of the fit", *calibration.error_percent,
-                       calibration.rows, calibration.device);
+    return fmt::format("mean error {:.1f}% on {} measured {} kernels left out of the fit",
+                       *calibration.error_percent, calibration.rows, calibration.device);
   }
   const std::string likeness = fmt::format("bound by {}, {}", bound_of(*gpu), length_of(*gpu).words);
   const auto group = std::ranges::find(calibration.groups, kind_of(*gpu), &models::Calibration::Group::kind);
   if (group == calibration.groups.end() || group->rows < kLeastRows) {
-    return fmt::format("unknown, since too few measured {} kernels are like this one ({})", calibration.device, likeness);
+    return fmt::format("unknown, since too few measured {} kernels are like this one ({})",
+                       calibration.device, likeness);
   }
   return fmt::format("mean error {:.1f}% on {} measured {} kernels like this one ({}) left out of the fit",
                      group->error_percent, group->rows, calibration.device, likeness);
@@ -66,7 +67,9 @@ std::string error_text(const models::Calibration& calibration, const sim::GpuRes
 
 }  // namespace
 
-std::string kind_of(const sim::GpuResult& gpu) { return fmt::format("{}/{}", bound_of(gpu), length_of(gpu).name); }
+std::string kind_of(const sim::GpuResult& gpu) {
+  return fmt::format("{}/{}", bound_of(gpu), length_of(gpu).name);
+}
 
 double mean_error(std::span<const RowError> rows) {
   double sum = 0;

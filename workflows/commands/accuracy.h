@@ -31,6 +31,7 @@ std::optional<std::string> outside_calibration(const models::Device& device, con
 
 /// How far to trust a predicted time: the error measured for the device, or for the one that it derives
 /// from, and whether that covers the problem. Given the prediction, it is the error of launches of its kind.
-std::string accuracy_note(const models::Device& device, const std::optional<kernels::Problem>& problem, const sim::GpuResult* gpu = nullptr);
+std::string accuracy_note(const models::Device& device, const std::optional<kernels::Problem>& problem,
+                          const sim::GpuResult* gpu = nullptr);
 
 }  // namespace wavesim::workflows

@@ -200,7 +200,9 @@ std::optional<Advice> chip_advice(const Input& input, const sim::LaunchResult& l
     case Bound::parallelism:
       return Advice{tune_or(input, "make more workgroups, each with less to do"), reason};
     case Bound::atomics:
-      return Advice{"combine values in registers or the LDS first, and spread the remaining atomics over more lines", reason};
+      return Advice{
+          "combine values in registers or the LDS first, and spread the remaining atomics over more lines",
+          reason};
     case Bound::l1:
     case Bound::l2:
     case Bound::fabric:

@@ -25,7 +25,12 @@ constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
                                    "memory.l2.read_bytes_per_cycle",
                                    "memory.l2.write_bytes_per_cycle",
                                    "memory.fabric",
-                                   "memory.hbm", "memory.atomics", "memory.tlb.miss_cycles", "memory.l2.flush_cycles", "memory.l2.partial_write_share",
+                                   "memory.hbm",
+                                   "memory.atomics",
+                                   "memory.tlb.miss_cycles",
+                                   "memory.l2.flush_cycles",
+                                   "memory.l2.partial_write_cycles",
+                                   "memory.l2.partial_write_share",
                                    "memory.queueing",
                                    "dispatch.gap_us",
                                    "dispatch.events_us",
@@ -40,7 +45,8 @@ constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
                                    "power.cycle_pj",
                                    "power.mfma",
                                    "power.register_pj",
-                                   "power.valu_pj", "power.wide_valu_pj",
+                                   "power.valu_pj",
+                                   "power.wide_valu_pj",
                                    "power.lds_pj",
                                    "power.l2_pj",
                                    "power.fabric_pj",
@@ -159,8 +165,10 @@ std::vector<TimedKernel> survey_rows(std::span<const Row> rows, std::size_t most
     const Row row = row_at(index);
     row.entry->row.fault = cases[index].row.fault;
     if (!jobs[index]) continue;
-    timed.push_back({*jobs[index], time_of(row),
-                     row.clock_was_free ? row.entry->config->conditions.clock_mhz : row.entry->row.measured_mhz, row.family()});
+    timed.push_back(
+        {*jobs[index], time_of(row),
+         row.clock_was_free ? row.entry->config->conditions.clock_mhz : row.entry->row.measured_mhz,
+         row.family()});
   }
   return timed;
 }

@@ -63,13 +63,15 @@ void summarise(Comparison& comparison) {
     if (row.clock_error) clock_errors.push_back(std::abs(*row.clock_error));
     all.push_back(&row);
     const Case& entry = comparison.cases.rows[row.index];
-    if (!entry.row.family.empty()) by_family[{entry.row.family, entry.config->device.name()}].push_back(errors.back());
+    if (!entry.row.family.empty())
+      by_family[{entry.row.family, entry.config->device.name()}].push_back(errors.back());
     if (!entry.config->problem) continue;
     by_problem[{entry.config->device.name(), entry.row.source, describe(*entry.config->problem)}].push_back(
         &row);
   }
   for (const auto& [key, own] : by_family)
-    comparison.families.push_back({key.first, key.second, static_cast<int>(own.size()), statistics::mean(own)});
+    comparison.families.push_back(
+        {key.first, key.second, static_cast<int>(own.size()), statistics::mean(own)});
   if (errors.empty()) return;
   comparison.mean_error = statistics::mean(errors);
   comparison.median_error = statistics::median(errors);

@@ -94,7 +94,8 @@ void run_launched(Simulation& simulation, const SimulateOptions& options) {
   GpuRun& gpu = simulation.mode.emplace<GpuRun>(
       GpuRun{sim::simulate_job(input.job, input.device, input.conditions,
                                {.exact = options.exact, .record = true, .spans = options.spans})});
-  gpu.accuracy = accuracy_note(input.device, problem != nullptr ? std::optional(*problem) : std::nullopt, &gpu);
+  gpu.accuracy =
+      accuracy_note(input.device, problem != nullptr ? std::optional(*problem) : std::nullopt, &gpu);
   simulation.cycles = gpu.cycles;
   simulation.clock_mhz = gpu.clock_mhz;
   assume(simulation, gpu.assumptions);

@@ -78,9 +78,10 @@ InputKind kind_of(const std::filesystem::path& path) {
       std::filesystem::exists(path.parent_path() / traces::kIndexFile))
     fail("{}: is one file of a thread trace; name its folder", path.string());
   static const std::map<std::string, InputKind> kExtensions = {
-      {".json", config}, {".s", code},  {".asm", code},    {".amdgcn", code}, {".co", code},
-      {".hsaco", code},  {".o", code},  {".hip", code},    {".cpp", code},    {".cc", code},
-      {".cxx", code},    {".cu", code}, {".csv", timings}, {".tsv", timings}, {".db", timings}, {".jsonl", timings}};
+      {".json", config}, {".s", code},      {".asm", code},   {".amdgcn", code},
+      {".co", code},     {".hsaco", code},  {".o", code},     {".hip", code},
+      {".cpp", code},    {".cc", code},     {".cxx", code},   {".cu", code},
+      {".csv", timings}, {".tsv", timings}, {".db", timings}, {".jsonl", timings}};
   const auto known = kExtensions.find(to_lower(path.extension().string()));
   if (known != kExtensions.end()) return known->second;
   // A pipe can be read only once, and a config is what people pipe in.

@@ -59,7 +59,8 @@ std::string comparison_json(const Comparison& comparison) {
   const auto if_any = [&](double share) { return comparison.rows.empty() ? Json() : Json(100 * share); };
   Json families = Json::array();
   for (const auto& [family, device, count, error] : comparison.families)
-    families.push_back({{"family", family}, {"device", device}, {"rows", count}, {"mean_error_percent", 100 * error}});
+    families.push_back(
+        {{"family", family}, {"device", device}, {"rows", count}, {"mean_error_percent", 100 * error}});
   Json json = row_devices_json(comparison.cases.rows);
   json.update({{"format", name(comparison.cases.format)},
                {"compared", comparison.rows.size()},
@@ -114,7 +115,10 @@ std::string calibration_json(const CalibrationResult& result) {
   }
   Json families = Json::array();
   for (const auto& [family, count, fitted, held_out] : result.families) {
-    families.push_back({{"family", family}, {"rows", count}, {"fitted_error_percent", 100 * fitted}, {"held_out_error_percent", 100 * held_out}});
+    families.push_back({{"family", family},
+                        {"rows", count},
+                        {"fitted_error_percent", 100 * fitted},
+                        {"held_out_error_percent", 100 * held_out}});
   }
   return result_text({{"device", result.device.name()},
                       {"devices", row_devices_json(result.all_rows())["devices"]},

@@ -126,8 +126,8 @@ struct Step {
   std::int32_t index = 0;
   OperandRoles roles;
   LdsOperands lds;
-  bool moves_data = true;  ///< false if only a memory access's addresses matter
-  bool flag = false;       ///< an access by which workgroups signal to each other
+  bool moves_data = true;      ///< false if only a memory access's addresses matter
+  bool flag = false;           ///< an access by which workgroups signal to each other
   bool has_footprint = false;  ///< a vector memory instruction, or a scalar load from a buffer
 
   const isa::Operand& operand(int position) const { return instruction->operand[position]; }

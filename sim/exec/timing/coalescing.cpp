@@ -27,7 +27,8 @@ class Pass {
       cycles_ = std::max<int>(cycles_, ++on_tags_[access.line % kTagBanks]);
     for (std::int64_t dword = access.first; dword <= access.last; ++dword) {
       const auto has_it = [&](const Access& other) { return other.first <= dword && dword <= other.last; };
-      if (std::ranges::none_of(earlier, has_it)) cycles_ = std::max<int>(cycles_, ++on_data_[dword % kDataBanks]);
+      if (std::ranges::none_of(earlier, has_it))
+        cycles_ = std::max<int>(cycles_, ++on_data_[dword % kDataBanks]);
     }
     accesses_[count_++] = access;
   }
@@ -46,7 +47,8 @@ class Pass {
   std::array<std::uint8_t, kDataBanks> on_data_{};
 };
 
-/// The cycles of four lanes, `step` apart. A lane that is not aligned counts with the dwords that it starts in.
+/// The cycles of four lanes, `step` apart. A lane that is not aligned counts with the dwords that it starts
+/// in.
 int pass_cycles(const LaneAddresses& addresses, int first, int step, int line_bytes) {
   Pass pass(line_bytes);
   for (int lane = first; lane < first + kQuad * step; lane += step) {
@@ -67,7 +69,8 @@ int row_cycles(const LaneAddresses& addresses, int first, int line_bytes) {
     if (highest < 0) continue;
     if (highest - lowest >= kQuad * kDwordBytes) {
       int cycles = 0;
-      for (int lane = first; lane < first + kQuad; ++lane) cycles += pass_cycles(addresses, lane, kQuad, line_bytes);
+      for (int lane = first; lane < first + kQuad; ++lane)
+        cycles += pass_cycles(addresses, lane, kQuad, line_bytes);
       return cycles;
     }
     together.add(lowest, static_cast<int>(highest - lowest) + 1);
@@ -81,7 +84,8 @@ int address_cycles(const LaneAddresses& addresses, int line_bytes) {
   const bool narrow = addresses.lane_bytes <= kDwordBytes;
   int cycles = 0;
   for (int first = 0; first < kLanes; first += narrow ? kRow : kQuad)
-    cycles += narrow ? row_cycles(addresses, first, line_bytes) : pass_cycles(addresses, first, 1, line_bytes);
+    cycles +=
+        narrow ? row_cycles(addresses, first, line_bytes) : pass_cycles(addresses, first, 1, line_bytes);
   return cycles;
 }
 
@@ -94,7 +98,8 @@ void count_atomic_requests(const LaneAddresses& addresses, std::span<const std::
       int turn = 1;
       for (int other = first; other < lane; ++other)
         turn += addresses.is_active(other) && addresses.at(other) == addresses.at(lane) ? 1 : 0;
-      const auto sector = std::ranges::lower_bound(sectors, addresses.at(lane) / kSectorBytes) - sectors.begin();
+      const auto sector =
+          std::ranges::lower_bound(sectors, addresses.at(lane) / kSectorBytes) - sectors.begin();
       if (turn <= passes[sector]) continue;
       ++passes[sector];
       ++requests[sector];

@@ -99,7 +99,8 @@ void emit(TimedWave& wave, const Step& step, Shape& shape, Scalar base) {
   // A scalar load counts as lanes of up to 16 bytes.
   const int bytes = std::clamp<int>(step.semantics->memory.bytes, 1, sizeof(Datum::dwords));
   const std::uint64_t address = base.known && shape.lanes != 0 ? base.bits : 0;
-  const Coverage& coverage = wave.shapes().coverage(shape, bytes, address, step.semantics->memory.atomic != nullptr, wave.target());
+  const Coverage& coverage =
+      wave.shapes().coverage(shape, bytes, address, step.semantics->memory.atomic != nullptr, wave.target());
   StreamOp& op = wave.op(step.index);
   op.address_cycles = coverage.address_cycles;
   if (!base.known) op.flags = StreamOp::kUnknown;

@@ -25,7 +25,8 @@ struct Coverage {
   std::uint8_t address_cycles = 0;
   std::uint16_t bytes = 0;
   std::uint16_t count = 0;
-  /// The sectors from the start of the base's line, their byte masks, and an atomic's requests, as Footprint has them.
+  /// The sectors from the start of the base's line, their byte masks, and an atomic's requests, as Footprint
+  /// has them.
   std::vector<std::int64_t> sectors;
 };
 
@@ -62,9 +63,11 @@ class Shapes {
   static Lanes addresses(const Shape& shape, std::uint32_t base);
 
   /// Its sectors stay where they are for as long as this object lives.
-  const Coverage& coverage(Shape& shape, int lane_bytes, std::uint64_t base, bool atomic, isa::Target target) {
+  const Coverage& coverage(Shape& shape, int lane_bytes, std::uint64_t base, bool atomic,
+                           isa::Target target) {
     for (const Coverage& known : shape.coverages) {
-      if (known.alignment == base % kLineBytes && known.lane_bytes == lane_bytes && known.atomic == atomic) return known;
+      if (known.alignment == base % kLineBytes && known.lane_bytes == lane_bytes && known.atomic == atomic)
+        return known;
     }
     return cover(shape, lane_bytes, static_cast<int>(base % kLineBytes), atomic, target);
   }

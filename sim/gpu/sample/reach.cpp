@@ -160,7 +160,9 @@ void set_reach(const FedLaunch& fed, const Window& window, const WatchedCache& c
     const double unseen = accesses.executions > 0 ? accesses.unknown_executions / seen : 1;
     Count sum;
     sum.add(passing_line(instruction, cache.line_bytes),
-            instruction.unit() == isa::Unit::vmem ? unseen * instruction.opcode->lane_bytes * isa::kLanes / cache.line_bytes : 0);
+            instruction.unit() == isa::Unit::vmem
+                ? unseen * instruction.opcode->lane_bytes * isa::kLanes / cache.line_bytes
+                : 0);
     if (lines > 0 && bypasses(cache, policy_of(program, at, window))) {
       sum.add(passing_line(instruction, accesses.piece_bytes / accesses.lines), lines);
     } else if (counts[at].all.events > 0) {

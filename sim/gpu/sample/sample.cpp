@@ -215,9 +215,12 @@ void thin(const Roster& roster, const Census& census, std::int64_t round, std::i
   // Rounds in a row share their pages, so the middle is taken in a few stretches.
   const std::int64_t stretches = std::min(middle, kStretches);
   for (std::int64_t at = 0; at < stretches; ++at) {
-    const auto part = [&](std::int64_t whole) { return (at + 1) * whole / stretches - at * whole / stretches; };
+    const auto part = [&](std::int64_t whole) {
+      return (at + 1) * whole / stretches - at * whole / stretches;
+    };
     const std::int64_t length = part(middle), choices = std::max<std::int64_t>(part(between) - length + 1, 1);
-    const std::int64_t chosen = head + at * between / stretches + static_cast<std::int64_t>(mix_bits(at) % choices);
+    const std::int64_t chosen =
+        head + at * between / stretches + static_cast<std::int64_t>(mix_bits(at) % choices);
     keep(chosen * round, (chosen + std::min(length, part(between))) * round);
   }
   sample.middle_end = sample.members.size();

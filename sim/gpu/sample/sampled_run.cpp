@@ -136,7 +136,8 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   // A short sample can hide in the caches' write buffers what the whole launch cannot.
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
   const double floor =
-      device.chip().launch.start_cycles + std::max({l1, l2, fabric, hbm - memory.write_slack(), atomic_cycles(timing.traffic, chip, clock_mhz)});
+      device.chip().launch.start_cycles +
+      std::max({l1, l2, fabric, hbm - memory.write_slack(), atomic_cycles(timing.traffic, chip, clock_mhz)});
   timing.cycles = std::max(timing.cycles, floor);
   return result;
 }

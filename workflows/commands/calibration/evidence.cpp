@@ -55,7 +55,8 @@ std::vector<double> Evaluation::errors(const models::Device& device) const {
     clocks[index] = gpu.launches[gpu.main_launch()].sustainable_mhz;
   });
   for (std::size_t index = 0; index < jobs_.size(); ++index) {
-    if (const auto measured = evidence_->timed[index].clock_mhz) errors.push_back(clocks[index] / *measured - 1);
+    if (const auto measured = evidence_->timed[index].clock_mhz)
+      errors.push_back(clocks[index] / *measured - 1);
   }
   for (const std::vector<double>& trace : trace_errors_)
     errors.insert(errors.end(), trace.begin(), trace.end());

@@ -28,8 +28,8 @@ struct Evidence {
   std::vector<TimedKernel> timed;
   std::vector<TracedKernel> traced;
 
-  /// One for each of Evaluation::errors. A family counts by the square root of its size, so that a large one does
-  /// not drown the others. One that is `left_out` counts for nothing.
+  /// One for each of Evaluation::errors. A family counts by the square root of its size, so that a large one
+  /// does not drown the others. One that is `left_out` counts for nothing.
   std::vector<double> weights(std::size_t errors, const std::string* left_out = nullptr) const;
   /// The named families, sorted.
   std::vector<std::string> families() const;
@@ -47,7 +47,9 @@ class Evaluation {
   /// that do not change cycles.
   std::vector<double> errors(const models::Device& device) const;
 
-  sim::GpuResult result(std::size_t kernel, const models::Device& device) const { return jobs_[kernel]->result(device); }
+  sim::GpuResult result(std::size_t kernel, const models::Device& device) const {
+    return jobs_[kernel]->result(device);
+  }
 
   /// The mean absolute error of where in a trace's loop the time goes.
   std::optional<double> trace_error() const;

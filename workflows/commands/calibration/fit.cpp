@@ -46,9 +46,12 @@ struct Variable {
   double bounded(double coordinate) const {
     constexpr double kSharpness = 24;
     const auto& [path, unit, least, most] = setting.parameter;
-    const auto excess = [](double distance) { return std::log1p(std::exp(std::min(kSharpness * distance, 700.0))) / kSharpness; };
+    const auto excess = [](double distance) {
+      return std::log1p(std::exp(std::min(kSharpness * distance, 700.0))) / kSharpness;
+    };
     const auto smooth = [&](double at) {
-      return at - excess(at - std::log(most / origin())) + (least > 0 ? excess(std::log(least / origin()) - at) : 0);
+      return at - excess(at - std::log(most / origin())) +
+             (least > 0 ? excess(std::log(least / origin()) - at) : 0);
     };
     return std::clamp(origin() * std::exp(smooth(coordinate) - smooth(0)), least, most);
   }
@@ -147,8 +150,10 @@ class Fit {
     return start_.with(changes);
   }
 
-  std::vector<double> residuals(std::vector<double> errors, std::span<const double> weights, std::span<const double> point) const {
-    for (std::size_t row = 0; row < errors.size(); ++row) errors[row] = softened(errors[row]) * std::sqrt(weights[row]) / noise_;
+  std::vector<double> residuals(std::vector<double> errors, std::span<const double> weights,
+                                std::span<const double> point) const {
+    for (std::size_t row = 0; row < errors.size(); ++row)
+      errors[row] = softened(errors[row]) * std::sqrt(weights[row]) / noise_;
     for (const double coordinate : point) errors.push_back(coordinate / kPriorSpread);
     return errors;
   }
@@ -207,8 +212,7 @@ class Fit {
 }  // namespace
 
 FitResult fit_parameters(const Evidence& evidence, const models::Device& device,
-                                            std::span<const models::ParameterValue> settings,
-                                            const Progress& progress) {
+                         std::span<const models::ParameterValue> settings, const Progress& progress) {
   Fit fit(evidence, device, settings);
   for (int round = 1; round <= kRounds; ++round) {
     const auto say = [&](std::string_view what) {

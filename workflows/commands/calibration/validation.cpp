@@ -48,8 +48,8 @@ std::vector<RowError> validate(const Evidence& fitted, const Evidence& held_out,
     }
     const Errors when_held_out(members, without_family[family]);
     unseen.rows.insert(unseen.rows.end(), when_held_out.rows.begin(), when_held_out.rows.end());
-    result.families.push_back({families[family], static_cast<int>(when_fitted.size()), mean_error(when_fitted),
-                               mean_error(when_held_out.rows)});
+    result.families.push_back({families[family], static_cast<int>(when_fitted.size()),
+                               mean_error(when_fitted), mean_error(when_held_out.rows)});
   }
   result.rows = {change_of(seen_before.rows, seen.rows), change_of(unseen_before.rows, unseen.rows)};
   result.traces = {trace_change(fitted, seen_before, seen), trace_change(held_out, unseen_before, unseen)};

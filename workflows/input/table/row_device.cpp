@@ -34,7 +34,8 @@ Overrides without_target(Overrides overrides) {
 RowDevices::RowDevices(const Overrides& overrides, std::filesystem::path file)
     : target_(bare_target(overrides.device.value_or(""))),
       is_named_(overrides.device && !target_),
-      reader_(without_target(overrides)), file_(std::move(file)) {}
+      reader_(without_target(overrides)),
+      file_(std::move(file)) {}
 
 std::pair<Config, std::string> RowDevices::read(Json document, timings::Timing& row) const {
   const bool is_overridden = is_named_ || reader_.sets("device");

@@ -95,8 +95,8 @@ void settle_conditions(timings::Timing& row, Config& config, const TableRequest&
 }
 
 /// The row's config as far as its problem, kernel and conditions go.
-Json document_of(const timings::Timing& row, bool row_has_conditions, const Json& supplied, const TableRequest& request,
-                 const ConfigReader& reader) {
+Json document_of(const timings::Timing& row, bool row_has_conditions, const Json& supplied,
+                 const TableRequest& request, const ConfigReader& reader) {
   Json document = supplied;
   const bool own_kernel =
       kernels::is_tensile_gemm(row.kernel) || (!row.kernel.empty() && request.kernel.empty());
@@ -161,7 +161,8 @@ void skip_other_devices(std::span<timings::Timing> rows, const std::string& want
   for (timings::Timing& row : rows) {
     if (!is_open(row)) continue;
     const Json config = parse_json(row.config);
-    if (config.is_object() && config.value("device", Json()).is_string()) by_device[to_lower(config["device"].get<std::string>())].push_back(&row);
+    if (config.is_object() && config.value("device", Json()).is_string())
+      by_device[to_lower(config["device"].get<std::string>())].push_back(&row);
   }
   if (by_device.size() < 2) return;
   const models::Device device = models::load_device(wanted);

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 8> kFormatNames = {
     "timing table",       "hipblaslt-bench or rocblas-bench log",
     "Tensile client log", "Tensile results table",
     "rocprof profile",    "TunableOp file",
-    "log of BLAS calls", "table of launches"};
+    "log of BLAS calls",  "table of launches"};
 
 struct SheetReader {
   TimingFormat format;
@@ -78,7 +78,8 @@ TimingFile read_any_format(std::string_view text) {
   if (auto sheets = find_sheets(text); !sheets.empty()) return read_sheets(std::move(sheets));
   if (auto file = read_without_header(text)) return std::move(*file);
   fail(
-      "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), a table of launches, the output of "
+      "has no header that Wavesim knows; give a timing table (columns m, n and k, or config), a table of "
+      "launches, the output of "
       "hipblaslt-bench, rocblas-bench or the Tensile client, a rocprof CSV or a TunableOp file");
 }
 

@@ -85,8 +85,8 @@ struct TimingFile {
   std::vector<Timing> rows;
 };
 
-/// Reads a timing table, table of launches, benchmark log, profile, TunableOp file or log of calls, recognised by its content.
-/// Throws InputError if it is none of them; a bad row only gets a `fault`.
+/// Reads a timing table, table of launches, benchmark log, profile, TunableOp file or log of calls,
+/// recognised by its content. Throws InputError if it is none of them; a bad row only gets a `fault`.
 TimingFile read_timings(const std::filesystem::path& path);
 
 /// Whether the text is in a format that `read_timings` knows.
