@@ -32,6 +32,7 @@ struct L2Cache {
   int line_bytes = 0;     ///< A line may hold two of the L1's, which are fetched apart.
   int scatters_sets = 0;  ///< whether neighbouring lines fall into sets by chance, and not evenly
   double latency = 0;     ///< cycles that a hit takes beyond an L1 hit
+  double store_cycles = 0;  ///< what the answer to a store takes beyond that
   double read_bytes_per_cycle = 0, write_bytes_per_cycle = 0;  ///< of a channel
   double flush_cycles = 0;  ///< for each request to write all dirty lines back; it serves one at a time
   /// What a store to a part of a sector takes beyond a whole one: cycles of its channel, and on the way out,
@@ -50,6 +51,9 @@ struct OuterLevel {
 struct Hbm : OuterLevel {
   double spread_ns = 0;  ///< the part of the idle latency that varies
   double loaded_ns = 0;  ///< what full load adds to that part
+  double write_wait_ns = 0;  ///< what it would add beyond that, if all of the load were writes
+  /// The bus idles whenever it changes direction. A write takes this share longer if all else is reads.
+  double turnaround = 0;
   /// How many times as fast it reads lines that take no place in the Infinity Cache.
   double streaming_gain = 0;
 };

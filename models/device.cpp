@@ -119,14 +119,14 @@ constexpr std::array kAdded = {"memory.jitter_cycles",
                                "memory.l1.sets",
                                "memory.scalar_cache",
                                "memory.tlb",
-                               "memory.l2.line_bytes",
-                               "memory.l2.scatters_sets",
+                               "memory.l2.store_cycles", "memory.l2.line_bytes",
+ "memory.l2.scatters_sets",
                                "memory.l2.flush_cycles",
                                "memory.l2.partial_write_cycles",
                                "memory.l2.partial_write_share",
                                "memory.hbm.spread_ns",
                                "memory.hbm.loaded_ns",
-                               "memory.hbm.streaming_gain",
+                               "memory.hbm.write_wait_ns", "memory.hbm.turnaround", "memory.hbm.streaming_gain",
                                "memory.atomics",
                                "power.burst_watts",
                                "power.wide_valu_pj"};
@@ -225,6 +225,17 @@ std::vector<std::string> read_strings(const std::optional<JsonReader>& list) {
   return strings;
 }
 
+std::vector<Calibration::Group> read_groups(std::optional<JsonReader> section) {
+  std::vector<Calibration::Group> groups;
+  if (!section) return groups;
+  for (const std::string& name : section->keys()) {
+    JsonReader group = section->at(name);
+    groups.push_back({name, static_cast<int>(group.at("rows").integer(1, INT32_MAX)), group.at("error_percent").number()});
+    group.finish();
+  }
+  return groups;
+}
+
 Calibration read_calibration(JsonReader reader) {
   Calibration calibration{.device = reader.at("device").string(),
                           .data = read_strings(reader.find("data")),
@@ -237,14 +248,8 @@ Calibration read_calibration(JsonReader reader) {
       calibration.ranges.push_back({name, ends[0].number(), ends[1].number()});
     }
   }
-  if (auto groups = reader.find("groups")) {
-    for (const std::string& kind : groups->keys()) {
-      JsonReader group = groups->at(kind);
-      calibration.groups.push_back({kind, static_cast<int>(group.at("rows").integer(1, INT32_MAX)),
-                                    group.at("error_percent").number()});
-      group.finish();
-    }
-  }
+  calibration.groups = read_groups(reader.find("groups"));
+  calibration.families = read_groups(reader.find("families"));
   reader.finish();
   return calibration;
 }
@@ -381,8 +386,11 @@ Device Device::with(const Calibration& calibration) const {
   for (const auto& [name, least, most] : calibration.ranges) {
     section["ranges"][name] = Json::array({number_json(least), number_json(most)});
   }
-  for (const auto& [kind, rows, error] : calibration.groups)
-    section["groups"][kind] = {{"rows", rows}, {"error_percent", error}};
+  const auto write_groups = [&](const char* key, std::span<const Calibration::Group> groups) {
+    for (const auto& [name, rows, error] : groups) section[key][name] = {{"rows", rows}, {"error_percent", error}};
+  };
+  write_groups("groups", calibration.groups);
+  write_groups("families", calibration.families);
   return Device(changed);
 }
 

@@ -35,9 +35,9 @@ struct Calibration {
     double least = 0, most = 0;
   };
 
-  /// The rows that were held out, of one kind of launch.
+  /// Some of the rows that were held out.
   struct Group {
-    std::string kind;  ///< its bound and its length, as in "memory/short"
+    std::string name;
     int rows = 0;
     double error_percent = 0;
   };
@@ -48,7 +48,8 @@ struct Calibration {
   std::optional<double> error_percent;  ///< mean absolute error on those rows
   std::vector<std::string> kinds;       ///< the kinds of problem, such as "gemm bf16"
   std::vector<Range> ranges;
-  std::vector<Group> groups;
+  std::vector<Group> groups;    ///< by bound and length, as in "bandwidth/short"
+  std::vector<Group> families;  ///< by the family that their table names, or "none"
 };
 
 /// A parameter's value in one device, and where that comes from.

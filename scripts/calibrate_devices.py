@@ -25,36 +25,36 @@ DEVICES = Path(__file__).resolve().parent.parent / "models/devices"
 
 L2 = ["memory.l2.read_bytes_per_cycle", "memory.l2.write_bytes_per_cycle", "memory.l2.partial_write_cycles",
       "memory.l2.partial_write_share"]
-HBM = ["memory.hbm.latency_ns", "memory.hbm.read_gb_per_s", "memory.hbm.write_gb_per_s", "memory.hbm.spread_ns",
-       "memory.hbm.loaded_ns"]
-FABRIC = ["memory.fabric", "memory.queueing"]
+HBM = ["memory.hbm.read_gb_per_s", "memory.hbm.write_gb_per_s", "memory.hbm.loaded_ns", "memory.hbm.write_wait_ns",
+       "memory.hbm.turnaround"]
+FABRIC = ["memory.fabric.read_gb_per_s", "memory.fabric.write_gb_per_s", "memory.queueing"]
 STARTS = ["dispatch.start_cycles", "dispatch.relaunch_cycles", "dispatch.code_line_cycles", "dispatch.gap_us"]
 EVENTS = ["dispatch.events_us", "dispatch.events_gap_us"]
 POWER = ["power.exponent", "power.burst_watts", "power.burst_us", "power.cycle_pj", "power.mfma",
          "power.register_pj", "power.valu_pj", "power.wide_valu_pj", "power.lds_pj", "power.l2_pj", "power.fabric_pj",
          "power.hbm_pj"]
-ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.latency", "memory.queueing",
-           "memory.fabric.write_gb_per_s"]
-# A sibling comes before the devices that start from it.
+ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.store_cycles", "memory.queueing"]
+# Latencies that a chain of loads has measured are not fitted. A sibling comes before the devices that start from it.
 PARAMETERS = {
     "mi210": ONE_DIE,
     "mi250x": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
     "mi100": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
-    "mi300x": [*L2, *HBM, *FABRIC, *STARTS, *EVENTS, *POWER, "memory.hbm.streaming_gain", "memory.atomics.gb_per_s"],
-    "mi300a": [*L2[1:], *HBM, *FABRIC, *STARTS, *EVENTS, "power.burst_watts", "power.hbm_pj",
-               "power.fabric_pj"],
+    "mi300x": [*L2, *HBM, *FABRIC, *STARTS, *EVENTS, *POWER, "memory.l1.miss_bytes", "memory.l2.store_cycles"],
+    "mi300a": [*L2[1:], *HBM, *FABRIC, *STARTS, *EVENTS, "power.burst_watts", "power.hbm_pj", "power.fabric_pj"],
     "mi308x": [*L2, *FABRIC, *STARTS, "dispatch.profiler_us", "dispatch.wave_cycles", "memory.l1.bytes_per_cycle",
-               "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.atomics.gb_per_s"],
-    "mi355x": [*POWER, *FABRIC[:1], "memory.l2.partial_write_cycles", "memory.hbm.latency_ns", "memory.hbm.loaded_ns",
+               "memory.l1.miss_bytes", "memory.fabric.latency_ns", "memory.atomics.gb_per_s"],
+    "mi355x": [*POWER, *FABRIC[:2], "memory.l2.partial_write_cycles", "memory.hbm.latency_ns", "memory.hbm.loaded_ns",
                "memory.hbm.read_gb_per_s", "memory.atomics.gb_per_s", "memory.l1.miss_bytes",
                "dispatch.code_line_cycles", "dispatch.profiler_us"],
     "mi350x": [*L2, *FABRIC, *STARTS, *POWER, "memory.l1.miss_bytes", "memory.hbm.latency_ns", "memory.hbm.loaded_ns"],
 }
 SIBLINGS = {"mi250x": "mi210", "mi300a": "mi300x", "mi308x": "mi300x", "mi350x": "mi355x"}
 
-GEMM_ROWS = 500
+GEMM_ROWS = 360
 # Of a family of launches, a fit takes this many times the square root of its size.
-FAMILY_ROWS = 3
+FAMILY_ROWS = 2
+# Longer launches are chains of millions of loads, which take seconds to simulate.
+LONGEST_US = 100_000
 # The few measured clocks are repeated, so that rows whose clocks are unknown do not drown them.
 CLOCK_WEIGHT = 5
 
@@ -78,7 +78,7 @@ def write_tables(shared: Path, device: str, folder: Path) -> list[Path]:
     families: dict[str, list[Json]] = {}
     for table in LAUNCH_TABLES:
         for row in launch_rows(shared, table, folder):
-            if row["config"]["device"] == device:
+            if row["config"]["device"] == device and row["time_us"] < LONGEST_US:
                 families.setdefault(row["family"], []).append(row)
     rows = [row for own in families.values() for row in evenly(own, round(FAMILY_ROWS * math.sqrt(len(own))))]
     tables = [write_launches(rows, folder / "launches.jsonl")] if rows else []

@@ -14,6 +14,9 @@ constexpr std::size_t kLookAhead = 16;
 /// No line takes longer in the HBM than this many times the mean of what varies.
 constexpr double kWorstLuck = 6.3;
 
+/// Reads and writes that come within about so many cycles share the HBM's bus.
+constexpr double kMixCycles = 4096;
+
 /// Takes as many whole lines as a request has from those that are owed. Returns how many.
 int take_lines(double& owed, std::size_t lines) {
   const double taken = std::min(std::floor(owed + 0.5), static_cast<double>(lines));
@@ -191,7 +194,7 @@ double XcdMemory::write(const L2Request& request) {
   if (leaving > 0)
     taken = outer_.write(taken, (leaving + partial * chip_->l2.partial_write_share) * crowd.on_xcd);
   const bool passes = request.policy.skips_l2 && (tags_ != nullptr || !reach_.empty());
-  return (passes ? outer_.arrival(taken, 0) : taken) + latency_ + jitter();
+  return (passes ? outer_.arrival(taken, 0) : taken) + latency_ + chip_->l2.store_cycles + jitter();
 }
 
 /// Only at a hot spot do the absent units go to the same lines.
@@ -268,10 +271,13 @@ bool MemorySystem::synchronize(double begin, double end) {
     bytes.read += std::exchange(xcd.hbm_bytes_.read, 0);
     bytes.written += std::exchange(xcd.hbm_bytes_.written, 0);
   }
+  const double kept = kMixCycles / (kMixCycles + end - begin);
+  recent_ = {recent_.read * kept + bytes.read, recent_.written * kept + bytes.written};
+  const double read_share = share(recent_.read, recent_.read + recent_.written);
   hbm_.read(begin, bytes.read);
-  hbm_.write(begin, bytes.written);
+  hbm_.write(begin, bytes.written * (1 + chip_->hbm.turnaround * read_share));
   hbm_.measure(end);
-  for (XcdMemory& xcd : xcds_) xcd.outer_.hbm = hbm_;
+  for (XcdMemory& xcd : xcds_) xcd.outer_.see_hbm(hbm_, 1 - read_share);
   return bytes.read + bytes.written > 0 || atomic_requests_ > earlier_requests;
 }
 

@@ -172,6 +172,7 @@ class MemorySystem {
   const models::Chip* chip_;
   MallTags* mall_ = nullptr;
   SharedLink hbm_;
+  Traffic::Bytes recent_;  ///< of the HBM; the older count for less
   AtomicLines atomic_lines_;
   double atomic_requests_ = 0;
   std::deque<XcdMemory> xcds_;

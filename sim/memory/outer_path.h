@@ -59,24 +59,25 @@ class OuterPath {
   /// What the HBM adds for a read that comes to it at `cycle`: its queue, and this share of its latency,
   /// whose varying part is `luck` times its mean.
   double hbm_delay(double cycle, double luck, double share = 1) const {
-    return std::max(hbm.reads().free() - cycle, 0.0) + (fixed_hbm_latency_ + hbm_spread_ * luck) * share;
+    return std::max(hbm_.reads().free() - cycle, 0.0) + (fixed_hbm_latency_ + hbm_spread_ * luck) * share;
   }
 
   /// Queues a write-back, and returns when the L2 has room for it among its dirty lines.
   double write(double cycle, double bytes);
 
   /// When every write-back has left.
-  double drained() const { return std::max(fabric_.all().free(), hbm.all().free() - hbm_slack_); }
+  double drained() const { return std::max(fabric_.all().free(), hbm_.all().free() - hbm_slack_); }
 
   double hbm_slack() const { return hbm_slack_; }
 
-  SharedLink hbm;
+  /// Takes the HBM as all XCDs have left it, with this share of writes in its recent load.
+  void see_hbm(const SharedLink& hbm, double write_share);
 
  private:
-  SharedLink fabric_;
+  SharedLink hbm_, fabric_;
   double queueing_;
   double idle_fabric_latency_, fabric_latency_;
-  double idle_hbm_spread_, loaded_hbm_spread_, hbm_spread_, fixed_hbm_latency_;
+  double idle_hbm_spread_, loaded_hbm_spread_, write_wait_, hbm_spread_, fixed_hbm_latency_;
   double dirty_slack_;  ///< cycles of write-backs that the L2 can hold
   double hbm_slack_;    ///< cycles of write-backs that the Infinity Cache can hold
   double horizon_ = 0;

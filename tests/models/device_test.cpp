@@ -76,10 +76,17 @@ TEST(Device, RefusesWhatNoHardwareCouldBe) {
 TEST(Device, AFileOfVersion1KeepsItsValuesAndSaysWhatNoLongerApplies) {
   const Device old = load_device("tests/data/stored/1/device.json");
   EXPECT_THAT(old.migration_notes(),
-              testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer")));
-  const Json stored = parse_json(read_file("tests/data/stored/1/device.json"));
-  EXPECT_EQ(old.document()["power"], stored["power"]);
-  EXPECT_EQ(old.chip().jitter_cycles, load_device("mi300x").chip().jitter_cycles);
+              testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer"),
+              testing::StartsWith("power.burst_share no longer")));
+  const Json stored = parse_json(read_file("tests/data/stored/1/device.json")).flatten();
+  const Json opened = old.document().flatten();
+  for (const auto& [path, value] : stored.items()) {
+    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles") || path.starts_with("/power/burst_share")) continue;
+    EXPECT_EQ(opened.value(path, Json()), value) << path;
+  }
+  const Device usual = load_device("mi300x");
+  EXPECT_EQ(old.chip().jitter_cycles, usual.chip().jitter_cycles);
+  EXPECT_EQ(old.chip().atomics.line_ns, usual.chip().atomics.line_ns);
 
   const Device rewritten(parse_json(device_text(old)));
   EXPECT_EQ(rewritten.document()["version"], 2);
@@ -115,6 +122,7 @@ TEST(Occupancy, NamesTheTightestLimit) {
 
 TEST(Clock, FallsUntilThePowerLimitHolds) {
   Chip chip = load_device("mi300x-published").chip();
+  chip.power.burst_watts = 0;
   const Load light{.energy = {.core = 0.01}, .cycles = 1e6};
   EXPECT_EQ(sustained_clock_mhz(chip, light), chip.peak_mhz);
 
@@ -122,12 +130,12 @@ TEST(Clock, FallsUntilThePowerLimitHolds) {
   const double clock = sustained_clock_mhz(chip, heavy);
   EXPECT_LT(clock, chip.peak_mhz);
   EXPECT_NEAR(watts_at(chip, heavy, clock), chip.power.limit_watts, 0.1);
-  chip.power.burst_share = 1.5;
+  chip.power.burst_watts = 200;
   EXPECT_GT(sustained_clock_mhz(chip, heavy), clock);
   const Load longer{.energy = {.core = 800}, .cycles = 1e9};
   EXPECT_NEAR(sustained_clock_mhz(chip, longer), clock, 0.1);
 
-  chip.power.burst_share = 1;
+  chip.power.burst_watts = 0;
   heavy.zero_data = true;
   EXPECT_GT(sustained_clock_mhz(chip, heavy), clock);
 }

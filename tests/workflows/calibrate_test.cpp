@@ -4,11 +4,13 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 #include "workflows/commands/accuracy.h"
+#include "workflows/simulate.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -87,6 +89,33 @@ TEST(Calibrate, RecoversAlteredParametersFromNoisyTimings) {
   EXPECT_THAT(accuracy_note(saved, problem), HasSubstr("no f16 GEMM was measured"));
 }
 
+TEST(Calibrate, HoldsOutEachFamilyOfLaunchesInTurn) {
+  // Only the family "timed" has events around it, so no other can tell what they cost.
+  const TempDir folder;
+  std::string table;
+  for (int row = 0; row < 12; ++row) {
+    const bool timed = row % 2 == 0;
+    Json config = parse_json(read_text("examples/launch_saxpy.json"));
+    config["device"] = kDevice;
+    config["launch"]["file"] = std::filesystem::absolute("examples/saxpy.hip").string();
+    config["launch"]["grid"] = 1 + row;
+    config["conditions"] = {{"timer", timed ? "events" : "loop"}};
+    const Input input = load_input(read_config(config, {.settings = {"dispatch.events_us=12"}}));
+    table += Json{{"family", timed ? "timed" : "looped"}, {"config", config}, {"time_us", simulate(input, {}).gpu()->time_us}}.dump() + "\n";
+  }
+  const CalibrationResult result = calibrate({.measured = {{folder.write("launches.jsonl", table)}}, .parameters = {"dispatch.events_us"}});
+  EXPECT_NEAR(result.device.chip().launch.events_us, 12, 0.2);
+  ASSERT_EQ(result.families.size(), 2);
+  const auto& [looped, timed] = std::tie(result.families[0], result.families[1]);
+  EXPECT_LT(looped.held_out, 0.01);
+  EXPECT_LT(timed.fitted, 0.02);
+  EXPECT_GT(timed.held_out, 0.4);
+
+  const models::Device saved(parse_json(models::device_text(result.device)));
+  EXPECT_NEAR(saved.calibration().families.at(1).error_percent, 100 * timed.held_out, 0.05);
+  EXPECT_EQ(saved.calibration().rows, 12);
+}
+
 TEST(Calibrate, RefusesWhatItCannotFit) {
   const TempDir folder;
   const std::string table = table_from({}, 2, folder);
@@ -96,7 +125,22 @@ TEST(Calibrate, RefusesWhatItCannotFit) {
   EXPECT_INPUT_ERROR(calibrate({.measured = {{folder.path() / "blind.csv"}}}), "no row has both");
   std::string other = read_text(table);
   other.replace(other.find(kDevice), std::string_view(kDevice).size(), "mi325x");
-  EXPECT_INPUT_ERROR(calibrate({.measured = {{folder.write("two.csv", other)}}}), "one at a time");
+  EXPECT_INPUT_ERROR(calibrate({.measured = {{folder.write("two.csv", other)}}}), "choose one with --device");
+}
+
+TEST(Accuracy, QuotesTheErrorOfKernelsLikeThisOneOrNone) {
+  const models::Device device = models::load_device(kDevice).with(models::Calibration{
+      .device = "mi300x", .rows = 43, .error_percent = 5.5,
+      .groups = {{"bandwidth/long", 40, 3.5}, {"atomics/long", 3, 1.0}}});
+  const auto note = [&](sim::Bound bound, double time_us) {
+    sim::GpuResult gpu;
+    gpu.time_us = time_us;
+    gpu.launches.emplace_back().bound = bound;
+    return accuracy_note(device, std::nullopt, &gpu);
+  };
+  EXPECT_THAT(note(sim::Bound::hbm, 2000), HasSubstr("3.5% on 40 measured mi300x kernels like this one"));
+  EXPECT_THAT(note(sim::Bound::hbm, 20), HasSubstr("unknown"));
+  EXPECT_THAT(note(sim::Bound::atomics, 2000), HasSubstr("unknown"));
 }
 
 TEST(Accuracy, SaysWhereADevicesErrorComesFrom) {

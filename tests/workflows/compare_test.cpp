@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "support/files.h"
+#include "support/json.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -27,6 +30,21 @@ TEST(Compare, RanksTheKernelsOfAProblemOnlyOnOneDevice) {
   const Comparison mixed = compare_on(devices);
   EXPECT_EQ(mixed.rows.size(), kKernelsToRank);
   EXPECT_FALSE(mixed.rank_correlation_within_problems);
+}
+
+TEST(Compare, TakesATableOfLaunchesAsUsersSaveIt) {
+  const TempDir folder;
+  std::filesystem::copy("examples/saxpy.hip", folder.path());
+  const std::string config = parse_json(read_text("examples/launch_saxpy.json")).dump();
+  const std::string first = fmt::format(R"({{"family": "a", "time_us": 100, "config": {}}})", config);
+  const std::string second = fmt::format(R"({{"Family": "b", "TIME_US": 50, "Config": {}}})", config);
+  const Comparison comparison = compare({.path = folder.write("t.jsonl", fmt::format("My runs\r\n{}\r\n\r\n{}\r\n{{\"time_us\": 5}}", first, second))});
+  ASSERT_EQ(comparison.rows.size(), 2);
+  EXPECT_EQ(comparison.rows[0].simulated_us, comparison.rows[1].simulated_us);
+  ASSERT_EQ(comparison.families.size(), 2);
+  EXPECT_DOUBLE_EQ(comparison.families[1].mean_error, std::abs(comparison.rows[1].simulated_us / 50 - 1));
+  EXPECT_EQ(comparison.failed, 1);
+  EXPECT_EQ(comparison.cases.rows.back().row.line, 5);
 }
 
 }  // namespace

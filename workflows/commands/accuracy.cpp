@@ -49,6 +49,16 @@ std::string_view bound_of(const sim::GpuResult& gpu) {
 
 double rounded_percent(double share) { return std::round(1000 * share) / 10; }
 
+std::vector<models::Calibration::Group> grouped(std::span<const RowError> rows, std::string RowError::* key) {
+  std::map<std::string, std::vector<RowError>> members;
+  for (const RowError& row : rows) members[(row.*key).empty() ? "none" : row.*key].push_back(row);
+  std::vector<models::Calibration::Group> groups;
+  groups.reserve(members.size());
+  for (const auto& [name, own] : members)
+    groups.push_back({name, static_cast<int>(own.size()), rounded_percent(mean_error(own))});
+  return groups;
+}
+
 std::string error_text(const models::Calibration& calibration, const sim::GpuResult* gpu) {
   if (!calibration.error_percent) return "calibrated on too few kernels to measure an error";
   if (gpu == nullptr || calibration.groups.empty()) {
@@ -56,7 +66,7 @@ std::string error_text(const models::Calibration& calibration, const sim::GpuRes
                        *calibration.error_percent, calibration.rows, calibration.device);
   }
   const std::string likeness = fmt::format("bound by {}, {}", bound_of(*gpu), length_of(*gpu).words);
-  const auto group = std::ranges::find(calibration.groups, kind_of(*gpu), &models::Calibration::Group::kind);
+  const auto group = std::ranges::find(calibration.groups, kind_of(*gpu), &models::Calibration::Group::name);
   if (group == calibration.groups.end() || group->rows < kLeastRows) {
     return fmt::format("unknown, since too few measured {} kernels are like this one ({})",
                        calibration.device, likeness);
@@ -81,10 +91,8 @@ void record_errors(models::Calibration& calibration, std::span<const RowError> h
   if (held_out.empty()) return;
   calibration.rows = static_cast<int>(held_out.size());
   calibration.error_percent = rounded_percent(mean_error(held_out));
-  std::map<std::string, std::vector<RowError>> by_kind;
-  for (const RowError& row : held_out) by_kind[row.kind].push_back(row);
-  for (const auto& [kind, rows] : by_kind)
-    calibration.groups.push_back({kind, static_cast<int>(rows.size()), rounded_percent(mean_error(rows))});
+  calibration.groups = grouped(held_out, &RowError::kind);
+  calibration.families = grouped(held_out, &RowError::family);
 }
 
 void cover(models::Calibration& calibration, const kernels::Problem& problem) {

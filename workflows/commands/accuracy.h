@@ -10,17 +10,17 @@
 
 namespace wavesim::workflows {
 
-/// What bounds a job's longest launch and how long the job is, in a few broad classes, as in "memory/short".
+/// What bounds a job's longest launch and how long the job is, in a few broad classes, as in "bandwidth/short".
 std::string kind_of(const sim::GpuResult& gpu);
 
 struct RowError {
-  std::string kind;
+  std::string kind, family;
   double error = 0;  ///< absolute, as a share
 };
 
 double mean_error(std::span<const RowError> rows);
 
-/// Gives the calibration the errors of the rows that were held out, over all and by kind.
+/// Gives the calibration the errors of the rows that were held out, over all, by kind and by family.
 void record_errors(models::Calibration& calibration, std::span<const RowError> held_out);
 
 /// Widens the calibrated range so that it holds the problem.

@@ -111,7 +111,7 @@ class Surveyor {
       const Census& census = surveys_[index]->census;
       const Needs own = needs(index, reach);
       const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
-      const bool computes = own.valu > kClearly * std::max(own.memory, own.waits);
+      const bool computes = own.memory == 0 || own.valu > kClearly * std::max(own.memory, own.waits);
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
       if (!tiled && !(census.even && (computes || own.streams))) doubtful += cycles;

@@ -62,10 +62,28 @@ constexpr int kLineBytes = 128;
 constexpr ByteMask kFirstDword{{0xf, 0}}, kLowSector{{~std::uint64_t{0}, 0}},
     kHighSector{{0, ~std::uint64_t{0}}};
 
+L2Tags one_set() { return {Cache::kWays, models::load_device("mi300x-published").chip()}; }
+
 bool holds(L2Tags& l2, std::uint64_t line) { return l2.read(Line(line), false) != L2Tags::kAbsent; }
 
+TEST(MissRoom, LinesOfOneSetHaveOnlyItsShare) {
+  const models::L1Cache l1{.line_bytes = kLineBytes, .miss_bytes = 64 * kLineBytes, .sets = 4};
+  const auto in_flight = [&](std::uint64_t stride) {
+    MissRoom room(l1);
+    for (std::uint64_t count = 0;; ++count) {
+      const MissRoom::Claim claim = room.of_lines(std::array{Line(count * stride)});
+      if (room.wait(0, claim) > 0) return count;
+      room.hold(1000, claim);
+    }
+  };
+  EXPECT_EQ(in_flight(1), 64);
+  EXPECT_EQ(in_flight(2), 32);
+  EXPECT_EQ(in_flight(4), 16);
+  EXPECT_EQ(in_flight(5), 64);
+}
+
 TEST(L2Tags, AReadMissesUntilEveryByteOfTheLineIsWritten) {
-  L2Tags l2(Cache::kWays, kLineBytes);
+  L2Tags l2 = one_set();
   l2.write(Line(0), kLowSector, false);
   EXPECT_FALSE(holds(l2, 0));
   l2.write(Line(0), {{0, ~std::uint64_t{0} >> 1}}, false);
@@ -75,14 +93,14 @@ TEST(L2Tags, AReadMissesUntilEveryByteOfTheLineIsWritten) {
 }
 
 TEST(L2Tags, APartialWriteKeepsALineThatWasFetched) {
-  L2Tags l2(Cache::kWays, kLineBytes);
+  L2Tags l2 = one_set();
   l2.read(Line(0), false) = 700;
   l2.write(Line(0), kFirstDword, false);
   EXPECT_EQ(l2.read(Line(0), false), 700);
 }
 
 TEST(L2Tags, DirtyBytesAreChargedOnceUntilTheLineLeaves) {
-  L2Tags l2(Cache::kWays, kLineBytes);
+  L2Tags l2 = one_set();
   const auto charged = [&](const ByteMask& bytes) { return bytes_in(l2.write(Line(0), bytes, false)); };
   EXPECT_EQ(charged(kFirstDword), kPieceBytes);
   EXPECT_EQ(charged(kFirstDword), 0);
@@ -95,7 +113,7 @@ TEST(L2Tags, DirtyBytesAreChargedOnceUntilTheLineLeaves) {
 
 TEST(L2Tags, ContentsOutlastALaunchAndAWriteBackCleansThem) {
   for (const bool writes_back : {false, true}) {
-    L2Tags l2(Cache::kWays, kLineBytes);
+    L2Tags l2 = one_set();
     l2.read(Line(0), false) = 700;
     l2.write(Line(1), ByteMask::whole(kLineBytes), false);
     l2.write(Line(2), kLowSector, false);
@@ -115,7 +133,11 @@ class Path {
   static constexpr double kClock = 2000;
   static constexpr int kSectors = 16;
 
-  Path() {
+  /// Latencies are steady, and translations free, unless `changes` say otherwise.
+  explicit Path(const std::vector<models::Change>& changes = {})
+      : device_(models::load_device("mi300x-published")
+                    .with(std::vector<models::Change>{{"memory.jitter_cycles", 0}, {"memory.hbm.spread_ns", 0}, {"memory.tlb.miss_cycles", 0}})
+                    .with(changes)) {
     offsets_.fill(-1);
     std::iota(offsets_.begin(), offsets_.begin() + kSectors, 0);
     launch_on(0);
@@ -128,7 +150,7 @@ class Path {
     if (memory_) pause();
     for (L2Tags& l2 : caches_.l2) l2.end_launch(Keeps::clean_lines);
     xcd_ = &memory_.emplace(chip(), kClock, caches_).xcd(xcd);
-    port_.emplace(chip().l1, device_.target(), *xcd_, 0);
+    port_.emplace(chip(), device_.target(), *xcd_, 0);
     now_ = 0;
   }
 
@@ -146,6 +168,14 @@ class Path {
     const Footprint footprint{
         static_cast<std::uint64_t>(kib) * kSectors, offsets_.data(), kSectors, 1024, true, uncached};
     return port_->access({&instruction, 0, &footprint, cycle});
+  }
+
+  /// The cycles that a scalar load of the `kib`th KiB takes beyond a hit, on an idle chip.
+  double scalar_delay(int kib) {
+    pause();
+    const isa::Instruction instruction = isa::parse_instruction("s_load_dword s4, s[0:1], 0", device_.target());
+    const Footprint footprint{static_cast<std::uint64_t>(kib) * kSectors, offsets_.data(), 1, 4};
+    return port_->scalar_delay({&instruction, 0, &footprint, now_});
   }
 
   /// The latency of a load on an idle chip.
@@ -166,7 +196,7 @@ class Path {
     xcd_->advance(now_);
   }
 
-  models::Device device_ = models::load_device("mi300x-published").with("memory.jitter_cycles", 0, "");
+  models::Device device_;
   Caches caches_{chip(), device_.resources().xcds, 1 << 20};
   std::optional<MemorySystem> memory_;
   XcdMemory* xcd_ = nullptr;
@@ -209,9 +239,28 @@ TEST(Hierarchy, TheL1StallsOnceMissesFillIt) {
   EXPECT_EQ(path.access(Path::kLoad, room, 0).accepted, first_done - path.chip().l1.latency);
 }
 
+TEST(Hierarchy, APageThatTheTlbLacksDelaysItsLoad) {
+  constexpr int kMiss = 100, kPageKib = 2048;
+  Path path({{"memory.tlb.miss_cycles", kMiss}});
+  const double far = path.chip().hbm_latency(Path::kClock);
+  EXPECT_NEAR(path.latency(0), far + kMiss, kTransfer);
+  EXPECT_NEAR(path.latency(1), far, kTransfer);
+  for (int page = 1; page <= 4 * path.chip().tlb.entries; ++page) path.latency(page * kPageKib);
+  EXPECT_NEAR(path.latency(2), far + kMiss, kTransfer);
+}
+
+TEST(Hierarchy, ScalarLoadsHaveACacheOfTheirOwnBeforeTheL2) {
+  Path path;
+  const models::Chip& chip = path.chip();
+  EXPECT_NEAR(path.scalar_delay(0), chip.hbm_latency(Path::kClock) - chip.l1.latency, 4);
+  EXPECT_EQ(path.scalar_delay(0), 0);
+  path.latency(1);
+  EXPECT_NEAR(path.scalar_delay(1), chip.l2.latency, 4);
+}
+
 TEST(Hierarchy, AStoreIsAcknowledgedByTheL2) {
   Path path;
-  EXPECT_NEAR(path.access(Path::kStore, 0, 0).done, path.chip().l2_latency(), kTransfer);
+  EXPECT_NEAR(path.access(Path::kStore, 0, 0).done, path.chip().l2_latency() + path.chip().l2.store_cycles, kTransfer);
   EXPECT_EQ(path.traffic()[Level::fabric].written, 1024);
 }
 

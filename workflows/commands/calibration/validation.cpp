@@ -11,7 +11,8 @@ struct Errors {
     const Evaluation evaluation(evidence, device);
     for (std::size_t index = 0; index < evidence.timed.size(); ++index) {
       const sim::GpuResult gpu = evaluation.result(index, device);
-      rows.push_back({kind_of(gpu), std::abs(gpu.time_us / evidence.timed[index].time_us - 1)});
+      const TimedKernel& kernel = evidence.timed[index];
+ rows.push_back({kind_of(gpu), kernel.family, std::abs(gpu.time_us / kernel.time_us - 1)});
     }
     traces = evaluation.trace_error();
   }
