@@ -5,17 +5,15 @@
 
 suite      the HIP kernels in bench/agreement, which are written to trouble a simulator that samples
 generated  seeded random GEMMs, attentions and memsets
-launches   the rows of the tables that --table names
+launches   the rows of the tables of launches that --table names
 
 A row that fails in either mode counts as 100%. The exit status is 1 if a set is past a limit.
 """
 
 import argparse
 import hashlib
-import importlib
 import json
 import math
-import os
 import random
 import re
 import statistics
@@ -103,27 +101,25 @@ def launches_of(config: Json) -> list[Json]:
     return launch if isinstance(launch, list) else [launch]
 
 
-def suite_rows() -> list[Row]:
-    rows = [json.loads(line) for line in (SUITE / "launches.jsonl").read_text().splitlines()]
+def read_table(table: Path) -> list[Json]:
+    rows = [json.loads(line) for line in table.read_text().splitlines()]
     for row in rows:
         for launch in launches_of(row["config"]):
-            launch["file"] = str(SUITE / launch["file"])
-    return [Row(f"{row['theme']}.{row['name']}", [row["config"]]) for row in rows]
+            launch["file"] = str(table.resolve().parent / launch["file"])
+    return rows
 
 
-def table_rows(tables: list[Path], shared: Path, code_folder: Path) -> list[Row]:
-    """Rows of measured launches. Code objects from other repositories are written under `code_folder`."""
-    os.environ.setdefault("WAVESIM_CLONES", str(shared.resolve().parent / ".mirror"))
-    sys.path.insert(0, str(shared / "tools"))
-    sys.dont_write_bytecode = True
-    read_rows = importlib.import_module("score_launches").read_rows
+def suite_rows() -> list[Row]:
+    return [Row(f"{row['theme']}.{row['name']}", [row["config"]]) for row in read_table(SUITE / "launches.jsonl")]
+
+
+def table_rows(tables: list[Path]) -> list[Row]:
     rows = []
     seen: Counter[str] = Counter()
-    for table in tables:
-        for row in read_rows(table, code_folder, 1, ""):
-            name = re.sub(r"[^\w.]+", "_", f"{row['family']}.{row['config']['device']}.{row['name']}")
-            seen[name] += 1
-            rows.append(Row(name if seen[name] == 1 else f"{name}-{seen[name]}", [row["config"]], may_skip=True))
+    for row in (row for table in tables for row in read_table(table)):
+        name = re.sub(r"[^\w.]+", "_", f"{row['family']}.{row['config']['device']}.{row['name']}")
+        seen[name] += 1
+        rows.append(Row(name if seen[name] == 1 else f"{name}-{seen[name]}", [row["config"]], may_skip=True))
     return rows
 
 
@@ -316,11 +312,11 @@ class Comparison:
         return results
 
 
-def chosen_rows(name: str, options: argparse.Namespace, folder: Path) -> list[Row]:
+def chosen_rows(name: str, options: argparse.Namespace) -> list[Row]:
     if name == "generated":
         rows = [generated_row(options.seed, index) for index in range(options.count or GENERATED_ROWS)]
     else:
-        rows = suite_rows() if name == "suite" else table_rows(options.table, options.shared, folder / "code")
+        rows = suite_rows() if name == "suite" else table_rows(options.table)
     rows = [row for row in rows if options.only.search(row.name)]
     order = list(range(len(rows)))
     random.Random(options.seed).shuffle(order)
@@ -350,7 +346,6 @@ def parse_options() -> argparse.Namespace:
     add("wavesim")
     add("sets", nargs="*", metavar="SET", help="by default suite and generated, and launches if there is a table")
     add("--table", type=Path, action="append", default=[], metavar="ROWS.jsonl", help="may be repeated")
-    add("--shared", type=Path, default=SUITE.parents[2] / "shared", metavar="DIR", help="has tools/score_launches.py")
     add("--most-instructions", type=float, default=1e8, metavar="N", help="skip longer rows of tables (default 1e8)")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="for one run (default 120)")
     add("--count", type=int, metavar="N", help="take a seeded part of each set")
@@ -367,8 +362,6 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"the sets are {', '.join(SETS)}")
     if ("launches" in options.sets) != bool(options.table):
         parser.error("the set launches and --table go together")
-    if options.table and not (options.shared / "tools/score_launches.py").exists():
-        parser.error(f"{options.shared} has no tools/score_launches.py; give --shared")
     if options.count is not None and options.count < 1:
         parser.error("--count must be at least 1")
     return options
@@ -382,7 +375,7 @@ def main() -> int:
         folder.mkdir(parents=True, exist_ok=True)
         comparison = Comparison(options, folder)
         for name in options.sets:
-            rows = chosen_rows(name, options, folder)
+            rows = chosen_rows(name, options)
             if not rows:
                 continue
             print(f"== {name}\n{HEADING}", flush=True)

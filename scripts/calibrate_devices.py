@@ -17,9 +17,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from public_data import LAUNCH_TABLES, evenly, launch_rows, write_launches
-
-Json = dict[str, Any]
+from public_data import LAUNCH_TABLES, Json, by_family, evenly, launch_rows, write_launches
 
 DEVICES = Path(__file__).resolve().parent.parent / "models/devices"
 
@@ -53,8 +51,6 @@ SIBLINGS = {"mi250x": "mi210", "mi300a": "mi300x", "mi308x": "mi300x", "mi350x":
 GEMM_ROWS = 360
 # Of a family of launches, a fit takes this many times the square root of its size.
 FAMILY_ROWS = 2
-# Longer launches are chains of millions of loads, which take seconds to simulate.
-LONGEST_US = 100_000
 # The few measured clocks are repeated, so that rows whose clocks are unknown do not drown them.
 CLOCK_WEIGHT = 5
 
@@ -75,12 +71,9 @@ def write_clock_table(data: Path, device: str, path: Path) -> bool:
 
 
 def write_tables(shared: Path, device: str, folder: Path) -> list[Path]:
-    families: dict[str, list[Json]] = {}
-    for table in LAUNCH_TABLES:
-        for row in launch_rows(shared, table, folder):
-            if row["config"]["device"] == device and row["time_us"] < LONGEST_US:
-                families.setdefault(row["family"], []).append(row)
-    rows = [row for own in families.values() for row in evenly(own, round(FAMILY_ROWS * math.sqrt(len(own))))]
+    rows = [row for table in LAUNCH_TABLES for row in launch_rows(shared, table, folder)]
+    families = by_family([row for row in rows if row["config"]["device"] == device]).values()
+    rows = [row for own in families for row in evenly(own, round(FAMILY_ROWS * math.sqrt(len(own))))]
     tables = [write_launches(rows, folder / "launches.jsonl")] if rows else []
     if (gemms := shared / f"data/gemm/{device}.csv").exists():
         header, *lines = gemms.read_text().splitlines()

@@ -1,4 +1,10 @@
-"""Reads the public measurements, and cuts parts from their tables."""
+#!/usr/bin/env python3
+"""Reads the public measurements, and cuts parts from their tables.
+
+    scripts/public_data.py SHARED FOLDER
+
+Writes the tables of launches to FOLDER, with the code objects that they name, as `wavesim compare` takes them.
+"""
 
 import csv
 import importlib
@@ -13,6 +19,8 @@ Json = dict[str, Any]
 Item = TypeVar("Item")
 
 LAUNCH_TABLES = ("library", "precise", "rough")
+# Longer launches are chains of millions of loads, which take seconds to simulate.
+LONGEST_US = 100_000
 
 
 def evenly(items: list[Item], count: int) -> list[Item]:
@@ -23,7 +31,8 @@ def evenly(items: list[Item], count: int) -> list[Item]:
 def launch_rows(shared: Path, table: str, code_folder: Path | None) -> list[Json]:
     """A table's rows, each with the whole path of its kernel.
 
-    Code objects of other repositories are read from their clones into `code_folder`. Without one, such rows are left out.
+    Code objects of other repositories are read from their clones into `code_folder`. Without one, such rows are left
+    out.
     """
     os.environ.setdefault("WAVESIM_CLONES", str(shared.resolve().parent / ".mirror"))
     sys.path.insert(0, str(shared / "tools"))
@@ -38,6 +47,15 @@ def launch_rows(shared: Path, table: str, code_folder: Path | None) -> list[Json
         else:
             launch["file"] = str(folder / launch["file"])
     return rows
+
+
+def by_family(rows: list[Json]) -> dict[tuple[str, str], list[Json]]:
+    """The rows of each family on each device, without the longest."""
+    families: dict[tuple[str, str], list[Json]] = {}
+    for row in rows:
+        if row["time_us"] < LONGEST_US:
+            families.setdefault((row["family"], row["config"]["device"]), []).append(row)
+    return families
 
 
 def write_launches(rows: list[Json], path: Path) -> Path:
@@ -58,3 +76,12 @@ def part_of(table: Path, most_rows: int, folder: Path) -> Path:
         kept = list(problems.values())[:: math.ceil(len(rows) / most_rows)]
         csv.writer(target).writerows([header, *(row for problem in kept for row in problem)])
     return part
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    target_folder = Path(sys.argv[2])
+    target_folder.mkdir(parents=True, exist_ok=True)
+    for name in LAUNCH_TABLES:
+        write_launches(launch_rows(Path(sys.argv[1]), name, target_folder), target_folder / f"{name}.jsonl")
