@@ -243,7 +243,8 @@ void add_hardware_commands(CLI::App& app, Arguments& a) {
       .text("--init", "KIND", a.init, "The inputs: hpl, rand_int, trig_float or zero")
       .repeated("--uncached", "A,B,C,D", a.uncached, "Operands to put in un-cached memory", ',');
   Command(app, a, "compare", "Set simulated times beside measured ones", "timings.csv --max-error 10")
-      .inputs("MEASURED", 1, 1, "A timing table, a benchmark log, a profile or a thread trace")
+      .inputs("MEASURED", 1, 1,
+              "A table of timings or launches, a benchmark log, a profile or a thread trace")
       .machine()
       .exact()
       .csv()
@@ -251,7 +252,7 @@ void add_hardware_commands(CLI::App& app, Arguments& a) {
       .number("--max-error", a.max_error, 0.0, 1e6, "Exit with 1 if the mean error is above this percentage")
       .text("--html", "FILE", a.html, "Plot simulated against measured");
   Command(app, a, "calibrate", "Fit a device model to measurements", "timings.csv -o my_gpu.json")
-      .inputs("MEASURED", 1, kAny, "Timing tables, benchmark logs or thread traces")
+      .inputs("MEASURED", 1, kAny, "Tables of timings or launches, benchmark logs or thread traces")
       .machine()
       .measurements()
       .text("-o,--output", "DEVICE.json", a.output, "The fitted device")

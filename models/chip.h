@@ -29,9 +29,9 @@ struct L2Cache {
   int bytes = 0;
   int channels = 0;
   int interleave_bytes = 0;
-  int line_bytes = 0;     ///< A line may hold two of the L1's, which are fetched apart.
-  int scatters_sets = 0;  ///< whether neighbouring lines fall into sets by chance, and not evenly
-  double latency = 0;     ///< cycles that a hit takes beyond an L1 hit
+  int line_bytes = 0;       ///< A line may hold two of the L1's, which are fetched apart.
+  int scatters_sets = 0;    ///< whether neighbouring lines fall into sets by chance, and not evenly
+  double latency = 0;       ///< cycles that a hit takes beyond an L1 hit
   double store_cycles = 0;  ///< what the answer to a store takes beyond that
   double read_bytes_per_cycle = 0, write_bytes_per_cycle = 0;  ///< of a channel
   double flush_cycles = 0;  ///< for each request to write all dirty lines back; it serves one at a time
@@ -49,8 +49,8 @@ struct OuterLevel {
 
 /// Refresh and busy banks make the HBM's latency vary from line to line, with an exponential distribution.
 struct Hbm : OuterLevel {
-  double spread_ns = 0;  ///< the part of the idle latency that varies
-  double loaded_ns = 0;  ///< what full load adds to that part
+  double spread_ns = 0;      ///< the part of the idle latency that varies
+  double loaded_ns = 0;      ///< what full load adds to that part
   double write_wait_ns = 0;  ///< what it would add beyond that, if all of the load were writes
   /// The bus idles whenever it changes direction. A write takes this share longer if all else is reads.
   double turnaround = 0;

@@ -119,14 +119,17 @@ constexpr std::array kAdded = {"memory.jitter_cycles",
                                "memory.l1.sets",
                                "memory.scalar_cache",
                                "memory.tlb",
-                               "memory.l2.store_cycles", "memory.l2.line_bytes",
- "memory.l2.scatters_sets",
+                               "memory.l2.store_cycles",
+                               "memory.l2.line_bytes",
+                               "memory.l2.scatters_sets",
                                "memory.l2.flush_cycles",
                                "memory.l2.partial_write_cycles",
                                "memory.l2.partial_write_share",
                                "memory.hbm.spread_ns",
                                "memory.hbm.loaded_ns",
-                               "memory.hbm.write_wait_ns", "memory.hbm.turnaround", "memory.hbm.streaming_gain",
+                               "memory.hbm.write_wait_ns",
+                               "memory.hbm.turnaround",
+                               "memory.hbm.streaming_gain",
                                "memory.atomics",
                                "power.burst_watts",
                                "power.wide_valu_pj"};
@@ -230,7 +233,8 @@ std::vector<Calibration::Group> read_groups(std::optional<JsonReader> section) {
   if (!section) return groups;
   for (const std::string& name : section->keys()) {
     JsonReader group = section->at(name);
-    groups.push_back({name, static_cast<int>(group.at("rows").integer(1, INT32_MAX)), group.at("error_percent").number()});
+    groups.push_back(
+        {name, static_cast<int>(group.at("rows").integer(1, INT32_MAX)), group.at("error_percent").number()});
     group.finish();
   }
   return groups;
@@ -387,7 +391,8 @@ Device Device::with(const Calibration& calibration) const {
     section["ranges"][name] = Json::array({number_json(least), number_json(most)});
   }
   const auto write_groups = [&](const char* key, std::span<const Calibration::Group> groups) {
-    for (const auto& [name, rows, error] : groups) section[key][name] = {{"rows", rows}, {"error_percent", error}};
+    for (const auto& [name, rows, error] : groups)
+      section[key][name] = {{"rows", rows}, {"error_percent", error}};
   };
   write_groups("groups", calibration.groups);
   write_groups("families", calibration.families);

@@ -57,7 +57,8 @@ std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::De
   const double partial = traffic.partial_bytes * chip.l2.partial_write_share / chip.fabric.write_gb_per_s;
   const double saved = traffic.streamed_bytes * (1 - 1 / chip.hbm.streaming_gain) / chip.hbm.read_gb_per_s;
   const auto [read, written] = traffic[Level::hbm];
-  const double turning = written > 0 ? chip.hbm.turnaround * read / (read + written) * written / chip.hbm.write_gb_per_s : 0;
+  const double turning =
+      written > 0 ? chip.hbm.turnaround * read / (read + written) * written / chip.hbm.write_gb_per_s : 0;
   const double per_cycle = 1000 / clock_mhz;
   return {
       either(cycles(Level::l2, chip.l1.bytes_per_cycle, chip.l1.bytes_per_cycle)) / resources.compute_units,
@@ -66,7 +67,8 @@ std::array<double, kLevels> busy_cycles(const Traffic& traffic, const models::De
           (chip.l2.channels * resources.xcds),
       (both(cycles(Level::fabric, chip.fabric.read_gb_per_s, chip.fabric.write_gb_per_s)) + partial) /
           per_cycle,
-      (both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) - saved + turning) / per_cycle};
+      (both(cycles(Level::hbm, chip.hbm.read_gb_per_s, chip.hbm.write_gb_per_s)) - saved + turning) /
+          per_cycle};
 }
 
 double atomic_cycles(const Traffic& traffic, const models::Chip& chip, double clock_mhz) {

@@ -77,11 +77,13 @@ TEST(Device, AFileOfVersion1KeepsItsValuesAndSaysWhatNoLongerApplies) {
   const Device old = load_device("tests/data/stored/1/device.json");
   EXPECT_THAT(old.migration_notes(),
               testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer"),
-              testing::StartsWith("power.burst_share no longer")));
+                                   testing::StartsWith("power.burst_share no longer")));
   const Json stored = parse_json(read_file("tests/data/stored/1/device.json")).flatten();
   const Json opened = old.document().flatten();
   for (const auto& [path, value] : stored.items()) {
-    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles") || path.starts_with("/power/burst_share")) continue;
+    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles") ||
+        path.starts_with("/power/burst_share"))
+      continue;
     EXPECT_EQ(opened.value(path, Json()), value) << path;
   }
   const Device usual = load_device("mi300x");

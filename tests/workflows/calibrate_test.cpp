@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "models/chip.h"
 #include "support/files.h"
 #include "tests/support/expect_error.h"
 #include "workflows/commands/accuracy.h"
@@ -101,9 +102,14 @@ TEST(Calibrate, HoldsOutEachFamilyOfLaunchesInTurn) {
     config["launch"]["grid"] = 1 + row;
     config["conditions"] = {{"timer", timed ? "events" : "loop"}};
     const Input input = load_input(read_config(config, {.settings = {"dispatch.events_us=12"}}));
-    table += Json{{"family", timed ? "timed" : "looped"}, {"config", config}, {"time_us", simulate(input, {}).gpu()->time_us}}.dump() + "\n";
+    table += Json{{"family", timed ? "timed" : "looped"},
+                  {"config", config},
+                  {"time_us", simulate(input, {}).gpu()->time_us}}
+                 .dump() +
+             "\n";
   }
-  const CalibrationResult result = calibrate({.measured = {{folder.write("launches.jsonl", table)}}, .parameters = {"dispatch.events_us"}});
+  const CalibrationResult result = calibrate(
+      {.measured = {{folder.write("launches.jsonl", table)}}, .parameters = {"dispatch.events_us"}});
   EXPECT_NEAR(result.device.chip().launch.events_us, 12, 0.2);
   ASSERT_EQ(result.families.size(), 2);
   const auto& [looped, timed] = std::tie(result.families[0], result.families[1]);
@@ -129,9 +135,11 @@ TEST(Calibrate, RefusesWhatItCannotFit) {
 }
 
 TEST(Accuracy, QuotesTheErrorOfKernelsLikeThisOneOrNone) {
-  const models::Device device = models::load_device(kDevice).with(models::Calibration{
-      .device = "mi300x", .rows = 43, .error_percent = 5.5,
-      .groups = {{"bandwidth/long", 40, 3.5}, {"atomics/long", 3, 1.0}}});
+  const models::Device device = models::load_device(kDevice).with(
+      models::Calibration{.device = "mi300x",
+                          .rows = 43,
+                          .error_percent = 5.5,
+                          .groups = {{"bandwidth/long", 40, 3.5}, {"atomics/long", 3, 1.0}}});
   const auto note = [&](sim::Bound bound, double time_us) {
     sim::GpuResult gpu;
     gpu.time_us = time_us;

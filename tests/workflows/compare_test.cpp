@@ -38,7 +38,9 @@ TEST(Compare, TakesATableOfLaunchesAsUsersSaveIt) {
   const std::string config = parse_json(read_text("examples/launch_saxpy.json")).dump();
   const std::string first = fmt::format(R"({{"family": "a", "time_us": 100, "config": {}}})", config);
   const std::string second = fmt::format(R"({{"Family": "b", "TIME_US": 50, "Config": {}}})", config);
-  const Comparison comparison = compare({.path = folder.write("t.jsonl", fmt::format("My runs\r\n{}\r\n\r\n{}\r\n{{\"time_us\": 5}}", first, second))});
+  const Comparison comparison =
+      compare({.path = folder.write(
+                   "t.jsonl", fmt::format("My runs\r\n{}\r\n\r\n{}\r\n{{\"time_us\": 5}}", first, second))});
   ASSERT_EQ(comparison.rows.size(), 2);
   EXPECT_EQ(comparison.rows[0].simulated_us, comparison.rows[1].simulated_us);
   ASSERT_EQ(comparison.families.size(), 2);

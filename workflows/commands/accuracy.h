@@ -10,7 +10,8 @@
 
 namespace wavesim::workflows {
 
-/// What bounds a job's longest launch and how long the job is, in a few broad classes, as in "bandwidth/short".
+/// What bounds a job's longest launch and how long the job is, in a few broad classes, as in
+/// "bandwidth/short".
 std::string kind_of(const sim::GpuResult& gpu);
 
 struct RowError {

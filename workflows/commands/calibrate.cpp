@@ -21,7 +21,8 @@ constexpr int kMostHeldOutRows = 600;
 /// What is fitted by default. Data sheets give the rest, or it could only trade places with one of these.
 constexpr std::array kFromTimes = {"memory.l1.bytes_per_cycle",
                                    "memory.l1.miss_bytes",
-                                   "memory.l2.latency", "memory.l2.store_cycles",
+                                   "memory.l2.latency",
+                                   "memory.l2.store_cycles",
                                    "memory.l2.read_bytes_per_cycle",
                                    "memory.l2.write_bytes_per_cycle",
                                    "memory.fabric",

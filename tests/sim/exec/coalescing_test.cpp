@@ -11,7 +11,8 @@ Lanes strided(int bytes) {
   return offsets;
 }
 
-// The cycles are those of the gpu-strides benchmark of RRZE-HPC/gpu-benches on an MI210, whose lines have 64 bytes.
+// The cycles are those of the gpu-strides benchmark of RRZE-HPC/gpu-benches on an MI210, whose lines have 64
+// bytes.
 TEST(Coalescing, StridesConflictOnTheBanksOfTheL1AsMeasured) {
   const auto cycles = [](int lane_bytes, int stride) {
     return address_cycles({strided(lane_bytes * stride), ~LaneMask{0}, 0, lane_bytes}, 64);

@@ -123,19 +123,24 @@ TEST_P(BothModes, StreamsReachTheHbmsBandwidth) {
 }
 
 TEST_P(BothModes, ACopyTakesLongerThanItsReadsAndWritesApart) {
-  const auto cycles = [](const std::string& body) { return run(stream_job(body, 4 * kUnits, 64), kFresh).cycles; };
+  const auto cycles = [](const std::string& body) {
+    return run(stream_job(body, 4 * kUnits, 64), kFresh).cycles;
+  };
   const double writes = cycles(kStore), turning = cycles(kLoad + "\n" + kStore) - cycles(kLoad) - writes;
   EXPECT_NEAR(turning / writes, device().chip().hbm.turnaround / 2, 0.08);
 }
 
 TEST_P(BothModes, NonTemporalLoadsStreamFaster) {
-  const auto cycles = [](const std::string& load) { return run(stream_job(load, 4 * kUnits, 64), kFresh).cycles; };
+  const auto cycles = [](const std::string& load) {
+    return run(stream_job(load, 4 * kUnits, 64), kFresh).cycles;
+  };
   EXPECT_NEAR(cycles(kLoad) / cycles(kLoad + " nt"), device().chip().hbm.streaming_gain, 0.05);
 }
 
 TEST_P(BothModes, AtomicsOnOneLineTakeTurns) {
   constexpr int kWorkgroups = 2 * kUnits, kIterations = 20;
-  const std::string setup = fmt::format("s_mov_b32 s3, {}\n s_mov_b64 exec, 1\n v_mov_b32 v1, 0", kIterations);
+  const std::string setup =
+      fmt::format("s_mov_b32 s3, {}\n s_mov_b64 exec, 1\n v_mov_b32 v1, 0", kIterations);
   const LaunchResult result = run(job_of(setup, "global_atomic_add v1, v2, s[4:5]", kWorkgroups));
   EXPECT_NEAR(1000 * result.time_us / (4 * kWorkgroups * kIterations), device().chip().atomics.line_ns, 0.3);
   EXPECT_EQ(result.bound, Bound::atomics);
@@ -143,8 +148,8 @@ TEST_P(BothModes, AtomicsOnOneLineTakeTurns) {
 
 TEST_P(BothModes, AtomicsOnManyLinesLevelOffAtTheirBandwidth) {
   constexpr int kWorkgroups = 4 * kUnits, kIterations = 32;
-  const LaunchResult result = run(stream_job(
-      "v_lshlrev_b32 v1, 2, v0\n global_atomic_add_f32 v1, v2, s[4:5]", kWorkgroups, kIterations));
+  const LaunchResult result = run(
+      stream_job("v_lshlrev_b32 v1, 2, v0\n global_atomic_add_f32 v1, v2, s[4:5]", kWorkgroups, kIterations));
   const double gb_per_s = 1024.0 * kWorkgroups * kIterations / result.time_us / 1000;
   EXPECT_NEAR(gb_per_s / device().chip().atomics.gb_per_s, 1, 0.08);
 }

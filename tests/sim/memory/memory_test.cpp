@@ -135,9 +135,11 @@ class Path {
 
   /// Latencies are steady, and translations free, unless `changes` say otherwise.
   explicit Path(const std::vector<models::Change>& changes = {})
-      : device_(models::load_device("mi300x-published")
-                    .with(std::vector<models::Change>{{"memory.jitter_cycles", 0}, {"memory.hbm.spread_ns", 0}, {"memory.tlb.miss_cycles", 0}})
-                    .with(changes)) {
+      : device_(
+            models::load_device("mi300x-published")
+                .with(std::vector<models::Change>{
+                    {"memory.jitter_cycles", 0}, {"memory.hbm.spread_ns", 0}, {"memory.tlb.miss_cycles", 0}})
+                .with(changes)) {
     offsets_.fill(-1);
     std::iota(offsets_.begin(), offsets_.begin() + kSectors, 0);
     launch_on(0);
@@ -173,7 +175,8 @@ class Path {
   /// The cycles that a scalar load of the `kib`th KiB takes beyond a hit, on an idle chip.
   double scalar_delay(int kib) {
     pause();
-    const isa::Instruction instruction = isa::parse_instruction("s_load_dword s4, s[0:1], 0", device_.target());
+    const isa::Instruction instruction =
+        isa::parse_instruction("s_load_dword s4, s[0:1], 0", device_.target());
     const Footprint footprint{static_cast<std::uint64_t>(kib) * kSectors, offsets_.data(), 1, 4};
     return port_->scalar_delay({&instruction, 0, &footprint, now_});
   }
@@ -260,7 +263,8 @@ TEST(Hierarchy, ScalarLoadsHaveACacheOfTheirOwnBeforeTheL2) {
 
 TEST(Hierarchy, AStoreIsAcknowledgedByTheL2) {
   Path path;
-  EXPECT_NEAR(path.access(Path::kStore, 0, 0).done, path.chip().l2_latency() + path.chip().l2.store_cycles, kTransfer);
+  EXPECT_NEAR(path.access(Path::kStore, 0, 0).done, path.chip().l2_latency() + path.chip().l2.store_cycles,
+              kTransfer);
   EXPECT_EQ(path.traffic()[Level::fabric].written, 1024);
 }
 

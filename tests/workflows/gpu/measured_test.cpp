@@ -1,5 +1,5 @@
-// Times that other people measured on silicon. Some of them were fitted to, so this guards against a change for the
-// worse; docs/accuracy.md has the errors on kernels that were left out.
+// Times that other people measured on silicon. Some of them were fitted to, so this guards against a change
+// for the worse; docs/accuracy.md has the errors on kernels that were left out.
 
 #include <gmock/gmock.h>
 

@@ -12,7 +12,7 @@ struct Errors {
     for (std::size_t index = 0; index < evidence.timed.size(); ++index) {
       const sim::GpuResult gpu = evaluation.result(index, device);
       const TimedKernel& kernel = evidence.timed[index];
- rows.push_back({kind_of(gpu), kernel.family, std::abs(gpu.time_us / kernel.time_us - 1)});
+      rows.push_back({kind_of(gpu), kernel.family, std::abs(gpu.time_us / kernel.time_us - 1)});
     }
     traces = evaluation.trace_error();
   }
