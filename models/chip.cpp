@@ -63,6 +63,7 @@ Fields fields_of(Chip& chip) {
       {&power.idle_watts, {"power.idle_watts", "W", 0, 600}},
       {&power.exponent, {"power.exponent", "", 1, 4}},
       {&power.burst_watts, {"power.burst_watts", "W", 0, 2000}},
+      {&power.burst_share, {"power.burst_share", "share", 0.25, 2}},
       {&power.burst_us, {"power.burst_us", "us", 50, 50000}},
       {&power.cycle_pj, {"power.cycle_pj", "pJ/cycle", 0, 3000}},
       {&power.mfma_f64_pj, {"power.mfma.f64_pj", "pJ/cycle", 0, 3000}},

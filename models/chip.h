@@ -11,8 +11,7 @@ struct L1Cache {
   double latency = 0;          ///< cycles, from its input until a hit's data is back
   double bytes_per_cycle = 0;  ///< to and from the L2
   double miss_bytes = 0;       ///< bytes of misses that can be in flight at once
-  /// The lowest bits of a line's number choose among this many sets. Each has its share of the lines, and of
-  /// the room for misses.
+  /// The lowest bits of a line's number choose among this many sets. Each has its share of the lines.
   int sets = 0;
 };
 
@@ -83,9 +82,10 @@ struct Power {
   double limit_watts = 0;
   double idle_watts = 0;
   double exponent = 0;  ///< dynamic power grows with the clock to this power
-  /// The power controller takes `burst_us` to settle. Until then the chip may draw this much beyond its
-  /// limit.
-  double burst_watts = 0, burst_us = 0;
+  /// The power controller takes `burst_us` to settle. Until then a launch that follows a pause may draw
+  /// `burst_watts` beyond the limit. On a run of launches back to back the controller overcorrects, and
+  /// grants the shaders `burst_share` of what the limit leaves them.
+  double burst_watts = 0, burst_share = 0, burst_us = 0;
   double cycle_pj = 0;  ///< of a compute unit that holds waves
   double mfma_f64_pj = 0, mfma_f32_pj = 0, mfma_f16_pj = 0, mfma_bf16_pj = 0;  ///< per matrix-core cycle
   double mfma_8bit_pj = 0, mfma_4bit_pj = 0;

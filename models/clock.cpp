@@ -54,8 +54,12 @@ double watts_at(const Chip& chip, const Load& load, double clock_mhz) {
 double sustained_clock_mhz(const Chip& chip, const Load& load) {
   const Power& power = chip.power;
   const double unsettled = std::exp(-load.cycles / chip.peak_mhz / power.burst_us);
-  const double limit = power.limit_watts + power.burst_watts * unsettled;
-  const auto allowed = [&](double clock_mhz) { return watts_at(chip, load, clock_mhz) <= limit; };
+  const double limit = power.limit_watts + (load.back_to_back ? 0 : power.burst_watts * unsettled);
+  const double share = std::lerp(1, load.back_to_back ? power.burst_share : 1, unsettled);
+  Load counted = load;
+  counted.energy.base /= share;
+  counted.energy.core /= share;
+  const auto allowed = [&](double clock_mhz) { return watts_at(chip, counted, clock_mhz) <= limit; };
   if (load.cycles <= 0 || allowed(chip.peak_mhz)) return chip.peak_mhz;
   double low = kLeastClockShare * chip.peak_mhz, high = chip.peak_mhz;
   while (high - low > 1e-3) {

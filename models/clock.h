@@ -21,6 +21,7 @@ struct Load {
   double cycles = 0;
   double idle_us = 0;  ///< before the next launch
   bool zero_data = false;
+  bool back_to_back = false;  ///< one of a run of launches with no pause between them
 };
 
 double watts_at(const Chip& chip, const Load& load, double clock_mhz);

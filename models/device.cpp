@@ -109,11 +109,6 @@ Json completed(Json document) {
   return whole;
 }
 
-/// The parameters of version 1 that no longer apply, each with the reason.
-constexpr std::pair<std::string_view, std::string_view> kRetired[] = {
-    {"dispatch.drift_cycles", "compute units drift apart by memory.jitter_cycles"},
-    {"power.burst_share", "a short launch may draw power.burst_watts beyond the limit"}};
-
 /// The parameters and sections that version 1 lacks.
 constexpr std::array kAdded = {"memory.jitter_cycles",
                                "memory.l1.sets",
@@ -146,23 +141,18 @@ std::vector<std::string> migrate(Json& document, bool states_version) {
   std::vector<std::string> notes;
   if (JsonReader(document).at("version").integer(1, kVersion) == kVersion && states_version) return notes;
   document["version"] = kVersion;
-  const auto section_of = [&](const Json::json_pointer& pointer) {
-    const Json::json_pointer parent = pointer.parent_pointer();
-    return document.contains(parent) && document[parent].is_object() ? &document[parent] : nullptr;
-  };
   const isa::Target target = read_target(JsonReader(document).at("target"));
   const Json usual = load_device(isa::name(target)).document();
   for (const std::string_view path : kAdded) {
     const Json::json_pointer pointer = pointer_to(path);
-    if (Json* section = section_of(pointer)) section->emplace(pointer.back(), Json(usual[pointer]));
+    const Json::json_pointer section = pointer.parent_pointer();
+    if (document.contains(section) && document[section].is_object())
+      document[section].emplace(pointer.back(), Json(usual[pointer]));
   }
-  for (const auto& [path, reason] : kRetired) {
-    const Json::json_pointer pointer = pointer_to(path);
-    if (Json* section = section_of(pointer); section != nullptr && section->erase(pointer.back()) > 0) {
-      notes.push_back(fmt::format(
-          "{} no longer applies, since {}; remove it, and calibrate again if the device was fitted", path,
-          reason));
-    }
+  if (Json& dispatch = document["dispatch"]; dispatch.is_object() && dispatch.erase("drift_cycles") > 0) {
+    notes.emplace_back(
+        "dispatch.drift_cycles no longer applies, since compute units drift apart by memory.jitter_cycles; "
+        "remove it, and calibrate again if the device was fitted");
   }
   return notes;
 }

@@ -28,7 +28,7 @@ HBM = ["memory.hbm.read_gb_per_s", "memory.hbm.write_gb_per_s", "memory.hbm.load
 FABRIC = ["memory.fabric.read_gb_per_s", "memory.fabric.write_gb_per_s", "memory.queueing"]
 STARTS = ["dispatch.start_cycles", "dispatch.relaunch_cycles", "dispatch.code_line_cycles", "dispatch.gap_us"]
 EVENTS = ["dispatch.events_us", "dispatch.events_gap_us"]
-POWER = ["power.exponent", "power.burst_watts", "power.burst_us", "power.cycle_pj", "power.mfma",
+POWER = ["power.exponent", "power.burst_watts", "power.burst_share", "power.burst_us", "power.cycle_pj", "power.mfma",
          "power.register_pj", "power.valu_pj", "power.wide_valu_pj", "power.lds_pj", "power.l2_pj", "power.fabric_pj",
          "power.hbm_pj"]
 ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.store_cycles", "memory.queueing"]

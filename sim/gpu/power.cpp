@@ -27,7 +27,8 @@ models::Load load_of(const LaunchTiming& timing, double cycles, const models::De
   return {{base * kPicojoule, core * kPicojoule, outer * kPicojoule},
           cycles,
           chip.launch.gap_us + (events ? chip.launch.events_us : 0),
-          conditions.zero_data};
+          conditions.zero_data,
+          conditions.timer == models::Conditions::Timer::loop};
 }
 
 /// A load together with what the controller still remembers of the earlier ones at its end.

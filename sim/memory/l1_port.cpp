@@ -105,7 +105,7 @@ double L1Port::store(L2Request& request, const MemoryRequest& asked, double tran
   }
   for (int at = 0; footprint.known && at < footprint.count; ++at)
     request.partial_share += footprint.byte_mask(at) != UINT64_MAX ? 1.0 / footprint.count : 0;
-  const MissRoom::Claim claim = room_.of_stores(static_cast<int>(request.bytes) / kSectorBytes);
+  const MissRoom::Claim claim = MissRoom::of_stores(static_cast<int>(request.bytes) / kSectorBytes);
   request.cycle = room_.wait(request.cycle, claim);
   const double sent = outbound_.carry(request.cycle, request.bytes);
   double done = beyond_->write(request) + translation;

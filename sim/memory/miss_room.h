@@ -8,29 +8,27 @@
 #include "models/chip.h"
 #include "sim/exec/stream.h"
 #include "sim/memory/cache.h"
-#include "support/integers.h"
 
 namespace wavesim::sim {
 
-/// The room that an L1 has for requests in flight. They leave in order, and each set has its own share.
+/// The room that an L1 has for requests in flight, which leave in order. A miss also holds a line of its set.
 class MissRoom {
  public:
-  /// Sectors, in 16 bits for each set.
+  /// Lines in 12 bits for each set, and above those the sectors of all requests.
   using Claim = std::uint64_t;
 
   explicit MissRoom(const models::L1Cache& l1)
       : sets_(l1.sets),
         line_sectors_(l1.line_bytes / kSectorBytes),
-        used_(kEachSet *
-              (kMost - static_cast<Claim>(std::min(l1.miss_bytes / kSectorBytes / l1.sets, kMost / 2.0)))) {}
+        used_(kEachSet * (kMostLines - std::min<Claim>(l1.bytes / l1.line_bytes / l1.sets, kMostLines)) +
+              kSector * (kMostSectors - static_cast<Claim>(l1.miss_bytes / kSectorBytes))) {}
 
   Claim of_lines(std::span<const Line> lines) const {
-    Claim claim = 0;
-    for (const Line& line : lines) claim += line_sectors_ << kSetBits * (line.number & (sets_ - 1));
+    Claim claim = kSector * line_sectors_ * lines.size();
+    for (const Line& line : lines) claim += Claim{1} << kSetBits * (line.number & (sets_ - 1));
     return claim;
   }
-  /// Stores take no lines, and so load all sets alike.
-  Claim of_stores(int sectors) const { return kEachSet * ceil_div<Claim>(sectors, sets_); }
+  static Claim of_stores(int sectors) { return kSector * sectors; }
 
   /// Returns the first cycle from `cycle` on at which the claim fits. `hold` must follow.
   double wait(double cycle, Claim claim) {
@@ -49,9 +47,10 @@ class MissRoom {
   }
 
  private:
-  static constexpr int kSetBits = 16;
-  static constexpr Claim kEachSet = 0x0001'0001'0001'0001, kMost = 0x7fff,
-                         kOverflows = kEachSet * (kMost + 1);
+  static constexpr int kSetBits = 12;
+  static constexpr Claim kEachSet = 0x001'001'001'001, kSector = Claim{1} << 4 * kSetBits;
+  static constexpr Claim kMostLines = 0x7ff, kMostSectors = 0x7fff;
+  static constexpr Claim kOverflows = kEachSet * (kMostLines + 1) + kSector * (kMostSectors + 1);
 
   struct Held {
     double until = 0;
@@ -61,7 +60,7 @@ class MissRoom {
   [[gnu::noinline]] void grow() { held_.set_capacity(2 * held_.size() + 1); }
 
   std::uint64_t sets_, line_sectors_;
-  Claim used_;  ///< Each count starts so high that it overflows into its top bit when the set is overfull.
+  Claim used_;  ///< Each count starts so high that it overflows into its top bit beyond its limit.
   boost::circular_buffer<Held> held_;
 };
 

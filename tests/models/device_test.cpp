@@ -76,13 +76,11 @@ TEST(Device, RefusesWhatNoHardwareCouldBe) {
 TEST(Device, AFileOfVersion1KeepsItsValuesAndSaysWhatNoLongerApplies) {
   const Device old = load_device("tests/data/stored/1/device.json");
   EXPECT_THAT(old.migration_notes(),
-              testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer"),
-                                   testing::StartsWith("power.burst_share no longer")));
+              testing::ElementsAre(testing::StartsWith("dispatch.drift_cycles no longer")));
   const Json stored = parse_json(read_file("tests/data/stored/1/device.json")).flatten();
   const Json opened = old.document().flatten();
   for (const auto& [path, value] : stored.items()) {
-    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles") ||
-        path.starts_with("/power/burst_share"))
+    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles"))
       continue;
     EXPECT_EQ(opened.value(path, Json()), value) << path;
   }
@@ -136,6 +134,10 @@ TEST(Clock, FallsUntilThePowerLimitHolds) {
   EXPECT_GT(sustained_clock_mhz(chip, heavy), clock);
   const Load longer{.energy = {.core = 800}, .cycles = 1e9};
   EXPECT_NEAR(sustained_clock_mhz(chip, longer), clock, 0.1);
+
+  chip.power.burst_share = 0.7;
+  EXPECT_LT(sustained_clock_mhz(chip, {.energy = heavy.energy, .cycles = 1e6, .back_to_back = true}), clock);
+  EXPECT_NEAR(sustained_clock_mhz(chip, {.energy = longer.energy, .cycles = 1e9, .back_to_back = true}), clock, 0.1);
 
   chip.power.burst_watts = 0;
   heavy.zero_data = true;
