@@ -67,7 +67,7 @@ L2Tags one_set() { return {Cache::kWays, models::load_device("mi300x-published")
 bool holds(L2Tags& l2, std::uint64_t line) { return l2.read(Line(line), false) != L2Tags::kAbsent; }
 
 TEST(MissRoom, LinesOfOneSetHaveOnlyItsShare) {
-  const models::L1Cache l1{.line_bytes = kLineBytes, .miss_bytes = 64 * kLineBytes, .sets = 4};
+  const models::L1Cache l1{.bytes = 64 * kLineBytes, .line_bytes = kLineBytes, .miss_bytes = 48 * kLineBytes, .sets = 4};
   const auto in_flight = [&](std::uint64_t stride) {
     MissRoom room(l1);
     for (std::uint64_t count = 0;; ++count) {
@@ -76,10 +76,10 @@ TEST(MissRoom, LinesOfOneSetHaveOnlyItsShare) {
       room.hold(1000, claim);
     }
   };
-  EXPECT_EQ(in_flight(1), 64);
+  EXPECT_EQ(in_flight(1), 48);
   EXPECT_EQ(in_flight(2), 32);
   EXPECT_EQ(in_flight(4), 16);
-  EXPECT_EQ(in_flight(5), 64);
+  EXPECT_EQ(in_flight(5), 48);
 }
 
 TEST(L2Tags, AReadMissesUntilEveryByteOfTheLineIsWritten) {
