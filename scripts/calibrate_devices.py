@@ -35,7 +35,7 @@ ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.store
 # Latencies that a chain of loads has measured are not fitted. A sibling comes before the devices that start from it.
 PARAMETERS = {
     "mi210": ONE_DIE,
-    "mi250x": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
+    "mi250x": [*L2, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l1.bytes_per_cycle"],
     "mi100": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
     "mi300x": [*L2, *HBM, *FABRIC, *STARTS, *EVENTS, *POWER, "memory.l1.miss_bytes", "memory.l2.store_cycles"],
     "mi300a": [*L2[1:], *HBM, *FABRIC, *STARTS, *EVENTS, "power.burst_watts", "power.hbm_pj", "power.fabric_pj"],

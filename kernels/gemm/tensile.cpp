@@ -20,11 +20,6 @@ namespace {
 
 using Source = FragmentReader::Source;
 
-/// TensileLite's prologue serves grouped, batched and split launches alike, and divides through floating
-/// point. It is longer than this generator's by about this much, judging by short kernels measured on an
-/// MI308X.
-constexpr int kLiteSetupInstructions = 240;
-
 /// The grid that hipBLASLt picks for stream-K: with more tiles than compute units, the largest that gives
 /// each workgroup a whole number of tiles plus a simple fraction; with fewer, an even split of each tile.
 std::int64_t stream_k_grid(std::int64_t tiles, std::int64_t iterations, int units) {
@@ -226,7 +221,6 @@ class Translation {
       });
     };
     options_.idle_vectors = (offers("bias") && !kind_.bias ? 1 : 0) + (offers("sav") ? 1 : 0);
-    options_.idle_setup = lite_ ? kLiteSetupInstructions : 0;
     options_.cache_c = hint("NTC");
     options_.cache_d = hint("NTD");
     int remap = get({"SRVW"}, 0, 16);
