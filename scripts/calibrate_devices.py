@@ -48,7 +48,8 @@ PARAMETERS = {
 }
 SIBLINGS = {"mi250x": "mi210", "mi300a": "mi300x", "mi308x": "mi300x", "mi350x": "mi355x"}
 
-GEMM_ROWS = 360
+# Of a table of GEMMs, a fit takes this many rows. Kernels for one die are slower to simulate.
+GEMM_ROWS = dict.fromkeys(PARAMETERS, 1000) | dict.fromkeys(("mi100", "mi210", "mi250x"), 360)
 # Of a family of launches, a fit takes this many times the square root of its size.
 FAMILY_ROWS = 2
 # The few measured clocks are repeated, so that rows whose clocks are unknown do not drown them.
@@ -78,7 +79,7 @@ def write_tables(shared: Path, device: str, folder: Path) -> list[Path]:
     if (gemms := shared / f"data/gemm/{device}.csv").exists():
         header, *lines = gemms.read_text().splitlines()
         tables.append(folder / gemms.name)
-        tables[-1].write_text("\n".join([header, *evenly(lines, GEMM_ROWS), ""]))
+        tables[-1].write_text("\n".join([header, *evenly(lines, GEMM_ROWS[device]), ""]))
     if write_clock_table(shared / "data", device, clocks := folder / "sustained_clocks.csv"):
         tables.append(clocks)
     return tables
