@@ -36,7 +36,8 @@ ONE_DIE = [*L2, *HBM, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l2.store
 PARAMETERS = {
     "mi210": ONE_DIE,
     "mi250x": [*L2, *STARTS, *EVENTS, "memory.l1.miss_bytes", "memory.l1.bytes_per_cycle"],
-    "mi100": [*ONE_DIE, "memory.l1.bytes_per_cycle"],
+    # Its rate of writes falls as occupancy rises, and keeps the value that was measured at the highest.
+    "mi100": [*(path for path in ONE_DIE if path != "memory.hbm.write_gb_per_s"), "memory.l1.bytes_per_cycle"],
     "mi300x": [*L2, *HBM, *FABRIC, *STARTS, *EVENTS, *POWER, "memory.l1.miss_bytes", "memory.l2.store_cycles"],
     "mi300a": [*L2[1:], *HBM, *FABRIC, *STARTS, *EVENTS, "power.burst_watts", "power.hbm_pj", "power.fabric_pj"],
     "mi308x": [*L2, *FABRIC, *STARTS, "dispatch.profiler_us", "dispatch.wave_cycles", "memory.l1.bytes_per_cycle",

@@ -20,8 +20,9 @@ class MissRoom {
   explicit MissRoom(const models::L1Cache& l1)
       : sets_(l1.sets),
         line_sectors_(l1.line_bytes / kSectorBytes),
-        used_(kEachSet * (kMostLines - std::min<Claim>(l1.bytes / l1.line_bytes / l1.sets, kMostLines)) +
-              kSector * (kMostSectors - static_cast<Claim>(l1.miss_bytes / kSectorBytes))) {}
+        used_(kEachSet *
+                  start(kMostLines, std::max<double>(l1.bytes, l1.miss_bytes) / l1.line_bytes / l1.sets) +
+              kSector * start(kMostSectors, l1.miss_bytes / kSectorBytes)) {}
 
   Claim of_lines(std::span<const Line> lines) const {
     Claim claim = kSector * line_sectors_ * lines.size();
@@ -57,10 +58,14 @@ class MissRoom {
     Claim claim = 0;
   };
 
+  /// A count starts so high that it overflows into its top bit beyond its limit.
+  static Claim start(Claim most, double limit) {
+    return most - static_cast<Claim>(std::min(limit, static_cast<double>(most)));
+  }
   [[gnu::noinline]] void grow() { held_.set_capacity(2 * held_.size() + 1); }
 
   std::uint64_t sets_, line_sectors_;
-  Claim used_;  ///< Each count starts so high that it overflows into its top bit beyond its limit.
+  Claim used_;
   boost::circular_buffer<Held> held_;
 };
 
