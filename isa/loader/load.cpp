@@ -237,7 +237,7 @@ std::size_t choose_kernel(const std::vector<std::string>& names, const std::stri
   if (found.empty()) found = matching(names, "");
   std::vector<std::string> shown;
   for (std::size_t i = 0; i < std::min(kShown, found.size()); ++i) shown.push_back(names[found[i]]);
-  fail("{}; choose one with --kernel REGEX, among {}{}", cause, join(shown, ", "),
+  fail("{}; choose one with --kernel REGEX or a launch's \"kernel\", among {}{}", cause, join(shown, ", "),
        found.size() > kShown ? " and the others that --list shows" : "");
 }
 

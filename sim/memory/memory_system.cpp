@@ -197,20 +197,19 @@ double XcdMemory::write(const L2Request& request) {
   return (passes ? outer_.arrival(taken, 0) : taken) + latency_ + chip_->l2.store_cycles + jitter();
 }
 
-/// Only at a hot spot do the absent units go to the same lines.
+/// Absent units load the chip's rate, but take no turns at these lines.
 double XcdMemory::perform_atomics(const L2Request& request, const Footprint& footprint) {
   if (atomic_lines_ == nullptr) return 0;
-  const double sharers = !reach_.empty() && reach_[request.instruction].hot_spot ? crowd.on_chip : 1;
   const std::size_t first = turns_.size();
   double requests = footprint.known ? 0 : request.bytes / kSectorBytes;
   for (int at = 0; footprint.known && at < footprint.count; ++at) {
     const std::uint32_t queue = AtomicLines::queue_of(footprint.base + footprint.offsets[at]);
     if (turns_.size() == first || turns_.back().queue != queue) turns_.push_back({queue});
-    turns_.back().requests += footprint.requests(at) * sharers;
+    turns_.back().requests += footprint.requests(at);
     requests += footprint.requests(at);
   }
   log_.entries[log_.find(request.instruction, request.region)].traffic.atomic_requests += requests;
-  atomic_requests_ += requests * crowd.on_chip;
+  atomic_requests_ += requests;
   double done = std::max(request.cycle, atomics_.carry(horizon_, requests * kSectorBytes * crowd.on_xcd));
   for (const AtomicLines::Turn& turn : std::span(turns_).subspan(first))
     done = std::max(done, atomic_lines_->end_of(turn, request.cycle));

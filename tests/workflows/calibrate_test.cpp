@@ -29,8 +29,8 @@ std::string table_from(const std::vector<std::string>& altered, int count, const
   for (int row = 0; row < count; ++row) {
     // Bound by the launch, the HBM, power and latency.
     const std::array<std::array<int, 3>, 4> shapes = {{{64, 64, 64 + 8 * row},
-                                                       {64, 16384 + 256 * row, 4096},
-                                                       {4096 + 64 * row, 4096, 4096},
+                                                       {64, 16384 + 256 * row, 4160},
+                                                       {4096 + 64 * row, 4096, 4160},
                                                        {64, 64, 8192 + 256 * row}}};
     const auto [m, n, k] = shapes[row % 4];
     rows.push_back(fmt::format("{},{},{},{},1,rotating,{},Cijk_Alik_Bljk_BBS_BH_{}", kDevice, m, n, k,
@@ -149,6 +149,18 @@ TEST(Accuracy, QuotesTheErrorOfKernelsLikeThisOneOrNone) {
   EXPECT_THAT(note(sim::Bound::hbm, 2000), HasSubstr("3.5% on 40 measured mi300x kernels like this one"));
   EXPECT_THAT(note(sim::Bound::hbm, 20), HasSubstr("unknown"));
   EXPECT_THAT(note(sim::Bound::atomics, 2000), HasSubstr("unknown"));
+}
+
+TEST(Accuracy, SaysIfOnlyGemmsWereMeasured) {
+  models::Calibration calibration{
+      .device = "mi300x", .rows = 40, .error_percent = 5.5, .groups = {{"bandwidth/long", 40, 3.5}}};
+  calibration.kinds = {"bf16 GEMM"};
+  const auto note = [&] {
+    return accuracy_note(models::load_device(kDevice).with(calibration), std::nullopt);
+  };
+  EXPECT_THAT(note(), HasSubstr("not among their kinds"));
+  calibration.families = {{"copy", 20, 3.5}};
+  EXPECT_THAT(note(), testing::Not(HasSubstr("not among their kinds")));
 }
 
 TEST(Accuracy, SaysWhereADevicesErrorComesFrom) {

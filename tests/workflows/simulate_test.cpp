@@ -59,7 +59,7 @@ TEST(Simulate, TheExampleAddsUp) {
 TEST(Simulate, WorkgroupsThatShareASimdAddTheirMfmaUse) {
   const InputRequest request{
       kExample,
-      {.settings = {"kernel.tile=128x128x32", "problem.m=4096", "problem.n=4864", "problem.k=2048"}}};
+      {.settings = {"kernel.tile=128x128x32", "problem.m=4096", "problem.n=4864", "problem.k=2112"}}};
   const Simulation sampled = simulate(request);
   ASSERT_EQ(sampled.occupancy()->workgroups, 2);
   EXPECT_NEAR(sampled.profile.loop->mfma_utilization,

@@ -14,6 +14,7 @@ namespace {
 
 /// Fewer rows of a kind give no error worth quoting.
 constexpr int kLeastRows = 5;
+constexpr const char* kNoFamily = "none";
 
 struct Length {
   std::string_view name, words;
@@ -51,7 +52,7 @@ double rounded_percent(double share) { return std::round(1000 * share) / 10; }
 
 std::vector<models::Calibration::Group> grouped(std::span<const RowError> rows, std::string RowError::* key) {
   std::map<std::string, std::vector<RowError>> members;
-  for (const RowError& row : rows) members[(row.*key).empty() ? "none" : row.*key].push_back(row);
+  for (const RowError& row : rows) members[(row.*key).empty() ? kNoFamily : row.*key].push_back(row);
   std::vector<models::Calibration::Group> groups;
   groups.reserve(members.size());
   for (const auto& [name, own] : members)
@@ -132,8 +133,15 @@ std::string accuracy_note(const models::Device& device, const std::optional<kern
   std::string note = error_text(calibration, gpu);
   if (calibration.device != device.name())
     note = fmt::format("{} is derived from {}: {}", device.name(), calibration.device, note);
-  if (!problem) return calibration.groups.empty() ? note + "; this kernel is not among their kinds" : note;
-  if (calibration.kinds.empty() && !calibration.groups.empty()) return note;
+  const bool only_launches = calibration.kinds.empty() && !calibration.groups.empty();
+  const auto is_named = [](const models::Calibration::Group& family) { return family.name != kNoFamily; };
+  if (!problem) {
+    const bool has_launches = only_launches || std::ranges::any_of(calibration.families, is_named);
+    return has_launches
+               ? note
+               : note + "; they were all generated from problems, and this kernel is not among their kinds";
+  }
+  if (only_launches) return note + "; none of them was generated from a problem, as this one is";
   const std::optional<std::string> outside = outside_calibration(device, *problem);
   return outside ? fmt::format("{}; this problem is outside the calibrated range, as {}", note, *outside)
                  : note;

@@ -44,6 +44,7 @@ std::string comparison_json(const Comparison& comparison) {
                                         {"problem", problem_label(entry)},
                                         {"kernel", entry.row.kernel},
                                         {"device", row_device_json(entry)},
+                                        {"family", entry.row.family},
                                         {"calls", entry.row.calls},
                                         {"measured_us", or_null(entry.row.time_us)}});
     if (row == nullptr) {

@@ -15,7 +15,8 @@ namespace {
 
 /// A long loop is taken to cost this many iterations to time.
 constexpr double kTimedIterations = 32;
-constexpr std::int64_t kLeastRounds = 4, kStretches = 4;
+/// Workgroups that share a unit drift against each other, so their pace takes more rounds to show.
+constexpr std::int64_t kLeastRounds = 4, kLeastSharedRounds = 8, kStretches = 4;
 /// Units are added only once the budget allows this many rounds on each.
 constexpr double kWantedRounds = 24;
 constexpr int kLeastUnevenUnits = 3;
@@ -244,7 +245,8 @@ Sample choose_sample(const PreparedLaunch& launch, const Census& census, const m
   Sample sample;
   const Roster roster = (census.even ? even_roster : uneven_roster)(launch, census, resources, units, sample);
   const std::int64_t round = std::ssize(sample.units) * launch.occupancy.workgroups;
-  thin(roster, census, round, std::max(static_cast<std::int64_t>(affordable) / round, kLeastRounds), sample);
+  const std::int64_t least_rounds = room > 1 ? kLeastSharedRounds : kLeastRounds;
+  thin(roster, census, round, std::max(static_cast<std::int64_t>(affordable) / round, least_rounds), sample);
   return sample;
 }
 

@@ -120,6 +120,7 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
   const auto xcds_in_use =
       static_cast<double>(std::min<std::int64_t>(device.resources().xcds, launch.workgroups));
   timing.occupied = tags && census.even ? timing.occupied * xcds_in_use / census.xcd_load : sample.occupied;
+  timing.traffic.hottest_line_requests = timing.traffic.atomic_requests * survey.hottest_line_share;
   weigh(timing.traffic, survey.xcd_weight);
   for (Traffic& traffic : timing.by_buffer) weigh(traffic, survey.xcd_weight);
   if (skipped.mfma_cycles > 0) {

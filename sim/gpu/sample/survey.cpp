@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/gpu/sample/hottest_line.h"
 #include "sim/gpu/sample/needs.h"
 #include "support/error.h"
 
@@ -52,6 +53,11 @@ class Surveyor {
     }
     ReachFinder finder(fed_, device_, conditions_);
     std::vector<LaunchReach> reach = finder.find();
+    for (std::size_t index = 0; index < fed_.size(); ++index) {
+      const double least_ns = 1000 * needs(index, reach).most() / device_.chip().peak_mhz;
+      surveys_[index]->hottest_line_share =
+          hottest_line_share(*fed_[index].launch, device_.chip().atomics, least_ns);
+    }
     const bool affordable = work(reach) <= whole_work;
     const bool predictable = is_predictable(reach);
     if (affordable && !predictable) return false;
@@ -102,8 +108,9 @@ class Surveyor {
   }
 
   /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores,
-  /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice. In others, the
-  /// time can hang on which accesses miss together, and on the unluckiest compute unit.
+  /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice and has no
+  /// atomics. In others, the time can hang on which accesses miss together, and on the unluckiest compute
+  /// unit.
   bool is_predictable(std::span<const LaunchReach> reach) const {
     constexpr double kClearly = 2;
     double doubtful = 0, all = 0;
@@ -114,7 +121,8 @@ class Surveyor {
       const bool computes = own.memory == 0 || own.valu > kClearly * std::max(own.memory, own.waits);
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
-      if (!tiled && !(census.even && (computes || own.streams))) doubtful += cycles;
+      const bool streams = own.streams && surveys_[index]->hottest_line_share == 0;
+      if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
     }
     return doubtful <= kDoubtfulShare * all;
   }

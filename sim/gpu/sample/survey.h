@@ -24,7 +24,8 @@ struct Survey {
   Sample sample;
   LaunchReach reach;
   double xcd_weight = 1;
-  bool whole_xcd = false;  ///< The sample is all that its XCD does, so it runs on real L2 tags.
+  double hottest_line_share = 0;  ///< of its atomic requests
+  bool whole_xcd = false;         ///< The sample is all that its XCD does, so it runs on real L2 tags.
 };
 
 /// By launch, with nothing for an empty grid. There are no surveys at all if the job must run whole, as it

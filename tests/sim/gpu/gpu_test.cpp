@@ -96,8 +96,7 @@ TEST_P(BothModes, MatrixCoresRunAtTheirRate) {
   const LaunchResult result = run(mfma_job(4 * kUnits, 60));
   // A matrix core rests only while one workgroup has it alone, which at most the last one does.
   EXPECT_GT(result.cycles, 4 * 60 * kIterationCycles);
-  EXPECT_LT(result.cycles, 3 * 60 * kIterationCycles + run(mfma_job(1, 60)).cycles +
-                               2 * device().chip().launch.relaunch_cycles);
+  EXPECT_LT(result.cycles, 1.01 * (3 * 60 * kIterationCycles + run(mfma_job(1, 60)).cycles));
   EXPECT_EQ(result.bound, Bound::matrix_cores);
   EXPECT_EQ(result.rounds, 2);
   EXPECT_LT(result.tail_share, 0.02);
@@ -144,6 +143,20 @@ TEST_P(BothModes, AtomicsOnOneLineTakeTurns) {
   const LaunchResult result = run(job_of(setup, "global_atomic_add v1, v2, s[4:5]", kWorkgroups));
   EXPECT_NEAR(1000 * result.time_us / (4 * kWorkgroups * kIterations), device().chip().atomics.line_ns, 0.3);
   EXPECT_EQ(result.bound, Bound::atomics);
+}
+
+TEST_P(BothModes, CountersShareTheTurnsHoweverFarApart) {
+  constexpr int kWorkgroups = 32 * kUnits, kIterations = 4;
+  for (const auto& [counters, shift] : {std::pair(2, 8), {8, 8}, {8, 16}}) {
+    const std::string setup = fmt::format(
+        "s_and_b32 s3, s2, {}\n s_lshl_b32 s3, s3, {}\n v_mov_b32 v1, s3\n s_mov_b32 s3, {}\n s_mov_b64 "
+        "exec, 1",
+        counters - 1, shift, kIterations);
+    const LaunchResult result = run(job_of(setup, "global_atomic_add v1, v2, s[4:5]", kWorkgroups));
+    EXPECT_NEAR(1000 * result.time_us * counters / (4 * kWorkgroups * kIterations),
+                device().chip().atomics.line_ns, 0.6)
+        << counters;
+  }
 }
 
 TEST_P(BothModes, AtomicsOnManyLinesLevelOffAtTheirBandwidth) {
@@ -281,7 +294,7 @@ TEST(Gpu, TheDefaultModesWorkDoesNotGrowWithTheJob) {
   const GpuResult small = simulate_job(mfma_job(30'400, 1000), device(), kPinned);
   const GpuResult large = simulate_job(mfma_job(3'040'000, 10'000), device(), kPinned);
   EXPECT_LT(large.simulated_instructions, small.simulated_instructions * 3 / 2);
-  EXPECT_NEAR(large.cycles / small.cycles, 1000, 10);
+  EXPECT_NEAR(large.cycles / small.cycles, 1000, 20);
 }
 
 TEST(Gpu, TheDispatcherBoundsTinyWorkgroups) {

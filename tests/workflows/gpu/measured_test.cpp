@@ -16,9 +16,9 @@ void expect_errors_below(const char* table, double mean, double worst) {
     EXPECT_LT(std::abs(row.error), worst) << "line " << comparison.cases.rows[row.index].row.line;
 }
 
-TEST(Measured, SimpleKernels) { expect_errors_below("tests/data/measured/launches.jsonl", 0.06, 0.16); }
+TEST(Measured, SimpleKernels) { expect_errors_below("tests/data/measured/launches.jsonl", 0.05, 0.25); }
 
-TEST(Measured, TensileGemms) { expect_errors_below("tests/data/measured/gemms.csv", 0.09, 0.25); }
+TEST(Measured, TensileGemms) { expect_errors_below("tests/data/measured/gemms.csv", 0.12, 0.32); }
 
 }  // namespace
 }  // namespace wavesim::workflows

@@ -85,9 +85,11 @@ bool leaves_caches(const timings::Rotation& rotation, const kernels::GemmProblem
 void settle_conditions(timings::Timing& row, Config& config, const TableRequest& request,
                        const ConfigReader& reader) {
   // A clock sampled around a short run is the idle one, and says nothing of the kernel's.
-  if (row.conditions.clock_mhz && *row.conditions.clock_mhz < config.device.chip().peak_mhz / 4) {
-    config.conditions.clock_mhz = request.overrides.clock_mhz;
-  }
+  const auto is_idle = [&](std::optional<double> mhz) {
+    return mhz && *mhz < config.device.chip().peak_mhz / 4;
+  };
+  if (is_idle(row.conditions.clock_mhz)) config.conditions.clock_mhz = request.overrides.clock_mhz;
+  if (is_idle(row.measured_mhz)) row.measured_mhz.reset();
   const auto* gemm = config.problem ? std::get_if<kernels::GemmProblem>(&*config.problem) : nullptr;
   if (row.rotation && gemm != nullptr && !reader.sets("conditions.cache")) {
     row.conditions.rotating = config.conditions.rotating = leaves_caches(*row.rotation, *gemm, config.device);
@@ -173,6 +175,9 @@ void skip_other_devices(std::span<timings::Timing> rows, const std::string& want
       });
     }
   }
+  if (std::ranges::none_of(rows, is_open))
+    fail("no row ran on {}; of a table with several devices, --device chooses the rows, so name one of them",
+         device.name());
 }
 
 /// The open cases, by index, in groups that share their code. Groups are kept small, so that one popular

@@ -28,7 +28,9 @@ void read_launch(std::string_view line, Timing& row) {
   row.name = text("name");
   row.family = text("family");
   row.source = text("source");
-  row.config = reader.at("config").value().dump();
+  const JsonReader config = reader.at("config");
+  if (!config.value().is_object()) config.reject("expected the config itself, as an object");
+  row.config = config.value().dump();
   row.time_us = positive("time_us");
   row.measured_mhz = positive("measured_mhz");
 }

@@ -18,8 +18,9 @@ const std::vector<std::string> kColumns = {"device", "m",       "n",      "k",  
                                            "timer",  "time_us", "source", "kernel"};
 /// Written only where a row needs them.
 const std::vector<std::string> kOptionalColumns = {
-    "beta",     "init",     "spread",   "type",         "out_type", "trans", "alpha", "bias",
-    "stride_a", "stride_b", "stride_c", "block_scaled", "splitK",   "wgm",   "CUs",   "config"};
+    "beta", "init",     "spread",   "type",         "out_type",     "trans",  "alpha",
+    "bias", "stride_a", "stride_b", "stride_c",     "block_scaled", "splitK", "wgm",
+    "CUs",  "name",     "family",   "measured_mhz", "config"};
 
 models::Conditions read_conditions(const Cells& cells) {
   return {.timer = static_cast<models::Conditions::Timer>(
@@ -34,6 +35,9 @@ void read_table_row(const Cells& cells, Timing& row) {
   row.kernel = cells.text({"kernel", "kernel_name"});
   row.config = cells.text({"config"});
   row.source = cells.text({"source"});
+  row.name = cells.text({"name"});
+  row.family = cells.text({"family"});
+  row.measured_mhz = cells.positive({"measured_mhz"});
   if (row.config.empty() || !cells.text({"m"}).empty()) read_blas_problem(cells, row);
   // A log holds whatever ran, but each row of a table was asked for.
   if (!row.skipped.empty()) fail("{}; correct the row or remove it", std::exchange(row.skipped, ""));
@@ -75,6 +79,9 @@ NamedCells cells_of(const Timing& row) {
       {"kernel", row.kernel},
       {"init", row.conditions.zero_data ? models::kInitNames[1] : ""},
       {"spread", cell_of(row.spread)},
+      {"name", row.name},
+      {"family", row.family},
+      {"measured_mhz", cell_of(row.measured_mhz)},
       {"config", row.config},
       {"CUs", cell_of(row.gpu.compute_units)},
   };

@@ -52,7 +52,6 @@ struct Timing {
   std::optional<double> spread;  ///< of repeated runs, as a share of the time
   std::string source;
 
-  // Only a table of launches has these.
   std::string name;
   std::string family;                  ///< Rows of one family are held out of a fit together.
   std::optional<double> measured_mhz;  ///< the clock that the chip chose
