@@ -85,7 +85,8 @@ void L1Port::find_lines(const MemoryRequest& request, L2Request& onward) {
 
 double L1Port::load(L2Request& request, double translation) {
   const MissRoom::Claim claim = room_.of_lines(request.lines);
-  request.cycle = room_.wait(request.cycle, claim);
+  const double asked = std::exchange(request.cycle, room_.wait(request.cycle, claim));
+  request.held_up = request.cycle > asked;
   // The first line's passage is part of the latency.
   const double arrival = beyond_->read(request) + translation - inbound_.cycles_for(l1_.line_bytes);
   const double done = std::max(request.cycle, inbound_.carry(arrival, request.bytes));

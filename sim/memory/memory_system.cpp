@@ -128,11 +128,12 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
 
   const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
   if (take_lines(owed.fabric.waiting_lines, request.lines.size()) == 0) return 0;
+  const auto waited = request.held_up ? &Reach::Beyond::late_share : &Reach::Beyond::latency_share;
   const double queued = std::max(request.cycle, carried);
-  const double ready = std::lerp(queued, outer_.arrival(queued, 0), reach.fabric.latency_share);
+  const double ready = std::lerp(queued, outer_.arrival(queued, 0), reach.fabric.*waited);
   const int from_hbm = take_lines(owed.hbm.waiting_lines, request.lines.size());
   if (from_hbm == 0) return ready;
-  return ready + outer_.hbm_delay(queued, delays_.longest_of(from_hbm), reach.hbm.latency_share);
+  return ready + outer_.hbm_delay(queued, delays_.longest_of(from_hbm), reach.hbm.*waited);
 }
 
 [[gnu::flatten]] double XcdMemory::read(const L2Request& request) {

@@ -34,6 +34,7 @@ struct L2Request {
   double touched_bytes = 0;  ///< whole lines of a load, L1 hits included; the data of a store
   double bytes = 0;          ///< on the way to the L2: the lines that a load missed, or a store's sectors
   double partial_share = 0;  ///< of a store's sectors, that it writes only in part
+  bool held_up = false;      ///< It had to wait for room in the L1.
   std::span<const Line> lines;
   std::span<const ByteMask> masks;  ///< of a store, by line
 };
@@ -46,6 +47,7 @@ struct Reach {
     /// is the first to read a tile, and this is their number during one.
     double waiting_lines = 0;
     double latency_share = 0;  ///< of a miss's latency, that such a wait takes on average over all times
+    double late_share = 0;  ///< the same for a request that was held up, and finds more lines already there
   };
 
   Beyond fabric, hbm;

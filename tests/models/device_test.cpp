@@ -80,8 +80,7 @@ TEST(Device, AFileOfVersion1KeepsItsValuesAndSaysWhatNoLongerApplies) {
   const Json stored = parse_json(read_file("tests/data/stored/1/device.json")).flatten();
   const Json opened = old.document().flatten();
   for (const auto& [path, value] : stored.items()) {
-    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles"))
-      continue;
+    if (!path.ends_with("/value") || path.starts_with("/dispatch/drift_cycles")) continue;
     EXPECT_EQ(opened.value(path, Json()), value) << path;
   }
   const Device usual = load_device("mi300x");
@@ -137,7 +136,8 @@ TEST(Clock, FallsUntilThePowerLimitHolds) {
 
   chip.power.burst_share = 0.7;
   EXPECT_LT(sustained_clock_mhz(chip, {.energy = heavy.energy, .cycles = 1e6, .back_to_back = true}), clock);
-  EXPECT_NEAR(sustained_clock_mhz(chip, {.energy = longer.energy, .cycles = 1e9, .back_to_back = true}), clock, 0.1);
+  EXPECT_NEAR(sustained_clock_mhz(chip, {.energy = longer.energy, .cycles = 1e9, .back_to_back = true}),
+              clock, 0.1);
 
   chip.power.burst_watts = 0;
   heavy.zero_data = true;

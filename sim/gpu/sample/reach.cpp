@@ -16,6 +16,8 @@ constexpr std::uint64_t kHotSpotLines = 64;
 constexpr double kAffordableEffort = 400'000;
 /// The bounds of Waiting::rest_of_flight.
 constexpr double kRestOfFlight = 0.98, kLeastRestOfFlight = 0.2;
+/// Workgroups that wait for room in their L1s fall out of step. Whole runs show this share of that rest then.
+constexpr double kHeldUp = 0.5;
 
 /// What some events asked of the next level.
 struct Count {
@@ -136,8 +138,12 @@ Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, const Waitin
   const double usual = sum.waits / sum.events;
   const double in_spell = std::max((after_waits.waits + 2 * usual) / (after_waits.events + 2), usual);
   beyond.waiting_lines = in_spell * sum.events;
-  beyond.latency_share = std::min(waiting.luck * usual / in_spell, 1.0) *
-                         std::lerp(waiting.rest_of_flight, 1, sum.misses / sum.waits);
+  const auto latency_share = [&](double rest_of_flight) {
+    return std::min(waiting.luck * usual / in_spell, 1.0) *
+           std::lerp(rest_of_flight, 1, sum.misses / sum.waits);
+  };
+  beyond.latency_share = latency_share(waiting.rest_of_flight);
+  beyond.late_share = latency_share(waiting.rest_of_flight * kHeldUp);
   return beyond;
 }
 
@@ -210,6 +216,7 @@ void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, b
     for (const std::size_t at : readers[buffer]) {
       reach.by_instruction[at].hbm.read_bytes *= size / bytes;
       reach.by_instruction[at].hbm.latency_share *= std::sqrt(size / bytes);
+      reach.by_instruction[at].hbm.late_share *= std::sqrt(size / bytes);
     }
   }
 }
@@ -291,7 +298,7 @@ std::vector<LaunchReach> ReachFinder::find(double scale) const {
       // Only what leaves an L2 comes to the Infinity Cache.
       hbm = {std::min(hbm.read_bytes, fabric.read_bytes), std::min(hbm.written_bytes, fabric.written_bytes),
              std::min(hbm.waiting_lines, fabric.waiting_lines),
-             std::min(hbm.latency_share, fabric.latency_share)};
+             std::min(hbm.latency_share, fabric.latency_share), std::min(hbm.late_share, fabric.late_share)};
       reach[index].traffic.add(
           {{{{}, {}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
           executions(fed, at++));

@@ -67,7 +67,8 @@ L2Tags one_set() { return {Cache::kWays, models::load_device("mi300x-published")
 bool holds(L2Tags& l2, std::uint64_t line) { return l2.read(Line(line), false) != L2Tags::kAbsent; }
 
 TEST(MissRoom, LinesOfOneSetHaveOnlyItsShare) {
-  const models::L1Cache l1{.bytes = 64 * kLineBytes, .line_bytes = kLineBytes, .miss_bytes = 48 * kLineBytes, .sets = 4};
+  const models::L1Cache l1{
+      .bytes = 64 * kLineBytes, .line_bytes = kLineBytes, .miss_bytes = 48 * kLineBytes, .sets = 4};
   const auto in_flight = [&](std::uint64_t stride) {
     MissRoom room(l1);
     for (std::uint64_t count = 0;; ++count) {
