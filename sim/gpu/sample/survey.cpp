@@ -113,6 +113,8 @@ class Surveyor {
   /// unit.
   bool is_predictable(std::span<const LaunchReach> reach) const {
     constexpr double kClearly = 2;
+    // The start of a stream may find what the end of the launch before left in the only L2.
+    const bool inherits = fed_.size() > 1 && device_.resources().xcds == 1;
     double doubtful = 0, all = 0;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
       const Census& census = surveys_[index]->census;
@@ -121,7 +123,7 @@ class Surveyor {
       const bool computes = own.memory == 0 || own.valu > kClearly * std::max(own.memory, own.waits);
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
-      const bool streams = own.streams && surveys_[index]->hottest_line_share == 0;
+      const bool streams = own.streams && surveys_[index]->hottest_line_share == 0 && !inherits;
       if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
     }
     return doubtful <= kDoubtfulShare * all;
