@@ -7,6 +7,7 @@
 
 #include "support/files.h"
 #include "support/json.h"
+#include "tests/support/expect_error.h"
 
 namespace wavesim::workflows {
 namespace {
@@ -47,6 +48,24 @@ TEST(Compare, TakesATableOfLaunchesAsUsersSaveIt) {
   EXPECT_DOUBLE_EQ(comparison.families[1].mean_error, std::abs(comparison.rows[1].simulated_us / 50 - 1));
   EXPECT_EQ(comparison.failed, 1);
   EXPECT_EQ(comparison.cases.rows.back().row.line, 5);
+}
+
+TEST(Compare, ADeviceChoosesAmongLaunchesAndTheirLabelsSurviveAsCsv) {
+  const TempDir folder;
+  const auto row = [](const char* device) {
+    return fmt::format(R"({{"family": "fill", "time_us": 5, "measured_mhz": 1, "config": {{"device": "{}", )"
+                       R"("problem": {{"op": "memset", "bytes": 4096}}}}}})"
+                       "\n",
+                       device);
+  };
+  const auto table = folder.write("t.jsonl", row("mi210") + row("mi300x"));
+  EXPECT_INPUT_ERROR(compare({.path = table, .overrides = {.device = "mi100"}}), "no row ran on mi100");
+  const Comparison chosen = compare({.path = table, .overrides = {.device = "mi210"}});
+  ASSERT_EQ(chosen.rows.size(), 1);
+  const timings::Timing& kept = chosen.cases.rows.front().row;
+  EXPECT_FALSE(kept.measured_mhz);
+  const Comparison again = compare({.path = folder.write("t.csv", timings::table_text({kept}))});
+  EXPECT_EQ(again.families.at(0).family, "fill");
 }
 
 }  // namespace

@@ -75,7 +75,8 @@ double hottest_line_share(const PreparedLaunch& launch, const models::Atomics& a
       most_of_one = std::max(most_of_one, requests);
     }
     const double share_that_matters = least_ns / (most_of_one * workgroups * atomics.line_ns);
-    if (++outlined >= kSightings && outlined * share_that_matters >= kSightings) break;
+    ++outlined;
+    if (outlined * std::min(share_that_matters, 1.0) >= kSightings) break;
   }
   // A line was chosen for the workgroup that showed it, so that one says nothing of the unseen ones.
   const double unseen_for_each = (workgroups - outlined) / std::max(outlined - 1, 1.0);
