@@ -29,7 +29,7 @@ void print_findings(const Check& check) {
   const std::vector<sim::Finding>& findings = check.verdict.findings;
   for (const sim::Finding& finding : std::span(findings).first(std::min(kShown, findings.size()))) {
     fmt::print("\n");
-    print_field(name(finding.kind), finding.message);
+    print_field(name(finding.kind()), finding.message);
     if (!finding.instructions.empty())
       print_instructions(check.program(finding.launch), finding.instructions);
   }

@@ -70,6 +70,15 @@ bool writes_part(const Instruction& instruction) {
          (opcode.format == Format::vop3 && instruction.modifiers.op_sel >> opcode.sources() != 0);
 }
 
+bool has_device_scope(const Instruction& instruction, Target target) {
+  const bool by_glc = !feature::kScopeBits.on(target) || instruction.unit() == Unit::smem;
+  return instruction.has(by_glc ? Flag::sc0 : Flag::sc1);
+}
+
+bool is_fence(const Instruction& instruction, Trait action, Target target) {
+  return instruction.has(action) && (!feature::kScopeBits.on(target) || instruction.has(Flag::sc1));
+}
+
 RegisterUse register_use(const Instruction& instruction) {
   RegisterUse use;
   const int results = std::min<int>(instruction.results(), instruction.operand_count);

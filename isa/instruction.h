@@ -140,6 +140,11 @@ RegisterUse register_use(const Instruction& instruction);
 /// Whether a VALU instruction writes only part of its destination dword, by dst_sel or op_sel.
 bool writes_part(const Instruction& instruction);
 
+/// Whether a memory instruction's modifiers ask for the scope of the device or a wider one.
+bool has_device_scope(const Instruction& instruction, Target target);
+/// Whether an instruction that invalidates or writes back a cache has a scope that asks for it.
+bool is_fence(const Instruction& instruction, Trait action, Target target);
+
 /// The fields of s_waitcnt. A field at its maximum waits for nothing.
 struct WaitCounts {
   static constexpr int kMaxVm = 63;

@@ -32,7 +32,10 @@ struct Descriptor {
   int preload_sgpr = -1, preload_dwords = 0, preload_first_dword = 0;
   std::array<int, 3> workgroup_id_sgpr = {-1, -1, -1};
   int scratch_offset_sgpr = -1;
+  int entry_sgprs = kSgprCount;  ///< The SGPRs from this one on get no value.
   int work_item_axes = 1;
+  bool enables_scratch = true;
+  bool has_dynamic_stack = false;  ///< The runtime adds to `scratch_bytes`.
   std::vector<Argument> arguments;
   std::optional<Spills> spills;  ///< absent if the metadata does not count them
   /// What the file's descriptor says that cannot be so. Unless this is empty, the fields above are those that

@@ -121,7 +121,7 @@ class RunPacker {
             {"cut", excerpt_.cut},
             {"findings", list(viewed_.findings,
                               [](const sim::Finding& finding) {
-                                return Json{{"kind", name(finding.kind)},
+                                return Json{{"kind", name(finding.kind())},
                                             {"message", finding.message},
                                             {"instructions", finding.instructions}};
                               })},

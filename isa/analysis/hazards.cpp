@@ -9,6 +9,7 @@
 #include "isa/tables/features.h"
 #include "isa/tables/hazard_rules.h"
 #include "isa/tables/mfma.h"
+#include "isa/tables/value_flow.h"
 
 namespace wavesim::isa {
 namespace {
@@ -128,7 +129,8 @@ class Uses {
 
     std::uint32_t read = kValuRead | (is_transcendental(opcode) ? 0U : kPlainRead);
     if (instruction.operand[0].is_agpr()) read |= kCopyToAgpr;
-    const std::uint32_t kept = opcode.has(Trait::reads_destination) ? read | (crossing & ~kLaneRead) : 0;
+    const std::uint32_t unmoved = crossing == kDppRead ? kDppUnmoved : crossing;
+    const std::uint32_t kept = opcode.has(Trait::reads_destination) ? read | (unmoved & ~kLaneRead) : 0;
     const std::uint32_t write = kValuWrite | (merges_result(instruction) ? kMergingWrite : 0U);
     for (int i = 0; i < opcode.results; ++i) add(instruction.operand[i], write | kept);
     for (int i = opcode.results; i < instruction.operand_count; ++i) {
@@ -138,8 +140,11 @@ class Uses {
         add(operand.value == kVccz ? kVccPair : kExecPair, kZeroTest);
       } else if (opcode.results == 2 && opcode.slots[i].kind == Slot::Kind::scalar) {
         add(operand, kCarryIn);
+      } else if (i == 3 && flow_of(opcode) == Flow::selects) {
+        add(operand, kSelectMask);
       } else {
-        add(operand, read | crossing | (crossing == kLaneRead && i == 2 ? kLaneSelect : 0U));
+        add(operand, read | (i == opcode.results ? crossing : unmoved) |
+                         (crossing == kLaneRead && i == 2 ? kLaneSelect : 0U));
       }
     }
   }
@@ -154,7 +159,7 @@ class Uses {
     }
     if (vmem) add(kExecPair, kVmemExec);
     if (instruction.has(Trait::reads_m0) || instruction.has(Flag::lds) || instruction.has(Flag::gds))
-      add({kM0, 1}, kImplicitM0);
+      add({kM0, 1}, instruction.loads_to_lds() ? kLdsLoadBase : kImplicitM0);
   }
 
   std::array<Entry, kMaxOperands + 2> entries_;
@@ -176,12 +181,18 @@ class Tracker {
     const Instruction* producer = nullptr;
     RegRange registers;
     int required = 0, missing = 0;
+    Cause cause{};
+    Use use{};
   };
 
-  /// Issues an instruction, after whatever wait states it lacks.
   Shortfall issue(const Instruction& instruction, Marks& marks) const {
+    return issue(instruction, marks, [](const Shortfall&) { return false; });
+  }
+
+  /// Issues an instruction, after whatever wait states it lacks without an excuse.
+  Shortfall issue(const Instruction& instruction, Marks& marks, const auto& excuses) const {
     const Mfma* mfma = instruction.unit() == Unit::mfma ? &mfma_of(instruction, target_) : nullptr;
-    const Shortfall worst = marks.live.empty() ? Shortfall{} : shortfall(instruction, mfma, marks);
+    const Shortfall worst = marks.live.empty() ? Shortfall{} : shortfall(instruction, mfma, marks, excuses);
     marks.clock += worst.missing;
     if (mfma != nullptr && mfma->family == MfmaFamily::dgemm) {
       prolong_valu_writes(Cause::valu_wrote_before_dgemm, marks);
@@ -219,7 +230,7 @@ class Tracker {
     return instruction.unit() == Unit::salu && margin_ == Margin::minimal;
   }
 
-  Shortfall shortfall(const Instruction& instruction, const Mfma* mfma, const Marks& marks) const {
+  Shortfall shortfall(const Instruction& instruction, const Mfma* mfma, const Marks& marks, const auto& excuses) const {
     Shortfall worst;
     const Uses uses(instruction, mfma);
     for (const Uses::Entry& use : uses.entries()) {
@@ -229,7 +240,9 @@ class Tracker {
              kinds &= kinds - 1) {
           const int required = mark.demands->wait_states[std::countr_zero(kinds)];
           const int missing = required - (marks.clock - mark.since);
-          if (missing > worst.missing) worst = {mark.producer, mark.registers, required, missing};
+          if (missing <= worst.missing) continue;
+          const Shortfall found = {mark.producer, mark.registers, required, missing, mark.cause, static_cast<Use>(kinds & -kinds)};
+          if (!excuses(found)) worst = found;
         }
       }
     }
@@ -322,15 +335,21 @@ class Tracker {
 
 }  // namespace
 
-std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin) {
+std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin, const Excuse& excuse) {
   const Tracker tracker(program.target, margin);
   const auto run = [&](const Block& block, Marks& marks) {
     std::vector<Hazard> hazards;
     for (int i = block.begin; i < block.end; ++i) {
-      const auto [producer, registers, required, missing] = tracker.issue(program.instructions[i], marks);
-      if (missing == 0) continue;
-      const auto index = static_cast<int>(producer - program.instructions.data());
-      hazards.push_back({index, i, registers.first < kRegCount ? registers : RegRange{}, required, missing});
+      const auto hazard_of = [&](const Tracker::Shortfall& lack) -> Hazard {
+        return {static_cast<int>(lack.producer - program.instructions.data()), i,
+                lack.registers.first < kRegCount ? lack.registers : RegRange{}, lack.required, lack.missing, lack.cause, lack.use};
+      };
+      const Tracker::Shortfall worst = tracker.issue(program.instructions[i], marks, [&](const auto& lack) {
+        if (!excuse || !excuse(hazard_of(lack))) return false;
+        hazards.emplace_back(hazard_of(lack)).excused = true;
+        return true;
+      });
+      if (worst.missing > 0) hazards.push_back(hazard_of(worst));
     }
     marks.reset_clock();
     return hazards;

@@ -2,6 +2,7 @@
 // apart. Any instruction between the two counts as one wait state, and s_nop N as N + 1.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "isa/analysis/control_flow.h"
@@ -14,11 +15,17 @@ struct Hazard {
   RegRange registers;              ///< the producer's; empty for a hardware register
   int required = 0;                ///< wait states between the two
   int missing = 0;                 ///< on the shortest path
+  hazard::Cause cause{};           ///< This and the next name the rule.
+  hazard::Use use{};
+  bool excused = false;
 };
 
+using Excuse = std::function<bool(const Hazard&)>;
+
 /// Every consumer that comes too early on some path, in program order. Each hazard is taken to be mended, so
-/// that one gap is reported once.
-std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin);
+/// that one gap is reported once. One that is excused is not, so that it hides no other.
+std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin,
+                                 const Excuse& excuse = {});
 
 /// Whether it is s_nop or v_nop.
 bool is_nop(const Instruction& instruction);

@@ -74,6 +74,7 @@ int assign_entry_sgprs(const RawDescriptor& raw, Target target, Descriptor& desc
   take(field(raw.rsrc2, 10), 1);  // workgroup information
   if (!feature::kArchitectedFlatScratch.on(target))
     descriptor.scratch_offset_sgpr = take(field(raw.rsrc2, 0), 1);
+  descriptor.entry_sgprs = next;
   return leaves_gap ? user_end : next;
 }
 
@@ -93,7 +94,9 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
   Descriptor descriptor{.lds_bytes = checked_size(raw.lds_bytes),
                         .scratch_bytes = checked_size(raw.scratch_bytes),
                         .kernarg_bytes = checked_size(raw.kernarg_bytes),
-                        .work_item_axes = std::min(3, field(raw.rsrc2, 11, 2) + 1)};
+                        .work_item_axes = std::min(3, field(raw.rsrc2, 11, 2) + 1),
+ .enables_scratch = field(raw.rsrc2, 0) != 0,
+ .has_dynamic_stack = field(raw.properties, 11) != 0};
   const int granules = field(raw.rsrc1, 0, 6) + 1;
   if (!feature::kUnifiedRegisterFile.on(target)) {
     descriptor.vgprs = descriptor.agprs = 4 * granules;
@@ -103,7 +106,10 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
   }
   descriptor.sgprs = 8 * (field(raw.rsrc1, 6, 4) + 1);
   descriptor.damage = damage_of(raw, target);
-  if (!descriptor.damage.empty()) descriptor.vgprs = 0;  // Only the metadata can tell.
+  if (!descriptor.damage.empty()) {  // Only the metadata can tell.
+    descriptor.vgprs = 0;
+    descriptor.enables_scratch = true;
+  }
   return descriptor;
 }
 

@@ -47,6 +47,8 @@ inline constexpr Flag kArchitectedFlatScratch  {false, false, true,  true};
 inline constexpr Flag kScopeBits               {false, false, true,  true};
 /// Atomics are carried out beyond the L2, where all XCDs see them.
 inline constexpr Flag kAtomicsBeyondL2         {false, false, true,  true};
+/// Each XCD has an L2 of its own, which keeps a store of a narrower scope than the device until it is written back.
+inline constexpr Flag kSeparateL2s             {false, false, true,  true};
 /// The L1 looks up four lines of this size in a cycle, if they differ in the two lowest bits of their numbers.
 inline constexpr Count kL1TagLineBytes         {64,    64,    128,   128};
 /// The range check of a raw buffer access counts the scalar offset.

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/text.h"
+#include "isa/tables/stems.h"
 
 namespace wavesim::isa::hazard {
 namespace {
@@ -76,6 +76,7 @@ constexpr Rule kRules[] = {
 
     // Vector registers written by the VALU
     {valu_wrote_vgpr, kMfmaRead | kDppRead,            {2,     2,     2,     2}},
+    {valu_wrote_vgpr, kDppUnmoved,                     {2,     2,     2,     2}},
     {valu_wrote_vgpr, kCopyToAgpr,                     {2,     0,     0,     0}},
     {valu_wrote_vgpr, kLaneRead,                       {0,     0,     1,     1}},
     {valu_wrote_vgpr, kLaneSwap,                       {0,     0,     0,     2}},
@@ -103,7 +104,7 @@ constexpr Rule kRules[] = {
     // Scalar registers written by the VALU
     {valu_wrote_sgpr, kVmemRead | kZeroTest,           {5,     5,     5,     5}},
     {valu_wrote_sgpr, kLaneSelect | kDivideScale,      {4,     4,     4,     4}},
-    {valu_wrote_sgpr, kValuRead | kMfmaAB,             {0,     0,     2,     2}},
+    {valu_wrote_sgpr, kValuRead | kMfmaAB | kSelectMask, {0,     0,     2,     2}},
     {valu_wrote_sgpr, kCarryIn,                        {0,     0,     2,     2}, Margin::safe},
     {valu_wrote_exec, kDppRead,                        {5,     5,     5,     5}},
     {valu_wrote_exec, kMfmaExec,                       {4,     4,     4,     4}},
@@ -115,7 +116,7 @@ constexpr Rule kRules[] = {
     {wide_store_data, kValuWrite | kMfmaWrite,         {1,     1,     2,     2}},
     // Not in LLVM 22: https://github.com/llvm/llvm-project/pull/197267
     {wide_store_data_with_sgpr_offset, kValuWrite | kMfmaWrite, {0, 0, 1,    1}},
-    {salu_wrote_m0, kImplicitM0,                       {1,     1,     1,     1}},
+    {salu_wrote_m0, kImplicitM0 | kLdsLoadBase,        {1,     1,     1,     1}},
     {wrote_hardware_register, kHardwareRegister,       {2,     2,     2,     2}},
 };
 
@@ -131,19 +132,6 @@ constexpr std::pair<Family, std::string_view> kFamilies[] = {
     {Family::nop, "s_nop v_nop"},
 };
 // clang-format on
-
-/// Returns each opcode's family, indexed by its id.
-std::vector<Family> tabulate_families() {
-  std::vector<Family> families(opcodes().size());
-  for (const auto& [family, stems] : kFamilies) {
-    for (const std::string_view stem : split(stems, ' ')) {
-      for (const Opcode& opcode : opcodes()) {
-        if (opcode.name.starts_with(stem)) families[opcode.id] = family;
-      }
-    }
-  }
-  return families;
-}
 
 void apply(const Rule& rule, Target target, int passes, Demands& demands) {
   int states = rule.wait_states[static_cast<int>(target)];
@@ -178,7 +166,7 @@ const Rules& rules(Target target, Margin margin) {
 }
 
 Family family_of(const Opcode& opcode) {
-  static const std::vector<Family> kByOpcode = tabulate_families();
+  static const std::vector<Family> kByOpcode = by_stems<Family>(kFamilies);
   return kByOpcode[opcode.id];
 }
 

@@ -73,8 +73,11 @@ enum Use : std::uint32_t {
   kHardwareRegister = 1 << 24,
   kMergingWrite = 1 << 25,  ///< of part of a dword, which reads the rest in order to keep it
   kDoubleFma = 1 << 26,     ///< EXEC, by a fused multiply-add of f64
+  kSelectMask = 1 << 27,    ///< the mask of v_cndmask, in place of kValuRead
+  kDppUnmoved = 1 << 28,    ///< an operand of a DPP instruction that stays in its lane, in place of kDppRead
+  kLdsLoadBase = 1 << 29,   ///< M0, by a load to LDS, in place of kImplicitM0
 };
-inline constexpr int kUseCount = 27;
+inline constexpr int kUseCount = 30;
 inline constexpr std::uint32_t kOverlappingC = kXdlC | kSgemmC | kDgemmC;
 
 /// The rules for one cause, on one target.

@@ -82,6 +82,7 @@ enum class Trait : std::uint8_t {
   sums_packed_f16,        ///< it multiplies and adds pairs of f16, and rounds the sums to f16
   invalidates_l1,         ///< With scope bits, it does so only at the scope of the device or wider.
   writes_back_l2,         ///< The same holds here.
+  invalidates_scalar_cache,
   displaced_by_fmac_f64,  ///< see lacks_short_encoding
   fits_side_pipe,         ///< a VALU instruction that is simple enough for the second of the VALU's two pipes
   prefers_side_pipe,      ///< It goes there even if the main pipe is free.

@@ -113,7 +113,8 @@ constexpr OpcodeRow kRows[] = {
     {F::smem, "=s,s4,c1", "s_buffer_" ATOMICS "{,_x2}", kAtomic | kBuffer},
     {F::smem, "=S,s4,c1", "s_buffer_atomic_cmpswap{,_x2}", kAtomic | kBuffer},
     {F::smem, "s2=", "s_mem{,real}time", with(hidden_state)},
-    {F::smem, "=", "s_dcache_{inv,wb}{,_vol}"},
+    {F::smem, "=", "s_dcache_inv{,_vol}", with(invalidates_scalar_cache)},
+    {F::smem, "=", "s_dcache_wb{,_vol}"},
     {F::smem, "=s2,c1", "s_dcache_discard{,_x2}"},
     {F::smem, "=k,s0,c1", "s_atc_probe{,_buffer}"},
 

@@ -14,6 +14,9 @@
 
 namespace wavesim::sim {
 
+/// As "workgroup 3, wave 0, lane 63".
+std::string lane_name(const Wave& wave, int lane);
+
 /// The lanes of an LDS access that leave the workgroup's allocation, and are not masked off by their address.
 LaneMask lanes_outside_lds(const Wave& wave, const Access& access);
 
@@ -24,6 +27,7 @@ class BoundsCheck {
   /// Returns the buffer that the access reaches, if any.
   const isa::Buffer* global_access(const Wave& wave, const Step& step, const Access& access);
   void lds_access(const Wave& wave, const Step& step, const Access& access);
+  void scratch_access(const Wave& wave, const Step& step, const Access& access);
   /// A later launch may write an output again.
   void end_launch();
   /// Call once every workgroup of every launch has run.

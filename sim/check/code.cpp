@@ -6,6 +6,8 @@
 #include "isa/analysis/counters.h"
 #include "isa/analysis/hazards.h"
 #include "isa/text/text.h"
+#include "sim/check/descriptor.h"
+#include "sim/check/least_time.h"
 #include "sim/check/paths.h"
 
 namespace wavesim::sim {
@@ -24,58 +26,52 @@ isa::RegRange shared(const isa::RegList& list, isa::RegRange registers) {
   return {};
 }
 
-Finding describe(const isa::Program& program, const isa::MissingWait& wait) {
+Finding describe(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait) {
+  const Instruction& producer = program.instructions[wait.producer];
   const Instruction& consumer = program.instructions[wait.consumer];
   const isa::RegisterUse use = isa::register_use(consumer);
   const bool reads = shared(use.reads, wait.registers).count > 0;
-  return {
-      .kind = Finding::Kind::wait,
-      .instructions = {wait.producer, wait.consumer},
-      .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it",
-                             consumer.opcode->name, reads ? "reads" : "overwrites",
-                             isa::to_text(shared(reads ? use.reads : use.writes, wait.registers)),
-                             program.instructions[wait.producer].opcode->name,
-                             isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target))};
+  const bool only_lds = producer.unit() == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm;
+  const bool distant = only_lds && time.between(wait.producer, wait.consumer, kLongLdsCycles) == kLongLdsCycles;
+  return {.cause = distant ? Cause::distant_lds_use : Cause::register_in_flight,
+          .instructions = {wait.producer, wait.consumer},
+          .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it [{}]",
+                                 consumer.opcode->name, reads ? "reads" : "overwrites",
+                                 isa::to_text(shared(reads ? use.reads : use.writes, wait.registers)),
+                                 producer.opcode->name,
+                                 isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target), time.between(wait.producer, wait.consumer, 4000))};
 }
 
-Finding describe(const isa::Program& program, const isa::Hazard& hazard) {
+/// The cause of a note if shipped kernels break the hazard's rule in this way, and otherwise of a finding.
+Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {
+  const Instruction& producer = program.instructions[hazard.producer];
+  if (hazard.use == isa::hazard::kLdsLoadBase) return Cause::m0_then_lds_load;
+  if (hazard.use == isa::hazard::kSelectMask) return Cause::compare_then_select;
+  if (hazard.use == isa::hazard::kDppUnmoved) return Cause::dpp_unmoved_operand;
+  if (hazard.use == isa::hazard::kValuRead && hazard.cause == isa::hazard::Cause::valu_wrote_sgpr && producer.has(Trait::lane_access))
+    return Cause::lane_read_then_use;
+  if (producer.unit() == isa::Unit::mfma) {
+    const int needed = (hazard.required + 1) * isa::kIssueCycles;
+    const bool passed = time.between(hazard.producer, hazard.consumer, needed) == needed;
+    return passed ? Cause::mfma_time_passed : Cause::mfma_wait_states;
+  }
+  if (producer.unit() == isa::Unit::vmem) return Cause::store_wait_states;
+  return producer.unit() == isa::Unit::valu ? Cause::valu_wait_states : Cause::scalar_wait_states;
+}
+
+Finding describe(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {
   std::string remedy;
   for (const Instruction& nop : isa::nops(hazard.missing, program.target)) {
     remedy += (remedy.empty() ? "" : " and ") + isa::to_text(nop, program.target);
   }
-  return {.kind = Finding::Kind::hazard,
+  return {.cause = cause_of(program, time, hazard),
           .instructions = {hazard.producer, hazard.consumer},
           .message = fmt::format(
-              "{} needs {} wait state{} after {}, because of {}, and {} missing; put {} before it",
+              "{} needs {} wait state{} after {}, because of {}, and {} missing; put {} before it [{}]",
               program.instructions[hazard.consumer].opcode->name, hazard.required,
               hazard.required == 1 ? "" : "s", program.instructions[hazard.producer].opcode->name,
               hazard.registers.count > 0 ? isa::to_text(hazard.registers) : "a hardware register",
-              hazard.missing == 1 ? "1 is" : fmt::format("{} are", hazard.missing), remedy)};
-}
-
-/// Reports the first use of a vector register that the wave was not given.
-void check_granted_registers(const isa::Program& program, Verdict& verdict) {
-  if (!program.descriptor) return;
-  if (const std::string& damage = program.descriptor->damage; !damage.empty()) {
-    verdict.findings.push_back(
-        {.kind = Finding::Kind::bounds,
-         .instructions = {program.entry},
-         .message = fmt::format("the kernel's descriptor is damaged: {}; build the kernel again", damage)});
-  }
-  for (int i = 0; i < std::ssize(program.instructions); ++i) {
-    for (const isa::Operand& operand : program.instructions[i].operands()) {
-      const int first = operand.is_agpr() ? isa::kFirstAgpr : isa::kFirstVgpr;
-      const int granted = operand.is_agpr() ? program.descriptor->agprs : program.descriptor->vgprs;
-      if (!operand.is_vector_reg() || operand.range().end() <= first + granted) continue;
-      verdict.findings.push_back(
-          {.kind = Finding::Kind::bounds,
-           .instructions = {i},
-           .message =
-               fmt::format("{} lies past the {} {} that the kernel's descriptor asks for; raise its count",
-                           isa::to_text(operand.range()), granted, operand.is_agpr() ? "AGPRs" : "VGPRs")});
-      return;
-    }
-  }
+              hazard.missing == 1 ? "1 is" : fmt::format("{} are", hazard.missing), remedy, time.between(hazard.producer, hazard.consumer, 100)/4-1-hazard.required)};
 }
 
 bool starts_by_waiting(const Instruction& instruction) {
@@ -117,16 +113,22 @@ Verdict check_code(const isa::Program& program, int launch) {
     isa::WaitCounts& counts = waits.emplace(wait.consumer, wait).first->second.counts;
     counts = isa::both(counts, wait.counts);
   }
-  std::map<int, isa::Hazard> hazards;
-  for (const isa::Hazard& hazard : isa::find_hazards(program, paths, isa::Margin::minimal)) {
-    if (hazard.missing > hazards[hazard.consumer].missing) hazards[hazard.consumer] = hazard;
+  const LeastTime time(program);
+  const auto excuse = [&](const isa::Hazard& hazard) { return is_note(cause_of(program, time, hazard)); };
+  std::map<std::pair<int, bool>, isa::Hazard> hazards;
+  for (const isa::Hazard& hazard : isa::find_hazards(program, paths, isa::Margin::minimal, excuse)) {
+    isa::Hazard& worst = hazards[{hazard.consumer, hazard.excused}];
+    if (hazard.missing > worst.missing) worst = hazard;
   }
   Verdict verdict;
-  for (const auto& [consumer, wait] : waits) verdict.findings.push_back(describe(program, wait));
-  for (const auto& [consumer, hazard] : hazards) verdict.findings.push_back(describe(program, hazard));
-  check_granted_registers(program, verdict);
+  const auto add = [&](Finding finding) {
+    finding.launch = launch;
+    verdict.add(std::move(finding));
+  };
+  for (const auto& [consumer, wait] : waits) add(describe(program, time, wait));
+  for (const auto& [consumer, hazard] : hazards) add(describe(program, time, hazard));
+  for (const Finding& finding : check_descriptor(program)) add(finding);
   list_unchecked(program, verdict);
-  for (Finding& finding : verdict.findings) finding.launch = launch;
   return verdict;
 }
 

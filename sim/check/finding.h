@@ -1,45 +1,36 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "sim/check/cause.h"
 #include "sim/exec/place.h"
 
 namespace wavesim::sim {
 
-/// A fault in a kernel.
+/// A fault in a kernel, or with the cause of a note, a broken rule that shipped kernels show to be harmless.
 struct Finding {
-  enum class Kind : std::uint8_t {
-    wait,  ///< a register or LDS byte used too early, within one wave
-    race,  ///< between waves
-    hazard,
-    bounds,  ///< also outputs written twice or never
-    deadlock,
-    numerics,
-  };
+  using Kind = FindingKind;
 
-  Kind kind = Kind::wait;
+  Cause cause{};
   int launch = 0;                 ///< index in the job
   std::vector<int> instructions;  ///< indices in that launch's program, the earlier access first
-  std::string message;            ///< the cause and its remedy; the instructions are shown beside it
-};
+  std::string message;            ///< what happens and its remedy; the instructions are shown beside it
 
-inline std::string_view name(Finding::Kind kind) {
-  constexpr std::array kNames = {"wait", "race", "hazard", "bounds", "deadlock", "numerics"};
-  return kNames[static_cast<int>(kind)];
-}
+  Kind kind() const { return facts_of(cause).kind; }
+};
 
 /// What one or more checks found.
 struct Verdict {
-  std::vector<Finding> findings;
+  std::vector<Finding> findings, notes;
   std::vector<std::string> unchecked;  ///< what could not be decided, and why
   bool misses_lds = false;             ///< Some LDS accesses are among what is unchecked.
 
+  void add(Finding finding) { (is_note(finding.cause) ? notes : findings).push_back(std::move(finding)); }
+
   void add(const Verdict& other) {
     findings.insert(findings.end(), other.findings.begin(), other.findings.end());
+    notes.insert(notes.end(), other.notes.begin(), other.notes.end());
     unchecked.insert(unchecked.end(), other.unchecked.begin(), other.unchecked.end());
     misses_lds = misses_lds || other.misses_lds;
   }

@@ -16,15 +16,15 @@ class FindingLog {
   void begin_launch(int launch) { launch_ = launch; }
   int launch() const { return launch_; }
 
-  /// Whether the instruction has had its finding of this kind.
-  bool has(Finding::Kind kind, int instruction) const { return seen_.contains({launch_, kind, instruction}); }
+  /// Whether the instruction has had its finding, or its note, of this cause's kind.
+  bool has(Cause cause, int instruction) const { return seen_.contains(key(cause, instruction)); }
 
   /// One fault often pairs many instructions, so a pair is left out once either has been named.
-  void add(Finding::Kind kind, std::vector<int> instructions, std::string message) {
+  void add(Cause cause, std::vector<int> instructions, std::string message) {
     const bool named =
-        std::ranges::any_of(instructions, [&](int instruction) { return has(kind, instruction); });
-    for (const int instruction : instructions) seen_.insert({launch_, kind, instruction});
-    if (!named) verdict_.findings.push_back({kind, launch_, std::move(instructions), std::move(message)});
+        std::ranges::any_of(instructions, [&](int instruction) { return has(cause, instruction); });
+    for (const int instruction : instructions) seen_.insert(key(cause, instruction));
+    if (!named) verdict_.add({cause, launch_, std::move(instructions), std::move(message)});
   }
 
   void leave_unchecked(const std::string& what) {
@@ -36,8 +36,14 @@ class FindingLog {
   const Verdict& verdict() const { return verdict_; }
 
  private:
+  using Key = std::tuple<int, Finding::Kind, bool, int>;
+
+  Key key(Cause cause, int instruction) const {
+    return {launch_, facts_of(cause).kind, is_note(cause), instruction};
+  }
+
   Verdict verdict_;
-  std::set<std::tuple<int, Finding::Kind, int>> seen_;
+  std::set<Key> seen_;
   int launch_ = 0;
 };
 

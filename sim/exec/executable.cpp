@@ -41,6 +41,7 @@ void find_runs(Executable& executable, const Slice& slice) {
   for (int i = static_cast<int>(code.size()) - 1; i >= 0; --i) {
     sites[i] = site_of(code[i]);
     sites[i].flag = slice.steps[i].flag;
+    sites[i].computed = slice.needed[i] != 0;
     const bool last = sites[i].control != Control::next || i + 1 == flow.blocks[flow.block_of[i]].end ||
                       sites[i + 1].flag || sites[i + 1].run_end - i > kLongestRun;
     sites[i].run_end = last ? i + 1 : sites[i + 1].run_end;

@@ -48,6 +48,13 @@ bool marks_time(Wave& wave) {
   return false;
 }
 
+void execute_observed(Wave& wave, int end, Observer& observer) {
+  for (int index = wave.position.pc; index < end; ++index) {
+    observer.issue(wave, index);
+    for (const Step& step : wave.executable.steps.of(index, index + 1)) step.run(wave, step);
+  }
+}
+
 }  // namespace
 
 GroupRun::GroupRun(const LaunchContext& context, std::int64_t index, Memory& global,
@@ -76,7 +83,11 @@ void GroupRun::advance(Wave& wave, std::int64_t patience) {
       loop.proven = marks_time(wave);
       throw;
     }
-    wave.execute(wave.executable.steps, end);
+    if (observer_) {
+      execute_observed(wave, end, *observer_);
+    } else {
+      wave.execute(wave.executable.steps, end);
+    }
     wave.leave_run(end - 1);
     if (position.ended) complete_transfers(wave, kWaitForAll);
   }

@@ -107,11 +107,6 @@ void follow_masks(const Instruction& instruction, const isa::RegisterUse& use, F
   if (exec) full[isa::kExec] = true;
 }
 
-bool has_device_scope(const Instruction& instruction, isa::Target target) {
-  const bool by_glc = !isa::feature::kScopeBits.on(target) || instruction.unit() == Unit::smem;
-  return instruction.has(by_glc ? Flag::sc0 : Flag::sc1);
-}
-
 bool is_narrow_global(const Step& step) {
   const int bytes = step.semantics->memory.bytes;
   return bytes != 0 && bytes <= kWidestIndex && step.instruction->unit() != Unit::lds &&

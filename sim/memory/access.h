@@ -30,11 +30,6 @@ inline CachePolicy cache_policy(const isa::Instruction& instruction, isa::Target
   return {atomic || shared || streams, shared, streams};
 }
 
-/// Whether an instruction that invalidates or writes back a cache has a scope that asks for it.
-inline bool is_fence(const isa::Instruction& instruction, isa::Trait action, isa::Target target) {
-  return instruction.has(action) && (!isa::feature::kScopeBits.on(target) || instruction.has(isa::Flag::sc1));
-}
-
 /// A line is one sector or two.
 constexpr int line_shift(int line_bytes) { return line_bytes > kSectorBytes ? 1 : 0; }
 

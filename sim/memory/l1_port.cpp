@@ -117,9 +117,9 @@ double L1Port::store(L2Request& request, const MemoryRequest& asked, double tran
 }
 
 [[gnu::noinline]] double L1Port::fence(const isa::Instruction& instruction, double cycle) {
-  if (is_fence(instruction, isa::Trait::invalidates_l1, target_)) tags_.clear();
+  if (isa::is_fence(instruction, isa::Trait::invalidates_l1, target_)) tags_.clear();
   return cycle +
-         (is_fence(instruction, isa::Trait::writes_back_l2, target_) ? beyond_->write_back(cycle) : 0);
+         (isa::is_fence(instruction, isa::Trait::writes_back_l2, target_) ? beyond_->write_back(cycle) : 0);
 }
 
 /// The host has just written the arguments, so no cache has them.

@@ -132,7 +132,7 @@ TEST_F(LaunchList, IsSimulatedCheckedAndViewed) {
 TEST_F(LaunchList, AnEndlessLoopIsAFindingOfItsLaunch) {
   const sim::Verdict verdict = check(load({"launch.1.kernel=spin"})).verdict;
   ASSERT_EQ(verdict.findings.size(), 1);
-  EXPECT_EQ(verdict.findings[0].kind, sim::Finding::Kind::deadlock);
+  EXPECT_EQ(verdict.findings[0].kind(), sim::Finding::Kind::deadlock);
   EXPECT_EQ(verdict.findings[0].launch, 1);
   EXPECT_THAT(verdict.findings[0].message, testing::HasSubstr("endless"));
   EXPECT_THAT(verdict.unchecked, testing::Contains(testing::HasSubstr("launch 1 does not end")));

@@ -129,14 +129,14 @@ TEST(Simulate, DynamicLdsPastTheDeclaredIsToldFromAnOverflow) {
   EXPECT_EQ(both.job.launches[0].lds_bytes, 512);
   EXPECT_TRUE(check(both).verdict.findings.empty());
   const Check overflow = check(load_input(InputRequest{.path = source, .kernel = "overflow"}));
-  EXPECT_EQ(overflow.verdict.findings.at(0).kind, sim::Finding::Kind::bounds);
+  EXPECT_EQ(overflow.verdict.findings.at(0).kind(), sim::Finding::Kind::bounds);
 }
 
 TEST(Simulate, AnEndlessLoopIsAnErrorThatCheckCallsADeadlock) {
   const TempDir folder;
   const InputRequest request{folder.write("spin.s", "again:\n s_branch again\n s_endpgm\n")};
   EXPECT_INPUT_ERROR(simulate(request), "endless");
-  EXPECT_EQ(check(load_input(request)).verdict.findings.at(0).kind, sim::Finding::Kind::deadlock);
+  EXPECT_EQ(check(load_input(request)).verdict.findings.at(0).kind(), sim::Finding::Kind::deadlock);
 }
 
 TEST(OwnLaunch, LaysOutArgumentsAndTimesTheWholeGpu) {

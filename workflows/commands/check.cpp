@@ -35,15 +35,17 @@ sim::ExecutionCheckOptions execution_options(const Input& input) {
 void doubt_guessed_workgroup(const Input& input, const UnlaunchedCode& code, sim::Verdict& verdict) {
   using Kind = sim::Finding::Kind;
   const auto by_address = [](const sim::Finding& found) {
-    return found.kind == Kind::race || found.kind == Kind::bounds;
+    return found.kind() == Kind::race || found.kind() == Kind::bounds || found.cause == sim::Cause::unwritten_lds;
   };
   const auto doubtful = std::ranges::find_if(verdict.findings, by_address);
   if (doubtful == verdict.findings.end()) return;
-  const bool strays = std::ranges::count(verdict.findings, Kind::bounds, &sim::Finding::kind) != 0;
+  const bool only_races = std::ranges::all_of(verdict.findings, [&](const sim::Finding& found) {
+    return found.kind() == Kind::race || !by_address(found);
+  });
   isa::Job job = input.job;
   for (const isa::Dim3& shape : code.other_workgroups) {
     job.launches.front().workgroup = shape;
-    if (job.launches.front().waves() == 1 && !strays) continue;  // A lone wave races with nobody.
+    if (job.launches.front().waves() == 1 && only_races) continue;  // A lone wave races with nobody.
     if (std::ranges::any_of(sim::check_execution(job).findings, by_address)) continue;
     verdict.unchecked.push_back(
         fmt::format("LDS accesses, without --workgroup-size: they are right for {}, but for {}: {}.",
@@ -65,7 +67,7 @@ sim::Verdict check_all_launches(const Input& input) {
     if (const UnlaunchedCode* code = input.unlaunched()) doubt_guessed_workgroup(input, *code, of_running);
     verdict.add(of_running);
   } catch (const sim::EndlessLoop& loop) {
-    verdict.findings.push_back({.kind = sim::Finding::Kind::deadlock,
+    verdict.findings.push_back({.cause = sim::Cause::deadlock,
                                 .launch = loop.launch,
                                 .instructions = {loop.header},
                                 .message = loop.cause});
@@ -82,7 +84,7 @@ sim::Verdict check_all_launches(const Input& input) {
 
 Numerics check_numbers(const GeneratedKernel& kernel, sim::Verdict& verdict) {
   const auto report = [&](std::string message) {
-    verdict.findings.push_back({.kind = sim::Finding::Kind::numerics, .message = std::move(message)});
+    verdict.findings.push_back({.cause = sim::Cause::wrong_values, .message = std::move(message)});
   };
   const kernels::Problem& problem = kernel.problem();
   Numerics numerics{.problem = kernels::describe(problem)};
@@ -138,7 +140,7 @@ std::vector<TightWait> advise_on_waits(Input input) {
   const auto keeps_lds_order = [&](const isa::Program& program) {
     if (input.launched()) return false;  // Running a whole grid for each count would take too long.
     const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));
-    return verdict.findings.empty() && !verdict.misses_lds;
+    return verdict.findings.empty() && verdict.notes.empty() && !verdict.misses_lds;
   };
   const Simulation original = simulate(input);
   double cycles = cycles_of(original);
@@ -275,7 +277,7 @@ Check check_against(const Input& input, const Input& old) {
   std::ranges::copy(equivalence.unchecked, std::back_inserter(result.verdict.unchecked));
   if (equivalence.difference)
     result.verdict.findings.push_back(
-        {.kind = sim::Finding::Kind::numerics, .message = *equivalence.difference});
+        {.cause = sim::Cause::wrong_values, .message = *equivalence.difference});
   std::ranges::copy(equivalence.assumptions, std::back_inserter(result.input.assumptions));
 
   const Simulation before = simulate(old), after = simulate(input);

@@ -14,7 +14,8 @@ namespace wavesim::workflows {
 namespace {
 
 Json finding_json(const Check& check, const sim::Finding& finding) {
-  Json json = {{"kind", name(finding.kind)},
+  Json json = {{"kind", name(finding.kind())},
+               {"cause", name(finding.cause)},
                {"lines", Json::array()},
                {"message", finding.message},
                {"instructions", Json::array()}};
@@ -34,11 +35,13 @@ Json finding_json(const Check& check, const sim::Finding& finding) {
 std::string check_json(const Check& check) {
   Json json = {{"device", check.input.device.name()},
                {"findings", Json::array()},
+               {"notes", Json::array()},
                {"unchecked", check.verdict.unchecked},
                {"advice", Json::array()},
                {"assumptions", check.input.assumptions}};
   for (const sim::Finding& finding : check.verdict.findings)
     json["findings"].push_back(finding_json(check, finding));
+  for (const sim::Finding& note : check.verdict.notes) json["notes"].push_back(finding_json(check, note));
   for (const TightWait& wait : check.advice) {
     json["advice"].push_back({{"line", sim::line_of(check.program(), wait.instruction)},
                               {"wait", instruction_text(check.program(), wait.instruction)},

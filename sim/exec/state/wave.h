@@ -54,6 +54,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  /// Called before each instruction, whether or not the run computes it.
+  virtual void issue(const Wave& /*wave*/, int /*instruction*/) {}
   /// Called for everything that a counter counts, even if it has no address.
   virtual void access(const Wave& wave, const Step& step, const Accesses& accesses) = 0;
   virtual void wait(const Wave& wave, isa::WaitCounts counts) = 0;

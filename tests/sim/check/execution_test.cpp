@@ -18,7 +18,7 @@ using Role = isa::Buffer::Role;
 std::vector<std::string> findings(const isa::Job& job, const ExecutionCheckOptions& options = {}) {
   std::vector<std::string> texts;
   for (const Finding& finding : check_execution(job, options).findings) {
-    std::string& text = texts.emplace_back(name(finding.kind));
+    std::string& text = texts.emplace_back(name(finding.kind()));
     for (const int instruction : finding.instructions) text += " " + std::to_string(instruction);
     text += ": " + finding.message;
   }

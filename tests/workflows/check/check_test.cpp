@@ -27,7 +27,7 @@ Check check_file(const std::filesystem::path& path, const std::string& device, s
 
 std::string kinds(const sim::Verdict& verdict) {
   std::set<std::string> names;
-  for (const sim::Finding& finding : verdict.findings) names.emplace(name(finding.kind));
+  for (const sim::Finding& finding : verdict.findings) names.emplace(name(finding.kind()));
   return names.empty() ? "clean" : join(std::vector(names.begin(), names.end()), "+");
 }
 

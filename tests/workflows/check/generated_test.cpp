@@ -68,7 +68,7 @@ TEST(Generated, EachConfigIsRefusedOrCompilesInOrderAndChecksClean) {
     SCOPED_TRACE(to_json(inputs[i].generated()->config).dump());
     const Check result = check(inputs[i]);
     for (const sim::Finding& finding : result.verdict.findings)
-      ADD_FAILURE() << name(finding.kind) << ": " << finding.message;
+      ADD_FAILURE() << name(finding.kind()) << ": " << finding.message;
     EXPECT_TRUE(result.numerics.value().compiled);
     EXPECT_GT(result.numerics->comparison.compared, 0);
   });

@@ -217,7 +217,7 @@ TEST_P(InBothModes, AnIndexThatIsCopiedFromABufferWithoutDataIsRefused) {
 sim::Verdict verdict_on(const Json& launch) { return check_job(input_of(launch)); }
 
 auto one_overrun_of(const std::string& buffer) {
-  return testing::ElementsAre(AllOf(testing::Field(&sim::Finding::kind, sim::Finding::Kind::bounds),
+  return testing::ElementsAre(AllOf(testing::Property(&sim::Finding::kind, sim::Finding::Kind::bounds),
                                     testing::Field(&sim::Finding::message, HasSubstr(buffer))));
 }
 

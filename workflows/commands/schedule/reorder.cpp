@@ -174,7 +174,7 @@ class Reorderer {
     const std::vector<sim::Finding> known = check(original_.input).findings;
     for (const sim::Finding& finding : verdict.findings) {
       const auto of_its_kind = [&](const auto& all) {
-        return std::ranges::count(all, finding.kind, &sim::Finding::kind);
+        return std::ranges::count(all, finding.kind(), &sim::Finding::kind);
       };
       if (of_its_kind(verdict.findings) > of_its_kind(known)) return finding.message;
     }

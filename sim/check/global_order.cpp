@@ -1,0 +1,161 @@
+#include "sim/check/global_order.h"
+
+#include <fmt/core.h>
+
+#include "isa/tables/features.h"
+
+namespace wavesim::sim {
+namespace {
+
+std::optional<std::uint32_t> stored_constant(const Wave& wave, const Step& step, const Access& access) {
+  if (!step.moves_data || step.roles.data < 0 || access.reads || access.bytes > 4) return std::nullopt;
+  const isa::Operand& data = step.operand(step.roles.data);
+  if (!data.is_vector_reg()) {
+    const Scalar value = wave.registers.scalar(data);
+    return value.known ? std::optional(static_cast<std::uint32_t>(value.bits)) : std::nullopt;
+  }
+  const Lanes& values = wave.registers.vector(data.value);
+  const std::uint32_t first = values[std::countr_zero(access.lanes)];
+  bool same = (access.lanes & ~wave.registers.known(data.value)) == 0;
+  for_each_lane(access.lanes, [&](int lane) { same = same && values[lane] == first; });
+  return same ? std::optional(first) : std::nullopt;
+}
+
+}  // namespace
+
+std::int64_t GlobalOrder::host_bytes() const {
+  return static_cast<std::int64_t>(pages_.size() * sizeof(Page) + std::span(events_).size_bytes()) +
+         releases_.host_bytes();
+}
+
+GlobalOrder::Event GlobalOrder::event_of(const GroupKnowledge& group, const Wave& wave, const Step& step,
+                                         const Access& access, const isa::Buffer& buffer,
+                                         std::uint32_t number) const {
+  const isa::Instruction& instruction = *step.instruction;
+  const bool scalar = instruction.unit() == isa::Unit::smem;
+  // The L1 writes through, so with one L2 every vector store reaches all workgroups.
+  const bool writes_through = access.writes && !scalar && !isa::feature::kSeparateL2s.on(wave.target());
+  return {.workgroup = wave.group.index,
+          .wave = wave.index,
+          .instruction = step.index,
+          .number = number,
+          .barriers = group.barriers(),
+          .since = releases_.next(),
+          .value = stored_constant(wave, step, access),
+          .reads = access.reads,
+          .writes = access.writes,
+          .scalar = scalar,
+          .coherent = buffer.uncached || writes_through || instruction.has(isa::Trait::atomic) ||
+                      isa::has_device_scope(instruction, wave.target()),
+          .flag = step.flag};
+}
+
+GlobalOrder::Cell& GlobalOrder::cell(std::uint64_t address) {
+  const std::uint64_t dword = address / 4;
+  if (latest_ == nullptr || latest_->first != dword / kPageDwords)
+    latest_ = &*pages_.try_emplace(dword / kPageDwords).first;
+  return latest_->second[dword % kPageDwords];
+}
+
+void GlobalOrder::record(Cell& cell, Trace now) const {
+  const Event& event = events_[now.event - 1];
+  const auto is_own = [&](Trace trace) {
+    return trace.event == 0 ||
+           (events_[trace.event - 1].workgroup == event.workgroup && events_[trace.event - 1].wave == event.wave);
+  };
+  Trace& trace = event.writes ? cell.write : is_own(cell.first_read) ? cell.first_read : cell.last_read;
+  if (trace.event == now.event) now.bytes |= trace.bytes;
+  trace = now;
+  if (event.writes && now.bytes == 0xf) cell.first_read = cell.last_read = {};
+}
+
+void GlobalOrder::access(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access,
+                         const isa::Buffer& buffer, std::uint32_t number) {
+  const auto index = static_cast<std::size_t>(&buffer - buffers_.data());
+  if (access.writes) written_.set(index);
+  if (!written_[index]) return;
+  events_.push_back(event_of(group, wave, step, access, buffer, number));
+  const auto event = static_cast<std::uint32_t>(events_.size());
+  std::array<std::uint32_t, 3> judged{};  // Neighbouring dwords mostly have the same past.
+  for_each_lane(access.lanes, [&](int lane) {
+    const std::uint64_t end = access.address[lane] + access.in_range[lane];
+    for (std::uint64_t at = access.address[lane]; at < end; at = at / 4 * 4 + 4) {
+      const auto bytes = static_cast<std::uint32_t>(first_lanes(static_cast<int>(end - at)) << at % 4 & 0xf);
+      Cell& past = cell(at);
+      const std::array traces = {past.write, past.first_read, past.last_read};
+      for (int i = 0; i < (access.writes ? 3 : 1); ++i) {
+        if ((traces[i].bytes & bytes) != 0 && std::exchange(judged[i], +traces[i].event) != traces[i].event)
+          judge(group, events_[traces[i].event - 1], events_.back(), buffer, at);
+      }
+      record(past, {event, bytes});
+    }
+  });
+  if (step.flag) pass_signal(group, wave, step, access);
+}
+
+/// An atomic adds to what the flag has released so far, and a store replaces it.
+void GlobalOrder::pass_signal(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access) {
+  const Release own = access.writes ? group.release(wave.index) : kNoRelease;
+  for_each_lane(access.lanes, [&](int lane) {
+    if (access.in_range[lane] == 0) return;
+    Release& signal = signals_.try_emplace(access.address[lane], kNoRelease).first->second;
+    if (step.roles.result >= 0) group.acquire(wave.index, *step.instruction, signal);
+    if (access.writes) signal = access.reads ? releases_.join(signal, own) : own;
+  });
+}
+
+void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event& later,
+                        const isa::Buffer& buffer, std::uint64_t address) {
+  const bool same_group = earlier.workgroup == later.workgroup;
+  if (same_group && (earlier.wave == later.wave || earlier.barriers < later.barriers)) return;
+  const auto is_store = [](const Event& event) { return event.writes && !event.reads; };
+  const auto is_signal = [](const Event& event) { return event.coherent && (event.flag || (event.reads && event.writes)); };
+  // Flags and atomics need no order, nor does a look at one. BoundsCheck reports outputs that are written twice.
+  const bool is_look = earlier.coherent && later.coherent && buffer.holds_data() &&
+                       ((is_signal(earlier) && !later.writes) || (is_signal(later) && !earlier.writes));
+  if ((is_signal(earlier) && is_signal(later)) || is_look) return;
+  if (is_store(earlier) && is_store(later) &&
+      (buffer.role == isa::Buffer::Role::output || (earlier.value && earlier.value == later.value)))
+    return;
+  if (log_.has(Cause::global_unordered, later.instruction)) return;
+
+  const auto report = [&](Cause cause, std::string_view fault) {
+    const auto verb = [](const Event& event) { return !event.writes ? "read" : event.reads ? "update" : "write"; };
+    const auto who = [](const Event& event) { return fmt::format("workgroup {}, wave {}", event.workgroup, event.wave); };
+    log_.add(cause, {earlier.instruction, later.instruction},
+             fmt::format("{} {}s {}, which {} {}s too, {}", who(later), verb(later), describe_address(buffers_, address),
+                         who(earlier), verb(earlier), fault));
+  };
+  const auto knows = [&](GroupKnowledge::View view) {
+    return group.knows(later.wave, view, earlier.workgroup, earlier.wave, earlier.since);
+  };
+  const WaveProgress known = knows(GroupKnowledge::kAcquired);
+  if (known.issued < earlier.number) {
+    return report(Cause::global_unordered,
+                  same_group ? "with no barrier between the two"
+                             : "and nothing orders the two; use atomics, or a flag of the device's scope that is "
+                               "raised after a barrier and awaited before one");
+  }
+  // A flag that was seen has arrived.
+  if (known.done < earlier.number && !(earlier.flag && earlier.coherent)) {
+    return report(Cause::global_not_released,
+                  "but the flag between them is raised while that may still be pending; let that wave wait for "
+                  "vmcnt(0) first, before any barrier");
+  }
+  if (same_group) return;
+  if (earlier.writes && !earlier.coherent && known.written_back < earlier.number) {
+    return report(Cause::global_not_released,
+                  earlier.scalar ? "but that can stay in the scalar cache; store with glc"
+                                 : "but that can stay in the L2 of its XCD; store with sc1, or release with "
+                                   "buffer_wbl2 sc1 and a wait before the flag, as __threadfence() does");
+  }
+  const auto cache = later.scalar ? GroupKnowledge::kScalarCache : GroupKnowledge::kVectorCache;
+  if (earlier.writes && !later.writes && !later.coherent && knows(cache).issued < earlier.number) {
+    report(Cause::global_not_acquired,
+           later.scalar ? "but can find a stale line in the scalar cache; load with glc, or run s_dcache_inv after the flag"
+                        : "but can find a stale line in its caches; load with the device's scope (sc1, or glc before gfx942), "
+                          "or invalidate them after the flag, as __threadfence() does");
+  }
+}
+
+}  // namespace wavesim::sim

@@ -1,0 +1,85 @@
+#include "sim/check/least_time.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "isa/analysis/control_flow.h"
+#include "models/device.h"
+#include "models/instruction_cost.h"
+
+namespace wavesim::sim {
+namespace {
+
+const models::CoreTiming& usual_timing(isa::Target target) {
+  static std::array<std::once_flag, isa::kTargets.size()> loaded;
+  static std::array<models::CoreTiming, isa::kTargets.size()> timings;
+  models::CoreTiming& timing = timings[static_cast<int>(target)];
+  std::call_once(loaded[static_cast<int>(target)],
+                 [&] { timing = models::load_device(isa::name(target)).core(); });
+  return timing;
+}
+
+}  // namespace
+
+LeastTime::LeastTime(const isa::Program& program)
+    : program_(program), jump_cycles_(usual_timing(program.target).fetch.latency) {
+  const models::CoreTiming& timing = usual_timing(program.target);
+  paces_.reserve(program.instructions.size());
+  for (const isa::Instruction& instruction : program.instructions) {
+    Pace& pace = paces_.emplace_back();
+    pace.holds.any = isa::kIssueCycles + models::pause_cycles(instruction);
+    if (instruction.unit() == isa::Unit::mfma) {
+      const models::MfmaCost cost = models::mfma_cost(isa::mfma_of(instruction, program.target), timing.mfma);
+      pace = {&WaveClock::matrix,
+              {isa::kIssueCycles, cost.cycles, cost.valu_block, cost.packed_block, cost.memory_block}};
+    } else if (instruction.unit() == isa::Unit::valu) {
+      const models::ValuCost cost = models::valu_cost(instruction, timing);
+      pace = {cost.packed ? &WaveClock::packed : &WaveClock::valu,
+              {.any = cost.cycles, .memory = timing.interlocks.valu_to_memory, .scalar = cost.scalar_gap}};
+    } else if (instruction.unit() == isa::Unit::lds) {
+      pace = {&WaveClock::memory, {.any = models::lds_cost(instruction, timing.lds).path_in}};
+    } else if (instruction.unit() == isa::Unit::vmem) {
+      pace.needs = &WaveClock::memory;
+    } else if (instruction.unit() == isa::Unit::salu) {
+      pace.needs = &WaveClock::scalar;
+    }
+  }
+}
+
+std::int64_t LeastTime::issue(int instruction, WaveClock& clock) const {
+  const Pace& pace = paces_[instruction];
+  const std::int64_t now = std::max(clock.any, clock.*pace.needs);
+  for (const auto part : {&WaveClock::any, &WaveClock::matrix, &WaveClock::valu, &WaveClock::packed,
+                          &WaveClock::memory, &WaveClock::scalar})
+    clock.*part = std::max(clock.*part, now + pace.holds.*part);
+  return now;
+}
+
+int LeastTime::between(int first, int second, int limit) const {
+  const std::vector<isa::Instruction>& code = program_.instructions;
+  std::int64_t least = limit;
+  std::unordered_map<int, std::int64_t> arrivals;  // the earliest at each branch
+  std::vector<std::pair<int, WaveClock>> open = {{first, {}}};
+  while (!open.empty()) {
+    auto [index, clock] = open.back();
+    open.pop_back();
+    for (; index < std::ssize(code); ++index) {
+      const std::int64_t now = issue(index, clock);
+      if (index == second && now > 0) least = std::min(least, now);
+      if (now >= least) break;
+      const isa::Instruction& instruction = code[index];
+      if (instruction.unit() == isa::Unit::branch) {
+        const auto [arrival, is_first] = arrivals.try_emplace(index, now);
+        if (!is_first && arrival->second <= now) break;
+        arrival->second = now;
+        WaveClock jumped = clock;
+        jumped.any = now + jump_cycles_;
+        if (instruction.target != isa::Instruction::kNoTarget) open.emplace_back(instruction.target, jumped);
+      }
+      if (!isa::falls_through(instruction)) break;
+    }
+  }
+  return static_cast<int>(least);
+}
+
+}  // namespace wavesim::sim
