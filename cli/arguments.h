@@ -36,8 +36,9 @@ struct Arguments {
   bool instructions = false, timeline = false;
   std::vector<std::string> sweeps;
 
-  // check
-  std::string against;
+  // check, which also takes `baseline`
+  std::string against, new_baseline;
+  bool strict = false, all = false;
 
   // tune
   std::optional<int> top;

@@ -28,7 +28,8 @@ void check_outputs(const Arguments& arguments) {
   for (const auto& [output, needs_folder] : {std::pair(arguments.output, !makes_folder),
                                              {arguments.att, false},
                                              {arguments.perfetto, true},
-                                             {arguments.html, true}}) {
+                                             {arguments.html, true},
+ {arguments.new_baseline, true}}) {
     if (output.empty()) continue;
     protect_inputs(arguments, output);
     const fs::path path = fs::absolute(output).lexically_normal();

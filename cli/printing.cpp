@@ -47,6 +47,7 @@ void print_json(std::string_view text) { fmt::print("{}\n", text); }
 void print_field(std::string_view label, std::string_view text) {
   constexpr std::size_t kLabelWidth = 11;
   constexpr std::size_t kTextWidth = 99;
+  if (label.size() >= kLabelWidth) fmt::print("{}\n", std::exchange(label, ""));
   while (text.size() > kTextWidth && text.rfind(' ', kTextWidth) != std::string_view::npos) {
     const std::size_t space = text.rfind(' ', kTextWidth);
     fmt::print("{:{}}{}\n", std::exchange(label, ""), kLabelWidth, text.substr(0, space));

@@ -39,15 +39,17 @@ struct Change {
 struct Check {
   Input input;  ///< as it was checked: for a generated kernel, with the reduced problem
   sim::Verdict verdict;
+  std::vector<sim::Finding> accepted;  ///< findings and notes that were taken out of the verdict
   std::optional<Numerics> numerics;
   std::vector<TightWait> advice;
   std::optional<Change> change;
 
+  /// With `strict`, a note fails it too.
+  bool passes(bool strict) const { return verdict.findings.empty() && (!strict || verdict.notes.empty()); }
   const isa::Program& program(int launch = 0) const { return *input.job.launches[launch].program; }
 };
 
-/// Looks for missing waits, hazards, races, accesses out of bounds and deadlock. A generated kernel runs on
-/// its reduced problem. Of a thread trace, only the waits and hazards can be checked. Needs no LLVM.
+/// Looks for missing waits, hazards, races, unwritten values, stray accesses and deadlock. A generated kernel runs on its reduced problem. Of a thread trace, only the waits and hazards can be checked. Needs no LLVM.
 sim::Verdict check_job(const Input& input);
 
 /// Does what `check_job` does. It also checks the numbers of a generated or Tensile kernel, and advises on

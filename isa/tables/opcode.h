@@ -110,6 +110,7 @@ enum class Arithmetic : std::uint8_t {
   compare_equal,    ///< This and the next two are scalar, and set SCC.
   compare_unequal,
   compare_order,
+  test_bit,
   either_is_nan,
   neither_is_nan,
 };

@@ -353,6 +353,7 @@ constexpr ArithmeticRow kArithmeticRows[] = {
     {Arithmetic::compare_equal, "s_cmp{,k}_eq_{i,u}32 s_cmp_eq_u64"},
     {Arithmetic::compare_unequal, "s_cmp{,k}_lg_{i,u}32 s_cmp_lg_u64"},
     {Arithmetic::compare_order, "s_cmp{,k}_{gt,ge,lt,le}_{i,u}32"},
+    {Arithmetic::test_bit, "s_bitcmp{0,1}_b32"},
     {Arithmetic::either_is_nan, "v_cmp_u_f{16,32,64}"},
     {Arithmetic::neither_is_nan, "v_cmp_o_f{16,32,64}"},
 };

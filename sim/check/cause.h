@@ -47,7 +47,7 @@ enum class Cause : std::uint8_t {
   // The rest are notes.
   distant_lds_race,
   distant_lds_use,
-  mfma_time_passed,
+  time_passes_anyway,
   lane_read_then_use,
   dpp_unmoved_operand,
   compare_then_select,

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "isa/analysis/counters.h"
 #include "isa/analysis/hazards.h"
 #include "isa/text/text.h"
+#include "sim/check/code_facts.h"
 #include "sim/check/descriptor.h"
 #include "sim/check/least_time.h"
+#include "sim/check/missing_waits.h"
 #include "sim/check/paths.h"
 
 namespace wavesim::sim {
@@ -31,15 +32,32 @@ Finding describe(const isa::Program& program, const LeastTime& time, const isa::
   const Instruction& consumer = program.instructions[wait.consumer];
   const isa::RegisterUse use = isa::register_use(consumer);
   const bool reads = shared(use.reads, wait.registers).count > 0;
-  const bool only_lds = producer.unit() == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm;
-  const bool distant = only_lds && time.between(wait.producer, wait.consumer, kLongLdsCycles) == kLongLdsCycles;
+  // The waits before MFMAs are where pipelined loops go wrong, and those loops keep the LDS fullest.
+  const bool distant = producer.unit() == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm && consumer.unit() != isa::Unit::mfma && time.has_passed(wait.producer, wait.consumer, kLdsReturnCycles);
   return {.cause = distant ? Cause::distant_lds_use : Cause::register_in_flight,
           .instructions = {wait.producer, wait.consumer},
-          .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it [{}]",
-                                 consumer.opcode->name, reads ? "reads" : "overwrites",
+          .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it",
+ consumer.opcode->name, reads ? "reads" : "overwrites",
                                  isa::to_text(shared(reads ? use.reads : use.writes, wait.registers)),
                                  producer.opcode->name,
-                                 isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target), time.between(wait.producer, wait.consumer, 4000))};
+                                 isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target))};
+}
+
+/// The rules count each instruction as one wait state, but MFMAs, branches and others take longer.
+bool time_passes_anyway(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {
+  const Instruction& producer = program.instructions[hazard.producer];
+  const isa::Unit consumer = program.instructions[hazard.consumer].unit();
+  const auto passes = [&](int wait_states) {
+    return time.has_passed(hazard.producer, hazard.consumer, (wait_states + 1) * isa::kIssueCycles);
+  };
+  if (producer.unit() == isa::Unit::valu)
+    return (consumer == isa::Unit::mfma || producer.has(Trait::lane_swap)) && passes(hazard.required);
+  // An MFMA that waits for the one before it may have read its accumulator by then.
+  if (producer.unit() != isa::Unit::mfma || consumer == isa::Unit::mfma) return false;
+  // Where something in between does stall, shipped kernels let the VALU come this much earlier still.
+  constexpr int kValuSlack = 2;
+  const int counted = hazard.required - hazard.missing;
+  return passes(consumer == isa::Unit::valu ? std::max(hazard.required - kValuSlack, counted + 1) : hazard.required);
 }
 
 /// The cause of a note if shipped kernels break the hazard's rule in this way, and otherwise of a finding.
@@ -50,11 +68,8 @@ Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::Ha
   if (hazard.use == isa::hazard::kDppUnmoved) return Cause::dpp_unmoved_operand;
   if (hazard.use == isa::hazard::kValuRead && hazard.cause == isa::hazard::Cause::valu_wrote_sgpr && producer.has(Trait::lane_access))
     return Cause::lane_read_then_use;
-  if (producer.unit() == isa::Unit::mfma) {
-    const int needed = (hazard.required + 1) * isa::kIssueCycles;
-    const bool passed = time.between(hazard.producer, hazard.consumer, needed) == needed;
-    return passed ? Cause::mfma_time_passed : Cause::mfma_wait_states;
-  }
+  if (time_passes_anyway(program, time, hazard)) return Cause::time_passes_anyway;
+  if (producer.unit() == isa::Unit::mfma) return Cause::mfma_wait_states;
   if (producer.unit() == isa::Unit::vmem) return Cause::store_wait_states;
   return producer.unit() == isa::Unit::valu ? Cause::valu_wait_states : Cause::scalar_wait_states;
 }
@@ -67,11 +82,11 @@ Finding describe(const isa::Program& program, const LeastTime& time, const isa::
   return {.cause = cause_of(program, time, hazard),
           .instructions = {hazard.producer, hazard.consumer},
           .message = fmt::format(
-              "{} needs {} wait state{} after {}, because of {}, and {} missing; put {} before it [{}]",
+              "{} needs {} wait state{} after {}, because of {}, and {} missing; put {} before it",
               program.instructions[hazard.consumer].opcode->name, hazard.required,
               hazard.required == 1 ? "" : "s", program.instructions[hazard.producer].opcode->name,
               hazard.registers.count > 0 ? isa::to_text(hazard.registers) : "a hardware register",
-              hazard.missing == 1 ? "1 is" : fmt::format("{} are", hazard.missing), remedy, time.between(hazard.producer, hazard.consumer, 100)/4-1-hazard.required)};
+              hazard.missing == 1 ? "1 is" : fmt::format("{} are", hazard.missing), remedy)};
 }
 
 bool starts_by_waiting(const Instruction& instruction) {
@@ -98,21 +113,14 @@ void list_unchecked(const isa::Program& program, Verdict& verdict) {
       return jump.has(Trait::indirect) && jump.target == Instruction::kNoTarget;
     });
   }
-  note("Waits and hazards of registers chosen at run time", [](const Instruction& instruction) {
-    return instruction.has(Trait::starts_gpr_indexing) || instruction.has(Trait::relative_source) ||
-           instruction.has(Trait::relative_destination);
-  });
+  note("Waits and hazards of registers chosen at run time", chooses_registers);
 }
 
 }  // namespace
 
 Verdict check_code(const isa::Program& program, int launch) {
   const isa::ControlFlow paths = feasible_paths(program);
-  std::map<int, isa::MissingWait> waits;  // by consumer, which several paths may reach
-  for (const isa::MissingWait& wait : isa::find_missing_waits(program, paths, isa::Margin::minimal)) {
-    isa::WaitCounts& counts = waits.emplace(wait.consumer, wait).first->second.counts;
-    counts = isa::both(counts, wait.counts);
-  }
+  const MissingWaits waits = find_missing_waits(program, paths);
   const LeastTime time(program);
   const auto excuse = [&](const isa::Hazard& hazard) { return is_note(cause_of(program, time, hazard)); };
   std::map<std::pair<int, bool>, isa::Hazard> hazards;
@@ -125,10 +133,13 @@ Verdict check_code(const isa::Program& program, int launch) {
     finding.launch = launch;
     verdict.add(std::move(finding));
   };
-  for (const auto& [consumer, wait] : waits) add(describe(program, time, wait));
+  for (const auto& [consumer, wait] : waits.by_consumer) add(describe(program, time, wait));
   for (const auto& [consumer, hazard] : hazards) add(describe(program, time, hazard));
   for (const Finding& finding : check_descriptor(program)) add(finding);
   list_unchecked(program, verdict);
+  if (!waits.ruled_out.empty()) {
+    verdict.unchecked.push_back(fmt::format("Waits after a branch on a parity, for other sizes than were tried, first at {}.", place_of(program, waits.ruled_out.front())));
+  }
   return verdict;
 }
 

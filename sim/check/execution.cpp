@@ -59,7 +59,7 @@ class LaunchCheck {
         options_(options),
         state_(state),
         executable_(std::make_shared<const Executable>(launch.program, Purpose::ordering)),
-        code_(*launch.program),
+        code_(launch),
         seen_(executable_->sites.size()) {
     for (std::size_t i = 0; i < std::min(job.buffers.size(), written_.size()); ++i)
       written_[i] = job.buffers[i].role != isa::Buffer::Role::input;
@@ -167,26 +167,30 @@ class LaunchCheck {
   /// may be one that cannot run, so a value that is unwritten there counts only if it is so under every guess
   /// that comes to use it.
   void try_guesses(const std::vector<Guess>& guesses) {
-    constexpr std::int64_t kPolls = 64;
     std::set<int> confirmed, refuted;
     for (const Guess guess : guesses) {
-      const LaunchContext context(launch_, executable_, options_.path, guess);
-      const RunRecipe recipe = {0, options_.path.loop, guess};
       Sightings guessed(seen_.fates.size());
       guessed.fates = seen_.fates;
-      SparseMemory flags;
-      GroupRun run(context, 0, flags, {},
-                   std::make_unique<WorkgroupCheck>(launch_, code_, recipe, guessed, nullptr, has_doubtful_use()),
-                   &state_.data);
-      run.run(kPolls);
+      const bool splits = run_guess(guess, guessed);
       seen_.fates = std::move(guessed.fates);
-      if (guessed.left_lds || split_at_barriers(run)) continue;
+      if (guessed.left_lds || splits) continue;
       seen_.conflicts.add(guessed.conflicts);
       for (const auto& [index, use] : seen_.unwritten.uses) {
         if (guessed.unwritten.tested[index] != 0) (guessed.unwritten.uses.contains(index) ? confirmed : refuted).insert(index);
       }
     }
     for (const int index : confirmed) seen_.unwritten.uses[index].sure |= !refuted.contains(index);
+  }
+
+  /// Returns whether the waves split at barriers.
+  bool run_guess(Guess guess, Sightings& seen) {
+    constexpr std::int64_t kPolls = 64;
+    const LaunchContext context(launch_, executable_, options_.path, guess);
+    const RunRecipe recipe = {0, options_.path.loop, guess};
+    SparseMemory flags;
+    GroupRun run(context, 0, flags, {}, std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen, nullptr, has_doubtful_use()), &state_.data);
+    run.run(kPolls);
+    return split_at_barriers(run);
   }
 
   void try_missed_loops() {

@@ -47,7 +47,8 @@ GlobalOrder::Event GlobalOrder::event_of(const GroupKnowledge& group, const Wave
           .scalar = scalar,
           .coherent = buffer.uncached || writes_through || instruction.has(isa::Trait::atomic) ||
                       isa::has_device_scope(instruction, wave.target()),
-          .flag = step.flag};
+          .flag = step.flag,
+ .compares = step.semantics->memory.operation == isa::AtomicOperation::compare_swap};
 }
 
 GlobalOrder::Cell& GlobalOrder::cell(std::uint64_t address) {
@@ -114,6 +115,8 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   const bool is_look = earlier.coherent && later.coherent && buffer.holds_data() &&
                        ((is_signal(earlier) && !later.writes) || (is_signal(later) && !earlier.writes));
   if ((is_signal(earlier) && is_signal(later)) || is_look) return;
+  // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
+  if ((earlier.compares && !later.writes) || (later.compares && !earlier.writes)) return;
   if (is_store(earlier) && is_store(later) &&
       (buffer.role == isa::Buffer::Role::output || (earlier.value && earlier.value == later.value)))
     return;

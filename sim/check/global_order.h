@@ -44,6 +44,7 @@ class GlobalOrder {
     bool reads = false, writes = false, scalar = false;
     bool coherent = false;  ///< It goes past every cache that other workgroups do not share.
     bool flag = false;
+    bool compares = false;  ///< It is a compare-and-swap.
   };
 
   /// An event, counted from 1, and the bytes of a dword that it touched.

@@ -35,8 +35,8 @@ struct LdsConflict {
 /// The conflicts of all runs of a launch, each once, in the order in which they were met.
 class LdsConflicts {
  public:
-  /// `describe` gives the message, and is called only for a new conflict.
-  void add(LdsConflict conflict, const auto& describe) {
+  /// `describe` gives the message, and is called only for a new conflict. Returns its place in `all`.
+  std::size_t add(LdsConflict conflict, const auto& describe) {
     const auto [place, is_new] = places_.try_emplace(
         {conflict.first, conflict.second, conflict.cause, conflict.depends_on_values}, all_.size());
     if (!is_note(conflict.cause) && !conflict.depends_on_values) at_fault_.insert(conflict.second);
@@ -46,6 +46,7 @@ class LdsConflicts {
     } else if (std::vector<RunRecipe>& runs = all_[place->second].runs; runs.front() != conflict.runs.back()) {
       runs = {runs.front(), conflict.runs.back()};
     }
+    return place->second;
   }
 
   void add(const LdsConflicts& others) {

@@ -12,8 +12,8 @@ using enum LdsTouch::Use;
 
 constexpr auto kForget = [](const auto&) {};
 constexpr std::size_t kMostWitnesses = 4096;
-/// No load returns sooner than one that hits the L1.
-constexpr int kLeastLoadCycles = 100;
+/// No load in the public thread traces returns sooner.
+constexpr int kLeastLoadCycles = 80;
 
 // These two are indexed by LdsTouch::Use.
 constexpr std::array kVerbs = {"reads", "writes", "updates"};
@@ -36,9 +36,30 @@ std::int64_t lead_of(const LdsTouch& early, const LdsTouch& late) {
 
 }  // namespace
 
+LdsOrder::~LdsOrder() {
+  for (std::size_t place = 0; place < reads_.size(); ++place) {
+    const auto is_dropped = [&](const auto& read) { return waves_[read.first].path.drops_result(code_, read.second); };
+    const LdsConflict& conflict = of_reads_.all()[place];
+    if (!std::ranges::all_of(reads_[place], is_dropped)) conflicts_.add(conflict, [&] { return conflict.message; });
+  }
+}
+
+void LdsOrder::report(const LdsTouch& first, const LdsTouch& second, Cause cause, bool depends_on_values, const auto& describe) {
+  const LdsConflict conflict = {first.instruction, second.instruction, cause, depends_on_values, {}, {run_}};
+  const LdsTouch& read = first.use == kRead ? first : second;
+  if (read.use != kRead) {
+    conflicts_.add(conflict, describe);
+    return;
+  }
+  const std::size_t place = of_reads_.add(conflict, describe);
+  reads_.resize(of_reads_.all().size());
+  reads_[place].emplace(read.wave, read.moment.position);
+}
+
 void LdsOrder::access(const Wave& wave, const Step& step, const Accesses& accesses, bool usable) {
   Follower& follower = waves_[wave.index];
   computes_everything_ = wave.computes_everything();
+  if (step.instruction->unit() == isa::Unit::vmem) follower.now.in_step = false;
   Operation operation;
   for (int part = 0; part < accesses.count; ++part) {
     if (accesses.part[part].space != Space::lds) continue;
@@ -56,7 +77,7 @@ void LdsOrder::access(const Wave& wave, const Step& step, const Accesses& access
     if (users_[0].size() < touch.extent.end) {
       for (auto& users : users_) users.resize(touch.extent.end);
     }
-    if (meets_another_wave(touch) && !conflicts_.is_at_fault(touch.instruction)) find_races(touch);
+    if (meets_another_wave(touch) && is_open(touch.instruction)) find_races(touch);
     mark(touch);
   }
   follower.in_flight.issue(counted_as(step, accesses), operation, kForget);
@@ -69,12 +90,13 @@ void LdsOrder::find_early_use(const LdsTouch& touch) {
     for (const LdsTouch& load : pending[pending.size() - 1 - later]) {
       const auto shared = load.from_memory ? touch.shared_with(load) : std::nullopt;
       if (!shared) continue;
-      conflicts_.add({load.instruction, touch.instruction, Cause::lds_load_in_flight, false, {}, {run_}}, [&] {
-        return fmt::format("LDS byte {} is {} before the load into it has landed; wait for vmcnt({}) first [{}]",
-                           *shared, touch.use == kRead ? "read" : "written", later, lead_of(load, touch));
+      report(load, touch, Cause::lds_load_in_flight, false, [&] {
+        return fmt::format("LDS byte {} is {} before the load into it has landed; wait for vmcnt({}) first",
+                           *shared, touch.use == kRead ? "read" : "written", later);
       });
-      // Going on as if it were mended keeps one fault from showing as many.
-      return in_flight.wait({.vm = later}, kForget);
+      // Going on as if it were mended keeps one fault from showing as many. A read may yet prove harmless.
+      if (touch.use != kRead) in_flight.wait({.vm = later}, kForget);
+      return;
     }
   }
 }
@@ -87,17 +109,23 @@ void LdsOrder::find_early_load(const LdsTouch& load) {
     for (const LdsTouch& touch : pending[pending.size() - 1 - later]) {
       const auto shared = touch.shared_with(load);
       if (!shared) continue;
-      const bool distant = lead_of(touch, load) >= kLongLdsCycles;
+      const bool distant = lead_of(touch, load) >= kLdsQueueCycles;
       const Cause cause = distant ? Cause::distant_lds_use : Cause::lds_access_overtaken;
-      conflicts_.add({touch.instruction, load.instruction, cause, false, {}, {run_}}, [&] {
+      report(touch, load, cause, false, [&] {
         return fmt::format(
             "LDS byte {} is loaded into while the wave's own {} of it may still be pending; wait for lgkmcnt({}) "
-            "first [{}]",
-            *shared, kNouns[touch.use], later, lead_of(touch, load));
+            "first",
+            *shared, kNouns[touch.use], later);
       });
       return in_flight.wait({.lgkm = later}, kForget);
     }
   }
+}
+
+/// A faulty loop could take long to judge again and again, so an instruction has only so many turns in a run.
+bool LdsOrder::is_open(int instruction) {
+  constexpr int kMostTurns = 256;
+  return !conflicts_.is_at_fault(instruction) && (!of_reads_.is_at_fault(instruction) || ++turns_[instruction] <= kMostTurns);
 }
 
 bool LdsOrder::meets_another_wave(const LdsTouch& touch) const {
@@ -155,14 +183,13 @@ std::optional<LdsOrder::Clash> LdsOrder::clash_of(const LdsTouch& witness, const
   return std::nullopt;
 }
 
-/// Waves leave a barrier together. An LDS instruction that issued before it, or without delay after it, is
-/// over before another wave has got much further.
+/// An LDS instruction that issued before a barrier is over before another wave has got far past it. So is a read
+/// after it, if nothing can have kept its wave behind the others.
 bool LdsOrder::are_distant(const LdsTouch& one, const LdsTouch& other) const {
   const auto& [early, late] = std::minmax(
       one, other, [](const LdsTouch& a, const LdsTouch& b) { return a.moment.cycle < b.moment.cycle; });
-  if (early.from_memory || witnesses_.size() >= kMostWitnesses) return false;
-  if (early.moment.epoch < late.moment.epoch) return lead_of(early, late) >= kLongLdsCycles;
-  return early.moment.epoch > 0 && !early.moment.held_up && lead_of(early, late) >= kLongLdsCycles;
+  if (early.from_memory || witnesses_.size() >= kMostWitnesses || lead_of(early, late) < kLdsQueueCycles) return false;
+  return early.moment.epoch < late.moment.epoch || (early.use == kRead && early.moment.in_step);
 }
 
 void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash clash) {
@@ -170,7 +197,7 @@ void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash 
   const Cause cause = are_distant(first, second) ? Cause::distant_lds_race
                       : pending                  ? Cause::lds_pending_at_barrier
                                                  : Cause::lds_without_barrier;
-  conflicts_.add({first.instruction, second.instruction, cause, clash.depends_on_values, {}, {run_}}, [&] {
+  report(first, second, cause, clash.depends_on_values, [&] {
     const std::string_view counter = first.from_memory ? "vmcnt" : "lgkmcnt";
     const std::string earlier = fmt::format(
         "wave {}'s {} it", first.wave, first.from_memory ? "load into" : std::string(kNouns[first.use]) + " of");
@@ -179,8 +206,7 @@ void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash 
                               earlier, counter)
                 : fmt::format("with no barrier between that and {}; put a wait for {} and then a barrier between them",
                               earlier, counter);
-    const LdsTouch& e = first.moment.cycle < second.moment.cycle ? first : second; const LdsTouch& l = &e == &first ? second : first;
-    return fmt::format("wave {} {} LDS byte {} {} [{} {}{}{}{} at {}]", second.wave, kVerbs[second.use], clash.byte, fault, lead_of(e,l), e.from_memory ? "L" : kNouns[e.use], l.from_memory ? "L" : kNouns[l.use], e.moment.held_up && !pending ? "-held" : "", pending ? "-pend" : "", e.moment.cycle - barrier_cycle_);
+    return fmt::format("wave {} {} LDS byte {} {}", second.wave, kVerbs[second.use], clash.byte, fault);
   });
 }
 
@@ -199,7 +225,8 @@ void LdsOrder::mark(const LdsTouch& touch) {
 
 void LdsOrder::wait(const Wave& wave, isa::WaitCounts counts) {
   Follower& follower = waves_[wave.index];
-  follower.now.held_up = follower.now.held_up || std::ssize(follower.in_flight.memory()) > counts.vm;
+  const bool for_memory = std::ssize(follower.in_flight.memory()) > counts.vm || (counts.lgkm == 0 && !follower.in_flight.scalar().empty());
+  if (for_memory) follower.now.in_step = false;
   follower.in_flight.wait(counts, kForget);
 }
 
@@ -225,7 +252,7 @@ void LdsOrder::barrier() {
   for (const Follower& follower : waves_) barrier_cycle_ = std::max(barrier_cycle_, follower.clock.any);
   for (Follower& follower : waves_) {
     follower.clock.any = barrier_cycle_;
-    follower.now = {follower.now.epoch + 1, barrier_cycle_};
+    follower.now = {follower.now.epoch + 1, barrier_cycle_, code_.has_simds_alone};
   }
   if (waves_.size() == 1) return;
   settle_writes();

@@ -21,8 +21,9 @@ struct LdsExtent {
 struct Moment {
   std::int64_t epoch = 0;  ///< how many barriers had opened
   std::int64_t cycle = 0;  ///< at the earliest
-  /// Since that barrier the wave has waited for vector memory, so that it may be any time behind the others.
-  bool held_up = false;
+  /// It has its SIMD to itself and has not depended on memory since a barrier, so it is level with the others.
+  bool in_step = false;
+  std::uint32_t position = 0;  ///< in its WavePath
 };
 
 /// One LDS address for each lane.

@@ -1,29 +1,26 @@
 #include "sim/check/least_time.h"
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "isa/analysis/control_flow.h"
-#include "models/device.h"
 #include "models/instruction_cost.h"
 
 namespace wavesim::sim {
-namespace {
 
-const models::CoreTiming& usual_timing(isa::Target target) {
+const models::Device& usual_device(isa::Target target) {
   static std::array<std::once_flag, isa::kTargets.size()> loaded;
-  static std::array<models::CoreTiming, isa::kTargets.size()> timings;
-  models::CoreTiming& timing = timings[static_cast<int>(target)];
-  std::call_once(loaded[static_cast<int>(target)],
-                 [&] { timing = models::load_device(isa::name(target)).core(); });
-  return timing;
+  static std::array<std::optional<models::Device>, isa::kTargets.size()> devices;
+  std::optional<models::Device>& device = devices[static_cast<int>(target)];
+  std::call_once(loaded[static_cast<int>(target)], [&] { device = models::load_device(isa::name(target)); });
+  return *device;
 }
 
-}  // namespace
-
 LeastTime::LeastTime(const isa::Program& program)
-    : program_(program), jump_cycles_(usual_timing(program.target).fetch.latency) {
-  const models::CoreTiming& timing = usual_timing(program.target);
+    : program_(program), jump_cycles_(usual_device(program.target).core().fetch.latency) {
+  const models::CoreTiming& timing = usual_device(program.target).core();
   paces_.reserve(program.instructions.size());
   for (const isa::Instruction& instruction : program.instructions) {
     Pace& pace = paces_.emplace_back();
@@ -42,6 +39,12 @@ LeastTime::LeastTime(const isa::Program& program)
       pace.needs = &WaveClock::memory;
     } else if (instruction.unit() == isa::Unit::salu) {
       pace.needs = &WaveClock::scalar;
+      const isa::Instruction* next = paces_.size() < program.instructions.size() ? &instruction + 1 : nullptr;
+      pace.holds.branch = models::scalar_branch_gap(instruction, next, timing.interlocks);
+    } else if (instruction.has(isa::Trait::conditional)) {
+      pace.needs = &WaveClock::branch;
+    } else if (instruction.has(isa::Trait::barrier)) {
+      pace.holds.any += timing.barrier_cycles;
     }
   }
 }
@@ -50,14 +53,13 @@ std::int64_t LeastTime::issue(int instruction, WaveClock& clock) const {
   const Pace& pace = paces_[instruction];
   const std::int64_t now = std::max(clock.any, clock.*pace.needs);
   for (const auto part : {&WaveClock::any, &WaveClock::matrix, &WaveClock::valu, &WaveClock::packed,
-                          &WaveClock::memory, &WaveClock::scalar})
+                          &WaveClock::memory, &WaveClock::scalar, &WaveClock::branch})
     clock.*part = std::max(clock.*part, now + pace.holds.*part);
   return now;
 }
 
-int LeastTime::between(int first, int second, int limit) const {
+bool LeastTime::has_passed(int first, int second, int cycles) const {
   const std::vector<isa::Instruction>& code = program_.instructions;
-  std::int64_t least = limit;
   std::unordered_map<int, std::int64_t> arrivals;  // the earliest at each branch
   std::vector<std::pair<int, WaveClock>> open = {{first, {}}};
   while (!open.empty()) {
@@ -65,8 +67,8 @@ int LeastTime::between(int first, int second, int limit) const {
     open.pop_back();
     for (; index < std::ssize(code); ++index) {
       const std::int64_t now = issue(index, clock);
-      if (index == second && now > 0) least = std::min(least, now);
-      if (now >= least) break;
+      if (now >= cycles) break;
+      if (index == second && now > 0) return false;
       const isa::Instruction& instruction = code[index];
       if (instruction.unit() == isa::Unit::branch) {
         const auto [arrival, is_first] = arrivals.try_emplace(index, now);
@@ -79,7 +81,7 @@ int LeastTime::between(int first, int second, int limit) const {
       if (!isa::falls_through(instruction)) break;
     }
   }
-  return static_cast<int>(least);
+  return true;
 }
 
 }  // namespace wavesim::sim

@@ -44,13 +44,6 @@ Finding describe_use(const Wave& wave, int instruction, const Unwritten& value, 
 
 }  // namespace
 
-bool can_follow_unwritten(const isa::Program& program) {
-  return program.descriptor && std::ranges::none_of(program.instructions, [](const isa::Instruction& instruction) {
-           return instruction.has(isa::Trait::starts_gpr_indexing) || instruction.has(isa::Trait::relative_source) ||
-                  instruction.has(isa::Trait::relative_destination);
-         });
-}
-
 /// The lanes of scratch are interleaved, so that it takes room only as far as it is used.
 std::size_t UnwrittenUse::Bytes::place(const Access& access, int lane, int dword) {
   const std::uint64_t address = access.address[lane] + 4 * dword;

@@ -26,9 +26,6 @@ struct UnwrittenUses {
   int first_unfollowed = -1;  ///< an instruction after which a run took more than it writes for written
 };
 
-/// Whether the kernel says what its waves start with, and names the registers that it uses.
-bool can_follow_unwritten(const isa::Program& program);
-
 /// Follows one workgroup.
 class UnwrittenUse {
  public:

@@ -27,11 +27,6 @@ bool knows_flags(Memory& flags, const Access& access) {
 
 }  // namespace
 
-CodeFacts::CodeFacts(const isa::Program& program) : time(program), follows_unwritten(can_follow_unwritten(program)) {
-  registers.reserve(program.instructions.size());
-  for (const isa::Instruction& instruction : program.instructions) registers.push_back(isa::register_use(instruction));
-}
-
 JobState::JobState(const isa::Job& job)
     : bounds(job.buffers, log),
       data(job.buffers, job.launches.empty() ? isa::Target{} : job.launches.front().program->target),
@@ -39,7 +34,7 @@ JobState::JobState(const isa::Job& job)
 
 WorkgroupCheck::WorkgroupCheck(const isa::Launch& launch, const CodeFacts& code, const RunRecipe& run,
                                Sightings& seen, JobState* job, bool follows_unwritten)
-    : seen_(seen), job_(job), lds_order_(launch.waves(), code.time, run, seen.conflicts) {
+    : seen_(seen), job_(job), lds_order_(launch.waves(), code, run, seen.conflicts) {
   if (follows_unwritten && code.follows_unwritten) unwritten_.emplace(code.registers, seen.unwritten);
   if (job == nullptr || job->data.buffers().empty()) return;
   if (std::ranges::any_of(job->data.buffers(), can_wrap_within)) offsets_.emplace(launch.waves(), job->log);

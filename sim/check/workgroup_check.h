@@ -22,15 +22,6 @@ struct Fate {
   bool unknown_flag = false;   ///< It read a flag whose value was unknown.
 };
 
-/// What the checks of a kernel look up by instruction.
-struct CodeFacts {
-  explicit CodeFacts(const isa::Program& program);
-
-  LeastTime time;
-  std::vector<isa::RegisterUse> registers;
-  bool follows_unwritten;
-};
-
 /// What runs have seen that is not yet a finding.
 struct Sightings {
   explicit Sightings(std::size_t instructions) : fates(instructions) { unwritten.tested.resize(instructions); }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sim/check/groups.h"
 #include "sim/exec/place.h"
 #include "workflows/check.h"
 #include "workflows/results/json_parts.h"
@@ -33,15 +34,26 @@ Json finding_json(const Check& check, const sim::Finding& finding) {
 }  // namespace
 
 std::string check_json(const Check& check) {
+  const auto list = [&](const std::vector<sim::Finding>& findings) {
+    Json all = Json::array();
+    for (const sim::Finding& finding : findings) all.push_back(finding_json(check, finding));
+    return all;
+  };
   Json json = {{"device", check.input.device.name()},
-               {"findings", Json::array()},
-               {"notes", Json::array()},
+               {"findings", list(check.verdict.findings)},
+               {"notes", list(check.verdict.notes)},
+               {"accepted", list(check.accepted)},
+               {"causes", Json::array()},
                {"unchecked", check.verdict.unchecked},
                {"advice", Json::array()},
                {"assumptions", check.input.assumptions}};
-  for (const sim::Finding& finding : check.verdict.findings)
-    json["findings"].push_back(finding_json(check, finding));
-  for (const sim::Finding& note : check.verdict.notes) json["notes"].push_back(finding_json(check, note));
+  for (const auto* findings : {&check.verdict.findings, &check.verdict.notes}) {
+    for (const auto& [example, count] : sim::group_by_cause(*findings)) {
+      const sim::CauseFacts& cause = facts_of(example->cause);
+      Json& group = json["causes"].emplace_back(Json{{"cause", cause.name}, {"kind", name(cause.kind)}, {"count", count}});
+      if (is_note(cause.cause)) group["evidence"] = cause.evidence;
+    }
+  }
   for (const TightWait& wait : check.advice) {
     json["advice"].push_back({{"line", sim::line_of(check.program(), wait.instruction)},
                               {"wait", instruction_text(check.program(), wait.instruction)},

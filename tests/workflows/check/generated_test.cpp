@@ -10,6 +10,7 @@
 #include "support/parallel.h"
 #include "tests/kernels/attention/runner.h"
 #include "tests/kernels/random_gemm.h"
+#include "tests/workflows/check/mutations.h"
 #include "workflows/check.h"
 
 namespace wavesim::workflows {
@@ -69,48 +70,11 @@ TEST(Generated, EachConfigIsRefusedOrCompilesInOrderAndChecksClean) {
     const Check result = check(inputs[i]);
     for (const sim::Finding& finding : result.verdict.findings)
       ADD_FAILURE() << name(finding.kind()) << ": " << finding.message;
+    for (const sim::Finding& note : result.verdict.notes) ADD_FAILURE() << note.message;
     EXPECT_TRUE(result.numerics.value().compiled);
     EXPECT_GT(result.numerics->comparison.compared, 0);
   });
   fmt::print("{} configs checked, {} refused\n", inputs.size(), refused);
-}
-
-/// One instruction, weakened. Without a replacement it is removed.
-struct Mutation {
-  int index;
-  std::optional<Instruction> replacement;
-};
-
-std::vector<Mutation> mutations_of(const isa::Program& program) {
-  std::vector<Mutation> mutations;
-  for (int i = 0; i < std::ssize(program.instructions); ++i) {
-    const Instruction& instruction = program.instructions[i];
-    const std::uint32_t value = instruction.operand[0].value;
-    // An s_nop takes the place of a wait or barrier, so that no hazard gives the mutant away.
-    if (instruction.has(Trait::wait) || instruction.has(Trait::barrier))
-      mutations.push_back({i, Instruction("s_nop", {0})});
-    if (instruction.has(Trait::nop))
-      mutations.push_back({i, value == 0 ? std::nullopt : std::optional(Instruction("s_nop", {value - 1}))});
-    for (const auto counter : {&isa::WaitCounts::vm, &isa::WaitCounts::lgkm}) {
-      isa::WaitCounts counts = isa::WaitCounts::decode(value);
-      if (instruction.has(Trait::wait) && ++(counts.*counter) < isa::WaitCounts().*counter)
-        mutations.push_back({i, Instruction("s_waitcnt", {counts.encode()})});
-    }
-  }
-  return mutations;
-}
-
-isa::Program mutated(isa::Program program, const Mutation& mutation) {
-  auto& code = program.instructions;
-  if (mutation.replacement) {
-    code[mutation.index] = *mutation.replacement;
-  } else {
-    code.erase(code.begin() + mutation.index);
-    program.origins.pop_back();
-    for (Instruction& instruction : code) instruction.target -= instruction.target > mutation.index ? 1 : 0;
-  }
-  isa::lay_out(program);
-  return program;
 }
 
 /// By pairs in straight-line code, whose values tests/isa/rules_test.cpp holds against the published table.
@@ -144,7 +108,7 @@ bool computes_wrongly(const Input& input) {
 
 TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
   struct Tally {
-    int mutants = 0, wrong = 0, wrong_and_flagged = 0, flagged = 0;
+    int mutants = 0, wrong = 0, wrong_and_flagged = 0, flagged = 0, wrong_and_noted = 0;
   };
   std::map<std::string, Tally> tallies;
   std::mutex mutex;
@@ -154,28 +118,30 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
     original.source = OwnLaunch{*original.problem()};  // The job then stays as it is mutated.
     if (original.job.launches.empty()) continue;
     const isa::Program& program = *original.job.launches[0].program;
-    const std::vector<Mutation> mutations = mutations_of(program);
+    std::vector<tests::Mutation> mutations = tests::removed_waits_and_barriers(program);
+ std::ranges::copy(tests::loosened_waits_and_nops(program), std::back_inserter(mutations));
     parallel_for(mutations.size(), [&](std::size_t i) {
       const int index = mutations[i].index;
       const Instruction& victim = program.instructions[index];
       Input mutant = original;
       const auto& changed = mutant.job.launches[0].program =
-          std::make_shared<isa::Program>(mutated(program, mutations[i]));
+          std::make_shared<isa::Program>(tests::mutated(program, mutations[i]));
       const bool wrong =
           victim.has(Trait::nop) ? breaks_a_hazard_rule(*changed, index) : computes_wrongly(mutant);
-      const bool flagged = !check_job(mutant).findings.empty();
+      const sim::Verdict verdict = check_job(mutant);
+ const bool flagged = !verdict.findings.empty() || !verdict.notes.empty();
       EXPECT_TRUE(flagged || !wrong) << index << ": " << isa::to_text(victim, program.target) << " in "
                                      << to_json(input.generated()->config).dump();
       const std::scoped_lock lock(mutex);
       Tally& tally = tallies[victim.opcode->name];
       tally = {tally.mutants + 1, tally.wrong + wrong, tally.wrong_and_flagged + (wrong && flagged),
-               tally.flagged + flagged};
+               tally.flagged + flagged, tally.wrong_and_noted + (wrong && verdict.findings.empty())};
     });
   }
   ASSERT_EQ(tallies.size(), 3);
   for (const auto& [opcode, tally] : tallies) {
-    fmt::print("{}: {} mutants, {} wrong, {} of those flagged, {} flagged in all\n", opcode, tally.mutants,
-               tally.wrong, tally.wrong_and_flagged, tally.flagged);
+    fmt::print("{}: {} mutants, {} wrong, {} of those flagged ({} only by a note), {} flagged in all\n", opcode, tally.mutants,
+               tally.wrong, tally.wrong_and_flagged, tally.wrong_and_noted, tally.flagged);
     EXPECT_GT(tally.wrong, 0) << opcode;
   }
 }

@@ -171,17 +171,25 @@ class Reorderer {
 
   /// A fault that the original does not have, or a result that differs; empty if there is neither.
   std::string objection(const Input& changed, const sim::Verdict& verdict) const {
-    const std::vector<sim::Finding> known = check(original_.input).findings;
-    for (const sim::Finding& finding : verdict.findings) {
-      const auto of_its_kind = [&](const auto& all) {
-        return std::ranges::count(all, finding.kind(), &sim::Finding::kind);
-      };
-      if (of_its_kind(verdict.findings) > of_its_kind(known)) return finding.message;
+    const sim::Verdict known = check(original_.input);
+    const auto with_notes = [](const sim::Verdict& of) {
+      std::vector<sim::Finding> all = of.findings;
+      all.insert(all.end(), of.notes.begin(), of.notes.end());
+      return all;
+    };
+    // A note must not be added, nor turn into a finding.
+    for (const auto& [now, before] : {std::pair(verdict.findings, known.findings), {with_notes(verdict), with_notes(known)}}) {
+      for (const sim::Finding& finding : now) {
+        const auto of_its_kind = [&](const auto& all) {
+          return std::ranges::count(all, finding.kind(), &sim::Finding::kind);
+        };
+        if (of_its_kind(now) > of_its_kind(before)) return finding.message;
+      }
     }
     const std::optional<std::string> difference =
         sim::check_equivalence(original_.input.job, changed.job, {.path = path(), .whole_state = true})
             .difference;
-    if (!difference || known.empty()) return difference.value_or("");
+    if (!difference || known.findings.empty()) return difference.value_or("");
     return *difference + "; `wavesim check` finds faults in the original, so mend those first";
   }
 
