@@ -45,6 +45,7 @@ enum class Cause : std::uint8_t {
   valu_wait_states,
   scalar_wait_states,
   // The rest are notes.
+  load_far_behind,
   distant_lds_race,
   distant_lds_use,
   time_passes_anyway,

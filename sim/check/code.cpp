@@ -27,14 +27,27 @@ isa::RegRange shared(const isa::RegList& list, isa::RegRange registers) {
   return {};
 }
 
+/// The cause of a note where shipped kernels leave the wait out too, and otherwise of a finding.
+Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait, bool reads) {
+  // The path to memory has room for only so many accesses, and they return in order.
+  constexpr int kLaterIfUnused = 20, kLaterIfRead = 30, kCyclesIfRead = 2000;
+  const isa::Unit unit = program.instructions[wait.producer].unit();
+  const auto passes = [&](int cycles) { return time.has_passed(wait.producer, wait.consumer, cycles); };
+  if (unit == isa::Unit::vmem && wait.counts.lgkm == isa::WaitCounts::kMaxLgkm &&
+      (reads ? wait.counts.vm >= kLaterIfRead && passes(kCyclesIfRead) : wait.counts.vm >= kLaterIfUnused))
+    return Cause::load_far_behind;
+  // The waits before MFMAs are where pipelined loops go wrong, and those loops keep the LDS fullest.
+  const bool distant = unit == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm &&
+                       program.instructions[wait.consumer].unit() != isa::Unit::mfma && passes(kLdsReturnCycles);
+  return distant ? Cause::distant_lds_use : Cause::register_in_flight;
+}
+
 Finding describe(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait) {
   const Instruction& producer = program.instructions[wait.producer];
   const Instruction& consumer = program.instructions[wait.consumer];
   const isa::RegisterUse use = isa::register_use(consumer);
   const bool reads = shared(use.reads, wait.registers).count > 0;
-  // The waits before MFMAs are where pipelined loops go wrong, and those loops keep the LDS fullest.
-  const bool distant = producer.unit() == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm && consumer.unit() != isa::Unit::mfma && time.has_passed(wait.producer, wait.consumer, kLdsReturnCycles);
-  return {.cause = distant ? Cause::distant_lds_use : Cause::register_in_flight,
+  return {.cause = cause_of(program, time, wait, reads),
           .instructions = {wait.producer, wait.consumer},
           .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it",
  consumer.opcode->name, reads ? "reads" : "overwrites",
@@ -134,7 +147,10 @@ Verdict check_code(const isa::Program& program, int launch) {
     verdict.add(std::move(finding));
   };
   for (const auto& [consumer, wait] : waits.by_consumer) add(describe(program, time, wait));
-  for (const auto& [consumer, hazard] : hazards) add(describe(program, time, hazard));
+  for (const auto& [key, hazard] : hazards) {
+    const auto fault = hazards.find({hazard.consumer, false});
+    if (!hazard.excused || fault == hazards.end() || fault->second.producer != hazard.producer) add(describe(program, time, hazard));
+  }
   for (const Finding& finding : check_descriptor(program)) add(finding);
   list_unchecked(program, verdict);
   if (!waits.ruled_out.empty()) {

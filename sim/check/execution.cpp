@@ -142,9 +142,11 @@ class LaunchCheck {
     const auto next = [&]() -> std::unique_ptr<GroupRun> {
       if (turn == workgroups.end()) return nullptr;
       const RunRecipe recipe = {*turn++, loop};
-      return std::make_unique<GroupRun>(context, recipe.workgroup, state.flags, NumericOptions{},
+      auto run = std::make_unique<GroupRun>(context, recipe.workgroup, state.flags, NumericOptions{},
                                         std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen_, &state, true),
                                         &state.data);
+      run->give_way();
+      return run;
     };
     const auto finish = [&](const GroupRun& run) {
       for (const Assumption kind :
@@ -217,9 +219,11 @@ class LaunchCheck {
       racing.insert({conflict.first, conflict.second});
     }
     for (const auto& [index, use] : seen_.unwritten.uses) {
-      // A read that races may just have come before its write.
+      // A read that races may just have come before its write, and one that strays has its finding.
       const Finding& finding = use.finding;
-      if (use.sure && !(finding.cause == Cause::unwritten_lds && racing.contains(finding.instructions.front())))
+      const int read = finding.instructions.front();
+      const bool explained = racing.contains(read) || state_.log.has(Cause::outside_lds, read);
+      if (use.sure && (finding.cause == Cause::unwritten_register || !explained))
         state_.log.add(finding.cause, finding.instructions, finding.message);
     }
   }

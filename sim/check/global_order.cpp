@@ -64,10 +64,10 @@ void GlobalOrder::record(Cell& cell, Trace now) const {
     return trace.event == 0 ||
            (events_[trace.event - 1].workgroup == event.workgroup && events_[trace.event - 1].wave == event.wave);
   };
-  Trace& trace = event.writes ? cell.write : is_own(cell.first_read) ? cell.first_read : cell.last_read;
+  Trace& trace = event.stores() ? cell.store : is_own(cell.first_use) ? cell.first_use : cell.last_use;
   if (trace.event == now.event) now.bytes |= trace.bytes;
   trace = now;
-  if (event.writes && now.bytes == 0xf) cell.first_read = cell.last_read = {};
+  if (event.stores() && now.bytes == 0xf) cell.first_use = cell.last_use = {};
 }
 
 void GlobalOrder::access(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access,
@@ -83,8 +83,8 @@ void GlobalOrder::access(GroupKnowledge& group, const Wave& wave, const Step& st
     for (std::uint64_t at = access.address[lane]; at < end; at = at / 4 * 4 + 4) {
       const auto bytes = static_cast<std::uint32_t>(first_lanes(static_cast<int>(end - at)) << at % 4 & 0xf);
       Cell& past = cell(at);
-      const std::array traces = {past.write, past.first_read, past.last_read};
-      for (int i = 0; i < (access.writes ? 3 : 1); ++i) {
+      const std::array traces = {past.store, past.first_use, past.last_use};
+      for (int i = 0; i < std::ssize(traces); ++i) {
         if ((traces[i].bytes & bytes) != 0 && std::exchange(judged[i], +traces[i].event) != traces[i].event)
           judge(group, events_[traces[i].event - 1], events_.back(), buffer, at);
       }
@@ -105,21 +105,24 @@ void GlobalOrder::pass_signal(GroupKnowledge& group, const Wave& wave, const Ste
   });
 }
 
+bool GlobalOrder::needs_no_order(const Event& one, const Event& other, const isa::Buffer& buffer) {
+  const auto either = [&](auto applies) { return applies(one, other) || applies(other, one); };
+  if (!one.writes && !other.writes) return true;
+  // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
+  if (either([](const Event& a, const Event& b) { return a.compares && !b.writes; })) return true;
+  // BoundsCheck reports the outputs that are written twice.
+  if (one.stores() && other.stores() && (buffer.role == isa::Buffer::Role::output || (one.value && one.value == other.value))) return true;
+  // Atomics go together, and with the writes of a flag go its polls. Any look at a flag will do if that starts with a value.
+  return one.coherent && other.coherent && either([&](const Event& a, const Event& b) {
+    return (a.updates() && b.updates()) || (a.flag && !a.writes) || (buffer.holds_data() && (a.flag || a.updates()));
+  });
+}
+
 void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event& later,
                         const isa::Buffer& buffer, std::uint64_t address) {
   const bool same_group = earlier.workgroup == later.workgroup;
   if (same_group && (earlier.wave == later.wave || earlier.barriers < later.barriers)) return;
-  const auto is_store = [](const Event& event) { return event.writes && !event.reads; };
-  const auto is_signal = [](const Event& event) { return event.coherent && (event.flag || (event.reads && event.writes)); };
-  // Flags and atomics need no order, nor does a look at one. BoundsCheck reports outputs that are written twice.
-  const bool is_look = earlier.coherent && later.coherent && buffer.holds_data() &&
-                       ((is_signal(earlier) && !later.writes) || (is_signal(later) && !earlier.writes));
-  if ((is_signal(earlier) && is_signal(later)) || is_look) return;
-  // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
-  if ((earlier.compares && !later.writes) || (later.compares && !earlier.writes)) return;
-  if (is_store(earlier) && is_store(later) &&
-      (buffer.role == isa::Buffer::Role::output || (earlier.value && earlier.value == later.value)))
-    return;
+  if (needs_no_order(earlier, later, buffer)) return;
   if (log_.has(Cause::global_unordered, later.instruction)) return;
 
   const auto report = [&](Cause cause, std::string_view fault) {
@@ -140,7 +143,7 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
                                "raised after a barrier and awaited before one");
   }
   // A flag that was seen has arrived.
-  if (known.done < earlier.number && !(earlier.flag && earlier.coherent)) {
+  if (known.done < earlier.number && !(earlier.flag && earlier.coherent && buffer.holds_data())) {
     return report(Cause::global_not_released,
                   "but the flag between them is raised while that may still be pending; let that wave wait for "
                   "vmcnt(0) first, before any barrier");

@@ -45,6 +45,9 @@ class GlobalOrder {
     bool coherent = false;  ///< It goes past every cache that other workgroups do not share.
     bool flag = false;
     bool compares = false;  ///< It is a compare-and-swap.
+
+    bool stores() const { return writes && !reads; }
+    bool updates() const { return writes && reads; }
   };
 
   /// An event, counted from 1, and the bytes of a dword that it touched.
@@ -52,9 +55,9 @@ class GlobalOrder {
     std::uint32_t event : 28 = 0, bytes : 4 = 0;
   };
 
-  /// The last write of a dword, and since then the first read and the last by another wave.
+  /// The last store to a dword, and since then the first read or atomic and the last by another wave.
   struct Cell {
-    Trace write, first_read, last_read;
+    Trace store, first_use, last_use;
   };
 
   using Page = std::array<Cell, kPageDwords>;
@@ -63,6 +66,7 @@ class GlobalOrder {
                  const isa::Buffer& buffer, std::uint32_t number) const;
   Cell& cell(std::uint64_t address);
   void record(Cell& cell, Trace now) const;
+  static bool needs_no_order(const Event& one, const Event& other, const isa::Buffer& buffer);
   void judge(GroupKnowledge& group, const Event& earlier, const Event& later, const isa::Buffer& buffer,
              std::uint64_t address);
   void pass_signal(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access);

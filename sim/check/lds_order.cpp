@@ -23,9 +23,10 @@ constexpr std::array kNouns = {"read", "write", "update"};
 bool are_rivals(LdsTouch::Use one, LdsTouch::Use other) { return one != other || one == kWrite; }
 
 /// Two writes also meet if a guessed size lets one array run into the next, or if guessed data lets several
-/// work-items through where real data singles one out. Neither explains two stores to one variable.
+/// work-items through where real data singles one out. Neither explains two stores to one variable, nor a load to LDS, whose place is fixed.
 bool may_be_the_guess(const LdsTouch& first, const LdsTouch& second) {
   if (first.use != kWrite || second.use != kWrite || !(first.guessed || second.guessed)) return false;
+  if (first.from_memory || second.from_memory) return false;
   return first.instruction == second.instruction || !first.has_one_address() || !second.has_one_address();
 }
 
@@ -109,7 +110,7 @@ void LdsOrder::find_early_load(const LdsTouch& load) {
     for (const LdsTouch& touch : pending[pending.size() - 1 - later]) {
       const auto shared = touch.shared_with(load);
       if (!shared) continue;
-      const bool distant = lead_of(touch, load) >= kLdsQueueCycles;
+      const bool distant = touch.use == kRead && lead_of(touch, load) >= kLdsQueueCycles;
       const Cause cause = distant ? Cause::distant_lds_use : Cause::lds_access_overtaken;
       report(touch, load, cause, false, [&] {
         return fmt::format(
@@ -171,9 +172,11 @@ std::optional<LdsOrder::Clash> LdsOrder::clash_of(const LdsTouch& witness, const
       bool both_write = true;
       const auto value_of = [&](const LdsTouch& side, int its_lane) -> int {
         if (side.use == kWrite) return side.value_at(its_lane, byte);
-        if (const LdsTouch* write = own_write(side, byte)) return write->value_at(write->lane_at(byte), byte);
+        // Under other data, a write by guessed lanes might not take place.
+        const LdsTouch* write = own_write(side, byte);
+        if (write != nullptr && !write->guessed) return write->value_at(write->lane_at(byte), byte);
         both_write = false;
-        return byte < settled_.size() ? settled_[byte] : kUnknown;
+        return write == nullptr && byte < settled_.size() ? settled_[byte] : kUnknown;
       };
       const int one = value_of(witness, lane), other = value_of(touch, lane_at_[byte]);
       if (one == kUnknown || other == kUnknown) return Clash{byte, both_write};
@@ -183,13 +186,13 @@ std::optional<LdsOrder::Clash> LdsOrder::clash_of(const LdsTouch& witness, const
   return std::nullopt;
 }
 
-/// An LDS instruction that issued before a barrier is over before another wave has got far past it. So is a read
+/// A read that issued before a barrier is over before another wave has got far past it. So is one
 /// after it, if nothing can have kept its wave behind the others.
 bool LdsOrder::are_distant(const LdsTouch& one, const LdsTouch& other) const {
   const auto& [early, late] = std::minmax(
       one, other, [](const LdsTouch& a, const LdsTouch& b) { return a.moment.cycle < b.moment.cycle; });
-  if (early.from_memory || witnesses_.size() >= kMostWitnesses || lead_of(early, late) < kLdsQueueCycles) return false;
-  return early.moment.epoch < late.moment.epoch || (early.use == kRead && early.moment.in_step);
+  if (early.use != kRead || witnesses_.size() >= kMostWitnesses || lead_of(early, late) < kLdsQueueCycles) return false;
+  return early.moment.epoch < late.moment.epoch || early.moment.in_step;
 }
 
 void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash clash) {

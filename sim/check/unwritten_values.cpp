@@ -189,7 +189,7 @@ class UnwrittenRegisters::Computation {
     const bool by_lane = sources_.size() > 2;
     const Unwritten condition = by_lane ? registers_.read_mask(sources_[2], index_) : read(isa::sgpr(isa::kScc));
     const Unwritten first = source(0, dword), second = source(1, dword);
-    if (!wave_.executable.sites[index_].computed || !by_lane || !sources_[2].is_reg()) return condition | (first & second);
+    if (!by_lane || !sources_[2].is_reg()) return condition | (first & second);
     const Scalar mask = wave_.registers.pair(sources_[2].value);
     return condition | (mask.known ? first.only(~mask.bits) | second.only(mask.bits) : first & second);
   }

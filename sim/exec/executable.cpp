@@ -41,7 +41,6 @@ void find_runs(Executable& executable, const Slice& slice) {
   for (int i = static_cast<int>(code.size()) - 1; i >= 0; --i) {
     sites[i] = site_of(code[i]);
     sites[i].flag = slice.steps[i].flag;
-    sites[i].computed = slice.needed[i] != 0;
     const bool last = sites[i].control != Control::next || i + 1 == flow.blocks[flow.block_of[i]].end ||
                       sites[i + 1].flag || sites[i + 1].run_end - i > kLongestRun;
     sites[i].run_end = last ? i + 1 : sites[i + 1].run_end;
@@ -140,6 +139,7 @@ Handler handler_of(const Executable& executable, const Slice& slice, const Step&
   const Instruction& instruction = *step.instruction;
   if (step.semantics->run == nullptr || std::ranges::any_of(instruction.operands(), is_zero_test))
     return run_unknown_instruction;
+  if (slice.forgets[step.index] != 0) return forget_results;
   if (slice.indexes_registers && instruction.unit() == Unit::valu) return run_indexed;
   if (executable.purpose == Purpose::timing && slice.loads_nothing_kept(step)) return load_unknown;
   if (executable.purpose == Purpose::timing && slice.loads_from_buffer(step)) return load_any_data;

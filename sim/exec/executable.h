@@ -33,7 +33,6 @@ struct Site {
   Control control = Control::next;
   bool jumps_if_zero = false;
   bool flag = false;
-  bool computed = false;    ///< It is in the slice, so its sources hold their values.
   bool side_entry = false;  ///< a loop can be entered here, without passing its header
 };
 

@@ -48,6 +48,12 @@ bool marks_time(Wave& wave) {
   return false;
 }
 
+bool raises_again(const Wave& wave) {
+  const Signals& signals = wave.signals;
+  return wave.executable.sites[wave.position.pc].flag && signals.awaited >= 0 && (signals.raised >= 0 || signals.chained) &&
+         wave.program().instructions[wave.position.pc].has(isa::Trait::store);
+}
+
 void execute_observed(Wave& wave, int end, Observer& observer) {
   for (int index = wave.position.pc; index < end; ++index) {
     observer.issue(wave, index);
@@ -76,6 +82,12 @@ void GroupRun::advance(Wave& wave, std::int64_t patience) {
   for (int runs = 0; runs < kRunsPerTurn && !position.ended && position.barriers == barriers_ &&
                      wave.polls.repeats < patience;
        ++runs) {
+    if (gives_way_ && raises_again(wave)) {
+      gives_way_ = false;
+      wave.polls.repeats = patience;
+      ++wave.polls.news;
+      return;
+    }
     const int end = wave.executable.sites[position.pc].run_end;
     try {
       wave.count_instructions(end - position.pc);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "isa/tables/features.h"
+#include "isa/tables/value_flow.h"
 #include "sim/exec/semantics/lane_function.h"
 
 namespace wavesim::sim {
@@ -114,7 +115,7 @@ bool is_narrow_global(const Step& step) {
 }
 
 /// What a sweep needs for its own sake, beside branches.
-enum class Seeds : std::uint8_t { loops_only, branches, global_addresses, all_addresses };
+enum class Seeds : std::uint8_t { loops_only, branches, global_addresses, all_addresses, lane_masks };
 
 class Slicer {
  public:
@@ -122,6 +123,7 @@ class Slicer {
       : program_(program), flow_(flow), live_in_(flow.blocks.size()), stale_(flow.blocks.size(), true) {
     const auto& code = program.instructions;
     slice_.needed.resize(code.size());
+    slice_.forgets.resize(code.size());
     slice_.steps.reserve(code.size());
     uses_.reserve(code.size());
     slice_.buffers_may_spill = !isa::feature::kArchitectedFlatScratch.on(program.target) &&
@@ -144,6 +146,7 @@ class Slicer {
       while (sweep(slice_.needed, Seeds::all_addresses)) {
       }
     } while (need_stores());
+    if (stores == Stores::signals) need_lane_masks();
     const std::vector<RegisterSet> live_in = live_in_;
     for (const int outer : {0, 1}) slice_.needed_to_fast_forward[outer] = slice_loops(live_in, outer == 1);
     if (with_parts) {
@@ -181,6 +184,18 @@ class Slicer {
           at_start[next] &= full;
         }
       }
+    }
+  }
+
+  /// A check also wants to know which lanes run each instruction, and which source each v_cndmask takes, where integers decide that. This makes no flag
+  /// and needs no store.
+  void need_lane_masks() {
+    for (const Step& step : slice_.steps) {
+      const bool on_floats = step.semantics->lane.source[0] >= LaneType::f16;
+      slice_.forgets[step.index] = on_floats && !slice_.needed[step.index] ? 1 : 0;
+    }
+    std::ranges::fill(stale_, true);
+    while (sweep(slice_.needed, Seeds::lane_masks)) {
     }
   }
 
@@ -261,6 +276,7 @@ class Slicer {
         const bool global = program_.instructions[i].unit() != Unit::lds;
         if (seeds >= (global ? Seeds::global_addresses : Seeds::all_addresses))
           need_address(slice_.steps[i], live);
+        if (seeds == Seeds::lane_masks) need_masks(program_.instructions[i], live);
       }
       if (!live_in_[block].add(live.under_any_exec())) continue;
       changed = true;
@@ -303,7 +319,8 @@ class Slicer {
       if (replaces) live.whole.remove(range);
       if (replaces || by_lane) live.active.remove(range);
     }
-    if (instruction.unit() == Unit::mfma) return;  // What the matrix core computes is unknown anyway.
+    // What the matrix core computes is unknown anyway.
+    if (instruction.unit() == Unit::mfma || slice_.forgets[index]) return;
     for (const RegRange range : use.reads) live.add(range, by_lane);
     const bool indexes_scalars = instruction.unit() == Unit::salu && instruction.has(Trait::reads_m0) &&
                                  !instruction.has(Trait::writes_m0);
@@ -317,6 +334,12 @@ class Slicer {
     }
     live.whole.add(isa::kExecPair.range());
     if (step.instruction->loads_to_lds() || step.semantics->memory.adds_lane) live.whole.add({isa::kM0, 1});
+  }
+
+  static void need_masks(const Instruction& instruction, Liveness& live) {
+    if (instruction.unit() == Unit::valu || instruction.unit() == Unit::lds) live.whole.add(isa::kExecPair.range());
+    if (isa::flow_of(*instruction.opcode) == isa::Flow::selects && instruction.operand[3].is_reg())
+      live.whole.add(instruction.operand[3].range());
   }
 
   bool reaches_lds(const Step& step) const {

@@ -14,7 +14,7 @@ namespace wavesim::sim {
 /// Which stores a slice follows to the loads that it needs. Each includes what `narrow` does.
 enum class Stores : std::uint8_t {
   narrow,   ///< those of flags, of spills and of indices in LDS, once a needed value is read from there
-  signals,  ///< narrow LDS writes and flag stores, even if the program never reads them
+  signals,  ///< narrow LDS writes and flag stores, read or not; the masks of v_cndmask come with them
   all,      ///< wide LDS writes and stores to buffers too
 };
 
@@ -28,6 +28,7 @@ struct SlicePart {
 struct Slice {
   std::vector<Step> steps;   ///< one for each instruction, without its handler
   std::vector<char> needed;  ///< its result matters, or for a store, its data
+  std::vector<char> forgets;  ///< if it is needed, that is only to make its result unknown
   /// The subset of `needed` that fast-forwarded iterations run, since they need no addresses. The first is
   /// for an innermost loop, and the second for one that holds others.
   std::array<std::vector<char>, 2> needed_to_fast_forward;

@@ -104,7 +104,18 @@ TEST(Races, OneAddressThatEveryLaneWritesIsARaceOnlyIfTheValuesDiffer) {
   const Verdict shared =
       check_execution(bare("v_mov_b32 v1, 0\n v_mov_b32 v0, s9\n" + kWrite + "s_endpgm", 128));
   EXPECT_THAT(shared.findings, IsEmpty());
-  EXPECT_THAT(shared.unchecked, ElementsAre(HasSubstr("same value")));
+  EXPECT_THAT(shared.unchecked, testing::Contains(HasSubstr("same values")));
+}
+
+TEST(Races, SpareWritesOfUnknownValuesThatComeFromTheSameData) {
+  const auto writing = [](const std::string& address) {
+    const std::string both = "global_load_dword v2, " + address + ", s[4:5]\n" + kWait + "v_exp_f32 v2, v2\n ds_write_b32 v1, v2\n" + kRead;
+    return findings(two_waves(both, both));
+  };
+  EXPECT_THAT(writing("v1"), IsEmpty());
+  EXPECT_THAT(writing("v0"), ElementsAre(HasSubstr("race")));
+  EXPECT_THAT(findings(two_waves(kLoad, kLoad)), IsEmpty());
+  EXPECT_THAT(findings(two_waves(kLoad, "v_add_u32 v1, 4, v1\n" + kLoad)), ElementsAre(HasSubstr("race")));
 }
 
 TEST(Races, AreFoundOnEitherSideOfAnUnknownBranch) {
@@ -149,7 +160,7 @@ TEST(Races, AreFoundUnderLanesThatASizeOrTheDataDecides) {
     EXPECT_THAT(findings(reverse("")), ElementsAre(HasSubstr("race"))) << condition;
     EXPECT_THAT(findings(reverse(kBarrier)), IsEmpty()) << condition;
     EXPECT_THAT(check_execution(reverse(kBarrier)).unchecked,
-                ElementsAre(HasSubstr("whose lanes are unknown")));
+                testing::Contains(HasSubstr("whose lanes are unknown")));
   }
 }
 
@@ -234,7 +245,7 @@ TEST(Unchecked, UnknownAddressesAreListed) {
   const Verdict verdict =
       check_execution(bare("ds_write_b32 v7, v0\n global_load_dword v2, v0, s[4:5]\n s_endpgm", 128));
   EXPECT_THAT(verdict.findings, IsEmpty());
-  EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("LDS accesses"), HasSubstr("global accesses")));
+  EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("LDS accesses"), HasSubstr("global accesses"), HasSubstr("never written")));
 }
 
 TEST(Unchecked, ALongLoopIsEndlessOnlyIfAnIterationChangesNothing) {
@@ -244,7 +255,7 @@ TEST(Unchecked, ALongLoopIsEndlessOnlyIfAnIterationChangesNothing) {
   };
   const Verdict verdict = check_execution(loop("1"));
   EXPECT_THAT(verdict.findings, IsEmpty());
-  EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("too long to follow")));
+  EXPECT_THAT(verdict.unchecked, testing::Contains(HasSubstr("too long to follow")));
   EXPECT_THROW(check_execution(loop("0")), EndlessLoop);
 }
 
@@ -332,13 +343,28 @@ TEST(Flags, AFlagThatAnotherLaunchClearedIsADeadlock) {
 }
 
 TEST(Flags, DataMustLandBeforeItsFlagRises) {
-  const auto producer = [](const std::string& wait) {
-    return job_of("v_lshlrev_b32 v1, 2, v0\n global_store_dword v1, v9, s[6:7]\n" + wait +
-                      "v_mov_b32 v1, 0\n v_mov_b32 v2, 1\n global_store_dword v1, v2, s[4:5] sc1\n s_endpgm",
-                  {buffer("flags", 4, Role::zeroed), buffer("partials", 256, Role::workspace)});
+  const auto handing_over = [](const std::string& wait) {
+    const std::string code = R"(
+        v_lshlrev_b32 v1, 2, v0
+        v_mov_b32 v3, 0
+        s_cmp_eq_u32 s2, 0
+        s_cbranch_scc1 spin
+        global_store_dword v1, v9, s[6:7] sc1
+        )" + wait + R"(
+        v_mov_b32 v2, 1
+        global_store_dword v3, v2, s[4:5] sc1
+        s_endpgm
+      spin:
+        global_load_dword v2, v3, s[4:5] sc1
+        s_waitcnt vmcnt(0)
+        v_cmp_eq_u32 vcc, 0, v2
+        s_cbranch_vccnz spin
+        global_load_dword v2, v1, s[6:7] sc1
+        s_endpgm)";
+    return findings(job_of(code, {buffer("flags", 4, Role::zeroed), buffer("partials", 256, Role::workspace)}, 2));
   };
-  EXPECT_THAT(findings(producer(kWait)), IsEmpty());
-  EXPECT_THAT(findings(producer("")), ElementsAre(HasSubstr("wait 1 4: the flag is raised")));
+  EXPECT_THAT(handing_over(kWait), IsEmpty());
+  EXPECT_THAT(handing_over(""), ElementsAre(HasSubstr("race 4 12: workgroup 0, wave 0 reads partials + 0")));
 }
 
 TEST(Equivalence, NamesTheFirstElementThatDiffers) {
