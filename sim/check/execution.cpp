@@ -156,6 +156,7 @@ class LaunchCheck {
     };
     const std::optional<Spin> spin = run_workgroups(
         next, finish, options_.device != nullptr ? places_for(launch_, *options_.device) : std::ssize(workgroups));
+    if (state.order->gave_up()) leave("Ordering in global memory along chains of flags that are too long to follow.");
     state.saw_every_store = state.saw_every_store && !spin && !branched_;
     return spin;
   }

@@ -133,7 +133,9 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
                          who(earlier), verb(earlier), fault));
   };
   const auto knows = [&](GroupKnowledge::View view) {
-    return group.knows(later.wave, view, earlier.workgroup, earlier.wave, earlier.since);
+    const auto known = group.knows(later.wave, view, earlier.workgroup, earlier.wave, earlier.since);
+    gave_up_ = gave_up_ || !known;
+    return known.value_or(WaveProgress{earlier.number, earlier.number, earlier.number});
   };
   const WaveProgress known = knows(GroupKnowledge::kAcquired);
   if (known.issued < earlier.number) {

@@ -29,6 +29,8 @@ class GlobalOrder {
               std::uint32_t number);
 
   BufferSet written() const { return written_; }
+  /// Whether some chain of flags was too long to follow, and was taken to be in order.
+  bool gave_up() const { return gave_up_; }
   std::int64_t host_bytes() const;
 
  private:
@@ -73,6 +75,7 @@ class GlobalOrder {
 
   std::span<const isa::Buffer> buffers_;
   BufferSet written_;
+  bool gave_up_ = false;
   FindingLog& log_;
   ReleaseGraph releases_;
   std::vector<Event> events_;

@@ -30,10 +30,11 @@ std::int64_t ReleaseGraph::host_bytes() const {
   return static_cast<std::int64_t>(std::span(nodes_).size_bytes() + std::span(progress_).size_bytes());
 }
 
-WaveProgress ReleaseGraph::Walk::progress(const ReleaseGraph& graph, std::int64_t workgroup, int wave,
+std::optional<WaveProgress> ReleaseGraph::Walk::progress(ReleaseGraph& graph, std::int64_t workgroup, int wave,
                                           Release since) {
   // Parents are older than their children, so the newest node of the frontier cannot be met again.
   while (!frontier_.empty() && *frontier_.begin() >= since) {
+    if (--graph.steps_left_ < 0) return std::nullopt;
     const Node& node = graph.nodes_[frontier_.extract(frontier_.begin()).value()];
     frontier_.insert(node.parents.begin(), node.parents.end());
     if (node.waves == 0) continue;
@@ -123,10 +124,10 @@ void GroupKnowledge::barrier() {
   for (WaveState& state : waves_) state.views = views;
 }
 
-WaveProgress GroupKnowledge::knows(int wave, View view, std::int64_t workgroup, int other, Release since) {
+std::optional<WaveProgress> GroupKnowledge::knows(int wave, View view, std::int64_t workgroup, int other, Release since) {
   constexpr std::size_t kMostWalks = 8;
   const Release from = waves_[wave].views[view];
-  if (from < since) return {};
+  if (from < since) return WaveProgress{};
   if (walks_.size() >= kMostWalks && !walks_.contains(from)) walks_.erase(walks_.begin());
   return walks_.try_emplace(from, from).first->second.progress(graph_, workgroup, other, since);
 }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -41,8 +42,8 @@ class ReleaseGraph {
    public:
     explicit Walk(Release from) : frontier_({from}) {}
 
-    /// What was released of a wave by the nodes from `since` on.
-    WaveProgress progress(const ReleaseGraph& graph, std::int64_t workgroup, int wave, Release since);
+    /// What was released of a wave by the nodes from `since` on; nothing once the graph has been walked too much.
+    std::optional<WaveProgress> progress(ReleaseGraph& graph, std::int64_t workgroup, int wave, Release since);
 
    private:
     std::set<Release, std::greater<>> frontier_;
@@ -58,6 +59,8 @@ class ReleaseGraph {
 
   std::vector<Node> nodes_;
   std::vector<WaveProgress> progress_;
+  /// Each workgroup of a long chain may walk all the way back, so the steps are limited.
+  std::int64_t steps_left_ = 1 << 23;
 };
 
 /// What each wave of one workgroup has done and learnt.
@@ -81,7 +84,7 @@ class GroupKnowledge {
 
   std::uint32_t barriers() const { return barriers_; }
   /// What `wave` knows of a wave of any workgroup, from the releases since `since`.
-  WaveProgress knows(int wave, View view, std::int64_t workgroup, int other, Release since);
+  std::optional<WaveProgress> knows(int wave, View view, std::int64_t workgroup, int other, Release since);
 
  private:
   /// What takes effect when an access completes.

@@ -30,6 +30,20 @@ bool may_be_the_guess(const LdsTouch& first, const LdsTouch& second) {
   return first.instruction == second.instruction || !first.has_one_address() || !second.has_one_address();
 }
 
+/// Visits the entry of each byte that is touched. The usual widths are constants, so that this is vectorised.
+void for_each_user(auto* users, const LdsTouch& touch, const auto& visit) {
+  const auto with_width = [&](auto bytes) {
+    for_each_lane(touch.lanes, [&](int lane) {
+      auto* const first = users + touch.address[lane];
+      for (int byte = 0; byte < bytes; ++byte) visit(first[byte]);
+    });
+  };
+  if (touch.bytes == 16) return with_width(std::integral_constant<int, 16>());
+  if (touch.bytes == 8) return with_width(std::integral_constant<int, 8>());
+  if (touch.bytes == 4) return with_width(std::integral_constant<int, 4>());
+  with_width(touch.bytes);
+}
+
 /// The least time from the issue of an LDS instruction to the effect of a later access.
 std::int64_t lead_of(const LdsTouch& early, const LdsTouch& late) {
   return late.moment.cycle - early.moment.cycle + (late.from_memory ? kLeastLoadCycles : 0);
@@ -133,9 +147,7 @@ bool LdsOrder::meets_another_wave(const LdsTouch& touch) const {
   std::uint16_t met = 0;
   for (const LdsTouch::Use use : {kRead, kWrite, kAtomic}) {
     if (!are_rivals(use, touch.use) || !extents_[use].overlaps(touch.extent)) continue;
-    for_each_lane(touch.lanes, [&](int lane) {
-      for (const std::uint16_t users : std::span(users_[use]).subspan(touch.address[lane], touch.bytes)) met |= users;
-    });
+    for_each_user(users_[use].data(), touch, [&](std::uint16_t users) { met |= users; });
   }
   return (met & ~(1U << touch.wave)) != 0;
 }
@@ -216,11 +228,9 @@ void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash 
 void LdsOrder::mark(const LdsTouch& touch) {
   const auto bit = static_cast<std::uint16_t>(1U << touch.wave);
   std::uint16_t before = bit;
-  for_each_lane(touch.lanes, [&](int lane) {
-    for (std::uint16_t& users : std::span(users_[touch.use]).subspan(touch.address[lane], touch.bytes)) {
-      before &= users;
-      users |= bit;
-    }
+  for_each_user(users_[touch.use].data(), touch, [&](std::uint16_t& users) {
+    before &= users;
+    users |= bit;
   });
   extents_[touch.use].include(touch.extent);
   if (before == 0 || witnesses_.size() < kMostWitnesses) witnesses_.push_back(touch);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "isa/text/text.h"
 #include "sim/check/bounds.h"
@@ -52,15 +53,26 @@ std::size_t UnwrittenUse::Bytes::place(const Access& access, int lane, int dword
   return offset < kFollowedScratchBytes ? (offset / 4 * kLanes + lane) * 4 + offset % 4 : SIZE_MAX;
 }
 
+/// A quick test for the usual case, on whole dwords.
+bool UnwrittenUse::Bytes::is_written(const Access& access, int dword) const {
+  constexpr std::uint32_t kFourWritten = 0x01010101U * kWritten;
+  if (access.space != Space::lds) return false;
+  for (LaneMask rest = access.lanes; rest != 0; rest &= rest - 1) {
+    const std::uint64_t first = access.address[std::countr_zero(rest)] + 4 * dword;
+    std::uint32_t four = 0;
+    if (first + 4 <= states_.size()) std::memcpy(&four, &states_[first], 4);
+    if (four != kFourWritten) return false;
+  }
+  return true;
+}
+
 Unwritten UnwrittenUse::Bytes::load(const Access& access, int dword, int instruction) const {
   Unwritten value{.source = {instruction, 0, access.space}};
-  if (all_written_ || !access.known) return value;
+  if (all_written_ || !access.known || is_written(access, dword)) return value;
   const int count = std::min(access.bytes, 4);
   for_each_lane(access.lanes, [&](int lane) {
-    constexpr std::array kAllWritten = {kWritten, kWritten, kWritten, kWritten};
     const std::size_t first = place(access, lane, dword);
-    if (first == SIZE_MAX || (first + 4 <= states_.size() && std::ranges::equal(kAllWritten, std::span(&states_[first], 4))))
-      return;
+    if (first == SIZE_MAX) return;
     int whole = 0, some = 0;
     for (std::size_t at = first; at < first + count; ++at) {
       const State state = at < states_.size() ? states_[at] : kNever;

@@ -49,6 +49,7 @@ class UnwrittenUse {
     enum State : std::uint8_t { kNever, kWritten, kCopied, kPartlyCopied };
 
     static std::size_t place(const Access& access, int lane, int dword);
+    bool is_written(const Access& access, int dword) const;
 
     std::vector<State> states_;
     Unwritten::Source copied_;  ///< of the last such value that was stored

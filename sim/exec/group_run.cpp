@@ -34,31 +34,49 @@ std::vector<std::uint32_t> register_bits(const Registers& registers) {
   return bits;
 }
 
+/// Executes the straight run at which the wave stands.
+void execute_run(Wave& wave) {
+  const int end = wave.executable.sites[wave.position.pc].run_end;
+  if (wave.group.observer == nullptr) {
+    wave.execute(wave.executable.steps, end);
+  } else {
+    for (int index = wave.position.pc; index < end; ++index) {
+      wave.group.observer->issue(wave, index);
+      for (const Step& step : wave.executable.steps.of(index, index + 1)) step.run(wave, step);
+    }
+  }
+  wave.leave_run(end - 1);
+}
+
 /// Runs one more iteration, and tells whether that left the registers as they were.
 bool marks_time(Wave& wave) {
   const Position start = wave.position;
   const std::vector<std::uint32_t> before = register_bits(wave.registers);
   for (int runs = 0; runs < kRunsPerTurn; ++runs) {
-    const int end = wave.executable.sites[wave.position.pc].run_end;
-    wave.execute(wave.executable.steps, end);
-    wave.leave_run(end - 1);
+    execute_run(wave);
     if (wave.position.ended || wave.position.barriers != start.barriers) return false;
     if (wave.position.pc == start.pc) return register_bits(wave.registers) == before;
   }
   return false;
 }
 
+/// Whether the wave has long been in a loop whose course no other wave can change, as when it polls through its cache.
+bool is_long_alone(const Wave& wave) {
+  constexpr std::int64_t kLong = 1 << 16;
+  const isa::ControlFlow& flow = wave.executable.flow;
+  const int loop = flow.loop_around(wave.position.pc);
+  if (wave.executable.purpose != Purpose::ordering || loop < 0 || wave.position.iterations[loop] < kLong || wave.executable.loops[loop].has_flag) return false;
+  const auto may_use_lds = [](const isa::Instruction& it) { return it.unit() == isa::Unit::lds || it.has(isa::Trait::flat); };
+  return std::ranges::none_of(flow.loops[loop].blocks, [&](int block) {
+    const auto code = wave.program().instructions.begin();
+    return std::any_of(code + flow.blocks[block].begin, code + flow.blocks[block].end, may_use_lds);
+  });
+}
+
 bool raises_again(const Wave& wave) {
   const Signals& signals = wave.signals;
   return wave.executable.sites[wave.position.pc].flag && signals.awaited >= 0 && (signals.raised >= 0 || signals.chained) &&
          wave.program().instructions[wave.position.pc].has(isa::Trait::store);
-}
-
-void execute_observed(Wave& wave, int end, Observer& observer) {
-  for (int index = wave.position.pc; index < end; ++index) {
-    observer.issue(wave, index);
-    for (const Step& step : wave.executable.steps.of(index, index + 1)) step.run(wave, step);
-  }
 }
 
 }  // namespace
@@ -88,19 +106,17 @@ void GroupRun::advance(Wave& wave, std::int64_t patience) {
       ++wave.polls.news;
       return;
     }
-    const int end = wave.executable.sites[position.pc].run_end;
     try {
-      wave.count_instructions(end - position.pc);
+      wave.count_instructions(wave.executable.sites[position.pc].run_end - position.pc);
+      if (runs + 1 == kRunsPerTurn && is_long_alone(wave)) {
+        if (marks_time(wave)) wave.give_up();
+        return;
+      }
     } catch (EndlessLoop& loop) {
       loop.proven = marks_time(wave);
       throw;
     }
-    if (observer_) {
-      execute_observed(wave, end, *observer_);
-    } else {
-      wave.execute(wave.executable.steps, end);
-    }
-    wave.leave_run(end - 1);
+    execute_run(wave);
     if (position.ended) complete_transfers(wave, kWaitForAll);
   }
 }

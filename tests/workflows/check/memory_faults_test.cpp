@@ -112,7 +112,7 @@ TEST(MemoryFaults, ALaunchThatIsTooLargeToRunWholeStillShowsThem) {
   EXPECT_EQ(sampled("stencil_in_place"), "global_unordered");
 }
 
-TEST(MemoryFaults, StreamKNeedsEachOfItsFencesAndScopeBits) {
+TEST(MemoryFaults, StreamKIsFlaggedWithoutAnyScopeBitThatItNeeds) {
   for (const char* device : kDeviceOfTarget) {
     Input input = reduced(load_input(
         read_config({{"device", device},
@@ -123,11 +123,15 @@ TEST(MemoryFaults, StreamKNeedsEachOfItsFencesAndScopeBits) {
     const auto program = input.job.launches.at(0).program;
     const std::vector<tests::Mutation> mutations = tests::narrowed_scopes(*program);
     EXPECT_GE(mutations.size(), 3);
+    std::vector<int> harmless, stores;
     for (const tests::Mutation& mutation : mutations) {
       input.job.launches[0].program = std::make_shared<isa::Program>(tests::mutated(*program, mutation));
-      EXPECT_NE(causes_of(check_job(input)), "")
-          << device << ": " << mutation.index << " " << program->instructions[mutation.index].opcode->name;
+      if (causes_of(check_job(input)).empty()) harmless.push_back(mutation.index);
+      if (program->instructions[mutation.index].has(isa::Trait::store)) stores.push_back(mutation.index);
     }
+    // One L2 gets every store. With several, only the first store may do without: it clears the flag for the next launch.
+    if (isa::feature::kSeparateL2s.on(program->target)) stores.resize(1);
+    EXPECT_EQ(harmless, stores) << device;
   }
 }
 
