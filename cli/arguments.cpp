@@ -179,7 +179,8 @@ void add_kernel_commands(CLI::App& app, Arguments& a) {
       .text("--att", "DIR", a.att, "Write the run as a rocprofv3 thread trace")
       .text("--perfetto", "FILE", a.perfetto, "Write the run for ui.perfetto.dev")
       .text("--html", "FILE", a.html, "Write the run as an HTML page");
-  Command(app, a, "check", "Find missing waits, races, hazards, unwritten values, stray accesses and wrong numbers",
+  Command(app, a, "check",
+          "Find missing waits, races, hazards, unwritten values, stray accesses and wrong numbers",
           "edited.s --against original.s")
       .inputs("INPUT", 1, 1, "A config, assembly, a code object, HIP source or a thread trace")
       .machine()
@@ -191,10 +192,11 @@ void add_kernel_commands(CLI::App& app, Arguments& a) {
       .loop()
       .hidden()
       .text("--against", "OLD", a.against, "Compare values and cycles with another kernel")
- .flag("--strict", a.strict, "Fail on notes too: broken rules that shipped kernels show to be harmless")
- .flag("--all", a.all, "Show every finding, and not one of each cause")
- .text("--baseline", "FILE", a.baseline, "Accept the findings that this file lists")
- .text("--write-baseline", "FILE", a.new_baseline, "List this kernel's findings and notes there, as accepted");
+      .flag("--strict", a.strict, "Fail on notes too: broken rules that shipped kernels show to be harmless")
+      .flag("--all", a.all, "Show every finding, and not one of each cause")
+      .text("--baseline", "FILE", a.baseline, "Accept the findings that this file lists")
+      .text("--write-baseline", "FILE", a.new_baseline,
+            "List this kernel's findings and notes there, as accepted");
   Command(app, a, "schedule", "Show a config's schedule, or reorder the main loop of assembly",
           "kernel.s -o faster.s")
       .inputs("INPUT", 1, 1, "A config or assembly")

@@ -32,14 +32,16 @@ void print_finding(const Check& check, const sim::Finding& finding, int count) {
   const sim::CauseFacts& cause = facts_of(finding.cause);
   const std::string tally = count > 1 ? fmt::format(", in {} places; the first", whole(count)) : "";
   fmt::print("\n");
-  print_field(is_note(cause.cause) ? "note" : name(cause.kind), fmt::format("{}{}: {}", cause.name, tally, finding.message));
+  print_field(is_note(cause.cause) ? "note" : name(cause.kind),
+              fmt::format("{}{}: {}", cause.name, tally, finding.message));
   if (!finding.instructions.empty()) print_instructions(check.program(finding.launch), finding.instructions);
 }
 
 void print_findings(const Check& check, const std::vector<sim::Finding>& findings, bool all) {
   for (const auto& [example, count] : sim::group_by_cause(findings)) {
     for (const sim::Finding& finding : findings) {
-      if (all ? finding.cause == example->cause : &finding == example) print_finding(check, finding, all ? 1 : count);
+      if (all ? finding.cause == example->cause : &finding == example)
+        print_finding(check, finding, all ? 1 : count);
     }
     if (is_note(example->cause)) print_field("harmless", facts_of(example->cause).evidence);
   }
@@ -73,11 +75,14 @@ void print_change(const workflows::Change& change) {
 
 void print_check(const std::string& title, const Check& check, bool all) {
   const sim::Verdict& verdict = check.verdict;
-  const auto count = [](const auto& list, std::string_view noun) { return counted(static_cast<double>(list.size()), noun); };
+  const auto count = [](const auto& list, std::string_view noun) {
+    return counted(static_cast<double>(list.size()), noun);
+  };
   std::string summary = verdict.findings.empty() ? "no findings" : count(verdict.findings, "finding");
   if (verdict.findings.size() > 1) summary += " of " + count(sim::group_by_cause(verdict.findings), "cause");
   if (!verdict.notes.empty()) summary += ", " + count(verdict.notes, "note");
-  if (!check.accepted.empty()) summary += fmt::format(", {} accepted", whole(static_cast<double>(check.accepted.size())));
+  if (!check.accepted.empty())
+    summary += fmt::format(", {} accepted", whole(static_cast<double>(check.accepted.size())));
   fmt::print("{} on {}: {}\n", clipped(title, 100), check.input.device.name(), summary);
   print_findings(check, verdict.findings, all);
   print_findings(check, verdict.notes, all);
@@ -100,8 +105,12 @@ void print_check(const std::string& title, const Check& check, bool all) {
 
 int report(const Arguments& arguments, const std::string& title, Check check) {
   workflows::accept_by_comments(check);
-  if (!arguments.new_baseline.empty()) write_file(arguments.new_baseline, workflows::baseline_for(check, arguments.new_baseline));
-  if (const std::string& baseline = arguments.new_baseline.empty() ? arguments.baseline : arguments.new_baseline; !baseline.empty()) workflows::accept_by_baseline(check, baseline);
+  if (!arguments.new_baseline.empty())
+    write_file(arguments.new_baseline, workflows::baseline_for(check, arguments.new_baseline));
+  if (const std::string& baseline =
+          arguments.new_baseline.empty() ? arguments.baseline : arguments.new_baseline;
+      !baseline.empty())
+    workflows::accept_by_baseline(check, baseline);
   if (arguments.json) {
     print_json(workflows::check_json(check));
   } else {
@@ -114,7 +123,8 @@ int report(const Arguments& arguments, const std::string& title, Check check) {
 
 int run_check(const Arguments& arguments) {
   warn_if_given(arguments, {"--iterations", "--groups-per-cu", "--loop"}, "on a check");
-  if (!arguments.baseline.empty() && !arguments.new_baseline.empty()) fail("--baseline reads a baseline and --write-baseline writes one; give only one of them");
+  if (!arguments.baseline.empty() && !arguments.new_baseline.empty())
+    fail("--baseline reads a baseline and --write-baseline writes one; give only one of them");
   const workflows::InputRequest request = input_request(arguments, arguments.inputs[0]);
   if (arguments.against.empty() && workflows::kind_of(request.path) == workflows::InputKind::thread_trace)
     return report(arguments, arguments.inputs[0], workflows::check(workflows::load_trace(request)));

@@ -29,7 +29,7 @@ void check_outputs(const Arguments& arguments) {
                                              {arguments.att, false},
                                              {arguments.perfetto, true},
                                              {arguments.html, true},
- {arguments.new_baseline, true}}) {
+                                             {arguments.new_baseline, true}}) {
     if (output.empty()) continue;
     protect_inputs(arguments, output);
     const fs::path path = fs::absolute(output).lexically_normal();

@@ -8,8 +8,8 @@
 
 namespace wavesim::workflows {
 
-/// Moves to `check.accepted` what has "wavesim: accept CAUSE" or "... KIND" in a comment on the line of one of
-/// its instructions. Throws InputError for a name that is neither.
+/// Moves to `check.accepted` what has "wavesim: accept CAUSE" or "... KIND" in a comment on the line of one
+/// of its instructions. Throws InputError for a name that is neither.
 void accept_by_comments(Check& check);
 
 /// Does the same with what a baseline file lists. Throws InputError if the file is none.

@@ -49,7 +49,8 @@ struct Check {
   const isa::Program& program(int launch = 0) const { return *input.job.launches[launch].program; }
 };
 
-/// Looks for missing waits, hazards, races, unwritten values, stray accesses and deadlock. A generated kernel runs on its reduced problem. Of a thread trace, only the waits and hazards can be checked. Needs no LLVM.
+/// Looks for missing waits, hazards, races, unwritten values, stray accesses and deadlock. A generated kernel
+/// runs on its reduced problem. Of a thread trace, only the waits and hazards can be checked. Needs no LLVM.
 sim::Verdict check_job(const Input& input);
 
 /// Does what `check_job` does. It also checks the numbers of a generated or Tensile kernel, and advises on

@@ -2,9 +2,9 @@
 //
 //     check_mutants CONFIG...
 //
-// Each config has one launch. Every wait and barrier that its first workgroup runs is removed in turn. A mutant
-// is wrong if that workgroup stores other values when loads land as late as allowed, in either order of the
-// waves. It is flagged if `check` reports more on the code alone, without the launch.
+// Each config has one launch. Every wait and barrier that its first workgroup runs is removed in turn. A
+// mutant is wrong if that workgroup stores other values when loads land as late as allowed, in either order
+// of the waves. It is flagged if `check` reports more on the code alone, without the launch.
 
 #include <fmt/core.h>
 
@@ -40,7 +40,8 @@ class Coverage final : public sim::Observer {
 using Stores = std::vector<std::pair<std::uint64_t, std::uint32_t>>;
 
 Stores stores_of(const isa::Launch& launch, const sim::NumericOptions& options, std::vector<char>& ran) {
-  const sim::LaunchContext context(launch, std::make_shared<const sim::Executable>(launch.program, sim::Purpose::numbers), {});
+  const sim::LaunchContext context(
+      launch, std::make_shared<const sim::Executable>(launch.program, sim::Purpose::numbers), {});
   sim::SparseMemory memory(1);
   ran.resize(launch.program->instructions.size());
   try {
@@ -110,7 +111,8 @@ void mutate(const std::string& config, Tally& tally) {
 int main(int argc, char** argv) {
   wavesim::Tally tally;
   for (int i = 1; i < argc; ++i) wavesim::mutate(argv[i], tally);
-  fmt::print("{} mutants, {} with a finding; of the rest, {} go wrong with only a note, and {} with nothing\n",
-             tally.mutants, tally.findings, tally.wrong_with_note, tally.wrong_and_missed);
+  fmt::print(
+      "{} mutants, {} with a finding; of the rest, {} go wrong with only a note, and {} with nothing\n",
+      tally.mutants, tally.findings, tally.wrong_with_note, tally.wrong_and_missed);
   return tally.wrong_and_missed == 0 ? 0 : 1;
 }

@@ -230,7 +230,8 @@ class Tracker {
     return instruction.unit() == Unit::salu && margin_ == Margin::minimal;
   }
 
-  Shortfall shortfall(const Instruction& instruction, const Mfma* mfma, const Marks& marks, const auto& excuses) const {
+  Shortfall shortfall(const Instruction& instruction, const Mfma* mfma, const Marks& marks,
+                      const auto& excuses) const {
     Shortfall worst;
     const Uses uses(instruction, mfma);
     for (const Uses::Entry& use : uses.entries()) {
@@ -241,7 +242,8 @@ class Tracker {
           const int required = mark.demands->wait_states[std::countr_zero(kinds)];
           const int missing = required - (marks.clock - mark.since);
           if (missing <= worst.missing) continue;
-          const Shortfall found = {mark.producer, mark.registers, required, missing, mark.cause, static_cast<Use>(kinds & -kinds)};
+          const Shortfall found = {mark.producer, mark.registers, required,
+                                   missing,       mark.cause,     static_cast<Use>(kinds & -kinds)};
           if (!excuses(found)) worst = found;
         }
       }
@@ -335,14 +337,20 @@ class Tracker {
 
 }  // namespace
 
-std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin, const Excuse& excuse) {
+std::vector<Hazard> find_hazards(const Program& program, const ControlFlow& flow, Margin margin,
+                                 const Excuse& excuse) {
   const Tracker tracker(program.target, margin);
   const auto run = [&](const Block& block, Marks& marks) {
     std::vector<Hazard> hazards;
     for (int i = block.begin; i < block.end; ++i) {
       const auto hazard_of = [&](const Tracker::Shortfall& lack) -> Hazard {
-        return {static_cast<int>(lack.producer - program.instructions.data()), i,
-                lack.registers.first < kRegCount ? lack.registers : RegRange{}, lack.required, lack.missing, lack.cause, lack.use};
+        return {static_cast<int>(lack.producer - program.instructions.data()),
+                i,
+                lack.registers.first < kRegCount ? lack.registers : RegRange{},
+                lack.required,
+                lack.missing,
+                lack.cause,
+                lack.use};
       };
       const Tracker::Shortfall worst = tracker.issue(program.instructions[i], marks, [&](const auto& lack) {
         if (!excuse || !excuse(hazard_of(lack))) return false;

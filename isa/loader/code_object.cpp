@@ -95,8 +95,8 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Target target) {
                         .scratch_bytes = checked_size(raw.scratch_bytes),
                         .kernarg_bytes = checked_size(raw.kernarg_bytes),
                         .work_item_axes = std::min(3, field(raw.rsrc2, 11, 2) + 1),
- .enables_scratch = field(raw.rsrc2, 0) != 0,
- .has_dynamic_stack = field(raw.properties, 11) != 0};
+                        .enables_scratch = field(raw.rsrc2, 0) != 0,
+                        .has_dynamic_stack = field(raw.properties, 11) != 0};
   const int granules = field(raw.rsrc1, 0, 6) + 1;
   if (!feature::kUnifiedRegisterFile.on(target)) {
     descriptor.vgprs = descriptor.agprs = 4 * granules;

@@ -77,11 +77,11 @@ enum class Trait : std::uint8_t {
   starts_gpr_indexing,
   relative_source,  ///< M0 is added to the number of its source register
   relative_destination,
-  unaligned_vgprs,        ///< its registers may start at an odd number on every target
-  opcode_zero,            ///< a word of zeros decodes as this opcode
-  sums_packed_f16,        ///< it multiplies and adds pairs of f16, and rounds the sums to f16
-  invalidates_l1,         ///< With scope bits, it does so only at the scope of the device or wider.
-  writes_back_l2,         ///< The same holds here.
+  unaligned_vgprs,  ///< its registers may start at an odd number on every target
+  opcode_zero,      ///< a word of zeros decodes as this opcode
+  sums_packed_f16,  ///< it multiplies and adds pairs of f16, and rounds the sums to f16
+  invalidates_l1,   ///< With scope bits, it does so only at the scope of the device or wider.
+  writes_back_l2,   ///< The same holds here.
   invalidates_scalar_cache,
   displaced_by_fmac_f64,  ///< see lacks_short_encoding
   fits_side_pipe,         ///< a VALU instruction that is simple enough for the second of the VALU's two pipes

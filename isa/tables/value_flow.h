@@ -27,17 +27,17 @@ Flow flow_of(const Opcode& opcode);
 enum class IntegerForm : std::uint8_t {
   other,
   copy,
-  select,             ///< a or b
-  sum,                ///< of all its sources
-  disjoint_or,        ///< the same, where they have no bit in common
-  difference,         ///< a - b
+  select,       ///< a or b
+  sum,          ///< of all its sources
+  disjoint_or,  ///< the same, where they have no bit in common
+  difference,   ///< a - b
   reversed_difference,
-  product,            ///< a * b, plus c if there is one
-  high_product,       ///< the upper half of a * b
-  shift,              ///< a << b, plus c if there is one
-  reversed_shift,     ///< b << a
-  shifted_sum,        ///< (a + b) << c
-  scaled_sum_1,       ///< This and the next three are (a << N) + b.
+  product,         ///< a * b, plus c if there is one
+  high_product,    ///< the upper half of a * b
+  shift,           ///< a << b, plus c if there is one
+  reversed_shift,  ///< b << a
+  shifted_sum,     ///< (a + b) << c
+  scaled_sum_1,    ///< This and the next three are (a << N) + b.
   scaled_sum_2,
   scaled_sum_3,
   scaled_sum_4,

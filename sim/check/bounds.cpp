@@ -81,8 +81,8 @@ const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step
       if (buffer->role == isa::Buffer::Role::output) cover(wave, step, access, lane);
     } else if (!log_.has(Cause::outside_buffer, step.index)) {
       log_.add(Cause::outside_buffer, {step.index},
-               fmt::format("{} {} {} bytes at {}, but {} has {} bytes", lane_name(wave, lane), verb(access), bytes,
-                           describe_address(buffers_, address), buffer->name, buffer->bytes));
+               fmt::format("{} {} {} bytes at {}, but {} has {} bytes", lane_name(wave, lane), verb(access),
+                           bytes, describe_address(buffers_, address), buffer->name, buffer->bytes));
     }
   });
   if (buffer != nullptr && access.writes) last_store_[buffer] = {log_.launch(), step.index};
@@ -94,9 +94,9 @@ void BoundsCheck::lds_access(const Wave& wave, const Step& step, const Access& a
   if (outside == 0 || log_.has(Cause::outside_lds, step.index)) return;
   const int lane = std::countr_zero(outside);
   log_.add(Cause::outside_lds, {step.index},
-           fmt::format("{} {} {} bytes at LDS address {}, but the workgroup has {} bytes", lane_name(wave, lane),
-                       verb(access), access.bytes, static_cast<std::int32_t>(access.address[lane]),
-                       lds_bytes_of(wave)));
+           fmt::format("{} {} {} bytes at LDS address {}, but the workgroup has {} bytes",
+                       lane_name(wave, lane), verb(access), access.bytes,
+                       static_cast<std::int32_t>(access.address[lane]), lds_bytes_of(wave)));
 }
 
 void BoundsCheck::scratch_access(const Wave& wave, const Step& step, const Access& access) {
@@ -104,7 +104,8 @@ void BoundsCheck::scratch_access(const Wave& wave, const Step& step, const Acces
   if (!descriptor || log_.has(Cause::outside_scratch, step.index)) return;
   std::int64_t end = 0;
   for_each_lane(access.lanes, [&](int lane) {
-    end = std::max(end, static_cast<std::int64_t>(access.address[lane] % (1 << kScratchLaneBits)) + access.bytes);
+    end = std::max(end,
+                   static_cast<std::int64_t>(access.address[lane] % (1 << kScratchLaneBits)) + access.bytes);
   });
   if (std::string fault = scratch_fault(*descriptor, end); !fault.empty())
     log_.add(Cause::outside_scratch, {step.index}, std::move(fault));

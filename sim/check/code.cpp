@@ -38,7 +38,8 @@ Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::Mi
     return Cause::load_far_behind;
   // The waits before MFMAs are where pipelined loops go wrong, and those loops keep the LDS fullest.
   const bool distant = unit == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm &&
-                       program.instructions[wait.consumer].unit() != isa::Unit::mfma && passes(kLdsReturnCycles);
+                       program.instructions[wait.consumer].unit() != isa::Unit::mfma &&
+                       passes(kLdsReturnCycles);
   return distant ? Cause::distant_lds_use : Cause::register_in_flight;
 }
 
@@ -49,11 +50,11 @@ Finding describe(const isa::Program& program, const LeastTime& time, const isa::
   const bool reads = shared(use.reads, wait.registers).count > 0;
   return {.cause = cause_of(program, time, wait, reads),
           .instructions = {wait.producer, wait.consumer},
-          .message = fmt::format("{} {} {} while {} may still be loading it; put {} before it",
- consumer.opcode->name, reads ? "reads" : "overwrites",
-                                 isa::to_text(shared(reads ? use.reads : use.writes, wait.registers)),
-                                 producer.opcode->name,
-                                 isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target))};
+          .message = fmt::format(
+              "{} {} {} while {} may still be loading it; put {} before it", consumer.opcode->name,
+              reads ? "reads" : "overwrites",
+              isa::to_text(shared(reads ? use.reads : use.writes, wait.registers)), producer.opcode->name,
+              isa::to_text(Instruction("s_waitcnt", {wait.counts.encode()}), program.target))};
 }
 
 /// The rules count each instruction as one wait state, but MFMAs, branches and others take longer.
@@ -70,7 +71,8 @@ bool time_passes_anyway(const isa::Program& program, const LeastTime& time, cons
   // Where something in between does stall, shipped kernels let the VALU come this much earlier still.
   constexpr int kValuSlack = 2;
   const int counted = hazard.required - hazard.missing;
-  return passes(consumer == isa::Unit::valu ? std::max(hazard.required - kValuSlack, counted + 1) : hazard.required);
+  return passes(consumer == isa::Unit::valu ? std::max(hazard.required - kValuSlack, counted + 1)
+                                            : hazard.required);
 }
 
 /// The cause of a note if shipped kernels break the hazard's rule in this way, and otherwise of a finding.
@@ -79,7 +81,8 @@ Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::Ha
   if (hazard.use == isa::hazard::kLdsLoadBase) return Cause::m0_then_lds_load;
   if (hazard.use == isa::hazard::kSelectMask) return Cause::compare_then_select;
   if (hazard.use == isa::hazard::kDppUnmoved) return Cause::dpp_unmoved_operand;
-  if (hazard.use == isa::hazard::kValuRead && hazard.cause == isa::hazard::Cause::valu_wrote_sgpr && producer.has(Trait::lane_access))
+  if (hazard.use == isa::hazard::kValuRead && hazard.cause == isa::hazard::Cause::valu_wrote_sgpr &&
+      producer.has(Trait::lane_access))
     return Cause::lane_read_then_use;
   if (time_passes_anyway(program, time, hazard)) return Cause::time_passes_anyway;
   if (producer.unit() == isa::Unit::mfma) return Cause::mfma_wait_states;
@@ -149,12 +152,15 @@ Verdict check_code(const isa::Program& program, int launch) {
   for (const auto& [consumer, wait] : waits.by_consumer) add(describe(program, time, wait));
   for (const auto& [key, hazard] : hazards) {
     const auto fault = hazards.find({hazard.consumer, false});
-    if (!hazard.excused || fault == hazards.end() || fault->second.producer != hazard.producer) add(describe(program, time, hazard));
+    if (!hazard.excused || fault == hazards.end() || fault->second.producer != hazard.producer)
+      add(describe(program, time, hazard));
   }
   for (const Finding& finding : check_descriptor(program)) add(finding);
   list_unchecked(program, verdict);
   if (!waits.ruled_out.empty()) {
-    verdict.unchecked.push_back(fmt::format("Waits after a branch on a parity, for other sizes than were tried, first at {}.", place_of(program, waits.ruled_out.front())));
+    verdict.unchecked.push_back(
+        fmt::format("Waits after a branch on a parity, for other sizes than were tried, first at {}.",
+                    place_of(program, waits.ruled_out.front())));
   }
   return verdict;
 }

@@ -14,11 +14,11 @@ std::optional<Finding> find_ungranted_register(const isa::Program& program) {
       const int first = operand.is_agpr() ? isa::kFirstAgpr : isa::kFirstVgpr;
       const int granted = operand.is_agpr() ? program.descriptor->agprs : program.descriptor->vgprs;
       if (!operand.is_vector_reg() || operand.range().end() <= first + granted) continue;
-      return Finding{
-          .cause = Cause::bad_descriptor,
-          .instructions = {i},
-          .message = fmt::format("{} lies past the {} {} that the kernel's descriptor asks for; raise its count",
-                                 isa::to_text(operand.range()), granted, operand.is_agpr() ? "AGPRs" : "VGPRs")};
+      return Finding{.cause = Cause::bad_descriptor,
+                     .instructions = {i},
+                     .message = fmt::format(
+                         "{} lies past the {} {} that the kernel's descriptor asks for; raise its count",
+                         isa::to_text(operand.range()), granted, operand.is_agpr() ? "AGPRs" : "VGPRs")};
     }
   }
   return std::nullopt;
@@ -32,8 +32,8 @@ std::optional<Finding> find_ungranted_scratch(const isa::Program& program) {
     if (!instruction.has(isa::Trait::scratch)) continue;
     const auto registers = std::ranges::count_if(instruction.operands(), &isa::Operand::is_reg);
     const bool fixed = registers == (instruction.loads_to_lds() ? 0 : 1);
-    std::string fault = scratch_fault(*program.descriptor,
-                                      fixed ? instruction.modifiers.offset + instruction.opcode->lane_bytes : 1);
+    std::string fault = scratch_fault(
+        *program.descriptor, fixed ? instruction.modifiers.offset + instruction.opcode->lane_bytes : 1);
     if (fault.empty()) continue;
     if (reachable.empty()) reachable = isa::reachable(program);
     if (reachable[i])
@@ -51,7 +51,8 @@ std::string scratch_fault(const isa::Descriptor& descriptor, std::int64_t end) {
   }
   if (end <= descriptor.scratch_bytes || descriptor.has_dynamic_stack) return {};
   return fmt::format(
-      "an access ends {} bytes into a lane's scratch, but the kernel's descriptor asks for {}; mend the index, or "
+      "an access ends {} bytes into a lane's scratch, but the kernel's descriptor asks for {}; mend the "
+      "index, or "
       "raise .amdhsa_private_segment_fixed_size",
       end, descriptor.scratch_bytes);
 }

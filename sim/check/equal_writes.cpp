@@ -12,7 +12,8 @@ constexpr std::size_t kMostFullRuns = 6;
 
 class FullRuns {
  public:
-  FullRuns(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers, const CodeFacts& code, int trip_count)
+  FullRuns(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers, const CodeFacts& code,
+           int trip_count)
       : launch_(launch), buffers_(buffers), code_(code), trip_count_(trip_count) {}
 
   /// Whether some run shows the two accesses to agree, and none shows otherwise.
@@ -75,7 +76,8 @@ std::vector<LdsConflict> without_equal_writes(const LdsConflicts& conflicts, con
                                               int trip_count) {
   FullRuns runs(launch, buffers, code, trip_count);
   std::vector<LdsConflict> left = conflicts.all();
-  std::erase_if(left, [&](const LdsConflict& conflict) { return conflict.depends_on_values && runs.clear(conflict); });
+  std::erase_if(
+      left, [&](const LdsConflict& conflict) { return conflict.depends_on_values && runs.clear(conflict); });
   return left;
 }
 

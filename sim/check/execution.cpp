@@ -78,7 +78,8 @@ class LaunchCheck {
                         place_of(*launch_.program, loop.header)));
     }
     report_sightings();
-    const Unchecked missed = what_runs_missed(launch_, code_, seen_, branched_ ? options_.path.trip_count : 0);
+    const Unchecked missed =
+        what_runs_missed(launch_, code_, seen_, branched_ ? options_.path.trip_count : 0);
     for (const std::string& sentence : missed.sentences) leave(sentence);
     if (missed.misses_lds) state_.log.miss_lds();
   }
@@ -91,13 +92,16 @@ class LaunchCheck {
       if (executable_->reads_flags) follow_first_flags(size);
       state_.flags.forget(~BufferSet());  // Without their producers, the flags are unknown.
       state_.saw_every_store = false;
-      leave(fmt::format(
-          "All but {} of the {} workgroups, and so deadlock, races with the others and whether every output is "
-          "written.",
-          size, count));
+      leave(
+          fmt::format("All but {} of the {} workgroups, and so deadlock, races with the others and whether "
+                      "every output is "
+                      "written.",
+                      size, count));
     }
-    const std::optional<Spin> spin = run_on(state_, size < count ? sample_of(launch_.grid, size) : first_workgroups(count), options_.path.loop);
-    if (spin && size == count) state_.log.add(Cause::deadlock, {spin->poll.instruction}, describe(*spin, job_.buffers));
+    const std::optional<Spin> spin = run_on(
+        state_, size < count ? sample_of(launch_.grid, size) : first_workgroups(count), options_.path.loop);
+    if (spin && size == count)
+      state_.log.add(Cause::deadlock, {spin->poll.instruction}, describe(*spin, job_.buffers));
 
     const bool doubts = std::ranges::any_of(seen_.fates, &Fate::unknown_lanes) || has_doubtful_use();
     if (!launch_.arguments.empty()) {
@@ -116,22 +120,26 @@ class LaunchCheck {
     Sightings unused(seen_.fates.size());
     const LaunchContext context(launch_, executable_, options_.path);
     GroupRun first(context, 0, spare.flags, {},
-                   std::make_unique<WorkgroupCheck>(launch_, code_, RunRecipe{}, unused, &spare, false), &spare.data);
+                   std::make_unique<WorkgroupCheck>(launch_, code_, RunRecipe{}, unused, &spare, false),
+                   &spare.data);
     first.run(1);
     written_ = spare.order->written();
-    const std::int64_t host_bytes = std::max<std::int64_t>({spare.bounds.host_bytes(), spare.order->host_bytes(), 1});
-    return std::max<std::int64_t>(std::min(options_.budget / first.executed(), options_.host_bytes / host_bytes), 2);
+    const std::int64_t host_bytes =
+        std::max<std::int64_t>({spare.bounds.host_bytes(), spare.order->host_bytes(), 1});
+    return std::max<std::int64_t>(
+        std::min(options_.budget / first.executed(), options_.host_bytes / host_bytes), 2);
   }
 
-  /// A sample has no flags to go by. Workgroups that hand work to each other are mostly neighbours, so the first
-  /// few run once more with theirs.
+  /// A sample has no flags to go by. Workgroups that hand work to each other are mostly neighbours, so the
+  /// first few run once more with theirs.
   void follow_first_flags(std::int64_t size) {
     JobState window(job_);
     window.data = state_.data;
     window.flags = state_.flags;
     run_on(window, first_workgroups(size), options_.path.loop);
     for (const Finding& finding : window.log.verdict().findings) {
-      if (finding.kind() == Finding::Kind::race) state_.log.add(finding.cause, finding.instructions, finding.message);
+      if (finding.kind() == Finding::Kind::race)
+        state_.log.add(finding.cause, finding.instructions, finding.message);
     }
   }
 
@@ -142,9 +150,9 @@ class LaunchCheck {
     const auto next = [&]() -> std::unique_ptr<GroupRun> {
       if (turn == workgroups.end()) return nullptr;
       const RunRecipe recipe = {*turn++, loop};
-      auto run = std::make_unique<GroupRun>(context, recipe.workgroup, state.flags, NumericOptions{},
-                                        std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen_, &state, true),
-                                        &state.data);
+      auto run = std::make_unique<GroupRun>(
+          context, recipe.workgroup, state.flags, NumericOptions{},
+          std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen_, &state, true), &state.data);
       run->give_way();
       return run;
     };
@@ -155,8 +163,10 @@ class LaunchCheck {
       }
     };
     const std::optional<Spin> spin = run_workgroups(
-        next, finish, options_.device != nullptr ? places_for(launch_, *options_.device) : std::ssize(workgroups));
-    if (state.order->gave_up()) leave("Ordering in global memory along chains of flags that are too long to follow.");
+        next, finish,
+        options_.device != nullptr ? places_for(launch_, *options_.device) : std::ssize(workgroups));
+    if (state.order->gave_up())
+      leave("Ordering in global memory along chains of flags that are too long to follow.");
     state.saw_every_store = state.saw_every_store && !spin && !branched_;
     return spin;
   }
@@ -166,9 +176,9 @@ class LaunchCheck {
   }
 
   /// A kernel need not be right for every size. A guess that overflows the LDS or splits the waves at a
-  /// barrier is taken to be one that it does not allow, and what was found under it is dropped. A steered path
-  /// may be one that cannot run, so a value that is unwritten there counts only if it is so under every guess
-  /// that comes to use it.
+  /// barrier is taken to be one that it does not allow, and what was found under it is dropped. A steered
+  /// path may be one that cannot run, so a value that is unwritten there counts only if it is so under every
+  /// guess that comes to use it.
   void try_guesses(const std::vector<Guess>& guesses) {
     std::set<int> confirmed, refuted;
     for (const Guess guess : guesses) {
@@ -179,7 +189,8 @@ class LaunchCheck {
       if (guessed.left_lds || splits) continue;
       seen_.conflicts.add(guessed.conflicts);
       for (const auto& [index, use] : seen_.unwritten.uses) {
-        if (guessed.unwritten.tested[index] != 0) (guessed.unwritten.uses.contains(index) ? confirmed : refuted).insert(index);
+        if (guessed.unwritten.tested[index] != 0)
+          (guessed.unwritten.uses.contains(index) ? confirmed : refuted).insert(index);
       }
     }
     for (const int index : confirmed) seen_.unwritten.uses[index].sure |= !refuted.contains(index);
@@ -191,7 +202,9 @@ class LaunchCheck {
     const LaunchContext context(launch_, executable_, options_.path, guess);
     const RunRecipe recipe = {0, options_.path.loop, guess};
     SparseMemory flags;
-    GroupRun run(context, 0, flags, {}, std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen, nullptr, has_doubtful_use()), &state_.data);
+    GroupRun run(context, 0, flags, {},
+                 std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen, nullptr, has_doubtful_use()),
+                 &state_.data);
     run.run(kPolls);
     return split_at_barriers(run);
   }

@@ -1,7 +1,8 @@
 #pragma once
 
 // The checks that need addresses. They run the kernel, but go by ordering alone: an access lasts from its
-// issue to the wait that proves it complete, and only barriers and flags order one wave's accesses against another's.
+// issue to the wait that proves it complete, and only barriers and flags order one wave's accesses against
+// another's.
 
 #include <cstdint>
 #include <map>

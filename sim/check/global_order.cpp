@@ -48,7 +48,7 @@ GlobalOrder::Event GlobalOrder::event_of(const GroupKnowledge& group, const Wave
           .coherent = buffer.uncached || writes_through || instruction.has(isa::Trait::atomic) ||
                       isa::has_device_scope(instruction, wave.target()),
           .flag = step.flag,
- .compares = step.semantics->memory.operation == isa::AtomicOperation::compare_swap};
+          .compares = step.semantics->memory.operation == isa::AtomicOperation::compare_swap};
 }
 
 GlobalOrder::Cell& GlobalOrder::cell(std::uint64_t address) {
@@ -61,8 +61,8 @@ GlobalOrder::Cell& GlobalOrder::cell(std::uint64_t address) {
 void GlobalOrder::record(Cell& cell, Trace now) const {
   const Event& event = events_[now.event - 1];
   const auto is_own = [&](Trace trace) {
-    return trace.event == 0 ||
-           (events_[trace.event - 1].workgroup == event.workgroup && events_[trace.event - 1].wave == event.wave);
+    return trace.event == 0 || (events_[trace.event - 1].workgroup == event.workgroup &&
+                                events_[trace.event - 1].wave == event.wave);
   };
   Trace& trace = event.stores() ? cell.store : is_own(cell.first_use) ? cell.first_use : cell.last_use;
   if (trace.event == now.event) now.bytes |= trace.bytes;
@@ -95,7 +95,8 @@ void GlobalOrder::access(GroupKnowledge& group, const Wave& wave, const Step& st
 }
 
 /// An atomic adds to what the flag has released so far, and a store replaces it.
-void GlobalOrder::pass_signal(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access) {
+void GlobalOrder::pass_signal(GroupKnowledge& group, const Wave& wave, const Step& step,
+                              const Access& access) {
   const Release own = access.writes ? group.release(wave.index) : kNoRelease;
   for_each_lane(access.lanes, [&](int lane) {
     if (access.in_range[lane] == 0) return;
@@ -111,11 +112,15 @@ bool GlobalOrder::needs_no_order(const Event& one, const Event& other, const isa
   // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
   if (either([](const Event& a, const Event& b) { return a.compares && !b.writes; })) return true;
   // BoundsCheck reports the outputs that are written twice.
-  if (one.stores() && other.stores() && (buffer.role == isa::Buffer::Role::output || (one.value && one.value == other.value))) return true;
-  // Atomics go together, and with the writes of a flag go its polls. Any look at a flag will do if that starts with a value.
+  if (one.stores() && other.stores() &&
+      (buffer.role == isa::Buffer::Role::output || (one.value && one.value == other.value)))
+    return true;
+  // Atomics go together, and with the writes of a flag go its polls. Any look at a flag will do if that
+  // starts with a value.
   return one.coherent && other.coherent && either([&](const Event& a, const Event& b) {
-    return (a.updates() && b.updates()) || (a.flag && !a.writes) || (buffer.holds_data() && (a.flag || a.updates()));
-  });
+           return (a.updates() && b.updates()) || (a.flag && !a.writes) ||
+                  (buffer.holds_data() && (a.flag || a.updates()));
+         });
 }
 
 void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event& later,
@@ -126,11 +131,15 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   if (log_.has(Cause::global_unordered, later.instruction)) return;
 
   const auto report = [&](Cause cause, std::string_view fault) {
-    const auto verb = [](const Event& event) { return !event.writes ? "read" : event.reads ? "update" : "write"; };
-    const auto who = [](const Event& event) { return fmt::format("workgroup {}, wave {}", event.workgroup, event.wave); };
+    const auto verb = [](const Event& event) {
+      return !event.writes ? "read" : event.reads ? "update" : "write";
+    };
+    const auto who = [](const Event& event) {
+      return fmt::format("workgroup {}, wave {}", event.workgroup, event.wave);
+    };
     log_.add(cause, {earlier.instruction, later.instruction},
-             fmt::format("{} {}s {}, which {} {}s too, {}", who(later), verb(later), describe_address(buffers_, address),
-                         who(earlier), verb(earlier), fault));
+             fmt::format("{} {}s {}, which {} {}s too, {}", who(later), verb(later),
+                         describe_address(buffers_, address), who(earlier), verb(earlier), fault));
   };
   const auto knows = [&](GroupKnowledge::View view) {
     const auto known = group.knows(later.wave, view, earlier.workgroup, earlier.wave, earlier.since);
@@ -140,15 +149,17 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   const WaveProgress known = knows(GroupKnowledge::kAcquired);
   if (known.issued < earlier.number) {
     return report(Cause::global_unordered,
-                  same_group ? "with no barrier between the two"
-                             : "and nothing orders the two; use atomics, or a flag of the device's scope that is "
-                               "raised after a barrier and awaited before one");
+                  same_group
+                      ? "with no barrier between the two"
+                      : "and nothing orders the two; use atomics, or a flag of the device's scope that is "
+                        "raised after a barrier and awaited before one");
   }
   // A flag that was seen has arrived.
   if (known.done < earlier.number && !(earlier.flag && earlier.coherent && buffer.holds_data())) {
-    return report(Cause::global_not_released,
-                  "but the flag between them is raised while that may still be pending; let that wave wait for "
-                  "vmcnt(0) first, before any barrier");
+    return report(
+        Cause::global_not_released,
+        "but the flag between them is raised while that may still be pending; let that wave wait for "
+        "vmcnt(0) first, before any barrier");
   }
   if (same_group) return;
   if (earlier.writes && !earlier.coherent && known.written_back < earlier.number) {
@@ -159,10 +170,12 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   }
   const auto cache = later.scalar ? GroupKnowledge::kScalarCache : GroupKnowledge::kVectorCache;
   if (earlier.writes && !later.writes && !later.coherent && knows(cache).issued < earlier.number) {
-    report(Cause::global_not_acquired,
-           later.scalar ? "but can find a stale line in the scalar cache; load with glc, or run s_dcache_inv after the flag"
-                        : "but can find a stale line in its caches; load with the device's scope (sc1, or glc before gfx942), "
-                          "or invalidate them after the flag, as __threadfence() does");
+    report(Cause::global_not_acquired, later.scalar
+                                           ? "but can find a stale line in the scalar cache; load with glc, "
+                                             "or run s_dcache_inv after the flag"
+                                           : "but can find a stale line in its caches; load with the "
+                                             "device's scope (sc1, or glc before gfx942), "
+                                             "or invalidate them after the flag, as __threadfence() does");
   }
 }
 

@@ -24,9 +24,10 @@ class GlobalOrder {
       : buffers_(buffers), written_(written), log_(log) {}
 
   ReleaseGraph& releases() { return releases_; }
-  /// `buffer` is one of `buffers`, and `number` is what GroupKnowledge::issue gave the access. Its addresses and lanes must be known.
-  void access(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access, const isa::Buffer& buffer,
-              std::uint32_t number);
+  /// `buffer` is one of `buffers`, and `number` is what GroupKnowledge::issue gave the access. Its addresses
+  /// and lanes must be known.
+  void access(GroupKnowledge& group, const Wave& wave, const Step& step, const Access& access,
+              const isa::Buffer& buffer, std::uint32_t number);
 
   BufferSet written() const { return written_; }
   /// Whether some chain of flags was too long to follow, and was taken to be in order.

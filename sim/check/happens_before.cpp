@@ -8,19 +8,23 @@
 namespace wavesim::sim {
 
 void WaveProgress::include(const WaveProgress& other) {
-  *this = {std::max(issued, other.issued), std::max(done, other.done), std::max(written_back, other.written_back)};
+  *this = {std::max(issued, other.issued), std::max(done, other.done),
+           std::max(written_back, other.written_back)};
 }
 
 Release ReleaseGraph::release(std::int64_t workgroup, std::span<const WaveProgress> waves, Release acquired) {
-  nodes_.push_back({workgroup, static_cast<std::uint32_t>(progress_.size()),
-                    static_cast<std::uint32_t>(waves.size()), {acquired, kNoRelease}});
+  nodes_.push_back({workgroup,
+                    static_cast<std::uint32_t>(progress_.size()),
+                    static_cast<std::uint32_t>(waves.size()),
+                    {acquired, kNoRelease}});
   progress_.insert(progress_.end(), waves.begin(), waves.end());
   return next() - 1;
 }
 
 Release ReleaseGraph::join(Release one, Release other) {
   const auto [older, newer] = std::minmax(one, other);
-  if (older == kNoRelease || older == newer || std::ranges::count(nodes_[newer].parents, older) > 0) return newer;
+  if (older == kNoRelease || older == newer || std::ranges::count(nodes_[newer].parents, older) > 0)
+    return newer;
   if (nodes_.back().waves > 0 || nodes_.back().parents != std::array{older, newer})
     nodes_.push_back({-1, 0, 0, {older, newer}});
   return next() - 1;
@@ -30,8 +34,8 @@ std::int64_t ReleaseGraph::host_bytes() const {
   return static_cast<std::int64_t>(std::span(nodes_).size_bytes() + std::span(progress_).size_bytes());
 }
 
-std::optional<WaveProgress> ReleaseGraph::Walk::progress(ReleaseGraph& graph, std::int64_t workgroup, int wave,
-                                          Release since) {
+std::optional<WaveProgress> ReleaseGraph::Walk::progress(ReleaseGraph& graph, std::int64_t workgroup,
+                                                         int wave, Release since) {
   // Parents are older than their children, so the newest node of the frontier cannot be met again.
   while (!frontier_.empty() && *frontier_.begin() >= since) {
     if (--graph.steps_left_ < 0) return std::nullopt;
@@ -57,7 +61,8 @@ std::uint32_t GroupKnowledge::issue(int wave, const isa::Instruction& instructio
     state.in_flight.push_back(number);
     if (instruction.has(Trait::store)) state.last_store = number;
   }
-  if (isa::is_fence(instruction, Trait::invalidates_l1, target_)) state.views[kVectorCache] = state.views[kAcquired];
+  if (isa::is_fence(instruction, Trait::invalidates_l1, target_))
+    state.views[kVectorCache] = state.views[kAcquired];
   if (isa::is_fence(instruction, Trait::writes_back_l2, target_)) {
     // The waves share one path to the L2, so it also follows what the others issued before the barrier.
     Awaited& awaited = state.awaited.emplace_back(Awaited{number});
@@ -124,7 +129,8 @@ void GroupKnowledge::barrier() {
   for (WaveState& state : waves_) state.views = views;
 }
 
-std::optional<WaveProgress> GroupKnowledge::knows(int wave, View view, std::int64_t workgroup, int other, Release since) {
+std::optional<WaveProgress> GroupKnowledge::knows(int wave, View view, std::int64_t workgroup, int other,
+                                                  Release since) {
   constexpr std::size_t kMostWalks = 8;
   const Release from = waves_[wave].views[view];
   if (from < since) return WaveProgress{};

@@ -1,8 +1,8 @@
 // What the waves of a launch know of each other's accesses to global memory, by AMD's memory model.
 //
-// A wave numbers its accesses. A write to a flag releases how far its workgroup has got, together with all that
-// the wave has acquired, and a read of the flag acquires that. Releases form a graph, so that a chain of them
-// costs one node a link.
+// A wave numbers its accesses. A write to a flag releases how far its workgroup has got, together with all
+// that the wave has acquired, and a read of the flag acquires that. Releases form a graph, so that a chain of
+// them costs one node a link.
 #pragma once
 
 #include <cstdint>
@@ -42,8 +42,10 @@ class ReleaseGraph {
    public:
     explicit Walk(Release from) : frontier_({from}) {}
 
-    /// What was released of a wave by the nodes from `since` on; nothing once the graph has been walked too much.
-    std::optional<WaveProgress> progress(ReleaseGraph& graph, std::int64_t workgroup, int wave, Release since);
+    /// What was released of a wave by the nodes from `since` on; nothing once the graph has been walked too
+    /// much.
+    std::optional<WaveProgress> progress(ReleaseGraph& graph, std::int64_t workgroup, int wave,
+                                         Release since);
 
    private:
     std::set<Release, std::greater<>> frontier_;
@@ -97,7 +99,7 @@ class GroupKnowledge {
   struct WaveState {
     std::uint32_t issued = 0, done = 0;
     std::uint32_t last_store = 0, earlier_store = 0;  ///< The second leaves out the access that issued last.
-    std::deque<std::uint32_t> in_flight;  ///< the numbers of its vector accesses
+    std::deque<std::uint32_t> in_flight;              ///< the numbers of its vector accesses
     std::deque<Awaited> awaited;
     Release awaited_scalar = kNoRelease, last_acquired = kNoRelease;
     std::array<Release, 3> views = {kNoRelease, kNoRelease, kNoRelease};

@@ -43,7 +43,8 @@ class LdsConflicts {
     if (is_new) {
       conflict.message = describe();
       all_.push_back(std::move(conflict));
-    } else if (std::vector<RunRecipe>& runs = all_[place->second].runs; runs.front() != conflict.runs.back()) {
+    } else if (std::vector<RunRecipe>& runs = all_[place->second].runs;
+               runs.front() != conflict.runs.back()) {
       runs = {runs.front(), conflict.runs.back()};
     }
     return place->second;

@@ -23,7 +23,8 @@ constexpr std::array kNouns = {"read", "write", "update"};
 bool are_rivals(LdsTouch::Use one, LdsTouch::Use other) { return one != other || one == kWrite; }
 
 /// Two writes also meet if a guessed size lets one array run into the next, or if guessed data lets several
-/// work-items through where real data singles one out. Neither explains two stores to one variable, nor a load to LDS, whose place is fixed.
+/// work-items through where real data singles one out. Neither explains two stores to one variable, nor a
+/// load to LDS, whose place is fixed.
 bool may_be_the_guess(const LdsTouch& first, const LdsTouch& second) {
   if (first.use != kWrite || second.use != kWrite || !(first.guessed || second.guessed)) return false;
   if (first.from_memory || second.from_memory) return false;
@@ -53,13 +54,17 @@ std::int64_t lead_of(const LdsTouch& early, const LdsTouch& late) {
 
 LdsOrder::~LdsOrder() {
   for (std::size_t place = 0; place < reads_.size(); ++place) {
-    const auto is_dropped = [&](const auto& read) { return waves_[read.first].path.drops_result(code_, read.second); };
+    const auto is_dropped = [&](const auto& read) {
+      return waves_[read.first].path.drops_result(code_, read.second);
+    };
     const LdsConflict& conflict = of_reads_.all()[place];
-    if (!std::ranges::all_of(reads_[place], is_dropped)) conflicts_.add(conflict, [&] { return conflict.message; });
+    if (!std::ranges::all_of(reads_[place], is_dropped))
+      conflicts_.add(conflict, [&] { return conflict.message; });
   }
 }
 
-void LdsOrder::report(const LdsTouch& first, const LdsTouch& second, Cause cause, bool depends_on_values, const auto& describe) {
+void LdsOrder::report(const LdsTouch& first, const LdsTouch& second, Cause cause, bool depends_on_values,
+                      const auto& describe) {
   const LdsConflict conflict = {first.instruction, second.instruction, cause, depends_on_values, {}, {run_}};
   const LdsTouch& read = first.use == kRead ? first : second;
   if (read.use != kRead) {
@@ -128,7 +133,8 @@ void LdsOrder::find_early_load(const LdsTouch& load) {
       const Cause cause = distant ? Cause::distant_lds_use : Cause::lds_access_overtaken;
       report(touch, load, cause, false, [&] {
         return fmt::format(
-            "LDS byte {} is loaded into while the wave's own {} of it may still be pending; wait for lgkmcnt({}) "
+            "LDS byte {} is loaded into while the wave's own {} of it may still be pending; wait for "
+            "lgkmcnt({}) "
             "first",
             *shared, kNouns[touch.use], later);
       });
@@ -140,7 +146,8 @@ void LdsOrder::find_early_load(const LdsTouch& load) {
 /// A faulty loop could take long to judge again and again, so an instruction has only so many turns in a run.
 bool LdsOrder::is_open(int instruction) {
   constexpr int kMostTurns = 256;
-  return !conflicts_.is_at_fault(instruction) && (!of_reads_.is_at_fault(instruction) || ++turns_[instruction] <= kMostTurns);
+  return !conflicts_.is_at_fault(instruction) &&
+         (!of_reads_.is_at_fault(instruction) || ++turns_[instruction] <= kMostTurns);
 }
 
 bool LdsOrder::meets_another_wave(const LdsTouch& touch) const {
@@ -154,7 +161,8 @@ bool LdsOrder::meets_another_wave(const LdsTouch& touch) const {
 
 void LdsOrder::find_races(const LdsTouch& touch) {
   lane_at_.resize(users_[0].size(), -1);
-  for_each_lane(touch.lanes, [&](int lane) { std::fill_n(&lane_at_[touch.address[lane]], touch.bytes, lane); });
+  for_each_lane(touch.lanes,
+                [&](int lane) { std::fill_n(&lane_at_[touch.address[lane]], touch.bytes, lane); });
   for (const LdsTouch& witness : witnesses_) {
     if (witness.wave == touch.wave || !are_rivals(witness.use, touch.use) ||
         !witness.extent.overlaps(touch.extent) || may_be_the_guess(witness, touch))
@@ -203,7 +211,8 @@ std::optional<LdsOrder::Clash> LdsOrder::clash_of(const LdsTouch& witness, const
 bool LdsOrder::are_distant(const LdsTouch& one, const LdsTouch& other) const {
   const auto& [early, late] = std::minmax(
       one, other, [](const LdsTouch& a, const LdsTouch& b) { return a.moment.cycle < b.moment.cycle; });
-  if (early.use != kRead || witnesses_.size() >= kMostWitnesses || lead_of(early, late) < kLdsQueueCycles) return false;
+  if (early.use != kRead || witnesses_.size() >= kMostWitnesses || lead_of(early, late) < kLdsQueueCycles)
+    return false;
   return early.moment.epoch < late.moment.epoch || early.moment.in_step;
 }
 
@@ -214,13 +223,16 @@ void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash 
                                                  : Cause::lds_without_barrier;
   report(first, second, cause, clash.depends_on_values, [&] {
     const std::string_view counter = first.from_memory ? "vmcnt" : "lgkmcnt";
-    const std::string earlier = fmt::format(
-        "wave {}'s {} it", first.wave, first.from_memory ? "load into" : std::string(kNouns[first.use]) + " of");
+    const std::string earlier =
+        fmt::format("wave {}'s {} it", first.wave,
+                    first.from_memory ? "load into" : std::string(kNouns[first.use]) + " of");
     const std::string fault =
-        pending ? fmt::format("while {} may still be pending; wait for {} before the barrier between them",
-                              earlier, counter)
-                : fmt::format("with no barrier between that and {}; put a wait for {} and then a barrier between them",
-                              earlier, counter);
+        pending
+            ? fmt::format("while {} may still be pending; wait for {} before the barrier between them",
+                          earlier, counter)
+            : fmt::format(
+                  "with no barrier between that and {}; put a wait for {} and then a barrier between them",
+                  earlier, counter);
     return fmt::format("wave {} {} LDS byte {} {}", second.wave, kVerbs[second.use], clash.byte, fault);
   });
 }
@@ -238,7 +250,8 @@ void LdsOrder::mark(const LdsTouch& touch) {
 
 void LdsOrder::wait(const Wave& wave, isa::WaitCounts counts) {
   Follower& follower = waves_[wave.index];
-  const bool for_memory = std::ssize(follower.in_flight.memory()) > counts.vm || (counts.lgkm == 0 && !follower.in_flight.scalar().empty());
+  const bool for_memory = std::ssize(follower.in_flight.memory()) > counts.vm ||
+                          (counts.lgkm == 0 && !follower.in_flight.scalar().empty());
   if (for_memory) follower.now.in_step = false;
   follower.in_flight.wait(counts, kForget);
 }
@@ -275,7 +288,8 @@ void LdsOrder::barrier() {
   }
   witnesses_.clear();
   for (const Follower& follower : waves_) {
-    for (const auto* queue : {&follower.in_flight.lds(), &follower.in_flight.memory(), &follower.in_flight.scalar()}) {
+    for (const auto* queue :
+         {&follower.in_flight.lds(), &follower.in_flight.memory(), &follower.in_flight.scalar()}) {
       for (const Operation& operation : *queue) {
         for (const LdsTouch& touch : operation) mark(touch);
       }

@@ -33,7 +33,8 @@ void LdsTouch::note_stored(const Wave& by, const Step& step, int part) {
   known = lanes;
   for (int reg = stored.first; reg < stored.end() && !by.computes_everything(); ++reg)
     known &= by.registers.known(reg);
-  for (int reg = stored.first; reg < stored.end() && known != 0; ++reg) data.push_back(by.registers.vector(reg));
+  for (int reg = stored.first; reg < stored.end() && known != 0; ++reg)
+    data.push_back(by.registers.vector(reg));
   if (known != 0 && step.semantics->memory.half == MemoryFunction::Half::high) {
     for (std::uint32_t& bits : data[0]) bits >>= 16;
   }
@@ -46,7 +47,8 @@ void LdsTouch::note_loaded(const Wave& by, const Access& source) {
   for (int dword = 0; dword < std::ssize(data); ++dword) {
     for (int lane = 0; lane < kLanes; ++lane) {
       const bool in_range = 4 * dword < source.in_range[lane];
-      data[dword][lane] = in_range ? static_cast<std::uint32_t>(mix_bits(source.address[lane] + 4 * dword) >> 32) : 0;
+      data[dword][lane] =
+          in_range ? static_cast<std::uint32_t>(mix_bits(source.address[lane] + 4 * dword) >> 32) : 0;
     }
   }
 }

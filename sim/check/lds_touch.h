@@ -21,7 +21,8 @@ struct LdsExtent {
 struct Moment {
   std::int64_t epoch = 0;  ///< how many barriers had opened
   std::int64_t cycle = 0;  ///< at the earliest
-  /// It has its SIMD to itself and has not depended on memory since a barrier, so it is level with the others.
+  /// It has its SIMD to itself and has not depended on memory since a barrier, so it is level with the
+  /// others.
   bool in_step = false;
   std::uint32_t position = 0;  ///< in its WavePath
 };

@@ -1,5 +1,5 @@
-// The least time that a wave needs for its instructions, whatever else runs beside it. Where a kernel breaks a
-// rule of ordering, this tells whether the two instructions are far apart all the same.
+// The least time that a wave needs for its instructions, whatever else runs beside it. Where a kernel breaks
+// a rule of ordering, this tells whether the two instructions are far apart all the same.
 #pragma once
 
 #include <cstdint>

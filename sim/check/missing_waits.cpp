@@ -64,12 +64,15 @@ class PathRecorder final : public Observer {
 /// The distinct paths of a workgroup's waves, when all its arguments are one of some sizes.
 std::vector<isa::ControlFlow> paths_at_small_sizes(const isa::Program& program) {
   constexpr int kMostWorkItems = 512, kTrips = 6, kPolls = 64;
-  const int work_items = program.descriptor ? std::min(program.descriptor->max_workgroup_size, kMostWorkItems) : kLanes;
-  const isa::Launch launch = {.program = std::make_shared<const isa::Program>(program), .workgroup = {work_items, 1, 1}};
+  const int work_items =
+      program.descriptor ? std::min(program.descriptor->max_workgroup_size, kMostWorkItems) : kLanes;
+  const isa::Launch launch = {.program = std::make_shared<const isa::Program>(program),
+                              .workgroup = {work_items, 1, 1}};
   const auto executable = std::make_shared<const Executable>(launch.program, Purpose::ordering);
   const auto bounds = [](const isa::Block& block) { return std::pair(block.begin, block.end); };
   std::vector<isa::ControlFlow> distinct;
-  for (const std::uint32_t size : {1, 2, 3, 4, 5, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640}) {
+  for (const std::uint32_t size :
+       {1, 2, 3, 4, 5, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640}) {
     const LaunchContext context(launch, executable, {.trip_count = kTrips}, Guess{size});
     std::vector<isa::ControlFlow> paths(launch.waves());
     SparseMemory flags;
@@ -111,7 +114,8 @@ MissingWaits find_missing_waits(const isa::Program& program, const isa::ControlF
   std::vector<char> ran(program.instructions.size());
   for (const isa::ControlFlow& path : paths_at_small_sizes(program)) {
     add_missing_waits(program, path, shown);
-    for (const isa::Block& block : path.blocks) std::fill(ran.begin() + block.begin, ran.begin() + block.end, 1);
+    for (const isa::Block& block : path.blocks)
+      std::fill(ran.begin() + block.begin, ran.begin() + block.end, 1);
   }
   for (const auto& [consumer, wait] : missing.by_consumer) {
     if (ran[consumer] != 0 && !shown.contains(consumer)) missing.ruled_out.push_back(consumer);

@@ -14,7 +14,8 @@ struct Unchecked {
 };
 
 /// `iterations` is how often the runs went round a loop if some branch was unknown, and otherwise 0.
-Unchecked what_runs_missed(const isa::Launch& launch, const CodeFacts& code, const Sightings& seen, int iterations);
+Unchecked what_runs_missed(const isa::Launch& launch, const CodeFacts& code, const Sightings& seen,
+                           int iterations);
 
 /// Whether the instruction has an address in the LDS.
 bool addresses_lds(const isa::Instruction& instruction);

@@ -18,7 +18,8 @@ int dwords_at_each_address(const Access& access) { return (access.bytes + 3) / 4
 
 LaneMask lanes_in_range(const Access& access, int dword) {
   LaneMask lanes = 0;
-  for_each_lane(access.lanes, [&](int lane) { lanes |= access.in_range[lane] > 4 * dword ? lane_bit(lane) : 0; });
+  for_each_lane(access.lanes,
+                [&](int lane) { lanes |= access.in_range[lane] > 4 * dword ? lane_bit(lane) : 0; });
   return lanes;
 }
 
@@ -26,7 +27,8 @@ Finding describe_use(const Wave& wave, int instruction, const Unwritten& value, 
   const Unwritten::Source& source = value.source;
   Finding finding{.cause = Cause::unwritten_register, .instructions = {source.instruction}};
   if (source.instruction != instruction) finding.instructions.push_back(instruction);
-  std::string origin = fmt::format("{}, which nothing has written,", isa::to_text(isa::RegRange{source.reg, 1}));
+  std::string origin =
+      fmt::format("{}, which nothing has written,", isa::to_text(isa::RegRange{source.reg, 1}));
   std::string_view remedy = "give it a value first";
   if (source.space != Space::global) {
     finding.cause = source.space == Space::lds ? Cause::unwritten_lds : Cause::unwritten_scratch;
@@ -36,10 +38,12 @@ Finding describe_use(const Wave& wave, int instruction, const Unwritten& value, 
     origin = "a work-item id that the descriptor does not enable";
     remedy = "raise .amdhsa_system_vgpr_workitem_id";
   } else if (const int past_ids = source.reg - wave.program().descriptor->entry_sgprs;
-             (past_ids >= 0 && past_ids < 2) || (source.reg > isa::kFirstVgpr && source.reg < isa::kFirstVgpr + 3)) {
+             (past_ids >= 0 && past_ids < 2) ||
+             (source.reg > isa::kFirstVgpr && source.reg < isa::kFirstVgpr + 3)) {
     remedy = "give it a value first, or if it should hold an id, enable that in the descriptor";
   }
-  finding.message = fmt::format("{} reaches {} in {}; {}", origin, what, lane_name(wave, std::countr_zero(value.some)), remedy);
+  finding.message = fmt::format("{} reaches {} in {}; {}", origin, what,
+                                lane_name(wave, std::countr_zero(value.some)), remedy);
   return finding;
 }
 
@@ -94,7 +98,10 @@ void UnwrittenUse::Bytes::store(const Access& access, int dword, const Unwritten
     if (first == SIZE_MAX) return;
     if (states_.size() < first + 4) states_.resize(2 * first + 4, kNever);
     const bool partly = has_lane(value.some, lane) && count == 4;
-    std::fill_n(&states_[first], count, has_lane(value.whole, lane) ? kCopied : partly ? kPartlyCopied : kWritten);
+    std::fill_n(&states_[first], count,
+                has_lane(value.whole, lane) ? kCopied
+                : partly                    ? kPartlyCopied
+                                            : kWritten);
   });
 }
 
@@ -105,7 +112,8 @@ void UnwrittenUse::test(const Wave& wave, int instruction, const Unwritten& valu
   const bool sure = !assumed_lanes_ && wave.registers.exec_known() && !wave.group.context.guess &&
                     !assumptions.made(Assumption::branch) && !assumptions.made(Assumption::trip_count);
   const auto [use, is_new] = seen_.uses.try_emplace(instruction);
-  if (is_new || (sure && !use->second.sure)) use->second = {describe_use(wave, instruction, value, what), sure};
+  if (is_new || (sure && !use->second.sure))
+    use->second = {describe_use(wave, instruction, value, what), sure};
 }
 
 void UnwrittenUse::give_up(int instruction) {
@@ -123,8 +131,10 @@ void UnwrittenUse::issue(const Wave& wave, int index) {
     test(wave, index, registers.compute(wave, index, use), "the choice of lanes");
   } else if (instruction.has(isa::Trait::conditional) && !instruction.has(isa::Trait::tests_exec)) {
     const bool on_scc = instruction.has(isa::Trait::reads_scc);
-    test(wave, index, on_scc ? registers.read(isa::sgpr(isa::kScc), 0, index)
-                : registers.read_mask(isa::kVccPair, index).throughout(wave.registers.active()), "a branch");
+    test(wave, index,
+         on_scc ? registers.read(isa::sgpr(isa::kScc), 0, index)
+                : registers.read_mask(isa::kVccPair, index).throughout(wave.registers.active()),
+         "a branch");
   } else if (instruction.has(isa::Trait::call) && instruction.target == isa::Instruction::kNoTarget) {
     registers.define_all();
     waves_[wave.index].scratch.define_all();
@@ -165,7 +175,8 @@ void UnwrittenUse::store(const Wave& wave, const Step& step, const Accesses& acc
     }
     for (int dword = 0; dword < dwords_at_each_address(access); ++dword) {
       Unwritten value;
-      if (step.roles.data >= 0) value = registers.read(step.operand(step.roles.data + part), dword, step.index);
+      if (step.roles.data >= 0)
+        value = registers.read(step.operand(step.roles.data + part), dword, step.index);
       if (access.bytes < 4) value = value.wholly();
       if (access.space != Space::global) {
         Bytes& bytes = bytes_of(wave, access);
@@ -174,14 +185,16 @@ void UnwrittenUse::store(const Wave& wave, const Step& step, const Accesses& acc
       } else if (!to_workspace) {
         // Without its range, a buffer store may drop any lanes.
         const bool may_drop = !access.known && step.instruction->has(isa::Trait::buffer);
-        test(wave, step.index, (may_drop ? value.throughout(access.lanes) : value).only(lanes_in_range(access, dword)),
+        test(wave, step.index,
+             (may_drop ? value.throughout(access.lanes) : value).only(lanes_in_range(access, dword)),
              "an output");
       }
     }
   }
 }
 
-void UnwrittenUse::load(const Wave& wave, const Step& step, const Accesses& accesses, const Unwritten& spoilt) {
+void UnwrittenUse::load(const Wave& wave, const Step& step, const Accesses& accesses,
+                        const Unwritten& spoilt) {
   UnwrittenRegisters& registers = waves_[wave.index].registers;
   const isa::Operand& result = step.operand(0);
   const LaneMask lanes = result.is_scalar_reg() ? kAllLanes : wave.registers.active();
@@ -202,17 +215,21 @@ void UnwrittenUse::access(const Wave& wave, const Step& step, const Accesses& ac
   const LaneMask lanes = accesses.count > 0 ? accesses.part[0].lanes : wave.registers.active();
   Unwritten spoilt = address_of(wave, step).only(instruction.unit() == isa::Unit::smem ? kAllLanes : lanes);
   if (step.semantics->memory.exchanges_lanes)
-    spoilt = waves_[wave.index].registers.read(instruction.operands().back(), 0, step.index).throughout(lanes);
+    spoilt =
+        waves_[wave.index].registers.read(instruction.operands().back(), 0, step.index).throughout(lanes);
   // A load from the LDS or through a descriptor cannot fault, so its address matters only if its result does.
   const bool guarded = instruction.unit() == isa::Unit::lds || instruction.has(isa::Trait::buffer);
   if (instruction.has(isa::Trait::store) || !guarded) test(wave, step.index, spoilt, "an address");
   if (instruction.loads_to_lds())
-    test(wave, step.index, waves_[wave.index].registers.read(isa::kM0Operand, 0, step.index).only(lanes), "an address");
+    test(wave, step.index, waves_[wave.index].registers.read(isa::kM0Operand, 0, step.index).only(lanes),
+         "an address");
   // An atomic may return into the registers that it sends, and returns what memory held before.
-  if (instruction.results() > 0 && !instruction.has(isa::Trait::atomic)) return load(wave, step, accesses, spoilt);
-  const Unwritten held = accesses.count == 1 && accesses.part[0].space != Space::global && instruction.results() > 0
-                             ? bytes_of(wave, accesses.part[0]).load(accesses.part[0], 0, step.index)
-                             : Unwritten{};
+  if (instruction.results() > 0 && !instruction.has(isa::Trait::atomic))
+    return load(wave, step, accesses, spoilt);
+  const Unwritten held =
+      accesses.count == 1 && accesses.part[0].space != Space::global && instruction.results() > 0
+          ? bytes_of(wave, accesses.part[0]).load(accesses.part[0], 0, step.index)
+          : Unwritten{};
   store(wave, step, accesses, to_workspace);
   for (int dword = 0; instruction.results() > 0 && dword < step.operand(0).count; ++dword)
     waves_[wave.index].registers.write(step.operand(0).value + dword, held, lanes);

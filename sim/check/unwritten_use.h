@@ -21,8 +21,8 @@ struct UnwrittenUses {
     bool sure = false;  ///< The run had assumed no branch and no lanes.
   };
 
-  std::map<int, Use> uses;   ///< by the instruction at which it matters
-  std::vector<char> tested;  ///< by instruction: some run could have found a use there
+  std::map<int, Use> uses;    ///< by the instruction at which it matters
+  std::vector<char> tested;   ///< by instruction: some run could have found a use there
   int first_unfollowed = -1;  ///< an instruction after which a run took more than it writes for written
 };
 

@@ -55,7 +55,8 @@ Unwritten UnwrittenRegisters::read_mask(const isa::Operand& operand, int instruc
 
 void UnwrittenRegisters::write(int reg, const Unwritten& value, LaneMask lanes) {
   if (reg < isa::kFirstVgpr) {
-    values_[reg] = Unwritten::in(has_lane(value.whole, std::countr_zero(lanes) % kLanes) ? kScalarBits : 0, value.source);
+    values_[reg] = Unwritten::in(has_lane(value.whole, std::countr_zero(lanes) % kLanes) ? kScalarBits : 0,
+                                 value.source);
   } else {
     values_[reg] = value.only(lanes) | (any_[reg] ? values_[reg].only(~lanes) : Unwritten{});
   }
@@ -81,7 +82,8 @@ void UnwrittenRegisters::define(const isa::RegList& registers, LaneMask lanes) {
 bool UnwrittenRegisters::extracts_missing_id(const Wave& wave, const isa::Instruction& instruction) const {
   constexpr unsigned kIdBits = 10;
   const auto& operand = instruction.operand;
-  if (!has_ids_ || !instruction.is(isa::Arithmetic::extract_bits) || operand[1] != isa::vgpr(0) || operand[2].is_reg())
+  if (!has_ids_ || !instruction.is(isa::Arithmetic::extract_bits) || operand[1] != isa::vgpr(0) ||
+      operand[2].is_reg())
     return false;
   const auto axis = static_cast<int>(operand[2].value / kIdBits);
   return axis < 3 && axis >= wave.program().descriptor->work_item_axes &&
@@ -97,7 +99,8 @@ class UnwrittenRegisters::Computation {
         index_(index),
         instruction_(wave.program().instructions[index]),
         flow_(isa::flow_of(*instruction_.opcode)),
-        sources_(instruction_.operands().subspan(flow_ == isa::Flow::accumulates ? 0 : instruction_.results())),
+        sources_(
+            instruction_.operands().subspan(flow_ == isa::Flow::accumulates ? 0 : instruction_.results())),
         lanes_(instruction_.unit() == isa::Unit::salu ? kAllLanes : wave.registers.active()) {}
 
   /// Returns what goes to EXEC.
@@ -107,7 +110,8 @@ class UnwrittenRegisters::Computation {
     } else if (instruction_.has(isa::Trait::lane_access)) {
       access_lane();
     } else if (instruction_.results() == 2 && instruction_.operand[1].is_vector_reg()) {  // a swap
-      const Unwritten both = (read(instruction_.operand[0]) & read(instruction_.operand[1])).throughout(lanes_);
+      const Unwritten both =
+          (read(instruction_.operand[0]) & read(instruction_.operand[1])).throughout(lanes_);
       for (const int i : {0, 1}) registers_.write(instruction_.operand[i].value, both, lanes_);
     } else {
       return run_by_lane(use);
@@ -123,13 +127,15 @@ class UnwrittenRegisters::Computation {
     }
     const isa::Operand& destination = instruction_.operand[0];
     const bool has_result = instruction_.results() > 0;
-    const bool on_masks = instruction_.unit() == isa::Unit::salu && has_result && destination.count == 2 &&
-                          (flow_ == isa::Flow::masks || flow_ == isa::Flow::ands || flow_ == isa::Flow::copies);
+    const bool on_masks =
+        instruction_.unit() == isa::Unit::salu && has_result && destination.count == 2 &&
+        (flow_ == isa::Flow::masks || flow_ == isa::Flow::ands || flow_ == isa::Flow::copies);
     const Unwritten low = on_masks ? combine_masks() : result(0);
     const Unwritten high = has_result && destination.count > 1 && !on_masks ? result(1) : low;
     registers_.define(use.writes, lanes_);
     if (instruction_.has(isa::Trait::writes_scc)) registers_.write(isa::kScc, low.throughout(kAllLanes), 1);
-    if (instruction_.has(isa::Trait::writes_exec) || (has_result && destination.range().overlaps(isa::kExecPair.range())))
+    if (instruction_.has(isa::Trait::writes_exec) ||
+        (has_result && destination.range().overlaps(isa::kExecPair.range())))
       return low.only(wave_.registers.active());
     for (const isa::Operand& written : instruction_.operands().first(instruction_.results())) {
       if (on_masks || (written.is_scalar_reg() && instruction_.unit() == isa::Unit::valu)) {
@@ -142,7 +148,9 @@ class UnwrittenRegisters::Computation {
     return {};
   }
 
-  Unwritten read(const isa::Operand& operand, int dword = 0) const { return registers_.read(operand, dword, index_); }
+  Unwritten read(const isa::Operand& operand, int dword = 0) const {
+    return registers_.read(operand, dword, index_);
+  }
 
   /// What source `i` gives to a dword of the result.
   Unwritten source(int i, int dword) const {
@@ -165,7 +173,8 @@ class UnwrittenRegisters::Computation {
     Unwritten moved{.source = value.source};
     for_each_lane(lanes_, [&](int lane) {
       const int from = routing_->from[lane];
-      if (from >= 0 && has_lane(value.whole, from)) moved = Unwritten::in(moved.whole | lane_bit(lane), value.source);
+      if (from >= 0 && has_lane(value.whole, from))
+        moved = Unwritten::in(moved.whole | lane_bit(lane), value.source);
     });
     return moved;
   }
@@ -174,7 +183,8 @@ class UnwrittenRegisters::Computation {
   Unwritten in_all(int count, int dword) const {
     std::optional<Unwritten> all;
     for (int i = 0; i < count; ++i) {
-      if (sources_[i].is_reg() || sources_[i].value == 0) all = all ? *all & source(i, dword) : source(i, dword);
+      if (sources_[i].is_reg() || sources_[i].value == 0)
+        all = all ? *all & source(i, dword) : source(i, dword);
     }
     return all.value_or(Unwritten{}).wholly();
   }
@@ -187,7 +197,8 @@ class UnwrittenRegisters::Computation {
 
   Unwritten select(int dword) const {
     const bool by_lane = sources_.size() > 2;
-    const Unwritten condition = by_lane ? registers_.read_mask(sources_[2], index_) : read(isa::sgpr(isa::kScc));
+    const Unwritten condition =
+        by_lane ? registers_.read_mask(sources_[2], index_) : read(isa::sgpr(isa::kScc));
     const Unwritten first = source(0, dword), second = source(1, dword);
     if (!by_lane || !sources_[2].is_reg()) return condition | (first & second);
     const Scalar mask = wave_.registers.pair(sources_[2].value);
@@ -219,10 +230,12 @@ class UnwrittenRegisters::Computation {
     }
   }
 
-  /// Compilers merge masks into registers that hold nothing yet, so only an AND with EXEC lets a lane through.
+  /// Compilers merge masks into registers that hold nothing yet, so only an AND with EXEC lets a lane
+  /// through.
   Unwritten combine_masks() const {
     const bool ands = flow_ == isa::Flow::ands;
-    Unwritten all = registers_.read_mask(sources_[sources_[0] == isa::kExecPair ? sources_.size() - 1 : 0], index_);
+    Unwritten all =
+        registers_.read_mask(sources_[sources_[0] == isa::kExecPair ? sources_.size() - 1 : 0], index_);
     for (const isa::Operand& operand : sources_) {
       all = operand == isa::kExecPair ? all.only(ands ? wave_.registers.active() : 0)
                                       : all & registers_.read_mask(operand, index_);
@@ -234,7 +247,9 @@ class UnwrittenRegisters::Computation {
     const isa::Operand& destination = instruction_.operand[0];
     const Unwritten value = read(sources_[0]);
     const bool first = sources_.size() == 1, fixed = !first && !sources_[1].is_reg();
-    const LaneMask lane = fixed ? lane_bit(static_cast<int>(sources_[1].value % kLanes)) : first ? lanes_ : kAllLanes;
+    const LaneMask lane = fixed   ? lane_bit(static_cast<int>(sources_[1].value % kLanes))
+                          : first ? lanes_
+                                  : kAllLanes;
     if (destination.is_vector_reg()) {
       registers_.write(destination.value, fixed ? value : Unwritten{}, lane);
     } else {
@@ -242,18 +257,21 @@ class UnwrittenRegisters::Computation {
     }
   }
 
-  /// An unwritten element of A spoils its row of the result, and one of B its column, even if it meets a zero.
+  /// An unwritten element of A spoils its row of the result, and one of B its column, even if it meets a
+  /// zero.
   void multiply_matrices() {
     const isa::Mfma& mfma = isa::mfma_of(instruction_, wave_.target());
     const isa::Operand& destination = instruction_.operand[0];
     std::array<Unwritten, 2> factors;
     for (const int side : {0, 1}) {
       const isa::Operand& operand = instruction_.operand[1 + side];
-      for (int dword = 0; dword < std::min<int>(operand.count, side == 0 ? mfma.a_regs : mfma.b_regs); ++dword)
+      for (int dword = 0; dword < std::min<int>(operand.count, side == 0 ? mfma.a_regs : mfma.b_regs);
+           ++dword)
         factors[side] = factors[side] | read(operand, dword);
     }
     const Unwritten::Source source = (factors[0] | factors[1]).source;
-    std::vector<LaneMask> spoilt(destination.count, all_if(factors[0].some == kAllLanes || factors[1].some == kAllLanes));
+    std::vector<LaneMask> spoilt(destination.count,
+                                 all_if(factors[0].some == kAllLanes || factors[1].some == kAllLanes));
     if (spoilt[0] == 0 && mfma.blocks == 1 && (factors[0].some | factors[1].some) != 0) {
       LaneMask rows = 0, columns = 0;
       for_each_lane(factors[0].some, [&](int lane) { rows |= lane_bit(lane % mfma.m); });
@@ -268,7 +286,8 @@ class UnwrittenRegisters::Computation {
     }
     const isa::Operand& addend = instruction_.operand[mfma.sparse ? 0 : 3];
     for (int dword = 0; dword < destination.count; ++dword)
-      registers_.write(destination.value + dword, Unwritten::in(spoilt[dword], source) | read(addend, dword), kAllLanes);
+      registers_.write(destination.value + dword, Unwritten::in(spoilt[dword], source) | read(addend, dword),
+                       kAllLanes);
   }
 
   UnwrittenRegisters& registers_;
@@ -283,12 +302,14 @@ class UnwrittenRegisters::Computation {
 
 Unwritten UnwrittenRegisters::compute(const Wave& wave, int index, const isa::RegisterUse& use) {
   const isa::Instruction& instruction = wave.program().instructions[index];
-  if (touches(use.reads) || instruction.has(isa::Trait::lane_access)) return Computation(*this, wave, index).run(use);
+  if (touches(use.reads) || instruction.has(isa::Trait::lane_access))
+    return Computation(*this, wave, index).run(use);
   const bool lacks_id = extracts_missing_id(wave, instruction);
   const bool all_lanes = instruction.unit() == isa::Unit::mfma;
   define(use.writes, all_lanes ? kAllLanes : wave.registers.active());
   if (lacks_id)
-    write(instruction.operand[0].value, Unwritten::in(kAllLanes, {index, isa::kFirstVgpr}), wave.registers.active());
+    write(instruction.operand[0].value, Unwritten::in(kAllLanes, {index, isa::kFirstVgpr}),
+          wave.registers.active());
   return {};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Follows the values that nothing has written, lane by lane, through one wave's registers. Where an instruction
-// might hide such a value, it is taken to, so that what is left is sure.
+// Follows the values that nothing has written, lane by lane, through one wave's registers. Where an
+// instruction might hide such a value, it is taken to, so that what is left is sure.
 
 #include <array>
 #include <bitset>
@@ -29,9 +29,13 @@ struct Unwritten {
   Unwritten operator|(const Unwritten& other) const {
     return {whole | other.whole, some | other.some, some != 0 ? source : other.source};
   }
-  Unwritten operator&(const Unwritten& other) const { return {whole & other.whole, some & other.some, source}; }
+  Unwritten operator&(const Unwritten& other) const {
+    return {whole & other.whole, some & other.some, source};
+  }
   /// All lanes if each of `lanes` is unwritten, and otherwise none.
-  Unwritten throughout(LaneMask lanes) const { return in(all_if(lanes != 0 && (lanes & ~whole) == 0), source); }
+  Unwritten throughout(LaneMask lanes) const {
+    return in(all_if(lanes != 0 && (lanes & ~whole) == 0), source);
+  }
 };
 
 class UnwrittenRegisters {
@@ -53,7 +57,8 @@ class UnwrittenRegisters {
   /// Carries out an ALU or matrix instruction. Returns what it writes to EXEC, which then counts as written.
   Unwritten compute(const Wave& wave, int instruction, const isa::RegisterUse& use);
 
-  /// Whether the instruction takes from v0 the id of an axis that is in use but that the descriptor leaves out.
+  /// Whether the instruction takes from v0 the id of an axis that is in use but that the descriptor leaves
+  /// out.
   bool extracts_missing_id(const Wave& wave, const isa::Instruction& instruction) const;
 
  private:
@@ -61,7 +66,7 @@ class UnwrittenRegisters {
 
   void write_mask(const isa::Operand& operand, const Unwritten& value);
 
-  std::bitset<isa::kRegCount> any_;  ///< Only these have a valid entry in `values_`.
+  std::bitset<isa::kRegCount> any_;               ///< Only these have a valid entry in `values_`.
   std::array<Unwritten, isa::kRegCount> values_;  ///< A scalar register has its 32 bits in place of lanes.
   bool has_ids_ = true;                           ///< v0 is as it was at the start.
 };

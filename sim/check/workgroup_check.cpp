@@ -95,7 +95,8 @@ const isa::Buffer* WorkgroupCheck::global_access(const Wave& wave, const Step& s
   if (knowledge_) job_->order->access(*knowledge_, wave, step, access, *buffer, number);
   if (access.writes && !step.flag && buffer->holds_data()) {
     // The slice does not have this store's data, so the flags that it hits become unknown.
-    for_each_lane(access.lanes, [&](int lane) { job_->flags.write(access.address[lane], access.in_range[lane], {}); });
+    for_each_lane(access.lanes,
+                  [&](int lane) { job_->flags.write(access.address[lane], access.in_range[lane], {}); });
   }
   return buffer;
 }
@@ -106,10 +107,12 @@ void WorkgroupCheck::access(const Wave& wave, const Step& step, const Accesses& 
   const bool counted = knowledge_ && step.instruction->unit() != isa::Unit::lds;
   const std::uint32_t number = counted ? knowledge_->issue(wave.index, *step.instruction) : 0;
   const Access& first = accesses.part[0];
-  const bool global = job_ != nullptr && accesses.count > 0 && first.space == Space::global && first.lanes != 0;
+  const bool global =
+      job_ != nullptr && accesses.count > 0 && first.space == Space::global && first.lanes != 0;
   const isa::Buffer* buffer = global ? global_access(wave, step, first, number) : nullptr;
   if (unwritten_)
-    unwritten_->access(wave, step, accesses, buffer != nullptr && buffer->role == isa::Buffer::Role::workspace);
+    unwritten_->access(wave, step, accesses,
+                       buffer != nullptr && buffer->role == isa::Buffer::Role::workspace);
 }
 
 void WorkgroupCheck::wait(const Wave& wave, isa::WaitCounts counts) {

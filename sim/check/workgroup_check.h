@@ -24,7 +24,9 @@ struct Fate {
 
 /// What runs have seen that is not yet a finding.
 struct Sightings {
-  explicit Sightings(std::size_t instructions) : fates(instructions) { unwritten.tested.resize(instructions); }
+  explicit Sightings(std::size_t instructions) : fates(instructions) {
+    unwritten.tested.resize(instructions);
+  }
 
   std::vector<Fate> fates;
   LdsConflicts conflicts;
@@ -60,7 +62,8 @@ class WorkgroupCheck final : public Observer {
   /// Returns whether its LDS addresses can be used.
   bool local_access(const Wave& wave, const Step& step, const Accesses& accesses);
   /// Returns the buffer that it is known to reach, if any.
-  const isa::Buffer* global_access(const Wave& wave, const Step& step, const Access& access, std::uint32_t number);
+  const isa::Buffer* global_access(const Wave& wave, const Step& step, const Access& access,
+                                   std::uint32_t number);
 
   Sightings& seen_;
   JobState* job_;

@@ -19,7 +19,8 @@ std::uint64_t difference_of(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::int64_t>(b) < 0 ? widened(static_cast<std::uint32_t>(a - b)) : a - b;
 }
 
-std::uint64_t ideal_result(IntegerForm form, std::uint64_t a, std::uint64_t b, std::uint64_t c, unsigned width) {
+std::uint64_t ideal_result(IntegerForm form, std::uint64_t a, std::uint64_t b, std::uint64_t c,
+                           unsigned width) {
   switch (form) {
     case IntegerForm::sum:
     case IntegerForm::disjoint_or:
@@ -70,26 +71,29 @@ WrappedOffsets::Ideals WrappedOffsets::ideals_of(const Wave& wave, const isa::Op
 std::optional<WrappedOffsets::Ideals> WrappedOffsets::result_of(const Wave& wave,
                                                                 const isa::Instruction& instruction) const {
   const IntegerForm form = isa::integer_form_of(*instruction.opcode);
-  if (form == IntegerForm::other || form == IntegerForm::high_product || instruction.encoding == isa::Encoding::dpp)
+  if (form == IntegerForm::other || form == IntegerForm::high_product ||
+      instruction.encoding == isa::Encoding::dpp)
     return std::nullopt;
   const bool in_place = isa::flow_of(*instruction.opcode) == isa::Flow::accumulates;
   const auto sources = instruction.operands().subspan(in_place ? 0 : instruction.opcode->results);
   std::array<Ideals, 3> in{};
   for (std::size_t i = 0; i < std::min(sources.size(), in.size()); ++i) in[i] = ideals_of(wave, sources[i]);
-  if (instruction.has(isa::Trait::signed_immediate)) in[1].fill(std::int64_t{static_cast<std::int16_t>(in[1][0])});
-  if (instruction.has(isa::Trait::lane_access)) in[0].fill(+in[0][std::countr_zero(wave.registers.active()) % kLanes]);
+  if (instruction.has(isa::Trait::signed_immediate))
+    in[1].fill(std::int64_t{static_cast<std::int16_t>(in[1][0])});
+  if (instruction.has(isa::Trait::lane_access))
+    in[0].fill(+in[0][std::countr_zero(wave.registers.active()) % kLanes]);
 
   LaneMask takes_second = 0;
   if (form == IntegerForm::select) {
-    takes_second = sources.size() < 3 ? all_if(wave.registers.scalar(isa::kScc).bits == 0)
+    takes_second = sources.size() < 3    ? all_if(wave.registers.scalar(isa::kScc).bits == 0)
                    : sources[2].is_reg() ? wave.registers.pair(sources[2].value).bits
                                          : widened(sources[2].value);
   }
   Ideals result;
   for (int lane = 0; lane < kLanes; ++lane) {
-    result[lane] = has_lane(takes_second, lane)
-                       ? in[1][lane]
-                       : ideal_result(form, in[0][lane], in[1][lane], in[2][lane], 32 * instruction.operand[0].count);
+    result[lane] = has_lane(takes_second, lane) ? in[1][lane]
+                                                : ideal_result(form, in[0][lane], in[1][lane], in[2][lane],
+                                                               32 * instruction.operand[0].count);
   }
   return result;
 }
@@ -111,7 +115,8 @@ void WrappedOffsets::note_address(const Wave& wave, const isa::Instruction& inst
 void WrappedOffsets::issue(const Wave& wave, int index) {
   const isa::Instruction& instruction = wave.program().instructions[index];
   Shadow& shadow = waves_[wave.index];
-  if (instruction.unit() == isa::Unit::vmem || instruction.unit() == isa::Unit::smem) note_address(wave, instruction);
+  if (instruction.unit() == isa::Unit::vmem || instruction.unit() == isa::Unit::smem)
+    note_address(wave, instruction);
   std::optional<Ideals> result = result_of(wave, instruction);
   const isa::Operand& destination = instruction.operand[0];
   if (result && destination.is_vector_reg()) {
@@ -131,7 +136,8 @@ void WrappedOffsets::issue(const Wave& wave, int index) {
   shadow.ideals[destination.value] = *result;
 }
 
-void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& access, const isa::Buffer& buffer) {
+void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& access,
+                            const isa::Buffer& buffer) {
   if (!can_wrap_within(buffer) || log_.has(Cause::wrapped_offset, step.index)) return;
   const auto size = static_cast<std::int64_t>(buffer.bytes);
   const char* verb = access.writes ? "writes" : "reads";
@@ -141,14 +147,17 @@ void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& ac
     if (actual < 0 || actual >= size) return;
     if (ideal > actual && ideal < size && (ideal - actual) % kWrap == 0) {
       log_.add(Cause::wrapped_offset, {step.index},
-               fmt::format("{} {} at {} + {}, because its offset of {} wraps at 32 bits; compute it in 64 bits, or "
-                           "move the base",
-                           lane_name(wave, lane), verb, buffer.name, actual, ideal));
-    } else if (access.in_range[lane] == 0 && range_ >= kWrap && range_ <= size && ideal == actual && actual < range_) {
-      log_.add(Cause::wrapped_offset, {step.index},
-               fmt::format("{} {} nothing at {} + {}, because the range of {} bytes wraps at 32 bits; give each "
-                           "part of the buffer a descriptor of its own",
-                           lane_name(wave, lane), verb, buffer.name, actual, range_));
+               fmt::format(
+                   "{} {} at {} + {}, because its offset of {} wraps at 32 bits; compute it in 64 bits, or "
+                   "move the base",
+                   lane_name(wave, lane), verb, buffer.name, actual, ideal));
+    } else if (access.in_range[lane] == 0 && range_ >= kWrap && range_ <= size && ideal == actual &&
+               actual < range_) {
+      log_.add(
+          Cause::wrapped_offset, {step.index},
+          fmt::format("{} {} nothing at {} + {}, because the range of {} bytes wraps at 32 bits; give each "
+                      "part of the buffer a descriptor of its own",
+                      lane_name(wave, lane), verb, buffer.name, actual, range_));
     }
   });
 }

@@ -60,13 +60,18 @@ bool marks_time(Wave& wave) {
   return false;
 }
 
-/// Whether the wave has long been in a loop whose course no other wave can change, as when it polls through its cache.
+/// Whether the wave has long been in a loop whose course no other wave can change, as when it polls through
+/// its cache.
 bool is_long_alone(const Wave& wave) {
   constexpr std::int64_t kLong = 1 << 16;
   const isa::ControlFlow& flow = wave.executable.flow;
   const int loop = flow.loop_around(wave.position.pc);
-  if (wave.executable.purpose != Purpose::ordering || loop < 0 || wave.position.iterations[loop] < kLong || wave.executable.loops[loop].has_flag) return false;
-  const auto may_use_lds = [](const isa::Instruction& it) { return it.unit() == isa::Unit::lds || it.has(isa::Trait::flat); };
+  if (wave.executable.purpose != Purpose::ordering || loop < 0 || wave.position.iterations[loop] < kLong ||
+      wave.executable.loops[loop].has_flag)
+    return false;
+  const auto may_use_lds = [](const isa::Instruction& it) {
+    return it.unit() == isa::Unit::lds || it.has(isa::Trait::flat);
+  };
   return std::ranges::none_of(flow.loops[loop].blocks, [&](int block) {
     const auto code = wave.program().instructions.begin();
     return std::any_of(code + flow.blocks[block].begin, code + flow.blocks[block].end, may_use_lds);
@@ -75,7 +80,8 @@ bool is_long_alone(const Wave& wave) {
 
 bool raises_again(const Wave& wave) {
   const Signals& signals = wave.signals;
-  return wave.executable.sites[wave.position.pc].flag && signals.awaited >= 0 && (signals.raised >= 0 || signals.chained) &&
+  return wave.executable.sites[wave.position.pc].flag && signals.awaited >= 0 &&
+         (signals.raised >= 0 || signals.chained) &&
          wave.program().instructions[wave.position.pc].has(isa::Trait::store);
 }
 

@@ -32,7 +32,8 @@ class GroupRun {
   /// Runs to the end, or until each wave that could go on has polled `patience` times in vain.
   std::optional<Spin> run(std::int64_t patience);
   /// From now on, a wave that has raised a flag and awaited one stops once before it raises another, as if it
-  /// spun. All workgroups then pass a barrier of the grid before one reaches the next, which would order them.
+  /// spun. All workgroups then pass a barrier of the grid before one reaches the next, which would order
+  /// them.
   void give_way() { gives_way_ = true; }
   /// Grows whenever a wave reads something new from a flag.
   std::size_t news() const;

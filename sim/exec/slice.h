@@ -26,8 +26,8 @@ struct SlicePart {
 };
 
 struct Slice {
-  std::vector<Step> steps;   ///< one for each instruction, without its handler
-  std::vector<char> needed;  ///< its result matters, or for a store, its data
+  std::vector<Step> steps;    ///< one for each instruction, without its handler
+  std::vector<char> needed;   ///< its result matters, or for a store, its data
   std::vector<char> forgets;  ///< if it is needed, that is only to make its result unknown
   /// The subset of `needed` that fast-forwarded iterations run, since they need no addresses. The first is
   /// for an innermost loop, and the second for one that holds others.

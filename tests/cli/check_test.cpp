@@ -43,13 +43,16 @@ TEST_F(CheckGate, ACommentAcceptsOnlyWhatItNames) {
   EXPECT_EQ(check(kEarlyUse + " ; wavesim: accept race").status, 1);
   const ProcessResult misspelt = check(kEarlyUse + " ; wavesim: accept register_inflight");
   EXPECT_EQ(misspelt.status, 2);
-  EXPECT_THAT(misspelt.err, testing::AllOf(HasSubstr("k.s:2"), HasSubstr("did you mean 'register_in_flight'")));
+  EXPECT_THAT(misspelt.err,
+              testing::AllOf(HasSubstr("k.s:2"), HasSubstr("did you mean 'register_in_flight'")));
 }
 
 TEST_F(CheckGate, ACommentWorksInHipSource) {
   const auto status = [&](const std::string& comment) {
-    folder.write("k.hip", "extern \"C\" __global__ void k(int* y) {\n__shared__ int s[256];\ns[threadIdx.x] = *y;\n"
-                          "y[threadIdx.x] = s[255 - threadIdx.x];" + comment + "\n}\n");
+    folder.write("k.hip",
+                 "extern \"C\" __global__ void k(int* y) {\n__shared__ int s[256];\ns[threadIdx.x] = *y;\n"
+                 "y[threadIdx.x] = s[255 - threadIdx.x];" +
+                     comment + "\n}\n");
     return run("wavesim check k.hip --workgroup-size 256").status;
   };
   EXPECT_EQ(status(""), 1);
@@ -62,7 +65,8 @@ TEST_F(CheckGate, ABaselineSurvivesEditsAndLetsNewFindingsThrough) {
   ASSERT_TRUE(run("wavesim check other.s --write-baseline known.json").ok());
   EXPECT_TRUE(run("wavesim check other.s --strict --baseline known.json").ok());
   EXPECT_EQ(check("s_nop 0\n" + kEarlyUse, "--baseline known.json").status, 0);
-  EXPECT_THAT(check(kEarlyUse + "\n" + kEarlyUse, "--baseline known.json").out, HasSubstr("1 finding, 1 accepted"));
+  EXPECT_THAT(check(kEarlyUse + "\n" + kEarlyUse, "--baseline known.json").out,
+              HasSubstr("1 finding, 1 accepted"));
 }
 
 TEST_F(CheckGate, AFileThatIsNoBaselineIsRefusedAndKept) {

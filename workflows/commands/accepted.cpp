@@ -20,7 +20,8 @@ constexpr int kBaselineVersion = 1;
 void accept_if(Check& check, const auto& is_known) {
   for (std::vector<sim::Finding>* findings : {&check.verdict.findings, &check.verdict.notes}) {
     std::vector<sim::Finding> left;
-    for (sim::Finding& finding : *findings) (is_known(finding) ? check.accepted : left).push_back(std::move(finding));
+    for (sim::Finding& finding : *findings)
+      (is_known(finding) ? check.accepted : left).push_back(std::move(finding));
     *findings = std::move(left);
   }
 }
@@ -37,7 +38,8 @@ using AcceptedByLine = std::map<std::int64_t, std::set<sim::Cause>>;
 AcceptedByLine read_comments(const fs::path& file) {
   constexpr std::string_view kMark = "wavesim: accept";
   AcceptedByLine accepted;
-  const std::string text = fs::is_regular_file(file) ? to_lower(decode_text(read_file(file)).value_or("")) : "";
+  const std::string text =
+      fs::is_regular_file(file) ? to_lower(decode_text(read_file(file)).value_or("")) : "";
   if (!contains(text, kMark)) return accepted;
   std::int64_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
@@ -46,7 +48,8 @@ AcceptedByLine read_comments(const fs::path& file) {
     if (mark == line.npos) continue;
     for (std::string_view item : split(line.substr(mark + kMark.size()), ',')) {
       item = trim(item);
-      const std::string_view word = item.substr(0, item.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_"));
+      const std::string_view word =
+          item.substr(0, item.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_"));
       bool known = false;
       for (const sim::CauseFacts& cause : sim::causes()) {
         if (cause.name != word && name(cause.kind) != word) continue;
@@ -54,8 +57,8 @@ AcceptedByLine read_comments(const fs::path& file) {
         accepted[number].insert(cause.cause);
       }
       if (!known) {
-        fail("{}:{}: '{:.40}' is no cause or kind of finding that a comment could accept; {}", file.string(), number,
-             word, suggest(word, cause_names()));
+        fail("{}:{}: '{:.40}' is no cause or kind of finding that a comment could accept; {}", file.string(),
+             number, word, suggest(word, cause_names()));
       }
       if (word != item) break;  // The rest is the user's reason.
     }
@@ -85,8 +88,9 @@ Signature signature_of(const Check& check, const sim::Finding& finding) {
   for (const int index : finding.instructions) {
     // A branch's text would change with its distance.
     const isa::Instruction& instruction = program.instructions[index];
-    signature.instructions.push_back(instruction.unit() == isa::Unit::branch ? instruction.opcode->name
-                                                                            : instruction_text(program, index));
+    signature.instructions.push_back(instruction.unit() == isa::Unit::branch
+                                         ? instruction.opcode->name
+                                         : instruction_text(program, index));
   }
   return signature;
 }
@@ -97,7 +101,8 @@ Baseline read_baseline(const fs::path& file) {
   return at_place(file.string(), [&] {
     const Json document = parse_json(text);
     JsonReader reader(document);
-    if (!reader.is_object() || !reader.find("accepted")) fail("this is no baseline; write one with --write-baseline");
+    if (!reader.is_object() || !reader.find("accepted"))
+      fail("this is no baseline; write one with --write-baseline");
     reader.at("version").integer(1, kBaselineVersion);
     const std::vector<std::string> causes = cause_names();
     Baseline baseline;
@@ -132,8 +137,10 @@ void accept_by_comments(Check& check) {
       if (origin.line > 0 && accepts(program.file, origin.line, finding.cause)) return true;
       // Debug information gives "name:line", of a file that is looked for beside the kernel's.
       const std::size_t colon = origin.source.rfind(':');
-      const auto line = colon == std::string::npos ? std::nullopt : parse_integer(origin.source.substr(colon + 1));
-      return line && accepts(fs::path(program.file).replace_filename(origin.source.substr(0, colon)), *line, finding.cause);
+      const auto line =
+          colon == std::string::npos ? std::nullopt : parse_integer(origin.source.substr(colon + 1));
+      return line && accepts(fs::path(program.file).replace_filename(origin.source.substr(0, colon)), *line,
+                             finding.cause);
     });
   });
 }
@@ -146,7 +153,8 @@ void accept_by_baseline(Check& check, const fs::path& file) {
 std::string baseline_for(const Check& check, const fs::path& file) {
   Baseline baseline = fs::is_regular_file(file) && fs::file_size(file) > 0 ? read_baseline(file) : Baseline{};
   for (const isa::Launch& launch : check.input.job.launches) {
-    std::erase_if(baseline, [&](const auto& entry) { return entry.first.kernel == kernel_of(*launch.program); });
+    std::erase_if(baseline,
+                  [&](const auto& entry) { return entry.first.kernel == kernel_of(*launch.program); });
   }
   for (const auto* findings : {&check.verdict.findings, &check.verdict.notes}) {
     for (const sim::Finding& finding : *findings) ++baseline[signature_of(check, finding)];

@@ -35,7 +35,8 @@ sim::ExecutionCheckOptions execution_options(const Input& input) {
 void doubt_guessed_workgroup(const Input& input, const UnlaunchedCode& code, sim::Verdict& verdict) {
   using Kind = sim::Finding::Kind;
   const auto by_address = [](const sim::Finding& found) {
-    return found.kind() == Kind::race || found.kind() == Kind::bounds || found.cause == sim::Cause::unwritten_lds;
+    return found.kind() == Kind::race || found.kind() == Kind::bounds ||
+           found.cause == sim::Cause::unwritten_lds;
   };
   const auto doubtful = std::ranges::find_if(verdict.findings, by_address);
   if (doubtful == verdict.findings.end()) return;

@@ -50,7 +50,8 @@ std::string check_json(const Check& check) {
   for (const auto* findings : {&check.verdict.findings, &check.verdict.notes}) {
     for (const auto& [example, count] : sim::group_by_cause(*findings)) {
       const sim::CauseFacts& cause = facts_of(example->cause);
-      Json& group = json["causes"].emplace_back(Json{{"cause", cause.name}, {"kind", name(cause.kind)}, {"count", count}});
+      Json& group = json["causes"].emplace_back(
+          Json{{"cause", cause.name}, {"kind", name(cause.kind)}, {"count", count}});
       if (is_note(cause.cause)) group["evidence"] = cause.evidence;
     }
   }

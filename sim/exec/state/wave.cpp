@@ -151,7 +151,8 @@ void Wave::give_up() const {
   const int header = loop >= 0 ? executable.flow.loops[loop].header : position.pc;
   const std::string cause = fmt::format(
       "this loop seems endless: wave {} of workgroup {} is still in it after {} iterations; "
-      "check its exit condition, the scope of any flag that it polls and the kernel's arguments, or lower the trip counts of its nest",
+      "check its exit condition, the scope of any flag that it polls and the kernel's arguments, or lower "
+      "the trip counts of its nest",
       index, group.index, loop >= 0 ? position.iterations[loop] : executed_);
   throw EndlessLoop(program(), header, cause, false);
 }

@@ -109,7 +109,8 @@ TEST(Races, OneAddressThatEveryLaneWritesIsARaceOnlyIfTheValuesDiffer) {
 
 TEST(Races, SpareWritesOfUnknownValuesThatComeFromTheSameData) {
   const auto writing = [](const std::string& address) {
-    const std::string both = "global_load_dword v2, " + address + ", s[4:5]\n" + kWait + "v_exp_f32 v2, v2\n ds_write_b32 v1, v2\n" + kRead;
+    const std::string both = "global_load_dword v2, " + address + ", s[4:5]\n" + kWait +
+                             "v_exp_f32 v2, v2\n ds_write_b32 v1, v2\n" + kRead;
     return findings(two_waves(both, both));
   };
   EXPECT_THAT(writing("v1"), IsEmpty());
@@ -245,7 +246,8 @@ TEST(Unchecked, UnknownAddressesAreListed) {
   const Verdict verdict =
       check_execution(bare("ds_write_b32 v7, v0\n global_load_dword v2, v0, s[4:5]\n s_endpgm", 128));
   EXPECT_THAT(verdict.findings, IsEmpty());
-  EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("LDS accesses"), HasSubstr("global accesses"), HasSubstr("never written")));
+  EXPECT_THAT(verdict.unchecked, ElementsAre(HasSubstr("LDS accesses"), HasSubstr("global accesses"),
+                                             HasSubstr("never written")));
 }
 
 TEST(Unchecked, ALongLoopIsEndlessOnlyIfAnIterationChangesNothing) {
@@ -361,7 +363,8 @@ TEST(Flags, DataMustLandBeforeItsFlagRises) {
         s_cbranch_vccnz spin
         global_load_dword v2, v1, s[6:7] sc1
         s_endpgm)";
-    return findings(job_of(code, {buffer("flags", 4, Role::zeroed), buffer("partials", 256, Role::workspace)}, 2));
+    return findings(
+        job_of(code, {buffer("flags", 4, Role::zeroed), buffer("partials", 256, Role::workspace)}, 2));
   };
   EXPECT_THAT(handing_over(kWait), IsEmpty());
   EXPECT_THAT(handing_over(""), ElementsAre(HasSubstr("race 4 12: workgroup 0, wave 0 reads partials + 0")));

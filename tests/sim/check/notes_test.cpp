@@ -48,9 +48,10 @@ TEST(Notes, OnlyTheUsesThatShippedKernelsMakeAreExcused) {
 }
 
 TEST(Notes, ANoteHidesNoFindingBehindIt) {
-  EXPECT_EQ(of_code("v_readfirstlane_b32 s0, v0|v_cmp_lt_u32 vcc, v0, v1|v_cndmask_b32 v2, v0, v1, vcc|s_nop 0|"
-                    "buffer_load_dword v3, v1, s[4:7], s0 offen"),
-            "valu_wait_states compare_then_select");
+  EXPECT_EQ(
+      of_code("v_readfirstlane_b32 s0, v0|v_cmp_lt_u32 vcc, v0, v1|v_cndmask_b32 v2, v0, v1, vcc|s_nop 0|"
+              "buffer_load_dword v3, v1, s[4:7], s0 offen"),
+      "valu_wait_states compare_then_select");
 }
 
 TEST(Notes, MfmasBetweenAResultAndItsReadCountByTheirTime) {
@@ -65,7 +66,8 @@ TEST(Notes, MfmasBetweenAResultAndItsReadCountByTheirTime) {
 }
 
 TEST(Notes, AnLdsResultIsTakenForThereOnlyLongAfterAndNeverByAnMfma) {
-  const auto across = [](int mfmas, const std::string& use, const std::string& load = "ds_read_b64 v[2:3], v0|") {
+  const auto across = [](int mfmas, const std::string& use,
+                         const std::string& load = "ds_read_b64 v[2:3], v0|") {
     return of_code(load + times(mfmas, kOtherMfma) + use);
   };
   const std::string store = "global_store_dword v0, v2, s[0:1]";
@@ -77,8 +79,8 @@ TEST(Notes, AnLdsResultIsTakenForThereOnlyLongAfterAndNeverByAnMfma) {
 
 TEST(Notes, ALoadIsTakenForOverOnlyBehindManyOthers) {
   const auto behind = [](int loads, int mfmas, const std::string& use) {
-    return of_code("global_load_dword v2, v0, s[0:1]|" + times(loads, "global_load_dwordx4 v[4:7], v0, s[0:1]") +
-                   times(mfmas, kOtherMfma) + use);
+    return of_code("global_load_dword v2, v0, s[0:1]|" +
+                   times(loads, "global_load_dwordx4 v[4:7], v0, s[0:1]") + times(mfmas, kOtherMfma) + use);
   };
   EXPECT_EQ(behind(19, 200, "v_mov_b32 v2, 0"), "register_in_flight");
   EXPECT_EQ(behind(20, 0, "v_mov_b32 v2, 0"), "load_far_behind");
@@ -90,7 +92,8 @@ TEST(Notes, ALoadIsTakenForOverOnlyBehindManyOthers) {
 /// Each of two waves has its own dwords at v1, and the other's at v3.
 std::string of_two_waves(const std::string& text, int lds_bytes) {
   isa::Job job = job_of(as_lines("v_lshlrev_b32 v1, 2, v0|v_xor_b32 v3, 0x100, v1|ds_write_b32 v1, v0|"
-                                 "s_waitcnt lgkmcnt(0)|s_barrier|" + text),
+                                 "s_waitcnt lgkmcnt(0)|s_barrier|" +
+                                 text),
                         {buffer("a", 512)}, 1, 128);
   job.launches[0].lds_bytes = lds_bytes;
   return causes_in(check_execution(job));
@@ -98,7 +101,8 @@ std::string of_two_waves(const std::string& text, int lds_bytes) {
 
 TEST(Notes, AReadIsTakenToPrecedeADistantWriteOnlyIfNothingCanHoldItsWaveUp) {
   constexpr int kAllLds = 65536, kLittleLds = 4096;
-  const std::string read = "ds_read_b32 v2, v3|", wait = "s_waitcnt lgkmcnt(0)|", write = "ds_write_b32 v1, v3";
+  const std::string read = "ds_read_b32 v2, v3|", wait = "s_waitcnt lgkmcnt(0)|",
+                    write = "ds_write_b32 v1, v3";
   const std::string long_time = times(12, kOtherMfma), load = "global_load_dword v4, v1, s[4:5]|";
   EXPECT_EQ(of_two_waves(read + wait + long_time + write, kAllLds), "distant_lds_race");
   EXPECT_EQ(of_two_waves(read + wait + times(6, kOtherMfma) + write, kAllLds), "lds_without_barrier");
@@ -121,7 +125,8 @@ TEST(FalseAlarms, EachEndingOfATwiceUnrolledLoopWaitsForItsOwnHalf) {
     const std::string count = "s_sub_u32 s1, s1, 1|s_cmp_eq_u32 s1, 0|";
     return of_code("s_mov_b32 s1, s0|again: s_waitcnt vmcnt(0)|global_load_dword v1, v0, s[4:5]|" + count +
                    "s_cbranch_scc1 done|s_waitcnt vmcnt(0)|global_load_dword v2, v0, s[4:5]|" + count +
-                   "s_cbranch_scc0 again|done: s_and_b32 s2, s0, 1|s_cbranch_scc0 even|" + odd + "|s_endpgm|even: " + even);
+                   "s_cbranch_scc0 again|done: s_and_b32 s2, s0, 1|s_cbranch_scc0 even|" + odd +
+                   "|s_endpgm|even: " + even);
   };
   EXPECT_EQ(ending_with("v_mov_b32 v3, v2", "v_mov_b32 v3, v1"), "");
   EXPECT_EQ(ending_with("v_mov_b32 v3, v1", "v_mov_b32 v3, v1"), "register_in_flight");

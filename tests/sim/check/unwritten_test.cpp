@@ -6,12 +6,13 @@
 namespace wavesim::sim {
 namespace {
 
-/// The messages for a kernel that stores v2 after `text`, whose lines are separated by '|'. It starts with v0 and
-/// with the SGPRs up to s5.
+/// The messages for a kernel that stores v2 after `text`, whose lines are separated by '|'. It starts with v0
+/// and with the SGPRs up to s5.
 std::string storing_v2(std::string text, bool launched = true, isa::Dim3 workgroup = {64, 1, 1}) {
   std::ranges::replace(text, '|', '\n');
-  isa::Job job = job_of(text + "\n v_mbcnt_lo_u32_b32 v1, -1, 0\n v_mbcnt_hi_u32_b32 v1, -1, v1\n"
-                               "v_lshlrev_b32 v1, 2, v1\n global_store_dword v1, v2, s[4:5]\n s_endpgm",
+  isa::Job job = job_of(text +
+                            "\n v_mbcnt_lo_u32_b32 v1, -1, 0\n v_mbcnt_hi_u32_b32 v1, -1, v1\n"
+                            "v_lshlrev_b32 v1, 2, v1\n global_store_dword v1, v2, s[4:5]\n s_endpgm",
                         {buffer("d", 256, isa::Buffer::Role::output)});
   isa::Program program = *job.launches[0].program;
   program.descriptor->vgprs = program.descriptor->agprs = 32;
@@ -28,8 +29,10 @@ using testing::HasSubstr;
 
 TEST(Unwritten, AFindingNamesTheRegisterAndWhatItReaches) {
   EXPECT_EQ(storing_v2("v_add_u32 v3, v9, v0|v_mov_b32 v2, v3"),
-            "v9, which nothing has written, reaches an output in workgroup 0, wave 0, lane 0; give it a value first");
-  EXPECT_THAT(storing_v2("v_mov_b32 v2, 0|s_cmp_eq_u32 s20, 0|s_cbranch_scc1 end|end:", false), HasSubstr("a branch"));
+            "v9, which nothing has written, reaches an output in workgroup 0, wave 0, lane 0; give it a "
+            "value first");
+  EXPECT_THAT(storing_v2("v_mov_b32 v2, 0|s_cmp_eq_u32 s20, 0|s_cbranch_scc1 end|end:", false),
+              HasSubstr("a branch"));
   EXPECT_THAT(storing_v2("global_load_dword v2, v9, s[4:5]"), HasSubstr("an address"));
   EXPECT_THAT(storing_v2("v_mov_b32 v2, s6"), HasSubstr("if it should hold an id"));
 }

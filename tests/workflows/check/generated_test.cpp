@@ -119,7 +119,7 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
     if (original.job.launches.empty()) continue;
     const isa::Program& program = *original.job.launches[0].program;
     std::vector<tests::Mutation> mutations = tests::removed_waits_and_barriers(program);
- std::ranges::copy(tests::loosened_waits_and_nops(program), std::back_inserter(mutations));
+    std::ranges::copy(tests::loosened_waits_and_nops(program), std::back_inserter(mutations));
     parallel_for(mutations.size(), [&](std::size_t i) {
       const int index = mutations[i].index;
       const Instruction& victim = program.instructions[index];
@@ -129,7 +129,7 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
       const bool wrong =
           victim.has(Trait::nop) ? breaks_a_hazard_rule(*changed, index) : computes_wrongly(mutant);
       const sim::Verdict verdict = check_job(mutant);
- const bool flagged = !verdict.findings.empty() || !verdict.notes.empty();
+      const bool flagged = !verdict.findings.empty() || !verdict.notes.empty();
       EXPECT_TRUE(flagged || !wrong) << index << ": " << isa::to_text(victim, program.target) << " in "
                                      << to_json(input.generated()->config).dump();
       const std::scoped_lock lock(mutex);
@@ -140,8 +140,9 @@ TEST(Generated, EveryMutantThatGoesWrongIsFlagged) {
   }
   ASSERT_EQ(tallies.size(), 3);
   for (const auto& [opcode, tally] : tallies) {
-    fmt::print("{}: {} mutants, {} wrong, {} of those flagged ({} only by a note), {} flagged in all\n", opcode, tally.mutants,
-               tally.wrong, tally.wrong_and_flagged, tally.wrong_and_noted, tally.flagged);
+    fmt::print("{}: {} mutants, {} wrong, {} of those flagged ({} only by a note), {} flagged in all\n",
+               opcode, tally.mutants, tally.wrong, tally.wrong_and_flagged, tally.wrong_and_noted,
+               tally.flagged);
     EXPECT_GT(tally.wrong, 0) << opcode;
   }
 }

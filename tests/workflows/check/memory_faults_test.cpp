@@ -27,10 +27,9 @@ class MemoryFaults {
   explicit MemoryFaults(isa::Target target)
       : target_(target),
         object_(folder_.write(
-            "faults.hsaco",
-            isa::compile_freestanding(
-                read_text("isa/loader/shims/runtime.hip") + read_text("tests/data/kernels/memory_faults.hip"), target,
-                {"-O2", "-std=c++20", "-fdeclspec", "-w"}))) {}
+            "faults.hsaco", isa::compile_freestanding(read_text("isa/loader/shims/runtime.hip") +
+                                                          read_text("tests/data/kernels/memory_faults.hip"),
+                                                      target, {"-O2", "-std=c++20", "-fdeclspec", "-w"}))) {}
 
   Input launch(const std::string& kernel, int grid = 4) const {
     const int bytes = 512 * grid;
@@ -104,7 +103,8 @@ TEST(MemoryFaults, ALaunchThatIsTooLargeToRunWholeStillShowsThem) {
   const MemoryFaults kernels(isa::Target::gfx942);
   const auto sampled = [&](const std::string& kernel) {
     const sim::Verdict verdict = check_job(kernels.launch(kernel, 1'000'000));
-    EXPECT_THAT(verdict.unchecked, testing::Contains(testing::HasSubstr("of the 1000000 workgroups"))) << kernel;
+    EXPECT_THAT(verdict.unchecked, testing::Contains(testing::HasSubstr("of the 1000000 workgroups")))
+        << kernel;
     return causes_of(verdict);
   };
   EXPECT_EQ(sampled("chained"), "");
@@ -129,7 +129,8 @@ TEST(MemoryFaults, StreamKIsFlaggedWithoutAnyScopeBitThatItNeeds) {
       if (causes_of(check_job(input)).empty()) harmless.push_back(mutation.index);
       if (program->instructions[mutation.index].has(isa::Trait::store)) stores.push_back(mutation.index);
     }
-    // One L2 gets every store. With several, only the first store may do without: it clears the flag for the next launch.
+    // One L2 gets every store. With several, only the first store may do without: it clears the flag for the
+    // next launch.
     if (isa::feature::kSeparateL2s.on(program->target)) stores.resize(1);
     EXPECT_EQ(harmless, stores) << device;
   }

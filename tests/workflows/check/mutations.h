@@ -49,7 +49,8 @@ inline std::vector<Mutation> narrowed_scopes(const isa::Program& program) {
     if (instruction.has(isa::Trait::invalidates_l1) || instruction.has(isa::Trait::writes_back_l2)) {
       mutations.push_back({i, isa::Instruction("s_nop", {0})});
     } else if (isa::has_device_scope(instruction, program.target) && !instruction.has(isa::Trait::atomic)) {
-      instruction.modifiers.flags &= ~(1U << static_cast<int>(isa::Flag::sc0) | 1U << static_cast<int>(isa::Flag::sc1));
+      instruction.modifiers.flags &=
+          ~(1U << static_cast<int>(isa::Flag::sc0) | 1U << static_cast<int>(isa::Flag::sc1));
       mutations.push_back({i, instruction});
     }
   }
@@ -63,7 +64,8 @@ inline isa::Program mutated(isa::Program program, const Mutation& mutation) {
   } else {
     code.erase(code.begin() + mutation.index);
     program.origins.pop_back();
-    for (isa::Instruction& instruction : code) instruction.target -= instruction.target > mutation.index ? 1 : 0;
+    for (isa::Instruction& instruction : code)
+      instruction.target -= instruction.target > mutation.index ? 1 : 0;
     isa::lay_out(program);
   }
   return program;

@@ -178,7 +178,8 @@ class Reorderer {
       return all;
     };
     // A note must not be added, nor turn into a finding.
-    for (const auto& [now, before] : {std::pair(verdict.findings, known.findings), {with_notes(verdict), with_notes(known)}}) {
+    for (const auto& [now, before] :
+         {std::pair(verdict.findings, known.findings), {with_notes(verdict), with_notes(known)}}) {
       for (const sim::Finding& finding : now) {
         const auto of_its_kind = [&](const auto& all) {
           return std::ranges::count(all, finding.kind(), &sim::Finding::kind);

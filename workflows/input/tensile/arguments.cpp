@@ -51,6 +51,9 @@ Stagger stagger_of(const Kernel& kernel, DataType type) {
   const auto value = [&](std::string_view key, int most) -> std::uint32_t {
     return std::clamp(kernel.name.find({key}).value_or(0), 0, most);
   };
+  // The stride may be built into the code, and a wrong one leads past the end of K. No stagger is always
+  // right.
+  if (!kernel.name.find({"SUS"})) return {};
   const std::uint64_t stride = 8 * value("SUS", 1 << 20) / (kernel.depth * isa::bits(type));
   return {value("SU", 255), static_cast<std::uint32_t>(std::bit_width(stride / 2)), value("SUM", 7)};
 }
