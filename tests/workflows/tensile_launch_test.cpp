@@ -270,6 +270,15 @@ TEST(TensileLaunch, FillsStridesStaggerAndDividers) {
   EXPECT_INPUT_ERROR(launch_of(program, {.m = 1, .n = 1, .k = 1}), "bf16 TN");
 }
 
+TEST(TensileLaunch, ANameWithoutTheStaggersStrideGetsNoStagger) {
+  const auto mask_of = [](const std::string& stagger) {
+    const isa::Program program = listed("Cijk_Alik_Bljk_BBS_BH_MT128x64x32_SN_" + stagger + "_WGM4", std::string(kSizes) + ",OrigStaggerUIter");
+    return launch_of(program, {.m = 128, .n = 64, .k = 512, .trans_a = true}).arguments.at("origstaggeruiter");
+  };
+  EXPECT_EQ(mask_of("SU32_SUS256"), 3);
+  EXPECT_EQ(mask_of("SU32"), 0);
+}
+
 TEST(TensileLaunch, BlockScalesArePaddedAsHipblasltDoes) {
   const isa::Program program = listed("Cijk_Alik_Bljk_F4BS_MXAE8B32_MXBE8B32_BH_UserArgs_MT256x256x256_SN",
                                       std::string(kSizes) + ",MXSA,MXSB");
