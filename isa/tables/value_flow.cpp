@@ -16,6 +16,7 @@ constexpr std::pair<Flow, std::string_view> kFlows[] = {
     {Flow::ands, "s_and_"},
     {Flow::selects, "v_cndmask_ s_cselect_"},
     {Flow::picks, "v_perm_b32 v_align v_pk_mov_ s_pack_"},
+    {Flow::pulls, "ds_bpermute_"},
     {Flow::packs, "v_pack_ v_cvt_pk v_cvt_scalef32_pk_fp v_cvt_scalef32_pk_bf8"},
     {Flow::mixes, "v_cvt_pk_f32_"},
 };
@@ -25,6 +26,8 @@ constexpr std::pair<IntegerForm, std::string_view> kIntegerForms[] = {
     {IntegerForm::select, "v_cndmask_ s_cselect_"},
     {IntegerForm::sum, "s_add_i32 s_add_u32 s_addk_ v_add_u32 v_add_i32 v_add_co_ v_add3_"},
     {IntegerForm::disjoint_or, "s_or_b32 s_or_b64 v_or_b32 v_or3_"},
+    {IntegerForm::bit_and, "s_and_b32 v_and_b32"},
+    {IntegerForm::bit_xor, "s_xor_b32 v_xor_b32"},
     {IntegerForm::difference, "s_sub_ v_sub_u32 v_sub_i32 v_sub_co_"},
     {IntegerForm::reversed_difference, "v_subrev_u32 v_subrev_co_"},
     {IntegerForm::product, "s_mul_i32 s_mulk_ v_mul_lo_u32 v_mul_u32_u24 v_mul_i32_i24 v_mad_u32_u24 v_mad_i32_i24 "

@@ -1,4 +1,4 @@
-// How the sources of an ALU instruction reach its result, for analyses that follow values without their bits.
+// How the sources of an instruction reach its result, for analyses that follow values without their bits.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,7 @@ enum class Flow : std::uint8_t {
   ands,         ///< The same, by a plain AND.
   selects,      ///< one of its first two, by a mask of lanes or by SCC
   picks,        ///< some bits of its first two
+  pulls,        ///< its second, from the lane that its first names
   packs,        ///< Each of its first two fills a part.
 };
 
@@ -30,7 +31,9 @@ enum class IntegerForm : std::uint8_t {
   select,       ///< a or b
   sum,          ///< of all its sources
   disjoint_or,  ///< the same, where they have no bit in common
-  difference,   ///< a - b
+  bit_and,
+  bit_xor,
+  difference,  ///< a - b
   reversed_difference,
   product,         ///< a * b, plus c if there is one
   high_product,    ///< the upper half of a * b

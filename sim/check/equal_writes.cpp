@@ -1,84 +1,88 @@
 #include "sim/check/equal_writes.h"
 
-#include <list>
-
 #include "sim/exec/group_run.h"
 #include "support/error.h"
 
 namespace wavesim::sim {
 namespace {
 
-constexpr std::size_t kMostFullRuns = 6;
-
-class FullRuns {
+/// Reads find the buffers' data or seeded values, and stores go to `stores`.
+class SeededBuffers final : public Memory {
  public:
-  FullRuns(const isa::Launch& launch, const std::vector<isa::Buffer>& buffers, const CodeFacts& code,
-           int trip_count)
-      : launch_(launch), buffers_(buffers), code_(code), trip_count_(trip_count) {}
+  SeededBuffers(const std::vector<isa::Buffer>& buffers, isa::Target target, bool guessed,
+                SparseMemory& stores)
+      : data_(buffers, target), guessed_(guessed), stores_(stores) {}
 
-  /// Whether some run shows the two accesses to agree, and none shows otherwise.
-  bool clear(const LdsConflict& conflict) {
-    bool shown = false;
-    for (const RunRecipe& recipe : conflict.runs) {
-      const Sightings* seen = sightings_of(recipe);
-      if (seen == nullptr) continue;
-      const auto is_same = [&](const LdsConflict& other) {
-        return std::minmax(other.first, other.second) == std::minmax(conflict.first, conflict.second);
-      };
-      if (seen->conflicts.is_at_fault(conflict.second) || std::ranges::any_of(seen->conflicts.all(), is_same))
-        return false;
-      shown = shown || (seen->fates[conflict.first].reached && seen->fates[conflict.second].reached);
-    }
-    return shown;
+  void read(std::uint64_t address, int bytes, Datum& datum) override {
+    (data_.may_know(address) ? static_cast<Memory&>(data_) : seeded_).read(address, bytes, datum);
+    stores_.overlay(address, bytes, datum);
   }
+  void write(std::uint64_t address, int bytes, const Datum& datum) override {
+    stores_.write(address, bytes, datum);
+  }
+  /// A guess fills in what memory does not know.
+  bool may_know(std::uint64_t address) override { return !guessed_ || data_.may_know(address); }
 
  private:
-  const Sightings* sightings_of(const RunRecipe& recipe) {
-    const auto found = std::ranges::find(runs_, recipe, &Run::first);
-    if (found != runs_.end()) return &found->second;
-    if (runs_.size() == kMostFullRuns) return nullptr;
-    Sightings& seen = runs_.emplace_back(recipe, launch_.program->instructions.size()).second;
-    try {
-      run(recipe, seen);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what it did not reach stays a conflict
-    }
-    return &seen;
-  }
-
-  void run(const RunRecipe& recipe, Sightings& seen) {
-    constexpr std::int64_t kPolls = 64;
-    if (!executable_) executable_ = std::make_shared<const Executable>(launch_.program, Purpose::seeded);
-    const LaunchContext context(launch_, executable_, {recipe.loop, trip_count_}, recipe.guess);
-    // A guess fills in what memory does not know.
-    JobMemory guessed(buffers_, launch_.program->target);
-    SparseMemory seeded(1);
-    if (!recipe.guess) seeded.fill_data(buffers_);
-    Memory& global = recipe.guess ? static_cast<Memory&>(guessed) : seeded;
-    GroupRun(context, recipe.workgroup, global, {},
-             std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen, nullptr, false))
-        .run(kPolls);
-  }
-
-  using Run = std::pair<RunRecipe, Sightings>;
-
-  const isa::Launch& launch_;
-  const std::vector<isa::Buffer>& buffers_;
-  const CodeFacts& code_;
-  int trip_count_;
-  std::shared_ptr<const Executable> executable_;
-  std::list<Run> runs_;
+  JobMemory data_;
+  SparseMemory seeded_{1};
+  bool guessed_;
+  SparseMemory& stores_;
 };
 
 }  // namespace
 
-std::vector<LdsConflict> without_equal_writes(const LdsConflicts& conflicts, const isa::Launch& launch,
-                                              const std::vector<isa::Buffer>& buffers, const CodeFacts& code,
-                                              int trip_count) {
-  FullRuns runs(launch, buffers, code, trip_count);
-  std::vector<LdsConflict> left = conflicts.all();
-  std::erase_if(
-      left, [&](const LdsConflict& conflict) { return conflict.depends_on_values && runs.clear(conflict); });
-  return left;
+const EqualWrites::Run* EqualWrites::run(const RunRecipe& recipe, bool reversed) {
+  constexpr std::size_t kMostRuns = 8;
+  constexpr std::int64_t kPolls = 64;
+  for (const Run& done : runs_) {
+    if (done.recipe == recipe && done.reversed == reversed) return &done;
+  }
+  if (runs_.size() == kMostRuns) return nullptr;
+  if (!executable_) executable_ = std::make_shared<const Executable>(launch_.program, Purpose::seeded);
+  Run& next = runs_.emplace_back(Run{recipe, reversed, Sightings(launch_.program->instructions.size())});
+  const LaunchContext context(launch_, executable_, {recipe.loop, trip_count_}, recipe.guess);
+  SeededBuffers global(buffers_, launch_.program->target, recipe.guess.has_value(), next.global);
+  try {
+    GroupRun(context, recipe.workgroup, global, {.reverse_waves = reversed},
+             std::make_unique<WorkgroupCheck>(launch_, code_, recipe, next.seen, nullptr, false))
+        .run(kPolls);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what it did not reach is not shown to agree
+  }
+  return &next;
+}
+
+bool EqualWrites::agree(const LdsConflict& conflict) {
+  const auto is_same = [&](const LdsConflict& other) {
+    return std::minmax(other.first, other.second) == std::minmax(conflict.first, conflict.second);
+  };
+  bool shown = false;
+  for (const RunRecipe& recipe : conflict.runs) {
+    const Run* full = run(recipe);
+    if (full == nullptr) continue;
+    const Sightings& seen = full->seen;
+    if (seen.conflicts.is_at_fault(conflict.second) || std::ranges::any_of(seen.conflicts.all(), is_same))
+      return false;
+    shown = shown || (seen.fates[conflict.first].reached && seen.fates[conflict.second].reached);
+  }
+  return shown;
+}
+
+bool EqualWrites::agree(const Overwrite& overwrite) {
+  const auto [first, second] = overwrite.workgroups;
+  const std::array runs = {run({first}), run({second}, first == second)};
+  if (runs[0] == nullptr || runs[1] == nullptr) return false;
+  std::vector<std::uint64_t> shared;
+  std::ranges::set_intersection(runs[0]->global.written(), runs[1]->global.written(),
+                                std::back_inserter(shared));
+  std::erase_if(shared, [&](std::uint64_t address) {
+    return address - overwrite.buffer->address >= overwrite.buffer->bytes;
+  });
+  return !shared.empty() && std::ranges::all_of(shared, [&](std::uint64_t address) {
+    std::array<Datum, 2> stored{};
+    for (const int i : {0, 1}) runs[i]->global.peek(address, 4, stored[i]);
+    return stored[0].dwords[0] == stored[1].dwords[0];
+  });
 }
 
 }  // namespace wavesim::sim

@@ -166,7 +166,10 @@ class LaunchCheck {
         next, finish,
         options_.device != nullptr ? places_for(launch_, *options_.device) : std::ssize(workgroups));
     if (state.order->gave_up())
-      leave("Ordering in global memory along chains of flags that are too long to follow.");
+      leave(
+          "Ordering in global memory by flags within a workgroup, or by chains of them that are too long to "
+          "follow.");
+    overwrites_.insert(state.order->overwrites().begin(), state.order->overwrites().end());
     state.saw_every_store = state.saw_every_store && !spin && !branched_;
     return spin;
   }
@@ -223,14 +226,21 @@ class LaunchCheck {
   }
 
   void report_sightings() {
-    const std::vector<LdsConflict> conflicts =
-        without_equal_writes(seen_.conflicts, launch_, job_.buffers, code_, options_.path.trip_count);
-    if (conflicts.size() < seen_.conflicts.all().size())
-      leave("Whether the waves that write the same values to the same LDS bytes do so on other data too.");
+    EqualWrites equal_writes(launch_, job_.buffers, code_, options_.path.trip_count);
+    const auto are_equal = [&](const auto& writes) {
+      if (!equal_writes.agree(writes)) return false;
+      leave("Whether the waves that write the same values to the same place do so on other data too.");
+      return true;
+    };
     std::set<int> racing;
-    for (const LdsConflict& conflict : conflicts) {
+    for (const LdsConflict& conflict : seen_.conflicts.all()) {
+      if (conflict.depends_on_values && are_equal(conflict)) continue;
       state_.log.add(conflict.cause, {conflict.first, conflict.second}, conflict.message);
       racing.insert({conflict.first, conflict.second});
+    }
+    for (const auto& [instructions, overwrite] : overwrites_) {
+      const Finding& finding = overwrite.finding;
+      if (!are_equal(overwrite)) state_.log.add(finding.cause, finding.instructions, finding.message);
     }
     for (const auto& [index, use] : seen_.unwritten.uses) {
       // A read that races may just have come before its write, and one that strays has its finding.
@@ -262,6 +272,7 @@ class LaunchCheck {
   std::shared_ptr<const Executable> executable_;
   CodeFacts code_;
   Sightings seen_;
+  Overwrites overwrites_;
   BufferSet written_;
   bool branched_ = false;  ///< Some branch depended on an unknown value.
 };

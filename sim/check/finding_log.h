@@ -19,10 +19,11 @@ class FindingLog {
   /// Whether the instruction has had its finding, or its note, of this cause's kind.
   bool has(Cause cause, int instruction) const { return seen_.contains(key(cause, instruction)); }
 
-  /// One fault often pairs many instructions, so a pair is left out once either has been named.
+  /// One fault often pairs many instructions, so a pair is left out once both have been named.
   void add(Cause cause, std::vector<int> instructions, std::string message) {
-    const bool named =
-        std::ranges::any_of(instructions, [&](int instruction) { return has(cause, instruction); });
+    const bool named = !instructions.empty() && std::ranges::all_of(instructions, [&](int instruction) {
+      return has(cause, instruction);
+    });
     for (const int instruction : instructions) seen_.insert(key(cause, instruction));
     if (!named) verdict_.add({cause, launch_, std::move(instructions), std::move(message)});
   }

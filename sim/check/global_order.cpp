@@ -5,23 +5,6 @@
 #include "isa/tables/features.h"
 
 namespace wavesim::sim {
-namespace {
-
-std::optional<std::uint32_t> stored_constant(const Wave& wave, const Step& step, const Access& access) {
-  if (!step.moves_data || step.roles.data < 0 || access.reads || access.bytes > 4) return std::nullopt;
-  const isa::Operand& data = step.operand(step.roles.data);
-  if (!data.is_vector_reg()) {
-    const Scalar value = wave.registers.scalar(data);
-    return value.known ? std::optional(static_cast<std::uint32_t>(value.bits)) : std::nullopt;
-  }
-  const Lanes& values = wave.registers.vector(data.value);
-  const std::uint32_t first = values[std::countr_zero(access.lanes)];
-  bool same = (access.lanes & ~wave.registers.known(data.value)) == 0;
-  for_each_lane(access.lanes, [&](int lane) { same = same && values[lane] == first; });
-  return same ? std::optional(first) : std::nullopt;
-}
-
-}  // namespace
 
 std::int64_t GlobalOrder::host_bytes() const {
   return static_cast<std::int64_t>(pages_.size() * sizeof(Page) + std::span(events_).size_bytes()) +
@@ -41,13 +24,14 @@ GlobalOrder::Event GlobalOrder::event_of(const GroupKnowledge& group, const Wave
           .number = number,
           .barriers = group.barriers(),
           .since = releases_.next(),
-          .value = stored_constant(wave, step, access),
           .reads = access.reads,
           .writes = access.writes,
           .scalar = scalar,
           .coherent = buffer.uncached || writes_through || instruction.has(isa::Trait::atomic) ||
                       isa::has_device_scope(instruction, wave.target()),
           .flag = step.flag,
+          .steers = step.moves_data && step.roles.result >= 0,
+          .in_loop = wave.executable.flow.loop_around(step.index) >= 0,
           .compares = step.semantics->memory.operation == isa::AtomicOperation::compare_swap};
 }
 
@@ -61,11 +45,15 @@ GlobalOrder::Cell& GlobalOrder::cell(std::uint64_t address) {
 void GlobalOrder::record(Cell& cell, Trace now) const {
   const Event& event = events_[now.event - 1];
   const auto is_own = [&](Trace trace) {
+    if (trace.event != 0 && events_[trace.event - 1].stores()) return false;
     return trace.event == 0 || (events_[trace.event - 1].workgroup == event.workgroup &&
                                 events_[trace.event - 1].wave == event.wave);
   };
   Trace& trace = event.stores() ? cell.store : is_own(cell.first_use) ? cell.first_use : cell.last_use;
   if (trace.event == now.event) now.bytes |= trace.bytes;
+  // The store of the dword's other bytes lives on among its uses.
+  if (event.stores() && (trace.bytes & ~now.bytes) != 0)
+    (cell.first_use.event == 0 ? cell.first_use : cell.last_use) = trace;
   trace = now;
   if (event.stores() && now.bytes == 0xf) cell.first_use = cell.last_use = {};
 }
@@ -99,10 +87,11 @@ void GlobalOrder::pass_signal(GroupKnowledge& group, const Wave& wave, const Ste
                               const Access& access) {
   const Release own = access.writes ? group.release(wave.index) : kNoRelease;
   for_each_lane(access.lanes, [&](int lane) {
-    if (access.in_range[lane] == 0) return;
-    Release& signal = signals_.try_emplace(access.address[lane], kNoRelease).first->second;
-    if (step.roles.result >= 0) group.acquire(wave.index, *step.instruction, signal);
-    if (access.writes) signal = access.reads ? releases_.join(signal, own) : own;
+    for (int at = 0; at < access.in_range[lane]; at += 4) {
+      Release& signal = signals_.try_emplace(access.address[lane] + at, kNoRelease).first->second;
+      if (step.roles.result >= 0) group.acquire(wave.index, *step.instruction, signal);
+      if (access.writes) signal = access.reads ? releases_.join(signal, own) : own;
+    }
   });
 }
 
@@ -112,14 +101,10 @@ bool GlobalOrder::needs_no_order(const Event& one, const Event& other, const isa
   // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
   if (either([](const Event& a, const Event& b) { return a.compares && !b.writes; })) return true;
   // BoundsCheck reports the outputs that are written twice.
-  if (one.stores() && other.stores() &&
-      (buffer.role == isa::Buffer::Role::output || (one.value && one.value == other.value)))
-    return true;
-  // Atomics go together, and with the writes of a flag go its polls. Any look at a flag will do if that
-  // starts with a value.
-  return one.coherent && other.coherent && either([&](const Event& a, const Event& b) {
-           return (a.updates() && b.updates()) || (a.flag && !a.writes) ||
-                  (buffer.holds_data() && (a.flag || a.updates()));
+  if (one.stores() && other.stores() && buffer.role == isa::Buffer::Role::output) return true;
+  // Atomics go together, and so does the read of a flag with its writes.
+  return one.coherent && other.coherent && either([](const Event& a, const Event& b) {
+           return (a.updates() && b.updates()) || (a.flag && a.steers);
          });
 }
 
@@ -128,7 +113,14 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   const bool same_group = earlier.workgroup == later.workgroup;
   if (same_group && (earlier.wave == later.wave || earlier.barriers < later.barriers)) return;
   if (needs_no_order(earlier, later, buffer)) return;
-  if (log_.has(Cause::global_unordered, later.instruction)) return;
+  // A flag of the workgroup's scope is polled like any other data.
+  const auto polls = [](const Event& read, const Event& write) {
+    return read.steers && read.in_loop && write.flag;
+  };
+  if (same_group && (polls(earlier, later) || polls(later, earlier))) group.note_local_flag();
+  if (log_.has(Cause::global_unordered, earlier.instruction) &&
+      log_.has(Cause::global_unordered, later.instruction))
+    return;
 
   const auto report = [&](Cause cause, std::string_view fault) {
     const auto verb = [](const Event& event) {
@@ -137,9 +129,23 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
     const auto who = [](const Event& event) {
       return fmt::format("workgroup {}, wave {}", event.workgroup, event.wave);
     };
-    log_.add(cause, {earlier.instruction, later.instruction},
-             fmt::format("{} {}s {}, which {} {}s too, {}", who(later), verb(later),
-                         describe_address(buffers_, address), who(earlier), verb(earlier), fault));
+    if (same_group && group.has_local_flag()) {
+      gave_up_ = true;
+      return;
+    }
+    const bool overwrites = earlier.stores() && later.stores();
+    if (overwrites && overwrites_.contains({earlier.instruction, later.instruction})) return;
+    Finding finding = {cause,
+                       0,
+                       {earlier.instruction, later.instruction},
+                       fmt::format("{} {}s {}, which {} {}s too, {}", who(later), verb(later),
+                                   describe_address(buffers_, address), who(earlier), verb(earlier), fault)};
+    if (overwrites) {
+      overwrites_[{earlier.instruction, later.instruction}] = {
+          std::move(finding), {earlier.workgroup, later.workgroup}, &buffer};
+    } else {
+      log_.add(cause, finding.instructions, finding.message);
+    }
   };
   const auto knows = [&](GroupKnowledge::View view) {
     const auto known = group.knows(later.wave, view, earlier.workgroup, earlier.wave, earlier.since);
@@ -165,8 +171,9 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   if (earlier.writes && !earlier.coherent && known.written_back < earlier.number) {
     return report(Cause::global_not_released,
                   earlier.scalar ? "but that can stay in the scalar cache; store with glc"
-                                 : "but that can stay in the L2 of its XCD; store with sc1, or release with "
-                                   "buffer_wbl2 sc1 and a wait before the flag, as __threadfence() does");
+                                 : "but that can stay in the L2 of its XCD; store with sc1, or put "
+                                   "buffer_wbl2 sc1 and then a wait for vmcnt(0) before the flag; "
+                                   "__threadfence() should do both, but LLVM 22 can drop its wait");
   }
   const auto cache = later.scalar ? GroupKnowledge::kScalarCache : GroupKnowledge::kVectorCache;
   if (earlier.writes && !later.writes && !later.coherent && knows(cache).issued < earlier.number) {

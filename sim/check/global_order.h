@@ -5,7 +5,7 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -16,6 +16,16 @@
 #include "sim/exec/state/wave.h"
 
 namespace wavesim::sim {
+
+/// Two stores that nothing orders, which is harmless if they store the same.
+struct Overwrite {
+  Finding finding;
+  std::array<std::int64_t, 2> workgroups{};
+  const isa::Buffer* buffer = nullptr;
+};
+
+/// By their instructions.
+using Overwrites = std::map<std::pair<int, int>, Overwrite>;
 
 class GlobalOrder {
  public:
@@ -30,7 +40,9 @@ class GlobalOrder {
               const isa::Buffer& buffer, std::uint32_t number);
 
   BufferSet written() const { return written_; }
-  /// Whether some chain of flags was too long to follow, and was taken to be in order.
+  /// These are not in the log.
+  const Overwrites& overwrites() const { return overwrites_; }
+  /// Whether flags were taken to order two accesses, because their chain was too long, or within a workgroup.
   bool gave_up() const { return gave_up_; }
   std::int64_t host_bytes() const;
 
@@ -42,11 +54,12 @@ class GlobalOrder {
     std::int64_t workgroup = 0;
     int wave = 0, instruction = 0;
     std::uint32_t number = 0, barriers = 0;
-    Release since = 0;                   ///< No earlier release can know of it.
-    std::optional<std::uint32_t> value;  ///< what all its lanes store, if that is known
+    Release since = 0;  ///< No earlier release can know of it.
     bool reads = false, writes = false, scalar = false;
     bool coherent = false;  ///< It goes past every cache that other workgroups do not share.
     bool flag = false;
+    bool steers = false;  ///< A branch or an address depends on what it returns.
+    bool in_loop = false;
     bool compares = false;  ///< It is a compare-and-swap.
 
     bool stores() const { return writes && !reads; }
@@ -76,6 +89,7 @@ class GlobalOrder {
 
   std::span<const isa::Buffer> buffers_;
   BufferSet written_;
+  Overwrites overwrites_;
   bool gave_up_ = false;
   FindingLog& log_;
   ReleaseGraph releases_;

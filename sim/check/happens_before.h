@@ -84,6 +84,10 @@ class GroupKnowledge {
   void wait(int wave, isa::WaitCounts counts);
   void barrier();
 
+  /// The waves may signal to each other through the LDS or a flag of their own scope, which is not followed.
+  void note_local_flag() { has_local_flag_ = true; }
+  bool has_local_flag() const { return has_local_flag_; }
+
   std::uint32_t barriers() const { return barriers_; }
   /// What `wave` knows of a wave of any workgroup, from the releases since `since`.
   std::optional<WaveProgress> knows(int wave, View view, std::int64_t workgroup, int other, Release since);
@@ -114,6 +118,7 @@ class GroupKnowledge {
   std::vector<WaveState> waves_;
   std::vector<WaveProgress> at_barrier_;
   std::uint32_t barriers_ = 0;
+  bool has_local_flag_ = false;
   std::map<Release, ReleaseGraph::Walk> walks_;
 };
 

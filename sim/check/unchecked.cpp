@@ -34,6 +34,8 @@ Unchecked what_runs_missed(const isa::Launch& launch, const CodeFacts& code, con
        [](Fate fate, int) { return fate.unknown_global; });
   list("Ordering in global memory after flags whose values are unknown",
        [](Fate fate, int) { return fate.unknown_flag; });
+  list("Other orders than one in which the workgroups come to an atomic",
+       [](Fate fate, int) { return fate.takes_ticket; });
   if (program.descriptor && program.descriptor->has_dynamic_stack) {
     missed.sentences.emplace_back("Bounds of scratch, since the stack's size is set at run time.");
   } else {
@@ -48,6 +50,8 @@ Unchecked what_runs_missed(const isa::Launch& launch, const CodeFacts& code, con
   }
   list("Reads of unwritten LDS or scratch, after what may write anywhere in them",
        [&](Fate, int index) { return index == seen.unwritten.first_unfollowed; });
+  list("Unwritten values that go to a workspace, or that a mask may hide",
+       [&](Fate, int index) { return index == seen.unwritten.first_lost; });
   list("Values that are unwritten on some of the paths that were tried, and may be on none that runs",
        [&](Fate, int index) {
          const auto use = seen.unwritten.uses.find(index);

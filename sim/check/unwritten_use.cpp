@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "isa/tables/value_flow.h"
 #include "isa/text/text.h"
 #include "sim/check/bounds.h"
 
@@ -120,6 +121,10 @@ void UnwrittenUse::give_up(int instruction) {
   if (seen_.first_unfollowed < 0) seen_.first_unfollowed = instruction;
 }
 
+void UnwrittenUse::lose(int instruction) {
+  if (seen_.first_lost < 0) seen_.first_lost = instruction;
+}
+
 void UnwrittenUse::issue(const Wave& wave, int index) {
   while (std::ssize(waves_) <= wave.index) waves_.push_back({UnwrittenRegisters(wave)});
   const isa::Instruction& instruction = wave.program().instructions[index];
@@ -129,6 +134,7 @@ void UnwrittenUse::issue(const Wave& wave, int index) {
   if (!wave.registers.exec_known() && registers.touches(use.reads)) assumed_lanes_ = true;
   if (unit == isa::Unit::salu || unit == isa::Unit::valu || unit == isa::Unit::mfma) {
     test(wave, index, registers.compute(wave, index, use), "the choice of lanes");
+    if (registers.take_doubt()) lose(index);
   } else if (instruction.has(isa::Trait::conditional) && !instruction.has(isa::Trait::tests_exec)) {
     const bool on_scc = instruction.has(isa::Trait::reads_scc);
     test(wave, index,
@@ -182,7 +188,11 @@ void UnwrittenUse::store(const Wave& wave, const Step& step, const Accesses& acc
         Bytes& bytes = bytes_of(wave, access);
         const bool adds = access.reads && step.semantics->memory.operation != isa::AtomicOperation::swap;
         bytes.store(access, dword, adds ? value | bytes.load(access, dword, step.index) : value);
-      } else if (!to_workspace) {
+      } else if (to_workspace) {
+        if ((value.some & access.lanes) != 0) lose(step.index);
+      } else {
+        // A dword of memory that is written in part may be that of a padded struct.
+        if (value.source.space != Space::global) value = value.wholly();
         // Without its range, a buffer store may drop any lanes.
         const bool may_drop = !access.known && step.instruction->has(isa::Trait::buffer);
         test(wave, step.index,
@@ -210,13 +220,26 @@ void UnwrittenUse::load(const Wave& wave, const Step& step, const Accesses& acce
   }
 }
 
+/// Only ds_bpermute_b32 is followed lane by lane.
+Unwritten UnwrittenUse::exchanged(const Wave& wave, const Step& step) const {
+  const LaneMask lanes = wave.registers.active();
+  const Unwritten sent =
+      waves_[wave.index].registers.read(step.instruction->operands().back(), 0, step.index);
+  if (isa::flow_of(*step.instruction->opcode) != isa::Flow::pulls || sent.some == 0 ||
+      (lanes & ~wave.registers.known(step.operand(1).value)) != 0)
+    return sent.throughout(lanes);
+  LaneMask spoilt = 0;
+  for_each_lane(lanes, [&](int lane) {
+    spoilt |= has_lane(sent.whole & lanes, addressed_lane(wave, step, lane)) ? lane_bit(lane) : 0;
+  });
+  return Unwritten::in(spoilt, sent.source);
+}
+
 void UnwrittenUse::access(const Wave& wave, const Step& step, const Accesses& accesses, bool to_workspace) {
   const isa::Instruction& instruction = *step.instruction;
   const LaneMask lanes = accesses.count > 0 ? accesses.part[0].lanes : wave.registers.active();
   Unwritten spoilt = address_of(wave, step).only(instruction.unit() == isa::Unit::smem ? kAllLanes : lanes);
-  if (step.semantics->memory.exchanges_lanes)
-    spoilt =
-        waves_[wave.index].registers.read(instruction.operands().back(), 0, step.index).throughout(lanes);
+  if (step.semantics->memory.exchanges_lanes) spoilt = exchanged(wave, step);
   // A load from the LDS or through a descriptor cannot fault, so its address matters only if its result does.
   const bool guarded = instruction.unit() == isa::Unit::lds || instruction.has(isa::Trait::buffer);
   if (instruction.has(isa::Trait::store) || !guarded) test(wave, step.index, spoilt, "an address");

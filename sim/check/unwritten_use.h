@@ -23,6 +23,7 @@ struct UnwrittenUses {
 
   std::map<int, Use> uses;    ///< by the instruction at which it matters
   std::vector<char> tested;   ///< by instruction: some run could have found a use there
+  int first_lost = -1;        ///< an instruction past which an unwritten value was not followed
   int first_unfollowed = -1;  ///< an instruction after which a run took more than it writes for written
 };
 
@@ -66,7 +67,9 @@ class UnwrittenUse {
   void load(const Wave& wave, const Step& step, const Accesses& accesses, const Unwritten& spoilt);
   Bytes& bytes_of(const Wave& wave, const Access& access);
   void test(const Wave& wave, int instruction, const Unwritten& value, std::string_view what);
+  Unwritten exchanged(const Wave& wave, const Step& step) const;
   void give_up(int instruction);
+  void lose(int instruction);
 
   std::span<const isa::RegisterUse> register_uses_;
   UnwrittenUses& seen_;

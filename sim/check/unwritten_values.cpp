@@ -21,6 +21,7 @@ UnwrittenRegisters::UnwrittenRegisters(const Wave& wave) {
   leave(descriptor.entry_sgprs, isa::kSgprCount);
   leave(isa::kVcc, isa::kVcc + 2);
   leave(isa::kM0, isa::kM0 + 1);
+  leave(isa::kScc, isa::kScc + 1);
   const int ids = isa::feature::kPackedWorkItemId.on(wave.target()) ? 1 : descriptor.work_item_axes;
   leave(isa::kFirstVgpr + ids, std::min<int>(isa::kFirstVgpr + descriptor.vgprs, isa::kFirstAgpr));
   leave(isa::kFirstAgpr, std::min<int>(isa::kFirstAgpr + descriptor.agprs, isa::kRegCount));
@@ -132,6 +133,9 @@ class UnwrittenRegisters::Computation {
         (flow_ == isa::Flow::masks || flow_ == isa::Flow::ands || flow_ == isa::Flow::copies);
     const Unwritten low = on_masks ? combine_masks() : result(0);
     const Unwritten high = has_result && destination.count > 1 && !on_masks ? result(1) : low;
+    const bool may_hide = flow_ == isa::Flow::ands || flow_ == isa::Flow::masks || flow_ == isa::Flow::picks;
+    if (may_hide && instruction_.unit() == isa::Unit::valu && (in_any(0).whole & ~low.whole & lanes_) != 0)
+      registers_.doubt_ = true;
     registers_.define(use.writes, lanes_);
     if (instruction_.has(isa::Trait::writes_scc)) registers_.write(isa::kScc, low.throughout(kAllLanes), 1);
     if (instruction_.has(isa::Trait::writes_exec) ||

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <bitset>
+#include <utility>
 
 #include "sim/exec/state/wave.h"
 
@@ -57,6 +58,9 @@ class UnwrittenRegisters {
   /// Carries out an ALU or matrix instruction. Returns what it writes to EXEC, which then counts as written.
   Unwritten compute(const Wave& wave, int instruction, const isa::RegisterUse& use);
 
+  /// Whether, since the last call, a vector instruction was taken to hide something unwritten.
+  bool take_doubt() { return std::exchange(doubt_, false); }
+
   /// Whether the instruction takes from v0 the id of an axis that is in use but that the descriptor leaves
   /// out.
   bool extracts_missing_id(const Wave& wave, const isa::Instruction& instruction) const;
@@ -68,7 +72,8 @@ class UnwrittenRegisters {
 
   std::bitset<isa::kRegCount> any_;               ///< Only these have a valid entry in `values_`.
   std::array<Unwritten, isa::kRegCount> values_;  ///< A scalar register has its 32 bits in place of lanes.
-  bool has_ids_ = true;                           ///< v0 is as it was at the start.
+  bool doubt_ = false;
+  bool has_ids_ = true;  ///< v0 is as it was at the start.
 };
 
 }  // namespace wavesim::sim

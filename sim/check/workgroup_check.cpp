@@ -91,6 +91,7 @@ const isa::Buffer* WorkgroupCheck::global_access(const Wave& wave, const Step& s
   }
   const isa::Buffer* buffer = job_->bounds.global_access(wave, step, access);
   if (buffer == nullptr) return nullptr;
+  fate.takes_ticket = step.flag && access.writes && step.roles.result >= 0;
   if (offsets_) offsets_->access(wave, step, access, *buffer);
   if (knowledge_) job_->order->access(*knowledge_, wave, step, access, *buffer, number);
   if (access.writes && !step.flag && buffer->holds_data()) {
@@ -104,6 +105,10 @@ const isa::Buffer* WorkgroupCheck::global_access(const Wave& wave, const Step& s
 void WorkgroupCheck::access(const Wave& wave, const Step& step, const Accesses& accesses) {
   seen_.fates[step.index].reached = true;
   lds_order_.access(wave, step, accesses, local_access(wave, step, accesses));
+  const bool takes_ticket =
+      step.moves_data && step.roles.result >= 0 && step.instruction->has(isa::Trait::atomic);
+  if (knowledge_ && takes_ticket && accesses.count > 0 && accesses.part[0].space == Space::lds)
+    knowledge_->note_local_flag();
   const bool counted = knowledge_ && step.instruction->unit() != isa::Unit::lds;
   const std::uint32_t number = counted ? knowledge_->issue(wave.index, *step.instruction) : 0;
   const Access& first = accesses.part[0];

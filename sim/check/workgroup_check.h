@@ -19,6 +19,7 @@ struct Fate {
   bool unknown_lds = false, unknown_global = false;  ///< Some address in that space was unknown.
   bool unknown_scratch = false;
   bool unknown_lanes = false;  ///< The lanes of some LDS access were unknown.
+  bool takes_ticket = false;   ///< It is an atomic in a buffer, and the wave goes by what it returns.
   bool unknown_flag = false;   ///< It read a flag whose value was unknown.
 };
 

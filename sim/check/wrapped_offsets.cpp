@@ -25,6 +25,10 @@ std::uint64_t ideal_result(IntegerForm form, std::uint64_t a, std::uint64_t b, s
     case IntegerForm::sum:
     case IntegerForm::disjoint_or:
       return a + b + c;
+    case IntegerForm::bit_and:
+      return a & b;
+    case IntegerForm::bit_xor:
+      return a ^ b;
     case IntegerForm::difference:
       return difference_of(a, b);
     case IntegerForm::reversed_difference:

@@ -187,8 +187,8 @@ class Slicer {
     }
   }
 
-  /// A check also wants to know which lanes run each instruction, and which source each v_cndmask takes,
-  /// where integers decide that. This makes no flag and needs no store.
+  /// A check also wants to know which lanes run each instruction, and which source each v_cndmask or
+  /// ds_bpermute takes, where integers decide that. This makes no flag and needs no store.
   void need_lane_masks() {
     for (const Step& step : slice_.steps) {
       const bool on_floats = step.semantics->lane.source[0] >= LaneType::f16;
@@ -341,6 +341,7 @@ class Slicer {
       live.whole.add(isa::kExecPair.range());
     if (isa::flow_of(*instruction.opcode) == isa::Flow::selects && instruction.operand[3].is_reg())
       live.whole.add(instruction.operand[3].range());
+    if (isa::flow_of(*instruction.opcode) == isa::Flow::pulls) live.whole.add(instruction.operand[1].range());
   }
 
   bool reaches_lds(const Step& step) const {

@@ -47,6 +47,13 @@ TEST_F(CheckGate, ACommentAcceptsOnlyWhatItNames) {
               testing::AllOf(HasSubstr("k.s:2"), HasSubstr("did you mean 'register_in_flight'")));
 }
 
+TEST_F(CheckGate, AnAcceptedRaceHidesNoOtherWithTheSameWrite) {
+  folder.write("k.s",
+               "v_lshlrev_b32 v1, 2, v0\nv_xor_b32 v2, 0x100, v1\nds_write_b32 v1, v0\nds_read_b32 v3, v2 ; "
+               "wavesim: accept race, as agreed\nds_read_b32 v4, v2\ns_endpgm\n");
+  EXPECT_THAT(run("wavesim check k.s --workgroup-size 128").out, HasSubstr("1 finding, 1 accepted"));
+}
+
 TEST_F(CheckGate, ACommentWorksInHipSource) {
   const auto status = [&](const std::string& comment) {
     folder.write("k.hip",

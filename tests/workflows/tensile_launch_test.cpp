@@ -272,8 +272,10 @@ TEST(TensileLaunch, FillsStridesStaggerAndDividers) {
 
 TEST(TensileLaunch, ANameWithoutTheStaggersStrideGetsNoStagger) {
   const auto mask_of = [](const std::string& stagger) {
-    const isa::Program program = listed("Cijk_Alik_Bljk_BBS_BH_MT128x64x32_SN_" + stagger + "_WGM4", std::string(kSizes) + ",OrigStaggerUIter");
-    return launch_of(program, {.m = 128, .n = 64, .k = 512, .trans_a = true}).arguments.at("origstaggeruiter");
+    const isa::Program program = listed("Cijk_Alik_Bljk_BBS_BH_MT128x64x32_SN_" + stagger + "_WGM4",
+                                        std::string(kSizes) + ",OrigStaggerUIter");
+    return launch_of(program, {.m = 128, .n = 64, .k = 512, .trans_a = true})
+        .arguments.at("origstaggeruiter");
   };
   EXPECT_EQ(mask_of("SU32_SUS256"), 3);
   EXPECT_EQ(mask_of("SU32"), 0);

@@ -36,7 +36,7 @@ std::vector<std::string> cause_names() {
 using AcceptedByLine = std::map<std::int64_t, std::set<sim::Cause>>;
 
 AcceptedByLine read_comments(const fs::path& file) {
-  constexpr std::string_view kMark = "wavesim: accept";
+  constexpr std::string_view kMark = "wavesim: accept ";
   AcceptedByLine accepted;
   const std::string text =
       fs::is_regular_file(file) ? to_lower(decode_text(read_file(file)).value_or("")) : "";
@@ -56,11 +56,11 @@ AcceptedByLine read_comments(const fs::path& file) {
         known = true;
         accepted[number].insert(cause.cause);
       }
-      if (!known) {
+      if (!known && !accepted.contains(number)) {
         fail("{}:{}: '{:.40}' is no cause or kind of finding that a comment could accept; {}", file.string(),
              number, word, suggest(word, cause_names()));
       }
-      if (word != item) break;  // The rest is the user's reason.
+      if (!known || word != item) break;  // The rest is the user's reason.
     }
   }
   return accepted;

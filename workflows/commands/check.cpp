@@ -138,6 +138,10 @@ isa::Job with_program(isa::Job job, isa::Program program) {
 /// Loosens the costliest waits one after the other, and keeps those changes that save time.
 std::vector<TightWait> advise_on_waits(Input input) {
   if (input.job.launches.size() > 1) fail("that advice is for one launch; check it in a config of its own");
+  constexpr std::int64_t kMostWorkgroupsWithFlags = 1024;
+  const isa::Launch& launch = input.job.launches.at(0);
+  if (isa::volume(launch.grid) > kMostWorkgroupsWithFlags && sim::reads_flags(*sim::prepare(launch.program)))
+    fail("a large launch with flags would have to be simulated whole; check a smaller grid");
   const auto keeps_lds_order = [&](const isa::Program& program) {
     if (input.launched()) return false;  // Running a whole grid for each count would take too long.
     const sim::Verdict verdict = sim::check_execution(with_program(input.job, program));

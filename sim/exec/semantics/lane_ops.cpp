@@ -88,11 +88,6 @@ void exchange(Wave& wave, const Step& step, unsigned data, LaneMask routes_known
   return_from_lds(wave, step, value, known & routes_known);
 }
 
-int addressed_lane(const Wave& wave, const Step& step, int lane) {
-  return static_cast<int>(
-      (wave.registers.vector(step.operand(1).value)[lane] + step.instruction->modifiers.offset) / 4 % kLanes);
-}
-
 void pull(Wave& wave, const Step& step) {
   exchange(wave, step, step.operand(2).value, wave.registers.known(step.operand(1).value),
            [&](int lane) { return addressed_lane(wave, step, lane); });
@@ -128,6 +123,11 @@ void swizzle(Wave& wave, const Step& step) {
 }
 
 }  // namespace
+
+int addressed_lane(const Wave& wave, const Step& step, int lane) {
+  return static_cast<int>(
+      (wave.registers.vector(step.operand(1).value)[lane] + step.instruction->modifiers.offset) / 4 % kLanes);
+}
 
 void bind_lane_ops(SemanticsTable& table) {
   table.bind("v_readlane_b32", read_lane);

@@ -113,7 +113,8 @@ struct Poll {
   std::uint64_t address = 0;
   std::uint32_t value = 0;
 
-  bool operator==(const Poll&) const = default;
+  /// The copies of an unrolled poll count as one.
+  bool operator==(const Poll& other) const { return address == other.address && value == other.value; }
 };
 
 /// Tells a wave that spins on a flag from one that makes progress.

@@ -119,6 +119,26 @@ KERNEL(all_set_one_flag) {
   y[ITEM] = x[ITEM];
   *flag = 1;
 }
+KERNEL(all_store_the_same) { y[ITEM] = part[threadIdx.x] = x[threadIdx.x] + threadIdx.x; }
+KERNEL(all_store_their_own) { y[ITEM] = part[threadIdx.x] = x[threadIdx.x] + ITEM; }
+KERNEL(zeroed_by_the_first) {
+  if (blockIdx.x == 0) flag[threadIdx.x] = 0;
+  y[ITEM] = x[ITEM];
+  ADD(flag + threadIdx.x, x[ITEM]);
+}
+KERNEL(halves_of_two_workgroups) {
+  volatile short* halves = reinterpret_cast<short*>(part) + blockIdx.x / 2 * 256 + 2 * threadIdx.x;
+  halves[blockIdx.x % 2] = x[ITEM];
+  y[ITEM] = blockIdx.x % 2 == 1 ? halves[0] : 0;
+}
+KERNEL(ticket_in_lds) {
+  __shared__ int tickets;
+  if (threadIdx.x == 0) tickets = 0;
+  __syncthreads();
+  part[ITEM] = x[ITEM];
+  const int ticket = __hip_atomic_fetch_add(&tickets, 1, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_WORKGROUP);
+  y[ITEM] = ticket >= 64 ? part[ITEM ^ 64] : 0;
+}
 KERNEL(swapped_in) {
   y[ITEM] = x[ITEM];
   int old = flag[threadIdx.x];
@@ -148,6 +168,10 @@ KERNEL(unwritten_to_workspace) {
   part[ITEM] = tile_at(x, threadIdx.x);
   y[ITEM] = 0;
 }
+KERNEL(unwritten_shuffled) {
+  const int value = __builtin_amdgcn_ds_bpermute(4 * (threadIdx.x + 1), tile_at(x, threadIdx.x));
+  y[ITEM] = threadIdx.x < 100 ? value : 7;
+}
 KERNEL(unwritten_index) { y[ITEM] = x[tile_at(x, threadIdx.x) & 127]; }
 KERNEL(unwritten_condition) {
   y[ITEM] = 0;
@@ -169,6 +193,7 @@ KERNEL(scratch_overrun) { spilled<16, 9>(x, y, n); }
 KERNEL(page_in_64_bits) { y[ITEM] = big[x[ITEM] * (1ul << 31) + threadIdx.x]; }
 KERNEL(page_in_32_bits) { y[ITEM] = big[x[ITEM] * (n << 29) + threadIdx.x]; }
 KERNEL(element_in_32_bits) { y[ITEM] = reinterpret_cast<int*>(big)[blockIdx.x * (n << 29) + threadIdx.x]; }
+KERNEL(aligned_in_32_bits) { y[ITEM] = big[(x[ITEM] * (n << 29) + n * threadIdx.x) & ~3u]; }
 KERNEL(stepping_in_32_bits) {
   int sum = 0;
   unsigned offset = threadIdx.x;

@@ -114,7 +114,7 @@ TEST(Races, SpareWritesOfUnknownValuesThatComeFromTheSameData) {
     return findings(two_waves(both, both));
   };
   EXPECT_THAT(writing("v1"), IsEmpty());
-  EXPECT_THAT(writing("v0"), ElementsAre(HasSubstr("race")));
+  EXPECT_THAT(writing("v0"), testing::Contains(HasSubstr("race")));
   EXPECT_THAT(findings(two_waves(kLoad, kLoad)), IsEmpty());
   EXPECT_THAT(findings(two_waves(kLoad, "v_add_u32 v1, 4, v1\n" + kLoad)), ElementsAre(HasSubstr("race")));
 }
