@@ -165,10 +165,12 @@ class LaunchCheck {
     const std::optional<Spin> spin = run_workgroups(
         next, finish,
         options_.device != nullptr ? places_for(launch_, *options_.device) : std::ssize(workgroups));
-    if (state.order->gave_up())
+    if (state.order->gave_up()) {
+      state_.log.miss_flags();
       leave(
           "Ordering in global memory by flags within a workgroup, or by chains of them that are too long to "
           "follow.");
+    }
     overwrites_.insert(state.order->overwrites().begin(), state.order->overwrites().end());
     state.saw_every_store = state.saw_every_store && !spin && !branched_;
     return spin;

@@ -25,6 +25,7 @@ struct Verdict {
   std::vector<Finding> findings, notes;
   std::vector<std::string> unchecked;  ///< what could not be decided, and why
   bool misses_lds = false;             ///< Some LDS accesses are among what is unchecked.
+  bool misses_flags = false;           ///< So are flags that a simulation would not follow either.
 
   void add(Finding finding) { (is_note(finding.cause) ? notes : findings).push_back(std::move(finding)); }
 
@@ -32,6 +33,7 @@ struct Verdict {
     findings.insert(findings.end(), other.findings.begin(), other.findings.end());
     notes.insert(notes.end(), other.notes.begin(), other.notes.end());
     unchecked.insert(unchecked.end(), other.unchecked.begin(), other.unchecked.end());
+    misses_flags = misses_flags || other.misses_flags;
     misses_lds = misses_lds || other.misses_lds;
   }
 };

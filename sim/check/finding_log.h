@@ -34,6 +34,8 @@ class FindingLog {
 
   void miss_lds() { verdict_.misses_lds = true; }
 
+  void miss_flags() { verdict_.misses_flags = true; }
+
   const Verdict& verdict() const { return verdict_; }
 
  private:

@@ -100,6 +100,9 @@ bool GlobalOrder::needs_no_order(const Event& one, const Event& other, const isa
   if (!one.writes && !other.writes) return true;
   // A loop around a compare-and-swap starts from a plain read, and mends a stale one itself.
   if (either([](const Event& a, const Event& b) { return a.compares && !b.writes; })) return true;
+  // A flag that is only looked at, as for an early exit, may arrive late.
+  if (either([](const Event& a, const Event& b) { return a.flag && !a.writes && !a.in_loop && b.flag; }))
+    return true;
   // BoundsCheck reports the outputs that are written twice.
   if (one.stores() && other.stores() && buffer.role == isa::Buffer::Role::output) return true;
   // Atomics go together, and so does the read of a flag with its writes.

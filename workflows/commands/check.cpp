@@ -235,6 +235,7 @@ Check check(const Input& input) {
   result.numerics = tensile::check_numbers(input, result.verdict);
   if (!result.verdict.findings.empty()) return result;
   try {
+    if (result.verdict.misses_flags) fail("a simulation would not follow all of its flags");
     result.advice = advise_on_waits(input);
   } catch (const InputError& error) {
     result.verdict.unchecked.push_back(
