@@ -153,7 +153,6 @@ LaunchTiming timing_of(const RunSetup& setup, std::deque<XcdRun>& xcds, const Me
     return visits[flow.block_of[instruction]] / std::max(streamed[flow.block_of[instruction]], 1.0);
   };
   for (const XcdMemory& xcd : memory.xcds()) add_traffic(xcd.log(), times, timing);
-  timing.traffic.hottest_line_requests = timing.traffic.atomic_requests * memory.hottest_line_share();
   return timing;
 }
 

@@ -98,7 +98,7 @@ struct TimedJob::Data {
 
 SurveyedJob::SurveyedJob(const isa::Job& job, const models::Device& device,
                          const models::Conditions& conditions)
-    : data_(std::make_shared<const Data>(Data{JobRun(job, device, conditions, {.whole_work = 0})})) {}
+    : data_(std::make_shared<const Data>(Data{JobRun(job, device, conditions, kTrustingSamples)})) {}
 
 TimedJob SurveyedJob::time(const models::Device& device, const TimedJob* near) const {
   std::span<const TimedLaunch> near_launches;

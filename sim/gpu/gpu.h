@@ -27,6 +27,9 @@ struct GpuOptions {
   double whole_work = 2e7;
 };
 
+/// For timing many variants of a job, where a sample is trusted even if it could mislead.
+inline constexpr GpuOptions kTrustingSamples{.whole_work = 0};
+
 /// What passed through one level of the memory system, for the whole chip.
 struct LevelTraffic {
   std::string_view name;  ///< "L1", "L2", "Infinity Cache" or "HBM"

@@ -31,6 +31,8 @@ Activity activity_of(const PreparedLaunch& launch, std::span<const double> visit
         std::exchange(last_line, line) != line)
       activity.code_lines += std::min(executions / static_cast<double>(launch.workgroups), 1.0);
     if (instruction.unit() == isa::Unit::valu) activity.valu_instructions += executions;
+    if (instruction.unit() == isa::Unit::vmem && instruction.has(isa::Trait::atomic))
+      activity.atomics += executions;
     const isa::ValuClass kind = instruction.opcode->valu_class;
     if (kind == isa::ValuClass::packed_f32 || kind == isa::ValuClass::f64)
       activity.wide_valu_instructions += executions;

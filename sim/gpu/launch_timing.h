@@ -19,6 +19,7 @@ struct Activity {
   std::vector<std::pair<const isa::Mfma*, double>> mfmas;
   double wide_valu_instructions = 0;  ///< of the VALU's, those on 64 bits for each lane
   double valu_instructions = 0, lds_cycles = 0, instructions = 0;
+  double atomics = 0;     ///< instructions, on global memory
   double code_lines = 0;  ///< that a workgroup runs, on average
 
   double mfma_cycles() const;

@@ -82,6 +82,7 @@ LaunchTiming run_whole(const PreparedLaunch& launch, const TimedProgram& program
     if (has_flags) watch(now);
   });
   LaunchTiming timing = timing_of(setup, xcds, memory);
+  timing.traffic.hottest_line_requests = memory.hottest_line_requests();
   timing.extent.whole = true;
   return timing;
 }

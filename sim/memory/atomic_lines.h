@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sim/exec/stream.h"
 #include "support/integers.h"
 
 namespace wavesim::sim {
@@ -11,6 +12,8 @@ namespace wavesim::sim {
 /// The atomics that wait for their turns at each line. Lines share so many queues that few meet by chance.
 class AtomicLines {
  public:
+  static constexpr int kLineBytes = 128;
+
   /// Some requests to one line.
   struct Turn {
     std::uint32_t queue = 0;
@@ -19,19 +22,22 @@ class AtomicLines {
 
   explicit AtomicLines(double request_cycles) : request_cycles_(request_cycles) {}
 
-  static std::uint32_t queue_of(std::uint64_t sector) { return mix_bits(sector / 2) % kQueues; }
+  static std::uint64_t line_of(std::uint64_t sector) { return sector / (kLineBytes / kSectorBytes); }
+  static std::uint32_t queue_of(std::uint64_t line) { return mix_bits(line) % kQueues; }
 
   /// When the turn would end, if nothing else were added before it.
   double end_of(const Turn& turn, double cycle) const {
     return std::max(cycle, queues_.empty() ? 0 : queues_[turn.queue].free) + turn.requests * request_cycles_;
   }
 
-  void add(const Turn& turn, double horizon) {
+  /// Returns when the turn ends.
+  double add(const Turn& turn, double horizon) {
     queues_.resize(kQueues);
     Queue& queue = queues_[turn.queue];
     queue = {end_of(turn, horizon), queue.requests + turn.requests};
     drained_ = std::max(drained_, queue.free);
     most_requests_ = std::max(most_requests_, queue.requests);
+    return queue.free;
   }
 
   double drained() const { return drained_; }

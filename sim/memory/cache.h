@@ -75,7 +75,12 @@ class Cache {
   void clear() { std::ranges::fill(sets_, Set()); }
 
   std::size_t slots() const { return sets_.size() * kWays; }
-  bool contains(const Line& line) const { return sets_[set_of(line.number)].matches(line.tag) != 0; }
+  /// Looks a line up, and changes nothing. Only a hit has a slot.
+  Lookup find(const Line& line) const {
+    const std::size_t index = set_of(line.number);
+    const unsigned matches = sets_[index].matches(line.tag);
+    return {matches != 0, index * kWays + std::countr_zero(matches)};
+  }
 
   /// Starts to bring the line's set into the host's cache. Returns the set's first slot.
   std::size_t prefetch(const Line& line) const {

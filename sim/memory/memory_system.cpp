@@ -29,7 +29,7 @@ double share(double part, double whole) { return whole > 0 ? std::min(part / who
 }  // namespace
 
 XcdMemory::XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, L2Tags* tags,
-                     const Cache* mall, std::span<const Reach> reach)
+                     const MallView* mall, std::span<const Reach> reach)
     : chip_(&chip),
       tags_(tags),
       mall_(mall),
@@ -83,7 +83,7 @@ double XcdMemory::look_up(const L2Request& request, std::int32_t entry) {
     if (double& filled_at = tags_->read(line, request.policy.streams); filled_at != L2Tags::kAbsent) {
       ready = std::max(ready, filled_at = std::min(filled_at, if_missed));
     } else {
-      if (mall_ != nullptr) mall_->prefetch(line);
+      if (mall_ != nullptr) mall_->lines->prefetch(line);
       misses_.emplace_back(&line, &filled_at);
     }
   }
@@ -104,9 +104,11 @@ double XcdMemory::fetch(const Line& line, const L2Request& request, std::int32_t
     if (take_lines(owed, 1) == 0) return near;
     return near + outer_.hbm_delay(queued, delays_.next(), share(hbm.latency_share, fabric.latency_share));
   }
-  crossings_.emplace_back(line, entry, 0, request.policy);
-  const bool in_mall = mall_ != nullptr && !request.policy.skips_mall() && mall_->contains(line);
-  return in_mall ? near : near + outer_.hbm_delay(queued, delays_.next());
+  const std::optional<double> cached =
+      mall_ != nullptr && !request.policy.skips_mall() ? mall_->has_at(line, near) : std::nullopt;
+  const double ready = cached ? *cached : near + outer_.hbm_delay(queued, delays_.next());
+  crossings_.emplace_back(line, entry, 0, request.policy, ready);
+  return ready;
 }
 
 void XcdMemory::read_hbm(Traffic& traffic, double bytes, bool streams) {
@@ -128,12 +130,11 @@ double XcdMemory::read_by_reach(const L2Request& request, Traffic& traffic) {
 
   const double carried = outer_.carry_read(std::exchange(owed.fabric.read_bytes, 0), crowd.on_xcd);
   if (take_lines(owed.fabric.waiting_lines, request.lines.size()) == 0) return 0;
-  const auto waited = request.held_up ? &Reach::Beyond::late_share : &Reach::Beyond::latency_share;
   const double queued = std::max(request.cycle, carried);
-  const double ready = std::lerp(queued, outer_.arrival(queued, 0), reach.fabric.*waited);
+  const double ready = std::lerp(queued, outer_.arrival(queued, 0), reach.fabric.waited_share(request));
   const int from_hbm = take_lines(owed.hbm.waiting_lines, request.lines.size());
   if (from_hbm == 0) return ready;
-  return ready + outer_.hbm_delay(queued, delays_.longest_of(from_hbm), reach.hbm.*waited);
+  return ready + outer_.hbm_delay(queued, delays_.longest_of(from_hbm), reach.hbm.waited_share(request));
 }
 
 [[gnu::flatten]] double XcdMemory::read(const L2Request& request) {
@@ -204,13 +205,13 @@ double XcdMemory::perform_atomics(const L2Request& request, const Footprint& foo
   const std::size_t first = turns_.size();
   double requests = footprint.known ? 0 : request.bytes / kSectorBytes;
   for (int at = 0; footprint.known && at < footprint.count; ++at) {
-    const std::uint32_t queue = AtomicLines::queue_of(footprint.base + footprint.offsets[at]);
+    const std::uint32_t queue =
+        AtomicLines::queue_of(AtomicLines::line_of(footprint.base + footprint.offsets[at]));
     if (turns_.size() == first || turns_.back().queue != queue) turns_.push_back({queue});
     turns_.back().requests += footprint.requests(at);
     requests += footprint.requests(at);
   }
   log_.entries[log_.find(request.instruction, request.region)].traffic.atomic_requests += requests;
-  atomic_requests_ += requests;
   double done = std::max(request.cycle, atomics_.carry(horizon_, requests * kSectorBytes * crowd.on_xcd));
   for (const AtomicLines::Turn& turn : std::span(turns_).subspan(first))
     done = std::max(done, atomic_lines_->end_of(turn, request.cycle));
@@ -225,12 +226,13 @@ double XcdMemory::write_back(double cycle) {
 MemorySystem::MemorySystem(const models::Chip& chip, double clock_mhz, Caches& caches)
     : chip_(&chip),
       mall_(chip.mall_mib > 0 ? &caches.mall : nullptr),
+      mall_view_{&caches.mall.lines()},
       hbm_(chip.hbm, 1, clock_mhz),
       atomic_lines_(chip.atomics.line_ns * clock_mhz / 1000) {
   const auto xcds = static_cast<int>(caches.l2.size());
   for (int index = 0; index < xcds; ++index)
     xcds_.emplace_back(chip, xcds, clock_mhz, index, &caches.l2[index],
-                       mall_ != nullptr ? &mall_->lines() : nullptr, std::span<const Reach>());
+                       mall_ != nullptr ? &mall_view_ : nullptr, std::span<const Reach>());
   for (XcdMemory& xcd : xcds_) xcd.atomic_lines_ = &atomic_lines_;
 }
 
@@ -246,27 +248,32 @@ void MemorySystem::cross(XcdMemory& xcd) {
   for (std::size_t at = 0; at < crossings.size(); ++at) {
     if (mall_ != nullptr && at + kLookAhead < crossings.size())
       mall_->lines().prefetch(crossings[at + kLookAhead].line);
-    const auto& [line, entry, written, streams, uncached] = crossings[at];
+    const auto& [line, entry, ready, written, streams, uncached] = crossings[at];
     const bool cached = mall_ != nullptr && !uncached;
     Traffic& logged = xcd.log_.entries[entry].traffic;
     if (written != 0) {
       const int bytes = bytes_in(cached ? mall_->write(line, written, streams) : written);
       logged[Level::hbm].written += bytes;
       xcd.hbm_bytes_.written += bytes;
-    } else if (!cached || !mall_->read(line, streams).hit) {
-      xcd.read_hbm(logged, chip_->l1.line_bytes, streams);
+      continue;
     }
+    if (cached) {
+      const auto [hit, slot] = mall_->read(line, streams);
+      if (hit) continue;
+      mall_view_.fill(slot, ready);
+    }
+    xcd.read_hbm(logged, chip_->l1.line_bytes, streams);
   }
   xcd.crossings_.clear();
 }
 
 bool MemorySystem::synchronize(double begin, double end) {
   Traffic::Bytes bytes;
-  const double earlier_requests = atomic_requests_;
+  bool has_turns = false;
   for (XcdMemory& xcd : xcds_) {
     for (const AtomicLines::Turn& turn : xcd.turns_) atomic_lines_.add(turn, begin);
+    has_turns |= !xcd.turns_.empty();
     xcd.turns_.clear();
-    atomic_requests_ += std::exchange(xcd.atomic_requests_, 0);
     cross(xcd);
     bytes.read += std::exchange(xcd.hbm_bytes_.read, 0);
     bytes.written += std::exchange(xcd.hbm_bytes_.written, 0);
@@ -278,7 +285,7 @@ bool MemorySystem::synchronize(double begin, double end) {
   hbm_.write(begin, bytes.written * (1 + chip_->hbm.turnaround * read_share));
   hbm_.measure(end);
   for (XcdMemory& xcd : xcds_) xcd.outer_.see_hbm(hbm_, 1 - read_share);
-  return bytes.read + bytes.written > 0 || atomic_requests_ > earlier_requests;
+  return bytes.read + bytes.written > 0 || has_turns;
 }
 
 void MemorySystem::spread_crowd(double cycles) {

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -47,7 +48,13 @@ struct Reach {
     /// is the first to read a tile, and this is their number during one.
     double waiting_lines = 0;
     double latency_share = 0;  ///< of a miss's latency, that such a wait takes on average over all times
-    double late_share = 0;  ///< the same for a request that was held up, and finds more lines already there
+    double for_others = 0;     ///< the part of that which is for lines on their way for others
+
+    /// Workgroups that wait for room in their L1s fall out of step. Whole runs show that they then wait half
+    /// as long for the lines of others.
+    double waited_share(const L2Request& request) const {
+      return latency_share * (request.held_up ? 1 - for_others / 2 : 1);
+    }
   };
 
   Beyond fabric, hbm;
@@ -59,13 +66,32 @@ struct Crowd {
   double on_xcd = 1, on_chip = 1;
 };
 
+/// The Infinity Cache during one launch.
+struct MallView {
+  /// When it has the line, if that is there or on its way. It is asked at `cycle`.
+  std::optional<double> has_at(const Line& line, double cycle) const {
+    const auto [hit, slot] = lines->find(line);
+    if (!hit) return std::nullopt;
+    return cycle < last_fill ? std::max<double>(cycle, filled_at[slot]) : cycle;
+  }
+  void fill(std::size_t slot, float cycle) {
+    filled_at.resize(lines->slots());
+    filled_at[slot] = cycle;
+    last_fill = std::max(last_fill, cycle);
+  }
+
+  const Cache* lines = nullptr;
+  std::vector<float> filled_at;  ///< by slot; empty until the first miss
+  float last_fill = 0;
+};
+
 /// One XCD's L2 with its channels, and its link to the fabric.
 class XcdMemory {
  public:
   /// `reach` has an entry for each instruction, and serves the levels that have no tags here. If it is empty
   /// and there are no tags at all, the L2 holds everything.
-  XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, L2Tags* tags, const Cache* mall,
-            std::span<const Reach> reach);
+  XcdMemory(const models::Chip& chip, int xcds, double clock_mhz, int index, L2Tags* tags,
+            const MallView* mall, std::span<const Reach> reach);
 
   /// No later request is earlier than `cycle`.
   void advance(double cycle);
@@ -94,15 +120,17 @@ class XcdMemory {
   struct Crossing {
     /// This lets `emplace_back` build it in place, since copying a temporary's narrow members stalls the
     /// host.
-    Crossing(const Line& line, std::int32_t entry, PieceMask written, CachePolicy policy)
+    Crossing(const Line& line, std::int32_t entry, PieceMask written, CachePolicy policy, double ready = 0)
         : line(line),
           entry(entry),
+          ready(static_cast<float>(ready)),
           written(written),
           streams(policy.streams),
           uncached(policy.skips_mall()) {}
 
     Line line;
     std::int32_t entry;  ///< in the log
+    float ready;         ///< when a read is answered
     PieceMask written;   ///< zero for a read
     bool streams;
     bool uncached;
@@ -118,7 +146,7 @@ class XcdMemory {
 
   const models::Chip* chip_;
   L2Tags* tags_;
-  const Cache* mall_;
+  const MallView* mall_;
   std::span<const Reach> reach_;
   std::vector<Reach> owed_;  ///< by instruction: what its executions have asked for, and not yet been charged
   std::vector<Link> channels_;
@@ -133,8 +161,7 @@ class XcdMemory {
   std::vector<AtomicLines::Turn> turns_;                 ///< since then
   std::vector<std::pair<const Line*, double*>> misses_;  ///< of one request, each with its time of arrival
   std::vector<Crossing> crossings_;
-  Traffic::Bytes hbm_bytes_;    ///< since the last synchronisation; streamed reads count for less
-  double atomic_requests_ = 0;  ///< since then too
+  Traffic::Bytes hbm_bytes_;  ///< since the last synchronisation; streamed reads count for less
   TrafficLog log_;
 };
 
@@ -161,10 +188,8 @@ class MemorySystem {
 
   /// When every write-back has left, and every atomic is done.
   double drained() const;
-  /// The share of all atomics' requests that went to the busiest line.
-  double hottest_line_share() const {
-    return atomic_requests_ > 0 ? atomic_lines_.most_requests() / atomic_requests_ : 0;
-  }
+  /// The atomics' requests that went to the busiest line.
+  double hottest_line_requests() const { return atomic_lines_.most_requests(); }
   /// The cycles of writes to the HBM that the Infinity Cache may still hold then.
   double write_slack() const { return xcds_.front().outer_.hbm_slack(); }
 
@@ -173,10 +198,10 @@ class MemorySystem {
 
   const models::Chip* chip_;
   MallTags* mall_ = nullptr;
+  MallView mall_view_;
   SharedLink hbm_;
   Traffic::Bytes recent_;  ///< of the HBM; the older count for less
   AtomicLines atomic_lines_;
-  double atomic_requests_ = 0;
   std::deque<XcdMemory> xcds_;
 };
 

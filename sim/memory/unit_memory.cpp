@@ -11,7 +11,8 @@ namespace {
 /// A chip whose one L2 channel serves everything after `latency`, and which has no other limit.
 models::Chip unlimited_chip(const models::Device& device, double latency) {
   models::Chip chip = device.chip();
-  chip.l1.latency = chip.l2.partial_write_cycles = chip.queueing = chip.jitter_cycles = 0;
+  chip.l1.latency = chip.l2.store_cycles = chip.l2.partial_write_cycles = 0;
+  chip.queueing = chip.jitter_cycles = 0;
   chip.l1.bytes_per_cycle = chip.l1.miss_bytes = HUGE_VAL;
   chip.l1.sets = chip.l2.channels = 1;
   chip.l2.read_bytes_per_cycle = chip.l2.write_bytes_per_cycle = HUGE_VAL;

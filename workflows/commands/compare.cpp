@@ -114,7 +114,7 @@ Comparison compare(const TableRequest& request, bool exact, const Progress& prog
   std::vector<std::optional<ComparedRow>> rows(cases.size());
   const auto time = [&](std::size_t i, const Build& built) {
     const Config& config = *cases[i].config;
-    const sim::GpuResult gpu = time_build(built, config, exact);
+    const sim::GpuResult gpu = time_build(built, config, {.exact = exact});
     ComparedRow row{i, *cases[i].row.time_us, gpu.time_us, gpu.time_us / *cases[i].row.time_us - 1};
     row.approximations = approximations_of(cases[i], built);
     row.likely_cause = likely_cause(gpu, row.approximations);

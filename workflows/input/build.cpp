@@ -115,9 +115,9 @@ Build reuse(const Build& built, Recipe recipe) {
   return bound(built.kernels, std::move(recipe));
 }
 
-sim::GpuResult time_build(const Build& built, const Config& config, bool exact) {
-  if (built.winning_run && !exact) return *built.winning_run;
-  return sim::simulate_job(built.job, config.device, config.conditions, {.exact = exact});
+sim::GpuResult time_build(const Build& built, const Config& config, const sim::GpuOptions& options) {
+  if (built.winning_run && !options.exact) return *built.winning_run;
+  return sim::simulate_job(built.job, config.device, config.conditions, options);
 }
 
 Config pinned(Config config, const Build& built) {

@@ -47,7 +47,7 @@ Build build(const Config& config, Recipe recipe, const Progress& progress = {});
 Build reuse(const Build& built, Recipe recipe);
 
 /// Times the job under the config that it was built for, unless building has done so already.
-sim::GpuResult time_build(const Build& built, const Config& config, bool exact = false);
+sim::GpuResult time_build(const Build& built, const Config& config, const sim::GpuOptions& options = {});
 
 /// The config with every kernel option and the loop's order stated, so that it always gives this build.
 Config pinned(Config config, const Build& built);

@@ -3,20 +3,21 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include <queue>
 #include <unordered_map>
 
 #include "sim/exec/executable.h"
 #include "sim/gpu/sample/outliner.h"
+#include "sim/memory/atomic_lines.h"
 
 namespace wavesim::sim {
 
 namespace {
 
-constexpr int kAtomicLineBytes = 2 * kSectorBytes;
 /// A line that matters is to be seen in this many workgroups.
 constexpr double kSightings = 32;
 constexpr std::int64_t kOutlinedWorkgroups = 2048, kOutlinedAccesses = 1024, kPlacedSteps = 64,
-                       kOutlinedEffort = 1'000'000;
+                       kOutlinedEffort = 1'000'000, kQueuedRounds = 8;
 
 using LineRequests = std::unordered_map<std::int64_t, double>;
 
@@ -31,7 +32,8 @@ double place_requests(const Outline& outline, const isa::Program& program, LineR
     if (sweep.stride == 0) requests *= static_cast<double>(sweep.count);
     for (std::int64_t step = 0; step < (sweep.stride == 0 ? 1 : std::min(sweep.count, kPlacedSteps));
          ++step) {
-      const auto origin = static_cast<std::int64_t>((sweep.first.base + step * sweep.stride) / 2);
+      const auto origin =
+          static_cast<std::int64_t>(AtomicLines::line_of(sweep.first.base + step * sweep.stride));
       for (const std::int64_t line : pattern->lines)
         by_line[origin + line] += requests / static_cast<double>(pattern->lines.size());
     }
@@ -46,23 +48,45 @@ std::int64_t golden_step(std::int64_t workgroups) {
   return step;
 }
 
+/// Workgroups that run together may share a line that no others do. Here some rounds from the middle of the
+/// grid do nothing but wait for their turns, and the result is how long that takes for each request.
+double passing_share(const PreparedLaunch& launch, const models::Resources& resources, Outliner& outliner) {
+  const std::int64_t places = std::int64_t{resources.compute_units} * launch.occupancy.workgroups;
+  const std::int64_t count = std::min(launch.workgroups, kQueuedRounds * places);
+  const std::int64_t first = (launch.workgroups - count) / 2;
+  AtomicLines lines(1);
+  std::priority_queue<double, std::vector<double>, std::greater<>> ends;
+  double all = 0;
+  for (std::int64_t id = first, effort = 0; id < first + count && effort < kOutlinedEffort; ++id) {
+    double begin = 0;
+    if (std::ssize(ends) == places) {
+      begin = ends.top();
+      ends.pop();
+    }
+    const Outline& outline = outliner.outline(id);
+    effort += outline.effort;
+    LineRequests own;
+    all += place_requests(outline, *launch.launch.program, own);
+    double end = begin;
+    for (const auto& [line, requests] : own)
+      end = std::max(end, lines.add({AtomicLines::queue_of(line), requests}, begin));
+    ends.push(end);
+  }
+  return all > 0 ? lines.drained() / all : 0;
+}
+
 }  // namespace
 
-double hottest_line_share(const PreparedLaunch& launch, const models::Atomics& atomics, double least_ns) {
+double hottest_line_share(const PreparedLaunch& launch, const models::Device& device, double least_ns) {
   const isa::Program& program = *launch.launch.program;
-  const auto is_atomic = [](const isa::Instruction& instruction) {
-    return instruction.unit() == isa::Unit::vmem && instruction.has(isa::Trait::atomic);
-  };
-  if (std::ranges::none_of(program.instructions, is_atomic)) return 0;
-
   struct Seen {
     double requests = 0, most_of_one = 0;
   };
   std::unordered_map<std::int64_t, Seen> lines;
-  Outliner outliner(launch, kAtomicLineBytes, 1, kOutlinedAccesses);
+  Outliner outliner(launch, AtomicLines::kLineBytes, 1, kOutlinedAccesses);
   const auto workgroups = static_cast<double>(launch.workgroups);
   const std::int64_t step = golden_step(launch.workgroups);
-  double all = 0, most_of_one = 0, outlined = 0;
+  double all = 0, most_of_one = 0, outlined = 0, share_that_matters = 1;
   for (std::int64_t id = 0, effort = 0;
        outlined < std::min<double>(workgroups, kOutlinedWorkgroups) && effort < kOutlinedEffort;
        id = (id + step) % launch.workgroups) {
@@ -74,7 +98,7 @@ double hottest_line_share(const PreparedLaunch& launch, const models::Atomics& a
       lines[line] = {lines[line].requests + requests, std::max(lines[line].most_of_one, requests)};
       most_of_one = std::max(most_of_one, requests);
     }
-    const double share_that_matters = least_ns / (most_of_one * workgroups * atomics.line_ns);
+    share_that_matters = least_ns / (most_of_one * workgroups * device.chip().atomics.line_ns);
     ++outlined;
     if (outlined * std::min(share_that_matters, 1.0) >= kSightings) break;
   }
@@ -83,7 +107,10 @@ double hottest_line_share(const PreparedLaunch& launch, const models::Atomics& a
   double hottest = 0;
   for (const auto& [line, seen] : lines)
     hottest = std::max(hottest, seen.requests + (seen.requests - seen.most_of_one) * unseen_for_each);
-  return all > 0 ? hottest / (all * workgroups / outlined) : 0;
+  if (all == 0) return 0;
+  const double lasting = hottest / (all * workgroups / outlined);
+  return share_that_matters < 1 ? std::max(lasting, passing_share(launch, device.resources(), outliner))
+                                : lasting;
 }
 
 }  // namespace wavesim::sim

@@ -26,6 +26,8 @@ constexpr int kStarved = 4;
 /// A wave has paused if an iteration takes this many times its mean.
 constexpr double kRegular = 1.5;
 constexpr std::int64_t kLastIterations = 2;
+/// The share of a skip that a wave may lose by skipping only whole iterations.
+constexpr double kShortfall = 0.1;
 
 /// The outermost loop around a wave that is at most so high, or -1.
 int watched_loop(const TimedWave& wave, int height) {
@@ -155,13 +157,23 @@ bool LoopSkipper::order_skips(double elapsed, double leap) {
   if (const std::int64_t steady = steady_iterations(*scout.mark->wave, scout.mark->loop, count);
       steady < count)
     cycles = static_cast<double>(std::max<std::int64_t>(steady, 0)) / scout.iterations;
-  for (const Pace& pace : paces_) {
+  const auto order_for = [&](const Pace& pace) -> SkipOrder {
     auto iterations = static_cast<std::int64_t>(cycles * pace.iterations + 1e-6);
     // Two iterations often share a cache line.
     if (!executable_.loops[pace.mark->loop].has_loop) iterations &= ~1;
-    if (iterations == 0) continue;
-    pace.mark->wave->order = {pace.mark->loop, iterations,
-                              static_cast<Cycle>(static_cast<double>(iterations) / pace.iterations)};
+    return {pace.mark->loop, iterations,
+            static_cast<Cycle>(static_cast<double>(iterations) / pace.iterations)};
+  };
+  // Time moves on for all, so a wave for which a long iteration is rounded away would be late by as much.
+  const auto falls_short = [&](const Pace& pace) {
+    return executable_.loops[pace.mark->loop].has_loop &&
+           cycles - static_cast<double>(order_for(pace).cycles) > kShortfall * cycles;
+  };
+  if (std::ranges::any_of(paces_, falls_short)) return false;
+  for (const Pace& pace : paces_) {
+    const SkipOrder order = order_for(pace);
+    if (order.iterations == 0) continue;
+    pace.mark->wave->order = order;
     ordered_.push_back(pace.mark->wave);
   }
   return !ordered_.empty();

@@ -22,6 +22,7 @@ struct Needs {
     const auto issuing = static_cast<double>(work.instructions * traces::kSlot) / launch.launch.waves();
     waits = std::max(static_cast<double>(work.span) - issuing, 0.0) *
             std::max(launch.rounds(device.resources()), 1.0);
+    reads_hbm = traffic[Level::hbm].read > 0;
     constexpr double kAllMiss = 0.95;
     streams = traffic[Level::fabric].read >= kAllMiss * traffic[Level::l2].read && memory > waits / 2;
   }
@@ -31,6 +32,7 @@ struct Needs {
   Activity activity;
   double memory, matrix, valu, issue;
   double waits;  ///< for memory, of one wave after another, if the workgroups are even
+  bool reads_hbm;
   bool streams;  ///< It reads nothing twice, and is not bound by latency alone.
 };
 

@@ -13,11 +13,8 @@ namespace wavesim::sim {
 namespace {
 
 constexpr std::uint64_t kHotSpotLines = 64;
-constexpr double kAffordableEffort = 400'000;
 /// The bounds of Waiting::rest_of_flight.
 constexpr double kRestOfFlight = 0.98, kLeastRestOfFlight = 0.2;
-/// Workgroups that wait for room in their L1s fall out of step. Whole runs show this share of that rest then.
-constexpr double kHeldUp = 0.5;
 
 /// What some events asked of the next level.
 struct Count {
@@ -138,12 +135,9 @@ Reach::Beyond beyond_of(const Count& sum, const Count& after_waits, const Waitin
   const double usual = sum.waits / sum.events;
   const double in_spell = std::max((after_waits.waits + 2 * usual) / (after_waits.events + 2), usual);
   beyond.waiting_lines = in_spell * sum.events;
-  const auto latency_share = [&](double rest_of_flight) {
-    return std::min(waiting.luck * usual / in_spell, 1.0) *
-           std::lerp(rest_of_flight, 1, sum.misses / sum.waits);
-  };
-  beyond.latency_share = latency_share(waiting.rest_of_flight);
-  beyond.late_share = latency_share(waiting.rest_of_flight * kHeldUp);
+  const double own = sum.misses / sum.waits, others = (1 - own) * waiting.rest_of_flight;
+  beyond.latency_share = std::min(waiting.luck * usual / in_spell, 1.0) * (own + others);
+  beyond.for_others = others / (own + others);
   return beyond;
 }
 
@@ -216,7 +210,6 @@ void bound_rereads(const FedLaunch& fed, const Window& window, int line_bytes, b
     for (const std::size_t at : readers[buffer]) {
       reach.by_instruction[at].hbm.read_bytes *= size / bytes;
       reach.by_instruction[at].hbm.latency_share *= std::sqrt(size / bytes);
-      reach.by_instruction[at].hbm.late_share *= std::sqrt(size / bytes);
     }
   }
 }
@@ -229,9 +222,13 @@ ReachFinder::ReachFinder(std::span<const FedLaunch> launches, const models::Devi
   caches_.push_back({{Level::l2, device, launches}});
   if (device.chip().mall_mib > 0 && !stays_in_mall()) caches_.push_back({{Level::fabric, device, launches}});
   parallel_for(caches_.size(), [&](std::size_t index) {
-    for (const FedLaunch& fed : launches)
-      caches_[index].windows.push_back(
-          feed_window(fed, caches_[index].cache, index == 0 ? kMostEffort : kQuickEffort));
+    auto& [cache, windows, ends] = caches_[index];
+    for (const FedLaunch& fed : launches) {
+      windows.push_back(feed_window(fed, cache, index == 0 ? kMostEffort : kQuickEffort));
+      const bool handed_on = cache.level != Level::l2 || l2_keeps(device, hot_) != Keeps::nothing;
+      const bool followed = handed_on && (&fed != &launches.back() || (hot_ && launches.size() > 1));
+      ends.push_back(followed ? feed_end(fed, cache, windows.back()) : Window());
+    }
   });
 }
 
@@ -261,10 +258,9 @@ bool ReachFinder::stays_in_mall() const {
          std::ranges::none_of(launches_.front().launch->memory.buffers(), &isa::Buffer::uncached);
 }
 
-/// The job's previous run left its end in the cache, which a window shows only if it is the whole launch or
-/// nothing was displaced.
+/// A launch leaves its end in the cache, and its window too if that is all of it or nothing was displaced.
 void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchReach>& reach) const {
-  const auto& [cache, windows] = fed;
+  const auto& [cache, windows, ends] = fed;
   double footprint_lines = 0;
   for (const Window& window : windows) footprint_lines += window.footprint_lines;
   const bool fits = std::min(footprint_lines, buffer_bytes() / cache.line_bytes) <= scale * cache.lines;
@@ -273,14 +269,16 @@ void ReachFinder::measure(const FedCache& fed, double scale, std::vector<LaunchR
     if (warms && !hot_) continue;
     for (std::size_t index = 0; index < windows.size(); ++index) {
       const Window& window = windows[index];
+      const isa::Program& program = *launches_[index].launch->launch.program;
       const bool lasts = fits || window.share == 1;
       if (lasts || !warms) {
-        const Counts counts = play(*launches_[index].launch->launch.program, window, cache, sets);
+        const Counts counts = play(program, window, cache, sets);
         if (!warms) set_reach(launches_[index], window, cache, counts, reach[index]);
       }
       if (!warms && cache.level != Level::l2 && window.share < 1)
         bound_rereads(launches_[index], window, cache.line_bytes, fits, reach[index]);
       if (!lasts) sets = SampledSets(cache, scale);
+      if (window.share < 1 && !ends[index].events.empty()) play(program, ends[index], cache, sets);
       sets.end_launch(l2_keeps(device_, hot_));
     }
   }
@@ -298,7 +296,7 @@ std::vector<LaunchReach> ReachFinder::find(double scale) const {
       // Only what leaves an L2 comes to the Infinity Cache.
       hbm = {std::min(hbm.read_bytes, fabric.read_bytes), std::min(hbm.written_bytes, fabric.written_bytes),
              std::min(hbm.waiting_lines, fabric.waiting_lines),
-             std::min(hbm.latency_share, fabric.latency_share), std::min(hbm.late_share, fabric.late_share)};
+             std::min(hbm.latency_share, fabric.latency_share), hbm.for_others};
       reach[index].traffic.add(
           {{{{}, {}, {fabric.read_bytes, fabric.written_bytes}, {hbm.read_bytes, hbm.written_bytes}}}},
           executions(fed, at++));

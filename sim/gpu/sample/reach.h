@@ -35,6 +35,7 @@ class ReachFinder {
   struct FedCache {
     WatchedCache cache;
     std::vector<Window> windows;  ///< by launch
+    std::vector<Window> ends;     ///< of the launches that another follows
   };
 
   void measure(const FedCache& fed, double scale, std::vector<LaunchReach>& reach) const;

@@ -5,6 +5,7 @@
 #include "sim/gpu/sample/hottest_line.h"
 #include "sim/gpu/sample/needs.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 
@@ -15,6 +16,9 @@ constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
 /// In GpuOptions::whole_work, a line counts as this many instructions. A job with outliers may have this many
 /// times as much, since one workgroup's luck decides its time.
 constexpr double kLineWork = 3, kIrregularWork = 2;
+/// A chip with one XCD has no part that could run whole in its place, so a job may have this many times as
+/// much there. One of matrix work with this share runs whole anyway, as few workgroups make XCDs unlike.
+constexpr double kOneDieWork = 5, kSlightWork = 0.15;
 /// Launches that a sample may not predict can have this share of a job's time.
 constexpr double kDoubtfulShare = 0.15;
 /// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change
@@ -32,6 +36,31 @@ constexpr double kWholeXcd = 3e6, kAnyBudget = 1e15;
 constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
+
+bool multiplies(const FedLaunch& /*fed*/, const Needs& needs) { return needs.matrix > 0; }
+
+/// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores, whose
+/// waves move in step, unless memory bounds it and they share lines from the HBM: how long one waits for
+/// those depends on who is ahead. It also serves a kernel that arithmetic bounds, and one that reads nothing
+/// twice and has no atomics. In others, the time can hang on which accesses miss together, and on the
+/// unluckiest compute unit.
+bool is_doubtful(const FedLaunch& fed, const Needs& needs) {
+  constexpr double kClearly = 2;
+  const bool races = needs.reads_hbm && !needs.streams && needs.memory > std::max(needs.matrix, needs.issue);
+  if (multiplies(fed, needs) && !races && !fed.census->irregular && !fed.launch->follows_data) return false;
+  const bool computes = needs.memory == 0 || needs.valu > kClearly * std::max(needs.memory, needs.waits);
+  return !fed.census->even || !(computes || (needs.streams && needs.activity.atomics == 0));
+}
+
+/// A sample spreads a last, partial round evenly. But a unit whose workgroups end together takes several
+/// more, and among few rounds that decides the time.
+bool may_pile_up(const PreparedLaunch& launch, const models::Resources& resources) {
+  const std::int64_t units = resources.compute_units / resources.xcds, room = launch.occupancy.workgroups;
+  const std::int64_t on_xcd = ceil_div<std::int64_t>(launch.workgroups, resources.xcds),
+                     rest = on_xcd % (units * room);
+  const auto extra = static_cast<double>(std::min(room, rest) - ceil_div(rest, units));
+  return on_xcd > rest && extra > kDoubtfulShare * static_cast<double>(ceil_div(on_xcd, units));
+}
 
 /// Surveys the launches of a job together, as they share its caches.
 class Surveyor {
@@ -53,24 +82,31 @@ class Surveyor {
     }
     ReachFinder finder(fed_, device_, conditions_);
     std::vector<LaunchReach> reach = finder.find();
-    for (std::size_t index = 0; index < fed_.size(); ++index) {
-      const double least_ns = 1000 * needs(index, reach).most() / device_.chip().peak_mhz;
-      surveys_[index]->hottest_line_share =
-          hottest_line_share(*fed_[index].launch, device_.chip().atomics, least_ns);
-    }
     const bool affordable = work(reach) <= whole_work;
-    const bool predictable = is_predictable(reach);
-    if (affordable && !predictable) return false;
-    const bool wants_whole_xcd = !predictable && work(reach) <= whole_work * device_.resources().xcds / 2;
+    const int xcds = device_.resources().xcds;
+    const bool doubtful = matters(reach, is_doubtful);
+    if (doubtful && work(reach) <= whole_work * (xcds == 1 ? kOneDieWork : 1)) return false;
+    // A sample sees neither the flags that other XCDs raise, nor where a last round piles up.
+    const auto ends_by_chance = [&](const FedLaunch& fed, const Needs& needs) {
+      return fed.census->waits || (multiplies(fed, needs) && may_pile_up(*fed.launch, device_.resources()));
+    };
+    if (affordable && matters(reach, ends_by_chance)) return false;
+    if (work(reach) <= kSlightWork * whole_work && matters(reach, multiplies)) return false;
+    const bool wants_whole_xcd = doubtful && work(reach) <= whole_work * xcds / 2;
     if (feed_further(finder, reach)) reach = finder.find();
     if (affordable && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
         least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
       return false;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      widen(index, needs(index, reach), wants_whole_xcd);
+      const Needs own = needs(index, reach);
+      widen(index, own, wants_whole_xcd);
+      if (own.activity.atomics > 0) {
+        surveys_[index]->hottest_line_share =
+            hottest_line_share(*fed_[index].launch, device_, 1000 * own.most() / device_.chip().peak_mhz);
+      }
       surveys_[index]->reach = std::move(reach[index]);
     }
-    if (device_.resources().xcds > 1) return true;
+    if (xcds > 1) return true;
     // The only L2 carries lines from launch to launch, so it has real tags for all of them or for none.
     if (std::ranges::all_of(surveys_, &Survey::whole_xcd)) return false;
     for (Survey* survey : surveys_) survey->whole_xcd = false;
@@ -107,26 +143,16 @@ class Surveyor {
     return sum;
   }
 
-  /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores,
-  /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice and has no
-  /// atomics. In others, the time can hang on which accesses miss together, and on the unluckiest compute
-  /// unit.
-  bool is_predictable(std::span<const LaunchReach> reach) const {
-    constexpr double kClearly = 2;
-    // The start of a stream may find what the end of the launch before left in the only L2.
-    const bool inherits = fed_.size() > 1 && device_.resources().xcds == 1;
-    double doubtful = 0, all = 0;
+  /// Whether the launches that pass a test have a part in the job's time.
+  bool matters(std::span<const LaunchReach> reach, auto&& test) const {
+    double passing = 0, all = 0;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      const Census& census = surveys_[index]->census;
       const Needs own = needs(index, reach);
-      const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
-      const bool computes = own.memory == 0 || own.valu > kClearly * std::max(own.memory, own.waits);
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
-      const bool streams = own.streams && surveys_[index]->hottest_line_share == 0 && !inherits;
-      if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
+      if (test(fed_[index], own)) passing += cycles;
     }
-    return doubtful <= kDoubtfulShare * all;
+    return passing > kDoubtfulShare * all;
   }
 
   bool feed_further(ReachFinder& finder, std::span<const LaunchReach> reach) const {

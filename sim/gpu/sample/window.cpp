@@ -119,6 +119,21 @@ Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t
   }
 }
 
+Window feed_end(const FedLaunch& fed, const WatchedCache& cache, const Window& start) {
+  Window end;
+  if (start.share == 1 || start.cut_after > 0) return end;
+  LineFeed::Workgroups last = cache.workgroups_of(fed);
+  const double share = std::min({turnovers(cache) * cache.lines / start.footprint_lines,
+                                 start.share * kAffordableEffort / static_cast<double>(start.effort), 1.0});
+  const auto count = static_cast<std::int64_t>(std::ceil(share * static_cast<double>(last.count)));
+  last.first += (last.count - count) * last.step;
+  last.count = count;
+  LineFeed feed(*fed.launch, cache.line_bytes, last, cache.period, kAffordableEffort);
+  while (!feed.exhausted()) std::ranges::copy(feed.next_round(), std::back_inserter(end.events));
+  end.accesses = std::move(feed.accesses);
+  return end;
+}
+
 /// A few rows of workgroups, each with one on every XCD, show whether it is worth looking at more.
 double xcd_weight(const FedLaunch& fed, const models::Device& device) {
   constexpr std::int64_t kFewRows = 3, kManyRows = 24;

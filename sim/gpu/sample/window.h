@@ -49,12 +49,16 @@ struct Window {
 };
 
 /// Efforts count the accesses that are really executed.
-inline constexpr std::int64_t kQuickEffort = 30'000, kMostEffort = 1'000'000;
+inline constexpr std::int64_t kQuickEffort = 30'000, kAffordableEffort = 400'000, kMostEffort = 1'000'000;
 
 /// It ends with the round of workgroups in which `most_effort` is reached, at the latest. It need not try
 /// what gave a `shorter` one.
 Window feed_window(const FedLaunch& fed, const WatchedCache& cache, std::int64_t most_effort,
                    const Window& shorter = {});
+
+/// The last workgroups of a launch, which decide what it leaves in the cache. It has no events if the `start`
+/// is the whole launch, or if its waves are too long to follow.
+Window feed_end(const FedLaunch& fed, const WatchedCache& cache, const Window& start);
 
 /// The lines that the chip's workgroups touch on average, over those that the fed XCD's do. It is 1 unless
 /// they clearly differ, as when every edge tile falls to the same XCDs.

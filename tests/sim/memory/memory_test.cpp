@@ -17,8 +17,8 @@ TEST(Cache, EvictsTheLineLeastRecentlyUsed) {
   EXPECT_TRUE(cache.touch(Line(0)).hit);
   EXPECT_TRUE(cache.touch(Line(7)).hit);
   cache.touch(Line(100));
-  EXPECT_FALSE(cache.contains(Line(1)));
-  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.contains(Line(line))) << line;
+  EXPECT_FALSE(cache.find(Line(1)).hit);
+  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.find(Line(line)).hit) << line;
 }
 
 TEST(Cache, AgreesWithAListInOrderOfUse) {
@@ -37,7 +37,7 @@ TEST(Cache, StreamingLinesDisplaceOnlyEachOther) {
   Cache cache(Cache::kWays);
   for (int line = 0; line < Cache::kWays; ++line) cache.touch(Line(line));
   for (int line = 100; line < 200; ++line) cache.touch(Line(line), true);
-  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.contains(Line(line))) << line;
+  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.find(Line(line)).hit) << line;
 }
 
 TEST(Cache, HoldsHalfItsSizeAtAnyStride) {

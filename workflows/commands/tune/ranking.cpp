@@ -55,19 +55,22 @@ std::optional<Candidate> first_that_fits(Config config, const Proposal& proposal
   return std::nullopt;
 }
 
+void record(const sim::GpuResult& gpu, Candidate& candidate) {
+  if (gpu.launches.empty()) fail("the problem is empty");
+  candidate.result.time_us = gpu.time_us;
+  candidate.result.tflops = kernels::operations(*candidate.config.problem) / gpu.time_us / 1e6;
+  candidate.result.mfma_utilization = gpu.launches[gpu.main_launch()].mfma_utilization;
+}
+
 void time(Candidate& candidate) {
   const Config& config = candidate.config;
   try {
     const Build built = build(config, candidate.recipe);
-    const sim::GpuResult gpu = time_build(built, config);
-    if (gpu.launches.empty()) fail("the problem is empty");
+    record(time_build(built, config, sim::kTrustingSamples), candidate);
     const scheduler::Options& schedule = built.recipe.schedule;
-    candidate.result = {.kernel = candidate.label.shape,
-                        .details = candidate.label.details,
-                        .schedule = std::string(schedule.order.empty() ? name(schedule.policy) : "order"),
-                        .time_us = gpu.time_us,
-                        .tflops = kernels::operations(*config.problem) / gpu.time_us / 1e6,
-                        .mfma_utilization = gpu.launches[gpu.main_launch()].mfma_utilization};
+    candidate.result.kernel = candidate.label.shape;
+    candidate.result.details = candidate.label.details;
+    candidate.result.schedule = schedule.order.empty() ? name(schedule.policy) : "order";
     candidate.pinned = pinned(config, built);
   } catch (const InputError& error) {
     candidate.fault = error.what();
@@ -81,14 +84,18 @@ class Tuner {
   }
 
   Ranking run(std::size_t count) && {
-    const double own_time_us = try_own_and_default();
+    const Candidate own(own_);  // An error in its kernel is the user's to hear.
+    try_own_and_default(own);
+    const std::vector<Candidate*> first = timed_;
     follow_shortlists();
     improve_leaders();
     search_leaders();
 
     if (timed_.empty()) fail("no kernel could be timed: {}", candidates_.begin()->second.fault);
-    Ranking ranking{.simulated = static_cast<int>(timed_.size()),
-                    .own_time_us = std::isfinite(own_time_us) ? own_time_us : 0};
+    Ranking ranking{.simulated = static_cast<int>(timed_.size())};
+    confirm(leaders(count), first);
+    const double own_time_us = candidates_.at(own.recipe.key).result.time_us;
+    ranking.own_time_us = std::isfinite(own_time_us) ? own_time_us : 0;
     for (const Candidate* leader : leaders(count)) {
       ranking.kernels.push_back(leader->result);
       ranking.kernels.back().config = config_text(*leader->pinned);
@@ -97,11 +104,28 @@ class Tuner {
   }
 
  private:
-  /// Returns the time of the config as it stands. An error in its kernel is the user's to hear.
-  double try_own_and_default() {
+  void try_own_and_default(const Candidate& own) {
     Config open = own_;
     open.schedule.reset();
-    return try_candidates({Candidate(own_), first_that_fits(open, {kernels::KernelRequest()})}).front();
+    try_candidates({own, first_that_fits(open, {kernels::KernelRequest()})});
+  }
+
+  /// Keeps only these kernels, with the times that `simulate` gives, which may run more than a sample.
+  void confirm(std::vector<Candidate*> finalists, std::span<Candidate* const> others) {
+    for (Candidate* other : others) {
+      if (std::ranges::count(finalists, other) == 0) finalists.push_back(other);
+    }
+    parallel_for(finalists.size(), [&](std::size_t i) {
+      const Config& config = *finalists[i]->pinned;
+      record(time_build(build(config), config), *finalists[i]);
+    });
+    timed_ = std::move(finalists);
+    sort_timed();
+  }
+
+  void sort_timed() {
+    std::ranges::stable_sort(timed_, {},
+                             [](const Candidate* candidate) { return candidate->result.time_us; });
   }
 
   void follow_shortlists() {
@@ -134,7 +158,7 @@ class Tuner {
     for (const std::size_t explored : kExplored) {
       std::vector<Proposal> proposals;
       std::vector<Attempt> attempts;
-      const std::vector<const Candidate*> best = leaders(kImproved);
+      const std::vector<Candidate*> best = leaders(kImproved);
       for (std::size_t rank = 0; rank < best.size(); ++rank) {
         const Candidate& leader = *best[rank];
         std::vector<Proposal> changed = leader.recipe.choice.kernel->neighbours(leader.config.kernel);
@@ -186,8 +210,7 @@ class Tuner {
 
     std::ranges::copy_if(fresh, std::back_inserter(timed_),
                          [](const Candidate* candidate) { return candidate->fault.empty(); });
-    std::ranges::stable_sort(timed_, {},
-                             [](const Candidate* candidate) { return candidate->result.time_us; });
+    sort_timed();
     if (progress_ && !timed_.empty()) {
       progress_(fmt::format("tune: {} kernels simulated; the best takes {:.1f} us", timed_.size(),
                             timed_.front()->result.time_us));
@@ -199,10 +222,10 @@ class Tuner {
   }
 
   /// Returns the fastest of each shape, so that near copies of one kernel do not crowd out the rest.
-  std::vector<const Candidate*> leaders(std::size_t count) const {
-    std::vector<const Candidate*> result;
+  std::vector<Candidate*> leaders(std::size_t count) const {
+    std::vector<Candidate*> result;
     std::set<std::string_view> shapes;
-    for (const Candidate* candidate : timed_) {
+    for (Candidate* candidate : timed_) {
       if (result.size() < count && shapes.insert(candidate->label.shape).second) result.push_back(candidate);
     }
     return result;
@@ -212,7 +235,7 @@ class Tuner {
   Config listed_;  ///< has the one policy that ranks the kernels; the search then tries them all
   const Progress& progress_;
   std::map<std::string, Candidate> candidates_;
-  std::vector<const Candidate*> timed_;  ///< those without a fault, fastest first
+  std::vector<Candidate*> timed_;  ///< those without a fault, fastest first
 };
 
 }  // namespace

@@ -163,7 +163,7 @@ void skip_other_devices(std::span<timings::Timing> rows, const std::string& want
   for (timings::Timing& row : rows) {
     if (!is_open(row)) continue;
     const Json config = parse_json(row.config);
-    if (config.is_object() && config.value("device", Json()).is_string())
+    if (config.value("device", Json()).is_string())
       by_device[to_lower(config["device"].get<std::string>())].push_back(&row);
   }
   if (by_device.size() < 2) return;
@@ -293,7 +293,8 @@ void for_each_build(std::span<Case> cases, const std::function<void(std::size_t,
 std::vector<std::optional<Prediction>> predict(std::span<Case> cases, bool exact, const Progress& progress) {
   std::vector<std::optional<Prediction>> predictions(cases.size());
   const auto time = [&](std::size_t i, const Build& built) {
-    predictions[i] = {time_build(built, *cases[i].config, exact), approximations_of(cases[i], built)};
+    predictions[i] = {time_build(built, *cases[i].config, {.exact = exact}),
+                      approximations_of(cases[i], built)};
     for (sim::LaunchResult& launch : predictions[i]->gpu.launches) launch.run = {};  // It holds the program.
   };
   for_each_build(cases, time, progress);
