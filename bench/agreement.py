@@ -26,9 +26,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "scripts"))
+from public_data import Json, launches_of, read_launches
 
 SUITE = Path(__file__).resolve().parent / "agreement"
 SETS = ("suite", "generated", "launches")
@@ -96,27 +96,14 @@ class Result:
 HEADING = f"{'name':48}{'default us':>11}{'exact us':>11}{'diff %':>9}{'wall ms':>9}"
 
 
-def launches_of(config: Json) -> list[Json]:
-    launch = config.get("launch", [])
-    return launch if isinstance(launch, list) else [launch]
-
-
-def read_table(table: Path) -> list[Json]:
-    rows = [json.loads(line) for line in table.read_text().splitlines()]
-    for row in rows:
-        for launch in launches_of(row["config"]):
-            launch["file"] = str(table.resolve().parent / launch["file"])
-    return rows
-
-
 def suite_rows() -> list[Row]:
-    return [Row(f"{row['theme']}.{row['name']}", [row["config"]]) for row in read_table(SUITE / "launches.jsonl")]
+    return [Row(f"{row['theme']}.{row['name']}", [row["config"]]) for row in read_launches(SUITE / "launches.jsonl")]
 
 
 def table_rows(tables: list[Path]) -> list[Row]:
     rows = []
     seen: Counter[str] = Counter()
-    for row in (row for table in tables for row in read_table(table)):
+    for row in (row for table in tables for row in read_launches(table)):
         name = re.sub(r"[^\w.]+", "_", f"{row['family']}.{row['config']['device']}.{row['name']}")
         seen[name] += 1
         rows.append(Row(name if seen[name] == 1 else f"{name}-{seen[name]}", [row["config"]], may_skip=True))

@@ -28,6 +28,19 @@ def evenly(items: list[Item], count: int) -> list[Item]:
     return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
 
 
+def launches_of(config: Json) -> list[Json]:
+    launch = config.get("launch", [])
+    return launch if isinstance(launch, list) else [launch]
+
+
+def read_launches(table: Path) -> list[Json]:
+    """The rows of a table of launches, with whole paths for the files that they name."""
+    rows = [json.loads(line) for line in table.read_text().splitlines()]
+    for launch in (launch for row in rows for launch in launches_of(row["config"]) if "file" in launch):
+        launch["file"] = str(table.resolve().parent / launch["file"])
+    return rows
+
+
 def launch_rows(shared: Path, table: str, code_folder: Path | None) -> list[Json]:
     """A table's rows, each with the whole path of its kernel.
 
@@ -37,15 +50,11 @@ def launch_rows(shared: Path, table: str, code_folder: Path | None) -> list[Json
     os.environ.setdefault("WAVESIM_CLONES", str(shared.resolve().parent / ".mirror"))
     sys.path.insert(0, str(shared / "tools"))
     sys.dont_write_bytecode = True
-    folder = (shared / "data/launches").resolve()
-    rows = [json.loads(line) for line in (folder / f"{table}.jsonl").read_text().splitlines()]
-    rows = [row for row in rows if code_folder or "code" not in row]
+    rows = [row for row in read_launches(shared / f"data/launches/{table}.jsonl") if code_folder or "code" not in row]
     for row in rows:
-        launch = row["config"]["launch"]
         if "code" in row:
-            launch["file"] = str(importlib.import_module("snapshots").extract(row.pop("code"), code_folder).resolve())
-        else:
-            launch["file"] = str(folder / launch["file"])
+            file = importlib.import_module("snapshots").extract(row.pop("code"), code_folder)
+            row["config"]["launch"]["file"] = str(file.resolve())
     return rows
 
 

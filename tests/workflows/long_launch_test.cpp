@@ -22,6 +22,7 @@ double mfma_use(int m, int n, const Overrides& overrides = {}) {
 }
 
 TEST(LongLaunch, NearlyEqualProblemsRunAtNearlyEqualRates) {
+  // A sample stops growing once its pace is known within 3%.
   for (const Overrides& overrides : {Overrides{}, Overrides{.settings = {"memory.jitter_cycles=0"}}}) {
     const double first = mfma_use(16128, 15872, overrides);
     for (const auto& [m, n] : {std::pair(15872, 15360), {13824, 13312}, {16896, 16384}, {19200, 19200}})
@@ -31,7 +32,8 @@ TEST(LongLaunch, NearlyEqualProblemsRunAtNearlyEqualRates) {
 
 TEST(LongLaunch, UnitsThatHaveDriftedApartDoNotStoreAtOnce) {
   // rocBLAS's logic file for the MI210 gives 10,627 us for this problem, which is 94% of the peak.
-  EXPECT_NEAR(mfma_use(16128, 15872), 0.94, 0.04);
+  // --exact is 1.5 points below that, and a sample may be 2 from --exact.
+  EXPECT_NEAR(mfma_use(16128, 15872), 0.94, 0.035);
   // In four rounds they are still in step.
   EXPECT_LT(mfma_use(1664, 8192), 0.9);
 }

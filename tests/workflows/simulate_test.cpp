@@ -57,6 +57,7 @@ TEST(Simulate, TheExampleAddsUp) {
 }
 
 TEST(Simulate, WorkgroupsThatShareASimdAddTheirMfmaUse) {
+  // A K of 2,048 would be a slow stride, at which the recorded unit's use depends on its luck with memory.
   const InputRequest request{
       kExample,
       {.settings = {"kernel.tile=128x128x32", "problem.m=4096", "problem.n=4864", "problem.k=2112"}}};

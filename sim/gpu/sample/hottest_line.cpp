@@ -17,7 +17,7 @@ namespace {
 /// A line that matters is to be seen in this many workgroups.
 constexpr double kSightings = 32;
 constexpr std::int64_t kOutlinedWorkgroups = 2048, kOutlinedAccesses = 1024, kPlacedSteps = 64,
-                       kOutlinedEffort = 1'000'000, kQueuedRounds = 8;
+                       kOutlinedEffort = 1'000'000, kQueuedEffort = 200'000;
 
 using LineRequests = std::unordered_map<std::int64_t, double>;
 
@@ -48,21 +48,22 @@ std::int64_t golden_step(std::int64_t workgroups) {
   return step;
 }
 
-/// Workgroups that run together may share a line that no others do. Here some rounds from the middle of the
-/// grid do nothing but wait for their turns, and the result is how long that takes for each request.
+/// Workgroups that run together may share a line that no others do. Here those of the grid's start do nothing
+/// but wait for their turns, and the result is how many turns that takes for each request. Each XCD has its
+/// own dispatcher, and one that comes to a line alone runs ahead.
 double passing_share(const PreparedLaunch& launch, const models::Resources& resources, Outliner& outliner) {
-  const std::int64_t places = std::int64_t{resources.compute_units} * launch.occupancy.workgroups;
-  const std::int64_t count = std::min(launch.workgroups, kQueuedRounds * places);
-  const std::int64_t first = (launch.workgroups - count) / 2;
+  using Place = std::pair<double, int>;  // when it is free, and its XCD
+  std::priority_queue<Place, std::vector<Place>, std::greater<>> places;
+  for (int place = 0; place < resources.compute_units * launch.occupancy.workgroups; ++place)
+    places.emplace(static_cast<double>(place) / resources.compute_units, place % resources.xcds);
+  std::vector<std::int64_t> started(resources.xcds);
   AtomicLines lines(1);
-  std::priority_queue<double, std::vector<double>, std::greater<>> ends;
   double all = 0;
-  for (std::int64_t id = first, effort = 0; id < first + count && effort < kOutlinedEffort; ++id) {
-    double begin = 0;
-    if (std::ssize(ends) == places) {
-      begin = ends.top();
-      ends.pop();
-    }
+  for (std::int64_t effort = 0; !places.empty() && effort < kQueuedEffort;) {
+    const auto [begin, xcd] = places.top();
+    places.pop();
+    const std::int64_t id = xcd + started[xcd]++ * resources.xcds;
+    if (id >= launch.workgroups) continue;
     const Outline& outline = outliner.outline(id);
     effort += outline.effort;
     LineRequests own;
@@ -70,7 +71,7 @@ double passing_share(const PreparedLaunch& launch, const models::Resources& reso
     double end = begin;
     for (const auto& [line, requests] : own)
       end = std::max(end, lines.add({AtomicLines::queue_of(line), requests}, begin));
-    ends.push(end);
+    places.emplace(end + 1, xcd);
   }
   return all > 0 ? lines.drained() / all : 0;
 }

@@ -134,11 +134,13 @@ SampleResult time_members(const PreparedLaunch& launch, const Survey& survey, co
     result.settled = std::abs(last.pace_since(half) - half.pace_since(first)) * sample.left_out <
                      kSettledRounds * timing.cycles;
   }
-  // A short sample can hide in the caches' write buffers what the whole launch cannot.
+  // A short sample can hide in the caches' write buffers what the whole launch cannot, and a measured pace
+  // can be a little too fast.
+  const double matrix = timing.activity.mfma_cycles() / (device.resources().compute_units * isa::kSimds);
   const auto [l1, l2, fabric, hbm] = busy_cycles(timing.traffic, device, clock_mhz);
   const double floor =
-      device.chip().launch.start_cycles +
-      std::max({l1, l2, fabric, hbm - memory.write_slack(), atomic_cycles(timing.traffic, chip, clock_mhz)});
+      device.chip().launch.start_cycles + std::max({matrix, l1, l2, fabric, hbm - memory.write_slack(),
+                                                    atomic_cycles(timing.traffic, chip, clock_mhz)});
   timing.cycles = std::max(timing.cycles, floor);
   return result;
 }

@@ -82,11 +82,11 @@ LaunchResult launch_of(const isa::Job& job, const models::Conditions& conditions
   return simulate_job(job, device(), conditions, options).launches.front();
 }
 
-/// Both modes must give each answer.
+/// Both modes must give each answer, even where the default one would rather run a job whole.
 class BothModes : public testing::TestWithParam<bool> {
  protected:
   static LaunchResult run(const isa::Job& job, const models::Conditions& conditions = kPinned) {
-    return launch_of(job, conditions, {.exact = GetParam()});
+    return launch_of(job, conditions, {.exact = GetParam(), .whole_work = 0});
   }
 };
 INSTANTIATE_TEST_SUITE_P(Gpu, BothModes, testing::Bool(),
@@ -96,7 +96,9 @@ TEST_P(BothModes, MatrixCoresRunAtTheirRate) {
   const LaunchResult result = run(mfma_job(4 * kUnits, 60));
   // A matrix core rests only while one workgroup has it alone, which at most the last one does.
   EXPECT_GT(result.cycles, 4 * 60 * kIterationCycles);
-  EXPECT_LT(result.cycles, 1.01 * (3 * 60 * kIterationCycles + run(mfma_job(1, 60)).cycles));
+  // Of so many starts, one has the worst jitter, which is about six times its spread.
+  const double relaunch = device().chip().launch.relaunch_cycles + 6 * device().chip().jitter_cycles;
+  EXPECT_LT(result.cycles, 3 * 60 * kIterationCycles + run(mfma_job(1, 60)).cycles + 2 * relaunch);
   EXPECT_EQ(result.bound, Bound::matrix_cores);
   EXPECT_EQ(result.rounds, 2);
   EXPECT_LT(result.tail_share, 0.02);
@@ -156,6 +158,22 @@ TEST_P(BothModes, CountersShareTheTurnsHoweverFarApart) {
     EXPECT_NEAR(1000 * result.time_us * counters / (4 * kWorkgroups * kIterations),
                 device().chip().atomics.line_ns, 0.6)
         << counters;
+    EXPECT_EQ(result.extent.whole, GetParam());
+  }
+}
+
+TEST(Gpu, ASampleFindsLinesThatAreHotOnlyForAWhile) {
+  constexpr int kWorkgroups = 1 << 15;
+  for (const int sharers_log2 : {7, 9, 11, 13}) {
+    const std::string setup = fmt::format(
+        "s_lshr_b32 s3, s2, {}\n s_lshl_b32 s3, s3, 8\n v_mov_b32 v1, s3\n s_mov_b32 s3, 2\n s_mov_b64 exec, "
+        "1",
+        sharers_log2);
+    const isa::Job job = job_of(setup, "global_atomic_add v1, v2, s[4:5]", kWorkgroups, 1 << 16);
+    const LaunchResult sampled = launch_of(job, kFresh, kTrustingSamples);
+    EXPECT_FALSE(sampled.extent.whole);
+    // Chance decides how far the XCDs run apart, and so how many lines are busy at once.
+    EXPECT_NEAR(sampled.cycles / launch_of(job, kFresh, {.exact = true}).cycles, 1, 0.2) << sharers_log2;
   }
 }
 
@@ -213,6 +231,21 @@ TEST_P(BothModes, HotBuffersStayInTheInfinityCacheUnlessUncached) {
   EXPECT_LT(hot.cycles, fresh.cycles);
   job.buffers[0].uncached = true;
   EXPECT_NEAR(run(job).levels.back().read_bytes, job.buffers[0].bytes, 1e4);
+}
+
+TEST_P(BothModes, ALaunchFindsInTheInfinityCacheWhatALongOneBeforeItWrote) {
+  constexpr int kWorkgroups = 40 * kUnits, kIterations = 4;
+  isa::Job job = stream_job(kStore, kWorkgroups, kIterations);
+  // It reads only the last quarter, which the start of the first launch says nothing about.
+  const std::string last_quarter =
+      fmt::format("s_mov_b32 s3, {}\n s_add_u32 s6, s2, {}\n s_mul_i32 s4, s6, {}", kIterations,
+                  kWorkgroups / 4 * 3, kIterations * 4096);
+  job.launches.push_back(
+      job_of(last_quarter, kLoad + "\n s_add_u32 s4, s4, 4096", kWorkgroups / 4).launches[0]);
+  const LaunchResult second =
+      simulate_job(job, device(), kFresh, {.exact = GetParam(), .whole_work = 0}).launches.back();
+  EXPECT_GT(*second.levels[2].hit_rate, 0.95);
+  EXPECT_EQ(second.extent.whole, GetParam());
 }
 
 TEST_P(BothModes, UnevenWorkgroupsCostTheirOwnIterations) {
@@ -294,7 +327,7 @@ TEST(Gpu, TheDefaultModesWorkDoesNotGrowWithTheJob) {
   const GpuResult small = simulate_job(mfma_job(30'400, 1000), device(), kPinned);
   const GpuResult large = simulate_job(mfma_job(3'040'000, 10'000), device(), kPinned);
   EXPECT_LT(large.simulated_instructions, small.simulated_instructions * 3 / 2);
-  EXPECT_NEAR(large.cycles / small.cycles, 1000, 20);
+  EXPECT_NEAR(large.cycles / small.cycles, 1000, 10);
 }
 
 TEST(Gpu, TheDispatcherBoundsTinyWorkgroups) {

@@ -157,6 +157,13 @@ class Path {
     now_ = 0;
   }
 
+  /// Goes on with a compute unit of another XCD, which has met this one a cycle later.
+  void move_to(int xcd) {
+    memory_->synchronize(now_, now_ + 1);
+    xcd_ = &memory_->xcd(xcd);
+    port_.emplace(chip(), device_.target(), *xcd_, 0);
+  }
+
   /// Returns the traffic of the present launch.
   Traffic traffic() {
     pause();
@@ -232,6 +239,14 @@ TEST(Hierarchy, ALaunchFindsLinesAtTheLevelWhereTheLastLeftThem) {
   path.launch_on(1);
   EXPECT_NEAR(path.latency(0), chip.l2_latency() + 2 * chip.fabric.latency_ns, kTransfer + 4);
   EXPECT_EQ(path.traffic()[Level::fabric].read, 1024);
+  EXPECT_EQ(path.traffic()[Level::hbm].read, 0);
+}
+
+TEST(Hierarchy, ALineOnItsWayToTheInfinityCacheComesNoSoonerForAnotherXcd) {
+  Path path;
+  const Cycle first = path.access(Path::kLoad, 0, 0).done;
+  path.move_to(1);
+  EXPECT_NEAR(path.access(Path::kLoad, 0, 100).done, first, kTransfer);
   EXPECT_EQ(path.traffic()[Level::hbm].read, 0);
 }
 

@@ -65,6 +65,29 @@ TEST(Agreement, AModestJobThatASampleCouldMisjudgeRunsWhole) {
   EXPECT_EQ(usual.time_us, gpu_result(input, true).time_us);
 }
 
+TEST(Agreement, AModestGemmRunsWholeIfItsTimeHangsOnWhoIsAhead) {
+  const auto runs_whole = [](std::string_view device, std::string_view problem, std::string_view tile) {
+    const Input input = generated(fmt::format(
+        R"({{"device": "{}", "problem": {{"trans": "TN", {}}}, "kernel": {{"tile": [{}]}},
+             "schedule": {{"policy": "sia3"}}, "conditions": {{"cache": "rotating"}}}})",
+        device, problem, tile));
+    return simulate(input, {}).main_launch()->extent.whole;
+  };
+  // Memory bounds it, and workgroups share lines from the HBM.
+  EXPECT_TRUE(runs_whole("mi325x", R"("m": 768, "n": 6400, "k": 512, "type": "fp8")", "64, 32, 64"));
+  // 186 workgroups meet 160 places, so some unit may take two more. With 160 none does.
+  EXPECT_TRUE(runs_whole("mi308x", R"("m": 1984, "n": 768, "k": 784, "type": "f64")", "64, 128, 16"));
+  EXPECT_FALSE(runs_whole("mi308x", R"("m": 2048, "n": 640, "k": 912, "type": "f64")", "64, 128, 16"));
+}
+
+TEST(Agreement, SkippingTilesOfStreamKLeavesNoWorkgroupBehind) {
+  const auto [usual, exact] =
+      expect_agreement(generated(R"({"device": "mi308x", "schedule": {"policy": "pingpong"},
+      "problem": {"m": 1608, "n": 656, "k": 5848, "type": "bf16", "trans": "NT", "beta": 1},
+      "kernel": {"tile": [32, 64, 64], "lds_buffers": 1, "stream_k": true}})"));
+  EXPECT_LT(usual.extent.instructions, exact.instructions / 10);
+}
+
 TEST(Agreement, FourWavesOfASimdCompeteForTheL1) {
   const auto with = [](int workgroups) {
     return input_of(launch_of("tests/data/kernels/agreement.hip", "own_rows", workgroups,
