@@ -1,6 +1,7 @@
 #include "sim/gpu/sample/survey.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "sim/gpu/sample/hottest_line.h"
 #include "sim/gpu/sample/needs.h"
@@ -16,9 +17,11 @@ constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
 /// In GpuOptions::whole_work, a line counts as this many instructions. A job with outliers may have this many
 /// times as much, since one workgroup's luck decides its time.
 constexpr double kLineWork = 3, kIrregularWork = 2;
-/// A chip with one XCD has no part that could run whole in its place, so a job may have this many times as
-/// much there. One of matrix work with this share runs whole anyway, as few workgroups make XCDs unlike.
-constexpr double kOneDieWork = 5, kSlightWork = 0.15;
+/// A job may have this many times as much if it races for the HBM's lines, and memory needs the second factor
+/// times as long as its arithmetic.
+constexpr double kRacingWork = 5, kHardRace = 1.5;
+/// Matrix work with this share of it runs whole anyway, since its few workgroups make the XCDs unlike.
+constexpr double kSlightWork = 0.15;
 /// Launches that a sample may not predict can have this share of a job's time.
 constexpr double kDoubtfulShare = 0.15;
 /// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change
@@ -37,17 +40,21 @@ constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
 
-bool multiplies(const FedLaunch& /*fed*/, const Needs& needs) { return needs.matrix > 0; }
+/// Whether workgroups share lines from the HBM, and memory takes over `times` as long as their matrix work.
+/// How long each waits then depends on which is ahead.
+bool races(const Needs& needs, double times) {
+  return needs.matrix > 0 && needs.reads_hbm && !needs.streams &&
+         needs.memory > times * std::max(needs.matrix, needs.issue);
+}
 
 /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores, whose
-/// waves move in step, unless memory bounds it and they share lines from the HBM: how long one waits for
-/// those depends on who is ahead. It also serves a kernel that arithmetic bounds, and one that reads nothing
-/// twice and has no atomics. In others, the time can hang on which accesses miss together, and on the
-/// unluckiest compute unit.
+/// waves move in step, unless it races; one that arithmetic bounds; and one that reads nothing twice and has
+/// no atomics. In others, the time can hang on which accesses miss together, and on the unluckiest compute
+/// unit.
 bool is_doubtful(const FedLaunch& fed, const Needs& needs) {
   constexpr double kClearly = 2;
-  const bool races = needs.reads_hbm && !needs.streams && needs.memory > std::max(needs.matrix, needs.issue);
-  if (multiplies(fed, needs) && !races && !fed.census->irregular && !fed.launch->follows_data) return false;
+  if (needs.matrix > 0 && !races(needs, 1) && !fed.census->irregular && !fed.launch->follows_data)
+    return false;
   const bool computes = needs.memory == 0 || needs.valu > kClearly * std::max(needs.memory, needs.waits);
   return !fed.census->even || !(computes || (needs.streams && needs.activity.atomics == 0));
 }
@@ -82,17 +89,10 @@ class Surveyor {
     }
     ReachFinder finder(fed_, device_, conditions_);
     std::vector<LaunchReach> reach = finder.find();
-    const bool affordable = work(reach) <= whole_work;
+    if (is_worth_running_whole(reach, whole_work)) return false;
     const int xcds = device_.resources().xcds;
-    const bool doubtful = matters(reach, is_doubtful);
-    if (doubtful && work(reach) <= whole_work * (xcds == 1 ? kOneDieWork : 1)) return false;
-    // A sample sees neither the flags that other XCDs raise, nor where a last round piles up.
-    const auto ends_by_chance = [&](const FedLaunch& fed, const Needs& needs) {
-      return fed.census->waits || (multiplies(fed, needs) && may_pile_up(*fed.launch, device_.resources()));
-    };
-    if (affordable && matters(reach, ends_by_chance)) return false;
-    if (work(reach) <= kSlightWork * whole_work && matters(reach, multiplies)) return false;
-    const bool wants_whole_xcd = doubtful && work(reach) <= whole_work * xcds / 2;
+    const bool affordable = work(reach) <= whole_work;
+    const bool wants_whole_xcd = work(reach) <= whole_work * xcds / 2 && matters(reach, is_doubtful);
     if (feed_further(finder, reach)) reach = finder.find();
     if (affordable && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
         least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
@@ -144,7 +144,8 @@ class Surveyor {
   }
 
   /// Whether the launches that pass a test have a part in the job's time.
-  bool matters(std::span<const LaunchReach> reach, auto&& test) const {
+  bool matters(std::span<const LaunchReach> reach,
+               const std::function<bool(const FedLaunch&, const Needs&)>& test) const {
     double passing = 0, all = 0;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
       const Needs own = needs(index, reach);
@@ -153,6 +154,18 @@ class Surveyor {
       if (test(fed_[index], own)) passing += cycles;
     }
     return passing > kDoubtfulShare * all;
+  }
+
+  /// The more a sample could mislead, the more work a job may have.
+  bool is_worth_running_whole(std::span<const LaunchReach> reach, double whole_work) const {
+    if (whole_work == 0) return false;
+    const double share = work(reach) / whole_work;
+    return matters(reach, [&](const FedLaunch& fed, const Needs& needs) {
+      if (races(needs, kHardRace)) return share <= kRacingWork;
+      // A sample does not see when other XCDs raise their flags.
+      if (is_doubtful(fed, needs) || fed.census->waits) return share <= 1;
+      return needs.matrix > 0 && share <= (may_pile_up(*fed.launch, device_.resources()) ? 1 : kSlightWork);
+    });
   }
 
   bool feed_further(ReachFinder& finder, std::span<const LaunchReach> reach) const {
