@@ -58,7 +58,9 @@ TEST(Compare, ADeviceChoosesAmongLaunchesAndTheirLabelsSurviveAsCsv) {
                        "\n",
                        device);
   };
-  const auto table = folder.write("t.jsonl", row("mi210") + row("mi300x"));
+  const auto table = folder.write("t.jsonl", "```json\n" + row("mi210") + row("mi300x") + "```\n");
+  EXPECT_INPUT_ERROR(load_cases({.path = folder.write("list.json", "[\n" + row("mi210") + "]")}),
+                     "is one JSON list");
   EXPECT_INPUT_ERROR(compare({.path = table, .overrides = {.device = "mi100"}}), "no row ran on mi100");
   const Comparison chosen = compare({.path = table, .overrides = {.device = "mi210"}});
   ASSERT_EQ(chosen.rows.size(), 1);

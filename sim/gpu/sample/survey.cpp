@@ -162,8 +162,8 @@ class Surveyor {
     const double share = work(reach) / whole_work;
     return matters(reach, [&](const FedLaunch& fed, const Needs& needs) {
       if (races(needs, kHardRace)) return share <= kRacingWork;
-      // A sample does not see when other XCDs raise their flags.
-      if (is_doubtful(fed, needs) || fed.census->waits) return share <= 1;
+      // A sample sees neither the unit that loses even a mild race, nor when other XCDs raise their flags.
+      if (is_doubtful(fed, needs) || races(needs, 0) || fed.census->waits) return share <= 1;
       return needs.matrix > 0 && share <= (may_pile_up(*fed.launch, device_.resources()) ? 1 : kSlightWork);
     });
   }

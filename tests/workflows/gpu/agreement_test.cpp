@@ -66,18 +66,20 @@ TEST(Agreement, AModestJobThatASampleCouldMisjudgeRunsWhole) {
 }
 
 TEST(Agreement, AModestGemmRunsWholeIfItsTimeHangsOnWhoIsAhead) {
-  const auto runs_whole = [](std::string_view device, std::string_view problem, std::string_view tile) {
+  const auto runs_whole = [](std::string_view device, std::string_view problem, std::string_view tile,
+                             std::string_view cache) {
     const Input input = generated(fmt::format(
         R"({{"device": "{}", "problem": {{"trans": "TN", {}}}, "kernel": {{"tile": [{}]}},
-             "schedule": {{"policy": "sia3"}}, "conditions": {{"cache": "rotating"}}}})",
-        device, problem, tile));
+             "schedule": {{"policy": "sia3"}}, "conditions": {{"cache": "{}"}}}})",
+        device, problem, tile, cache));
     return simulate(input, {}).main_launch()->extent.whole;
   };
   // Memory bounds it, and workgroups share lines from the HBM.
-  EXPECT_TRUE(runs_whole("mi325x", R"("m": 768, "n": 6400, "k": 512, "type": "fp8")", "64, 32, 64"));
+  EXPECT_TRUE(
+      runs_whole("mi325x", R"("m": 768, "n": 6400, "k": 512, "type": "fp8")", "64, 32, 64", "rotating"));
   // 186 workgroups meet 160 places, so some unit may take two more. With 160 none does.
-  EXPECT_TRUE(runs_whole("mi308x", R"("m": 1984, "n": 768, "k": 784, "type": "f64")", "64, 128, 16"));
-  EXPECT_FALSE(runs_whole("mi308x", R"("m": 2048, "n": 640, "k": 912, "type": "f64")", "64, 128, 16"));
+  EXPECT_TRUE(runs_whole("mi308x", R"("m": 1984, "n": 768, "k": 784, "type": "f64")", "64, 128, 16", "hot"));
+  EXPECT_FALSE(runs_whole("mi308x", R"("m": 2048, "n": 640, "k": 912, "type": "f64")", "64, 128, 16", "hot"));
 }
 
 TEST(Agreement, SkippingTilesOfStreamKLeavesNoWorkgroupBehind) {

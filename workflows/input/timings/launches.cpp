@@ -38,19 +38,22 @@ void read_launch(std::string_view line, Timing& row) {
 }  // namespace
 
 bool holds_launches(std::string_view text) {
-  const auto starts_row = [](std::string_view line) {
-    return trim(line).starts_with('{') && to_lower(line).find("\"config\"") != std::string::npos;
+  const auto opens = [](std::string_view part, char bracket) {
+    return trim(part).starts_with(bracket) && to_lower(part).find("\"config\"") != std::string::npos;
   };
-  return std::ranges::any_of(split(text, '\n'), starts_row);
+  return opens(text, '[') ||
+         std::ranges::any_of(split(text, '\n'), [&](std::string_view line) { return opens(line, '{'); });
 }
 
 std::vector<Timing> read_launches(std::string_view text) {
+  if (trim(text).starts_with('[') && Json::accept(text))
+    fail("is one JSON list; write each launch on a line of its own, as `jq -c '.[]'` does");
   std::vector<Timing> rows;
   for (int number = 0; const std::string_view line : split(text, '\n')) {
     ++number;
     const std::string_view content = trim(line);
-    // Text above the first row is a title.
-    if (content.empty() || content.starts_with('#') || (rows.empty() && !content.starts_with('{'))) continue;
+    const bool is_title = rows.empty() && !content.starts_with('{');
+    if (content.empty() || content.starts_with('#') || content.starts_with("```") || is_title) continue;
     rows.push_back(read_row(number, [&](Timing& row) { read_launch(content, row); }));
   }
   return rows;
