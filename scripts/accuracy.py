@@ -22,8 +22,8 @@ CHECKED_OF_A_FAMILY = 3
 # How far a checked figure may move before the check fails. Only the rank correlation is better when higher.
 SLACK = {"spearman": -0.02, "loop_error_mean": 0.2, "loop_error_max": 0.2, "misplaced_median": 0.2,
          "misplaced_mean": 0.2, "mape": 0.3, "regret": 0.4, "error_percent": 0.3}
-AGREEMENT_OPTIONS = ["--count=30", "--most-instructions=2e7", "--mean-limit=2"]
-WORST_DISAGREEMENT = {"suite": 10, "launches": 10, "generated": 25}
+AGREEMENT_OPTIONS = ["--count=30", "--most-instructions=2e7", "--mean-limit=2", "--worst-limit=10"]
+AGREEMENT_SETS = ("suite", "launches", "generated")
 
 
 class Measurer:
@@ -64,8 +64,7 @@ class Measurer:
         return figures | {name: self.launches(name) for name in LAUNCH_TABLES if self.whole or name != "library"}
 
     def modes_agree(self, rows: str) -> bool:
-        command = [sys.executable, str(ROOT / "bench/agreement.py"), str(self.wavesim), rows, *AGREEMENT_OPTIONS,
-                   f"--worst-limit={WORST_DISAGREEMENT[rows]}"]
+        command = [sys.executable, str(ROOT / "bench/agreement.py"), str(self.wavesim), rows, *AGREEMENT_OPTIONS]
         if rows == "launches":
             command += [f"--table={self.launch_table(name)}" for name in ("precise", "rough")]
         return subprocess.run(command, check=False).returncode == 0
@@ -86,7 +85,7 @@ def faults(wavesim: Path, shared: Path, folder: Path) -> list[str]:
     part = Measurer(wavesim, shared, folder, whole=False)
     found = [f"{page.name}: its tables are out of date" for page, text in filled_pages().items()
              if page.read_text() != text]
-    found += [f"{rows}: too far from --exact" for rows in WORST_DISAGREEMENT if not part.modes_agree(rows)]
+    found += [f"{rows}: too far from --exact" for rows in AGREEMENT_SETS if not part.modes_agree(rows)]
     recorded = json.loads(FIGURES.read_text())["checked"]
     for name, scores in part.figures().items():
         for figure in SLACK.keys() & scores.keys():
