@@ -1,10 +1,12 @@
 #include "sim/gpu/sample/survey.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "sim/gpu/sample/hottest_line.h"
 #include "sim/gpu/sample/needs.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace wavesim::sim {
 
@@ -15,6 +17,11 @@ constexpr double kSmallJob = 150'000, kLargestWholeJob = 2e10;
 /// In GpuOptions::whole_work, a line counts as this many instructions. A job with outliers may have this many
 /// times as much, since one workgroup's luck decides its time.
 constexpr double kLineWork = 3, kIrregularWork = 2;
+/// A job may have this many times as much if it races for the HBM's lines, and memory needs the second factor
+/// times as long as its arithmetic.
+constexpr double kRacingWork = 5, kHardRace = 1.5;
+/// Matrix work with this share of it runs whole anyway, since its few workgroups make the XCDs unlike.
+constexpr double kSlightWork = 0.15;
 /// Launches that a sample may not predict can have this share of a job's time.
 constexpr double kDoubtfulShare = 0.15;
 /// Hit rates hang on the exact order of accesses if both smaller and larger caches, by this factor, change
@@ -32,6 +39,35 @@ constexpr double kWholeXcd = 3e6, kAnyBudget = 1e15;
 constexpr int kFewRounds = 3;
 /// The share of cycles in which the busiest unit is first taken to work.
 constexpr double kGuessedUtilization = 0.8;
+
+/// Whether workgroups share lines from the HBM, and memory takes over `times` as long as their matrix work.
+/// How long each waits then depends on which is ahead.
+bool races(const Needs& needs, double times) {
+  return needs.matrix > 0 && needs.reads_hbm && !needs.streams &&
+         needs.memory > times * std::max(needs.matrix, needs.issue);
+}
+
+/// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores, whose
+/// waves move in step, unless it races; one that arithmetic bounds; and one that reads nothing twice and has
+/// no atomics. In others, the time can hang on which accesses miss together, and on the unluckiest compute
+/// unit.
+bool is_doubtful(const FedLaunch& fed, const Needs& needs) {
+  constexpr double kClearly = 2;
+  if (needs.matrix > 0 && !races(needs, 1) && !fed.census->irregular && !fed.launch->follows_data)
+    return false;
+  const bool computes = needs.memory == 0 || needs.valu > kClearly * std::max(needs.memory, needs.waits);
+  return !fed.census->even || !(computes || (needs.streams && needs.activity.atomics == 0));
+}
+
+/// A sample spreads a last, partial round evenly. But a unit whose workgroups end together takes several
+/// more, and among few rounds that decides the time.
+bool may_pile_up(const PreparedLaunch& launch, const models::Resources& resources) {
+  const std::int64_t units = resources.compute_units / resources.xcds, room = launch.occupancy.workgroups;
+  const std::int64_t on_xcd = ceil_div<std::int64_t>(launch.workgroups, resources.xcds),
+                     rest = on_xcd % (units * room);
+  const auto extra = static_cast<double>(std::min(room, rest) - ceil_div(rest, units));
+  return on_xcd > rest && extra > kDoubtfulShare * static_cast<double>(ceil_div(on_xcd, units));
+}
 
 /// Surveys the launches of a job together, as they share its caches.
 class Surveyor {
@@ -53,24 +89,24 @@ class Surveyor {
     }
     ReachFinder finder(fed_, device_, conditions_);
     std::vector<LaunchReach> reach = finder.find();
-    for (std::size_t index = 0; index < fed_.size(); ++index) {
-      const double least_ns = 1000 * needs(index, reach).most() / device_.chip().peak_mhz;
-      surveys_[index]->hottest_line_share =
-          hottest_line_share(*fed_[index].launch, device_.chip().atomics, least_ns);
-    }
+    if (is_worth_running_whole(reach, whole_work)) return false;
+    const int xcds = device_.resources().xcds;
     const bool affordable = work(reach) <= whole_work;
-    const bool predictable = is_predictable(reach);
-    if (affordable && !predictable) return false;
-    const bool wants_whole_xcd = !predictable && work(reach) <= whole_work * device_.resources().xcds / 2;
+    const bool wants_whole_xcd = work(reach) <= whole_work * xcds / 2 && matters(reach, is_doubtful);
     if (feed_further(finder, reach)) reach = finder.find();
     if (affordable && least_cycles(reach) > kDoubt * least_cycles(finder.find(kOtherSize)) &&
         least_cycles(finder.find(1 / kOtherSize)) > kDoubt * least_cycles(reach))
       return false;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      widen(index, needs(index, reach), wants_whole_xcd);
+      const Needs own = needs(index, reach);
+      widen(index, own, wants_whole_xcd);
+      if (own.activity.atomics > 0) {
+        surveys_[index]->hottest_line_share =
+            hottest_line_share(*fed_[index].launch, device_, 1000 * own.most() / device_.chip().peak_mhz);
+      }
       surveys_[index]->reach = std::move(reach[index]);
     }
-    if (device_.resources().xcds > 1) return true;
+    if (xcds > 1) return true;
     // The only L2 carries lines from launch to launch, so it has real tags for all of them or for none.
     if (std::ranges::all_of(surveys_, &Survey::whole_xcd)) return false;
     for (Survey* survey : surveys_) survey->whole_xcd = false;
@@ -107,26 +143,29 @@ class Surveyor {
     return sum;
   }
 
-  /// A sample gives each instruction its mean hit rates. That serves a tiled kernel on the matrix cores,
-  /// whose waves move in step; one that arithmetic bounds; and one that reads nothing twice and has no
-  /// atomics. In others, the time can hang on which accesses miss together, and on the unluckiest compute
-  /// unit.
-  bool is_predictable(std::span<const LaunchReach> reach) const {
-    constexpr double kClearly = 2;
-    // The start of a stream may find what the end of the launch before left in the only L2.
-    const bool inherits = fed_.size() > 1 && device_.resources().xcds == 1;
-    double doubtful = 0, all = 0;
+  /// Whether the launches that pass a test have a part in the job's time.
+  bool matters(std::span<const LaunchReach> reach,
+               const std::function<bool(const FedLaunch&, const Needs&)>& test) const {
+    double passing = 0, all = 0;
     for (std::size_t index = 0; index < fed_.size(); ++index) {
-      const Census& census = surveys_[index]->census;
       const Needs own = needs(index, reach);
-      const bool tiled = own.matrix > 0 && !census.irregular && !fed_[index].launch->follows_data;
-      const bool computes = own.memory == 0 || own.valu > kClearly * std::max(own.memory, own.waits);
       const double cycles = std::max(own.most(), own.waits);
       all += cycles;
-      const bool streams = own.streams && surveys_[index]->hottest_line_share == 0 && !inherits;
-      if (!tiled && !(census.even && (computes || streams))) doubtful += cycles;
+      if (test(fed_[index], own)) passing += cycles;
     }
-    return doubtful <= kDoubtfulShare * all;
+    return passing > kDoubtfulShare * all;
+  }
+
+  /// The more a sample could mislead, the more work a job may have.
+  bool is_worth_running_whole(std::span<const LaunchReach> reach, double whole_work) const {
+    if (whole_work == 0) return false;
+    const double share = work(reach) / whole_work;
+    return matters(reach, [&](const FedLaunch& fed, const Needs& needs) {
+      if (races(needs, kHardRace)) return share <= kRacingWork;
+      // A sample sees neither the unit that loses even a mild race, nor when other XCDs raise their flags.
+      if (is_doubtful(fed, needs) || races(needs, 0) || fed.census->waits) return share <= 1;
+      return needs.matrix > 0 && share <= (may_pile_up(*fed.launch, device_.resources()) ? 1 : kSlightWork);
+    });
   }
 
   bool feed_further(ReachFinder& finder, std::span<const LaunchReach> reach) const {

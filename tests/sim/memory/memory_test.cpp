@@ -17,8 +17,8 @@ TEST(Cache, EvictsTheLineLeastRecentlyUsed) {
   EXPECT_TRUE(cache.touch(Line(0)).hit);
   EXPECT_TRUE(cache.touch(Line(7)).hit);
   cache.touch(Line(100));
-  EXPECT_FALSE(cache.contains(Line(1)));
-  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.contains(Line(line))) << line;
+  EXPECT_FALSE(cache.find(Line(1)).hit);
+  for (const int line : {0, 2, 7, 15, 100}) EXPECT_TRUE(cache.find(Line(line)).hit) << line;
 }
 
 TEST(Cache, AgreesWithAListInOrderOfUse) {
@@ -37,7 +37,7 @@ TEST(Cache, StreamingLinesDisplaceOnlyEachOther) {
   Cache cache(Cache::kWays);
   for (int line = 0; line < Cache::kWays; ++line) cache.touch(Line(line));
   for (int line = 100; line < 200; ++line) cache.touch(Line(line), true);
-  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.contains(Line(line))) << line;
+  for (int line = 1; line < Cache::kWays; ++line) EXPECT_TRUE(cache.find(Line(line)).hit) << line;
 }
 
 TEST(Cache, HoldsHalfItsSizeAtAnyStride) {
@@ -157,6 +157,13 @@ class Path {
     now_ = 0;
   }
 
+  /// Goes on with a compute unit of another XCD, which has met this one a cycle later.
+  void move_to(int xcd) {
+    memory_->synchronize(now_, now_ + 1);
+    xcd_ = &memory_->xcd(xcd);
+    port_.emplace(chip(), device_.target(), *xcd_, 0);
+  }
+
   /// Returns the traffic of the present launch.
   Traffic traffic() {
     pause();
@@ -232,6 +239,14 @@ TEST(Hierarchy, ALaunchFindsLinesAtTheLevelWhereTheLastLeftThem) {
   path.launch_on(1);
   EXPECT_NEAR(path.latency(0), chip.l2_latency() + 2 * chip.fabric.latency_ns, kTransfer + 4);
   EXPECT_EQ(path.traffic()[Level::fabric].read, 1024);
+  EXPECT_EQ(path.traffic()[Level::hbm].read, 0);
+}
+
+TEST(Hierarchy, ALineOnItsWayToTheInfinityCacheComesNoSoonerForAnotherXcd) {
+  Path path;
+  const Cycle first = path.access(Path::kLoad, 0, 0).done;
+  path.move_to(1);
+  EXPECT_NEAR(path.access(Path::kLoad, 0, 100).done, first, kTransfer);
   EXPECT_EQ(path.traffic()[Level::hbm].read, 0);
 }
 
