@@ -52,8 +52,8 @@ void BoundsCheck::cover(const Wave& wave, const Step& step, const Access& access
       if (access.writes || byte != kUnwritten) byte = kMayChange;
       continue;
     }
-    if (byte >= kFirstWriter && !log_.has(Cause::output_written_twice, step.index)) {
-      log_.add(Cause::output_written_twice, {byte - kFirstWriter, step.index},
+    if (byte >= kFirstWriter && !log_.has(FindingCause::output_written_twice, step.index)) {
+      log_.add(FindingCause::output_written_twice, {byte - kFirstWriter, step.index},
                fmt::format("the output at {} is written twice, the second time by {}",
                            describe_address(buffers_, address), lane_name(wave, lane)));
     }
@@ -62,9 +62,9 @@ void BoundsCheck::cover(const Wave& wave, const Step& step, const Access& access
 }
 
 const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step, const Access& access) {
-  if (access.lacks_format && !log_.has(Cause::bad_descriptor, step.index)) {
+  if (access.lacks_format && !log_.has(FindingCause::bad_descriptor, step.index)) {
     log_.add(
-        Cause::bad_descriptor, {step.index},
+        FindingCause::bad_descriptor, {step.index},
         fmt::format("{} {} nothing, because a buffer descriptor with data format 0 is unbound; set its last "
                     "dword to 0x20000",
                     lane_name(wave, std::countr_zero(access.lanes)), verb(access)));
@@ -79,8 +79,8 @@ const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step
       buffer = nearest_buffer(buffers_, address);
     if (address >= buffer->address && address - buffer->address + bytes <= buffer->bytes) {
       if (buffer->role == isa::Buffer::Role::output) cover(wave, step, access, lane);
-    } else if (!log_.has(Cause::outside_buffer, step.index)) {
-      log_.add(Cause::outside_buffer, {step.index},
+    } else if (!log_.has(FindingCause::outside_buffer, step.index)) {
+      log_.add(FindingCause::outside_buffer, {step.index},
                fmt::format("{} {} {} bytes at {}, but {} has {} bytes", lane_name(wave, lane), verb(access),
                            bytes, describe_address(buffers_, address), buffer->name, buffer->bytes));
     }
@@ -91,9 +91,9 @@ const isa::Buffer* BoundsCheck::global_access(const Wave& wave, const Step& step
 
 void BoundsCheck::lds_access(const Wave& wave, const Step& step, const Access& access) {
   const LaneMask outside = lanes_outside_lds(wave, access);
-  if (outside == 0 || log_.has(Cause::outside_lds, step.index)) return;
+  if (outside == 0 || log_.has(FindingCause::outside_lds, step.index)) return;
   const int lane = std::countr_zero(outside);
-  log_.add(Cause::outside_lds, {step.index},
+  log_.add(FindingCause::outside_lds, {step.index},
            fmt::format("{} {} {} bytes at LDS address {}, but the workgroup has {} bytes",
                        lane_name(wave, lane), verb(access), access.bytes,
                        static_cast<std::int32_t>(access.address[lane]), lds_bytes_of(wave)));
@@ -101,14 +101,14 @@ void BoundsCheck::lds_access(const Wave& wave, const Step& step, const Access& a
 
 void BoundsCheck::scratch_access(const Wave& wave, const Step& step, const Access& access) {
   const std::optional<isa::Descriptor>& descriptor = wave.program().descriptor;
-  if (!descriptor || log_.has(Cause::outside_scratch, step.index)) return;
+  if (!descriptor || log_.has(FindingCause::outside_scratch, step.index)) return;
   std::int64_t end = 0;
   for_each_lane(access.lanes, [&](int lane) {
     end = std::max(end,
                    static_cast<std::int64_t>(access.address[lane] % (1 << kScratchLaneBits)) + access.bytes);
   });
   if (std::string fault = scratch_fault(*descriptor, end); !fault.empty())
-    log_.add(Cause::outside_scratch, {step.index}, std::move(fault));
+    log_.add(FindingCause::outside_scratch, {step.index}, std::move(fault));
 }
 
 void BoundsCheck::end_launch() {
@@ -140,9 +140,9 @@ void BoundsCheck::find_unwritten(const std::map<std::string, std::uint64_t>& res
     std::vector<int> stores;
     if (const auto store = last_store_.find(&buffer); store != last_store_.end()) {
       log_.begin_launch(store->second.first);
-      if (!log_.has(Cause::output_unwritten, store->second.second)) stores = {store->second.second};
+      if (!log_.has(FindingCause::output_unwritten, store->second.second)) stores = {store->second.second};
     }
-    log_.add(Cause::output_unwritten, stores, message);
+    log_.add(FindingCause::output_unwritten, stores, message);
   }
 }
 

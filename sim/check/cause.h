@@ -19,7 +19,7 @@ enum class FindingKind : std::uint8_t {
 };
 
 /// The worst come first: what goes wrong on every run, and then what goes wrong on some.
-enum class Cause : std::uint8_t {
+enum class FindingCause : std::uint8_t {
   deadlock,
   wrong_values,
   bad_descriptor,
@@ -56,19 +56,19 @@ enum class Cause : std::uint8_t {
 };
 
 struct CauseFacts {
-  Cause cause;
+  FindingCause cause;
   FindingKind kind;
   std::string_view name;
   /// For a note: the shipped kernels that break its rule where a fault would show in their results.
   std::string_view evidence = {};
 };
 
-/// In the order of Cause.
+/// In the order of FindingCause.
 std::span<const CauseFacts> causes();
 
-inline const CauseFacts& facts_of(Cause cause) { return causes()[static_cast<int>(cause)]; }
-inline std::string_view name(Cause cause) { return facts_of(cause).name; }
-inline bool is_note(Cause cause) { return !facts_of(cause).evidence.empty(); }
+inline const CauseFacts& facts_of(FindingCause cause) { return causes()[static_cast<int>(cause)]; }
+inline std::string_view name(FindingCause cause) { return facts_of(cause).name; }
+inline bool is_note(FindingCause cause) { return !facts_of(cause).evidence.empty(); }
 std::string_view name(FindingKind kind);
 
 }  // namespace wavesim::sim

@@ -28,19 +28,20 @@ isa::RegRange shared(const isa::RegList& list, isa::RegRange registers) {
 }
 
 /// The cause of a note where shipped kernels leave the wait out too, and otherwise of a finding.
-Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait, bool reads) {
+FindingCause cause_of(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait,
+                      bool reads) {
   // The path to memory has room for only so many accesses, and they return in order.
   constexpr int kLaterIfUnused = 20, kLaterIfRead = 30, kCyclesIfRead = 2000;
   const isa::Unit unit = program.instructions[wait.producer].unit();
   const auto passes = [&](int cycles) { return time.has_passed(wait.producer, wait.consumer, cycles); };
   if (unit == isa::Unit::vmem && wait.counts.lgkm == isa::WaitCounts::kMaxLgkm &&
       (reads ? wait.counts.vm >= kLaterIfRead && passes(kCyclesIfRead) : wait.counts.vm >= kLaterIfUnused))
-    return Cause::load_far_behind;
+    return FindingCause::load_far_behind;
   // The waits before MFMAs are where pipelined loops go wrong, and those loops keep the LDS fullest.
   const bool distant = unit == isa::Unit::lds && wait.counts.vm == isa::WaitCounts::kMaxVm &&
                        program.instructions[wait.consumer].unit() != isa::Unit::mfma &&
                        passes(kLdsReturnCycles);
-  return distant ? Cause::distant_lds_use : Cause::register_in_flight;
+  return distant ? FindingCause::distant_lds_use : FindingCause::register_in_flight;
 }
 
 Finding describe(const isa::Program& program, const LeastTime& time, const isa::MissingWait& wait) {
@@ -76,18 +77,19 @@ bool time_passes_anyway(const isa::Program& program, const LeastTime& time, cons
 }
 
 /// The cause of a note if shipped kernels break the hazard's rule in this way, and otherwise of a finding.
-Cause cause_of(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {
+FindingCause cause_of(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {
   const Instruction& producer = program.instructions[hazard.producer];
-  if (hazard.use == isa::hazard::kLdsLoadBase) return Cause::m0_then_lds_load;
-  if (hazard.use == isa::hazard::kSelectMask) return Cause::compare_then_select;
-  if (hazard.use == isa::hazard::kDppUnmoved) return Cause::dpp_unmoved_operand;
+  if (hazard.use == isa::hazard::kLdsLoadBase) return FindingCause::m0_then_lds_load;
+  if (hazard.use == isa::hazard::kSelectMask) return FindingCause::compare_then_select;
+  if (hazard.use == isa::hazard::kDppUnmoved) return FindingCause::dpp_unmoved_operand;
   if (hazard.use == isa::hazard::kValuRead && hazard.cause == isa::hazard::Cause::valu_wrote_sgpr &&
       producer.has(Trait::lane_access))
-    return Cause::lane_read_then_use;
-  if (time_passes_anyway(program, time, hazard)) return Cause::time_passes_anyway;
-  if (producer.unit() == isa::Unit::mfma) return Cause::mfma_wait_states;
-  if (producer.unit() == isa::Unit::vmem) return Cause::store_wait_states;
-  return producer.unit() == isa::Unit::valu ? Cause::valu_wait_states : Cause::scalar_wait_states;
+    return FindingCause::lane_read_then_use;
+  if (time_passes_anyway(program, time, hazard)) return FindingCause::time_passes_anyway;
+  if (producer.unit() == isa::Unit::mfma) return FindingCause::mfma_wait_states;
+  if (producer.unit() == isa::Unit::vmem) return FindingCause::store_wait_states;
+  return producer.unit() == isa::Unit::valu ? FindingCause::valu_wait_states
+                                            : FindingCause::scalar_wait_states;
 }
 
 Finding describe(const isa::Program& program, const LeastTime& time, const isa::Hazard& hazard) {

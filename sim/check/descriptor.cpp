@@ -14,7 +14,7 @@ std::optional<Finding> find_ungranted_register(const isa::Program& program) {
       const int first = operand.is_agpr() ? isa::kFirstAgpr : isa::kFirstVgpr;
       const int granted = operand.is_agpr() ? program.descriptor->agprs : program.descriptor->vgprs;
       if (!operand.is_vector_reg() || operand.range().end() <= first + granted) continue;
-      return Finding{.cause = Cause::bad_descriptor,
+      return Finding{.cause = FindingCause::bad_descriptor,
                      .instructions = {i},
                      .message = fmt::format(
                          "{} lies past the {} {} that the kernel's descriptor asks for; raise its count",
@@ -37,7 +37,8 @@ std::optional<Finding> find_ungranted_scratch(const isa::Program& program) {
     if (fault.empty()) continue;
     if (reachable.empty()) reachable = isa::reachable(program);
     if (reachable[i])
-      return Finding{.cause = Cause::outside_scratch, .instructions = {i}, .message = std::move(fault)};
+      return Finding{
+          .cause = FindingCause::outside_scratch, .instructions = {i}, .message = std::move(fault)};
   }
   return std::nullopt;
 }
@@ -62,7 +63,7 @@ std::vector<Finding> check_descriptor(const isa::Program& program) {
   if (!program.descriptor) return findings;
   if (const std::string& damage = program.descriptor->damage; !damage.empty()) {
     findings.push_back(
-        {.cause = Cause::bad_descriptor,
+        {.cause = FindingCause::bad_descriptor,
          .instructions = {program.entry},
          .message = fmt::format("the kernel's descriptor is damaged: {}; build the kernel again", damage)});
   }

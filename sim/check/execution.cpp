@@ -101,7 +101,7 @@ class LaunchCheck {
     const std::optional<Spin> spin = run_on(
         state_, size < count ? sample_of(launch_.grid, size) : first_workgroups(count), options_.path.loop);
     if (spin && size == count)
-      state_.log.add(Cause::deadlock, {spin->poll.instruction}, describe(*spin, job_.buffers));
+      state_.log.add(FindingCause::deadlock, {spin->poll.instruction}, describe(*spin, job_.buffers));
 
     const bool doubts = std::ranges::any_of(seen_.fates, &Fate::unknown_lanes) || has_doubtful_use();
     if (!launch_.arguments.empty()) {
@@ -248,8 +248,8 @@ class LaunchCheck {
       // A read that races may just have come before its write, and one that strays has its finding.
       const Finding& finding = use.finding;
       const int read = finding.instructions.front();
-      const bool explained = racing.contains(read) || state_.log.has(Cause::outside_lds, read);
-      if (use.sure && (finding.cause == Cause::unwritten_register || !explained))
+      const bool explained = racing.contains(read) || state_.log.has(FindingCause::outside_lds, read);
+      if (use.sure && (finding.cause == FindingCause::unwritten_register || !explained))
         state_.log.add(finding.cause, finding.instructions, finding.message);
     }
   }

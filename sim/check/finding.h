@@ -12,7 +12,7 @@ namespace wavesim::sim {
 struct Finding {
   using Kind = FindingKind;
 
-  Cause cause{};
+  FindingCause cause{};
   int launch = 0;                 ///< index in the job
   std::vector<int> instructions;  ///< indices in that launch's program, the earlier access first
   std::string message;            ///< what happens and its remedy; the instructions are shown beside it

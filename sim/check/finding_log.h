@@ -17,10 +17,10 @@ class FindingLog {
   int launch() const { return launch_; }
 
   /// Whether the instruction has had its finding, or its note, of this cause's kind.
-  bool has(Cause cause, int instruction) const { return seen_.contains(key(cause, instruction)); }
+  bool has(FindingCause cause, int instruction) const { return seen_.contains(key(cause, instruction)); }
 
   /// One fault often pairs many instructions, so a pair is left out once both have been named.
-  void add(Cause cause, std::vector<int> instructions, std::string message) {
+  void add(FindingCause cause, std::vector<int> instructions, std::string message) {
     const bool named = !instructions.empty() && std::ranges::all_of(instructions, [&](int instruction) {
       return has(cause, instruction);
     });
@@ -41,7 +41,7 @@ class FindingLog {
  private:
   using Key = std::tuple<int, Finding::Kind, bool, int>;
 
-  Key key(Cause cause, int instruction) const {
+  Key key(FindingCause cause, int instruction) const {
     return {launch_, facts_of(cause).kind, is_note(cause), instruction};
   }
 

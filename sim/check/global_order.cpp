@@ -121,11 +121,11 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
     return read.steers && read.in_loop && write.flag;
   };
   if (same_group && (polls(earlier, later) || polls(later, earlier))) group.note_local_flag();
-  if (log_.has(Cause::global_unordered, earlier.instruction) &&
-      log_.has(Cause::global_unordered, later.instruction))
+  if (log_.has(FindingCause::global_unordered, earlier.instruction) &&
+      log_.has(FindingCause::global_unordered, later.instruction))
     return;
 
-  const auto report = [&](Cause cause, std::string_view fault) {
+  const auto report = [&](FindingCause cause, std::string_view fault) {
     const auto verb = [](const Event& event) {
       return !event.writes ? "read" : event.reads ? "update" : "write";
     };
@@ -157,7 +157,7 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   };
   const WaveProgress known = knows(GroupKnowledge::kAcquired);
   if (known.issued < earlier.number) {
-    return report(Cause::global_unordered,
+    return report(FindingCause::global_unordered,
                   same_group
                       ? "with no barrier between the two"
                       : "and nothing orders the two; use atomics, or a flag of the device's scope that is "
@@ -166,13 +166,13 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   // A flag that was seen has arrived.
   if (known.done < earlier.number && !(earlier.flag && earlier.coherent && buffer.holds_data())) {
     return report(
-        Cause::global_not_released,
+        FindingCause::global_not_released,
         "but the flag between them is raised while that may still be pending; let that wave wait for "
         "vmcnt(0) first, before any barrier");
   }
   if (same_group) return;
   if (earlier.writes && !earlier.coherent && known.written_back < earlier.number) {
-    return report(Cause::global_not_released,
+    return report(FindingCause::global_not_released,
                   earlier.scalar ? "but that can stay in the scalar cache; store with glc"
                                  : "but that can stay in the L2 of its XCD; store with sc1, or put "
                                    "buffer_wbl2 sc1 and then a wait for vmcnt(0) before the flag; "
@@ -180,12 +180,12 @@ void GlobalOrder::judge(GroupKnowledge& group, const Event& earlier, const Event
   }
   const auto cache = later.scalar ? GroupKnowledge::kScalarCache : GroupKnowledge::kVectorCache;
   if (earlier.writes && !later.writes && !later.coherent && knows(cache).issued < earlier.number) {
-    report(Cause::global_not_acquired, later.scalar
-                                           ? "but can find a stale line in the scalar cache; load with glc, "
-                                             "or run s_dcache_inv after the flag"
-                                           : "but can find a stale line in its caches; load with the "
-                                             "device's scope (sc1, or glc before gfx942), "
-                                             "or invalidate them after the flag, as __threadfence() does");
+    report(FindingCause::global_not_acquired,
+           later.scalar ? "but can find a stale line in the scalar cache; load with glc, "
+                          "or run s_dcache_inv after the flag"
+                        : "but can find a stale line in its caches; load with the "
+                          "device's scope (sc1, or glc before gfx942), "
+                          "or invalidate them after the flag, as __threadfence() does");
   }
 }
 

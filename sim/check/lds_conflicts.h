@@ -25,7 +25,7 @@ struct RunRecipe {
 /// Two LDS accesses that nothing orders.
 struct LdsConflict {
   int first = 0, second = 0;  ///< instructions
-  Cause cause{};
+  FindingCause cause{};
   /// It is harmless if two writes store the same, and the run did not compute what they store.
   bool depends_on_values = false;
   std::string message;
@@ -60,7 +60,7 @@ class LdsConflicts {
 
  private:
   std::vector<LdsConflict> all_;
-  std::map<std::tuple<int, int, Cause, bool>, std::size_t> places_;
+  std::map<std::tuple<int, int, FindingCause, bool>, std::size_t> places_;
   std::set<int> at_fault_;
 };
 

@@ -63,8 +63,8 @@ LdsOrder::~LdsOrder() {
   }
 }
 
-void LdsOrder::report(const LdsTouch& first, const LdsTouch& second, Cause cause, bool depends_on_values,
-                      const auto& describe) {
+void LdsOrder::report(const LdsTouch& first, const LdsTouch& second, FindingCause cause,
+                      bool depends_on_values, const auto& describe) {
   const LdsConflict conflict = {first.instruction, second.instruction, cause, depends_on_values, {}, {run_}};
   const LdsTouch& read = first.use == kRead ? first : second;
   if (read.use != kRead) {
@@ -110,7 +110,7 @@ void LdsOrder::find_early_use(const LdsTouch& touch) {
     for (const LdsTouch& load : pending[pending.size() - 1 - later]) {
       const auto shared = load.from_memory ? touch.shared_with(load) : std::nullopt;
       if (!shared) continue;
-      report(load, touch, Cause::lds_load_in_flight, false, [&] {
+      report(load, touch, FindingCause::lds_load_in_flight, false, [&] {
         return fmt::format("LDS byte {} is {} before the load into it has landed; wait for vmcnt({}) first",
                            *shared, touch.use == kRead ? "read" : "written", later);
       });
@@ -130,7 +130,7 @@ void LdsOrder::find_early_load(const LdsTouch& load) {
       const auto shared = touch.shared_with(load);
       if (!shared) continue;
       const bool distant = touch.use == kRead && lead_of(touch, load) >= kLdsQueueCycles;
-      const Cause cause = distant ? Cause::distant_lds_use : Cause::lds_access_overtaken;
+      const FindingCause cause = distant ? FindingCause::distant_lds_use : FindingCause::lds_access_overtaken;
       report(touch, load, cause, false, [&] {
         return fmt::format(
             "LDS byte {} is loaded into while the wave's own {} of it may still be pending; wait for "
@@ -218,9 +218,9 @@ bool LdsOrder::are_distant(const LdsTouch& one, const LdsTouch& other) const {
 
 void LdsOrder::report_race(const LdsTouch& first, const LdsTouch& second, Clash clash) {
   const bool pending = first.moment.epoch < second.moment.epoch;
-  const Cause cause = are_distant(first, second) ? Cause::distant_lds_race
-                      : pending                  ? Cause::lds_pending_at_barrier
-                                                 : Cause::lds_without_barrier;
+  const FindingCause cause = are_distant(first, second) ? FindingCause::distant_lds_race
+                             : pending                  ? FindingCause::lds_pending_at_barrier
+                                                        : FindingCause::lds_without_barrier;
   report(first, second, cause, clash.depends_on_values, [&] {
     const std::string_view counter = first.from_memory ? "vmcnt" : "lgkmcnt";
     const std::string earlier =

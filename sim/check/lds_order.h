@@ -59,7 +59,7 @@ class LdsOrder {
   bool are_distant(const LdsTouch& one, const LdsTouch& other) const;
   void report_race(const LdsTouch& first, const LdsTouch& second, Clash clash);
   /// `describe` gives the message.
-  void report(const LdsTouch& first, const LdsTouch& second, Cause cause, bool depends_on_values,
+  void report(const LdsTouch& first, const LdsTouch& second, FindingCause cause, bool depends_on_values,
               const auto& describe);
   void mark(const LdsTouch& touch);
   void settle_writes();

@@ -26,13 +26,14 @@ LaneMask lanes_in_range(const Access& access, int dword) {
 
 Finding describe_use(const Wave& wave, int instruction, const Unwritten& value, std::string_view what) {
   const Unwritten::Source& source = value.source;
-  Finding finding{.cause = Cause::unwritten_register, .instructions = {source.instruction}};
+  Finding finding{.cause = FindingCause::unwritten_register, .instructions = {source.instruction}};
   if (source.instruction != instruction) finding.instructions.push_back(instruction);
   std::string origin =
       fmt::format("{}, which nothing has written,", isa::to_text(isa::RegRange{source.reg, 1}));
   std::string_view remedy = "give it a value first";
   if (source.space != Space::global) {
-    finding.cause = source.space == Space::lds ? Cause::unwritten_lds : Cause::unwritten_scratch;
+    finding.cause =
+        source.space == Space::lds ? FindingCause::unwritten_lds : FindingCause::unwritten_scratch;
     origin = source.space == Space::lds ? "LDS that no wave has written" : "scratch that was never written";
     remedy = "write or clear all that is read";
   } else if (source.reg == isa::kFirstVgpr) {

@@ -142,7 +142,7 @@ void WrappedOffsets::issue(const Wave& wave, int index) {
 
 void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& access,
                             const isa::Buffer& buffer) {
-  if (!can_wrap_within(buffer) || log_.has(Cause::wrapped_offset, step.index)) return;
+  if (!can_wrap_within(buffer) || log_.has(FindingCause::wrapped_offset, step.index)) return;
   const auto size = static_cast<std::int64_t>(buffer.bytes);
   const char* verb = access.writes ? "writes" : "reads";
   for_each_lane(access.lanes & (step.instruction->unit() == isa::Unit::smem ? 1 : kAllLanes), [&](int lane) {
@@ -150,7 +150,7 @@ void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& ac
     const auto ideal = static_cast<std::int64_t>(offsets_[lane]);
     if (actual < 0 || actual >= size) return;
     if (ideal > actual && ideal < size && (ideal - actual) % kWrap == 0) {
-      log_.add(Cause::wrapped_offset, {step.index},
+      log_.add(FindingCause::wrapped_offset, {step.index},
                fmt::format(
                    "{} {} at {} + {}, because its offset of {} wraps at 32 bits; compute it in 64 bits, or "
                    "move the base",
@@ -158,7 +158,7 @@ void WrappedOffsets::access(const Wave& wave, const Step& step, const Access& ac
     } else if (access.in_range[lane] == 0 && range_ >= kWrap && range_ <= size && ideal == actual &&
                actual < range_) {
       log_.add(
-          Cause::wrapped_offset, {step.index},
+          FindingCause::wrapped_offset, {step.index},
           fmt::format("{} {} nothing at {} + {}, because the range of {} bytes wraps at 32 bits; give each "
                       "part of the buffer a descriptor of its own",
                       lane_name(wave, lane), verb, buffer.name, actual, range_));

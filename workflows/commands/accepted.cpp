@@ -33,7 +33,7 @@ std::vector<std::string> cause_names() {
 }
 
 /// The causes that the comments of one file accept, by line.
-using AcceptedByLine = std::map<std::int64_t, std::set<sim::Cause>>;
+using AcceptedByLine = std::map<std::int64_t, std::set<sim::FindingCause>>;
 
 AcceptedByLine read_comments(const fs::path& file) {
   constexpr std::string_view kMark = "wavesim: accept ";
@@ -126,7 +126,7 @@ void accept_by_comments(Check& check) {
     const auto found = files.find(file);
     return found != files.end() ? found->second : files[file] = read_comments(file);
   };
-  const auto accepts = [&](const fs::path& file, std::int64_t line, sim::Cause cause) {
+  const auto accepts = [&](const fs::path& file, std::int64_t line, sim::FindingCause cause) {
     const AcceptedByLine& comments = comments_of(file);
     return comments.contains(line) && comments.at(line).contains(cause);
   };

@@ -36,7 +36,7 @@ void doubt_guessed_workgroup(const Input& input, const UnlaunchedCode& code, sim
   using Kind = sim::Finding::Kind;
   const auto by_address = [](const sim::Finding& found) {
     return found.kind() == Kind::race || found.kind() == Kind::bounds ||
-           found.cause == sim::Cause::unwritten_lds;
+           found.cause == sim::FindingCause::unwritten_lds;
   };
   const auto doubtful = std::ranges::find_if(verdict.findings, by_address);
   if (doubtful == verdict.findings.end()) return;
@@ -68,7 +68,7 @@ sim::Verdict check_all_launches(const Input& input) {
     if (const UnlaunchedCode* code = input.unlaunched()) doubt_guessed_workgroup(input, *code, of_running);
     verdict.add(of_running);
   } catch (const sim::EndlessLoop& loop) {
-    verdict.findings.push_back({.cause = sim::Cause::deadlock,
+    verdict.findings.push_back({.cause = sim::FindingCause::deadlock,
                                 .launch = loop.launch,
                                 .instructions = {loop.header},
                                 .message = loop.cause});
@@ -85,7 +85,7 @@ sim::Verdict check_all_launches(const Input& input) {
 
 Numerics check_numbers(const GeneratedKernel& kernel, sim::Verdict& verdict) {
   const auto report = [&](std::string message) {
-    verdict.findings.push_back({.cause = sim::Cause::wrong_values, .message = std::move(message)});
+    verdict.findings.push_back({.cause = sim::FindingCause::wrong_values, .message = std::move(message)});
   };
   const kernels::Problem& problem = kernel.problem();
   Numerics numerics{.problem = kernels::describe(problem)};
@@ -283,7 +283,7 @@ Check check_against(const Input& input, const Input& old) {
   std::ranges::copy(equivalence.unchecked, std::back_inserter(result.verdict.unchecked));
   if (equivalence.difference)
     result.verdict.findings.push_back(
-        {.cause = sim::Cause::wrong_values, .message = *equivalence.difference});
+        {.cause = sim::FindingCause::wrong_values, .message = *equivalence.difference});
   std::ranges::copy(equivalence.assumptions, std::back_inserter(result.input.assumptions));
 
   const Simulation before = simulate(old), after = simulate(input);

@@ -85,7 +85,7 @@ std::optional<Numerics> check_numbers(const Input& input, sim::Verdict& verdict)
   isa::Launch dispatch = dispatch_of(launch, program);
   std::tie(dispatch.workgroup, dispatch.lds_bytes) = std::tie(launched.workgroup, launched.lds_bytes);
   const auto report = [&](std::string message) {
-    verdict.findings.push_back({.cause = sim::Cause::wrong_values, .message = std::move(message)});
+    verdict.findings.push_back({.cause = sim::FindingCause::wrong_values, .message = std::move(message)});
   };
   try {
     const kernels::Comparison& comparison = numerics.comparison =

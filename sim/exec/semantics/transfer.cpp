@@ -121,7 +121,8 @@ class Performer {
     });
     if (first.reads) {
       const int lane = std::countr_zero(first.lanes);
-      wave_.polls.note({step_.index, first.address[lane], transfer_.data[lane].dwords[0]});
+      wave_.polls.note(
+          {step_.index, first.address[lane], transfer_.data[lane].dwords[0], step_.instruction->opcode->id});
     }
   }
 

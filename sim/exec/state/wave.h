@@ -112,9 +112,12 @@ struct Poll {
   int instruction = -1;
   std::uint64_t address = 0;
   std::uint32_t value = 0;
+  std::uint16_t opcode = 0;
 
   /// The copies of an unrolled poll count as one.
-  bool operator==(const Poll& other) const { return address == other.address && value == other.value; }
+  bool operator==(const Poll& other) const {
+    return address == other.address && value == other.value && opcode == other.opcode;
+  }
 };
 
 /// Tells a wave that spins on a flag from one that makes progress.

@@ -189,7 +189,9 @@ Trials::Sightings Trials::run(const TensileLaunch& launch, int64_t workgroup) co
   try {
     const sim::LaunchContext setting(dispatch_of(launch, program_), executable_, {});
     sim::SparseMemory memory;
-    sim::GroupRun(setting, workgroup, memory, {}, std::make_unique<Sightings::Watcher>(seen, launch)).run(1);
+    constexpr int kPolls = 64;  // A compare-and-swap that is tried again reads like a poll.
+    sim::GroupRun(setting, workgroup, memory, {}, std::make_unique<Sightings::Watcher>(seen, launch))
+        .run(kPolls);
   } catch (const InputError&) {
     return {};  // The launch itself will meet the fault, and name it.
   }
