@@ -202,11 +202,13 @@ TEST(Check, WhatClangCompilesRaisesNoFalseAlarm) {
                                                   target, {level, "-std=c++20", "-fdeclspec", "-w"}));
     for (const std::string& kernel : isa::list_kernels(object)) {
       const sim::Verdict verdict = check_job(load_input({.path = object, .kernel = kernel}));
-      for (const sim::Finding& finding : verdict.findings) {
-        // Here LLVM 22 really is one wait state short, on the branch from the loop's last MFMA to the stores.
-        const bool real = kernel == "attention_like" && level == "-Os" &&
-                          finding.message.find("and 1 is missing") != std::string::npos;
-        EXPECT_TRUE(real) << kernel << " " << name(target) << " " << level << ": " << finding.message;
+      for (const sim::Finding& finding : verdict.findings)
+        ADD_FAILURE() << kernel << " " << name(target) << " " << level << ": " << finding.message;
+      for (const sim::Finding& note : verdict.notes) {
+        // Here LLVM 22 is one wait state short, on the branch from the loop's last MFMA to the stores.
+        EXPECT_TRUE(kernel == "attention_like" && level == "-Os" &&
+                    note.cause == sim::FindingCause::time_passes_anyway)
+            << kernel << " " << name(target) << " " << level << ": " << note.message;
       }
       ++checked;
     }
