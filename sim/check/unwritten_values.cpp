@@ -176,7 +176,7 @@ class UnwrittenRegisters::Computation {
     if (!routing_ || &operand != &instruction_.operand[instruction_.results()]) return value;
     Unwritten moved{.source = value.source};
     for_each_lane(lanes_, [&](int lane) {
-      const int from = routing_->from[lane];
+      const std::int8_t from = routing_->from[lane];
       if (from >= 0 && has_lane(value.whole, from))
         moved = Unwritten::in(moved.whole | lane_bit(lane), value.source);
     });
