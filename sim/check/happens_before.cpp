@@ -83,16 +83,21 @@ void GroupKnowledge::acquire(int wave, const isa::Instruction& instruction, Rele
   }
 }
 
+void GroupKnowledge::tell(std::size_t wave, std::span<WaveProgress> progress) const {
+  const WaveState& state = waves_[wave];
+  progress[wave].include({state.issued, state.done});
+  for (std::size_t other = 0; other < state.written_back.size(); ++other)
+    progress[other].include({0, state.written_back[other], state.written_back[other]});
+}
+
 Release GroupKnowledge::release(int wave) {
   const WaveState& state = waves_[wave];
   std::vector<WaveProgress> progress = at_barrier_;
-  progress[wave].include({state.issued, state.done});
+  tell(wave, progress);
   // With one L2, LLVM lets a wave's own wait stand for those of the others, whose accesses went ahead of it.
   const bool covers_others = state.earlier_store <= state.done && !isa::feature::kSeparateL2s.on(target_);
   for (std::size_t other = 0; other < progress.size(); ++other) {
-    WaveProgress& known = progress[other];
-    if (!state.written_back.empty()) known.include({0, state.written_back[other], state.written_back[other]});
-    if (covers_others && std::cmp_not_equal(other, wave)) known.done = known.issued;
+    if (covers_others && std::cmp_not_equal(other, wave)) progress[other].done = progress[other].issued;
   }
   return graph_.release(workgroup_, progress, state.views[kAcquired]);
 }
@@ -118,9 +123,7 @@ void GroupKnowledge::barrier() {
   std::array<Release, 3> views = {kNoRelease, kNoRelease, kNoRelease};
   for (std::size_t wave = 0; wave < waves_.size(); ++wave) {
     const WaveState& state = waves_[wave];
-    at_barrier_[wave].include({state.issued, state.done});
-    for (std::size_t other = 0; other < state.written_back.size(); ++other)
-      at_barrier_[other].include({0, state.written_back[other], state.written_back[other]});
+    tell(wave, at_barrier_);
     for (std::size_t view = 0; view < views.size(); ++view) {
       if (wave == 0 || state.views[view] != waves_[wave - 1].views[view])
         views[view] = graph_.join(views[view], state.views[view]);

@@ -110,6 +110,8 @@ class GroupKnowledge {
     std::vector<std::uint32_t> written_back;  ///< by wave
   };
 
+  /// Adds what a wave knows by itself: its own progress, and whose accesses it has written back.
+  void tell(std::size_t wave, std::span<WaveProgress> progress) const;
   void gain(WaveState& state, Release release);
 
   ReleaseGraph& graph_;

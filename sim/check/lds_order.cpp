@@ -275,10 +275,11 @@ void LdsOrder::settle_writes() {
 }
 
 void LdsOrder::barrier() {
-  for (const Follower& follower : waves_) barrier_cycle_ = std::max(barrier_cycle_, follower.clock.any);
+  std::int64_t opened = 0;
+  for (const Follower& follower : waves_) opened = std::max(opened, follower.clock.any);
   for (Follower& follower : waves_) {
-    follower.clock.any = barrier_cycle_;
-    follower.now = {follower.now.epoch + 1, barrier_cycle_, code_.has_simds_alone};
+    follower.clock.any = opened;
+    follower.now = {follower.now.epoch + 1, opened, code_.has_simds_alone};
   }
   if (waves_.size() == 1) return;
   settle_writes();

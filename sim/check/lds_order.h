@@ -75,7 +75,6 @@ class LdsOrder {
   /// By their place there: the wave and the position of each read.
   std::vector<std::set<std::pair<int, std::uint32_t>>> reads_;
   std::map<int, int> turns_;  ///< by instruction
-  std::int64_t barrier_cycle_ = 0;
   bool computes_everything_ = false;
   const CodeFacts& code_;
   RunRecipe run_;

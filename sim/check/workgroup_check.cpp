@@ -34,7 +34,7 @@ JobState::JobState(const isa::Job& job)
 
 WorkgroupCheck::WorkgroupCheck(const isa::Launch& launch, const CodeFacts& code, const RunRecipe& run,
                                Sightings& seen, JobState* job, bool follows_unwritten)
-    : seen_(seen), job_(job), lds_order_(launch.waves(), code, run, seen.conflicts) {
+    : code_(code), seen_(seen), job_(job), lds_order_(launch.waves(), code, run, seen.conflicts) {
   if (follows_unwritten && code.follows_unwritten) unwritten_.emplace(code.registers, seen.unwritten);
   if (job == nullptr || job->data.buffers().empty()) return;
   if (std::ranges::any_of(job->data.buffers(), can_wrap_within)) offsets_.emplace(launch.waves(), job->log);
@@ -44,7 +44,7 @@ WorkgroupCheck::WorkgroupCheck(const isa::Launch& launch, const CodeFacts& code,
 void WorkgroupCheck::issue(const Wave& wave, int instruction) {
   lds_order_.issue(wave, instruction);
   if (unwritten_) unwritten_->issue(wave, instruction);
-  if (offsets_) offsets_->issue(wave, instruction);
+  if (offsets_) offsets_->issue(wave, instruction, code_.registers[instruction]);
 }
 
 bool WorkgroupCheck::local_access(const Wave& wave, const Step& step, const Accesses& accesses) {

@@ -66,6 +66,7 @@ class WorkgroupCheck final : public Observer {
   const isa::Buffer* global_access(const Wave& wave, const Step& step, const Access& access,
                                    std::uint32_t number);
 
+  const CodeFacts& code_;
   Sightings& seen_;
   JobState* job_;
   LdsOrder lds_order_;

@@ -116,7 +116,7 @@ void WrappedOffsets::note_address(const Wave& wave, const isa::Instruction& inst
   range_ = has_range ? static_cast<std::int64_t>(ideals_of(wave, instruction.operand[roles.base][2])[0]) : 0;
 }
 
-void WrappedOffsets::issue(const Wave& wave, int index) {
+void WrappedOffsets::issue(const Wave& wave, int index, const isa::RegisterUse& use) {
   const isa::Instruction& instruction = wave.program().instructions[index];
   Shadow& shadow = waves_[wave.index];
   if (instruction.unit() == isa::Unit::vmem || instruction.unit() == isa::Unit::smem)
@@ -127,7 +127,6 @@ void WrappedOffsets::issue(const Wave& wave, int index) {
     const Ideals old = ideals_of(wave, destination);
     for_each_lane(~wave.registers.active(), [&](int lane) { (*result)[lane] = old[lane]; });
   }
-  const isa::RegisterUse use = isa::register_use(instruction);
   // A division works on a 32-bit number as it is, as after a hash.
   const bool divides = isa::integer_form_of(*instruction.opcode) == IntegerForm::high_product;
   for (const isa::RegList& list : {use.writes, divides ? use.reads : isa::RegList{}}) {

@@ -25,7 +25,7 @@ class WrappedOffsets {
  public:
   WrappedOffsets(int waves, FindingLog& log) : waves_(waves), log_(log) {}
 
-  void issue(const Wave& wave, int instruction);
+  void issue(const Wave& wave, int instruction, const isa::RegisterUse& use);
   /// The access is that of the instruction that issued last, and its addresses and lanes must be known.
   void access(const Wave& wave, const Step& step, const Access& access, const isa::Buffer& buffer);
 
