@@ -22,16 +22,11 @@
 namespace wavesim {
 namespace {
 
-constexpr std::int64_t kPolls = 64;
-
 class Coverage final : public sim::Observer {
  public:
   explicit Coverage(std::vector<char>& ran) : ran_(ran) {}
 
   void issue(const sim::Wave&, int instruction) override { ran_[instruction] = 1; }
-  void access(const sim::Wave&, const sim::Step&, const sim::Accesses&) override {}
-  void wait(const sim::Wave&, isa::WaitCounts) override {}
-  void barrier() override {}
 
  private:
   std::vector<char>& ran_;
@@ -45,7 +40,7 @@ Stores stores_of(const isa::Launch& launch, const sim::NumericOptions& options, 
   sim::SparseMemory memory(1);
   ran.resize(launch.program->instructions.size());
   try {
-    sim::GroupRun(context, 0, memory, options, std::make_unique<Coverage>(ran)).run(kPolls);
+    sim::GroupRun(context, 0, memory, options, std::make_unique<Coverage>(ran)).run_alone();
   } catch (const InputError&) {
     return {};
   }

@@ -34,7 +34,6 @@ class SeededBuffers final : public Memory {
 
 const EqualWrites::Run* EqualWrites::run(const RunRecipe& recipe, bool reversed) {
   constexpr std::size_t kMostRuns = 8;
-  constexpr std::int64_t kPolls = 64;
   for (const Run& done : runs_) {
     if (done.recipe == recipe && done.reversed == reversed) return &done;
   }
@@ -46,7 +45,7 @@ const EqualWrites::Run* EqualWrites::run(const RunRecipe& recipe, bool reversed)
   try {
     GroupRun(context, recipe.workgroup, global, {.reverse_waves = reversed},
              std::make_unique<WorkgroupCheck>(launch_, code_, recipe, next.seen, nullptr, false))
-        .run(kPolls);
+        .run_alone();
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what it did not reach is not shown to agree
   }
   return &next;

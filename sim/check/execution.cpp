@@ -203,14 +203,13 @@ class LaunchCheck {
 
   /// Returns whether the waves split at barriers.
   bool run_guess(Guess guess, Sightings& seen) {
-    constexpr std::int64_t kPolls = 64;
     const LaunchContext context(launch_, executable_, options_.path, guess);
     const RunRecipe recipe = {0, options_.path.loop, guess};
     SparseMemory flags;
     GroupRun run(context, 0, flags, {},
                  std::make_unique<WorkgroupCheck>(launch_, code_, recipe, seen, nullptr, has_doubtful_use()),
                  &state_.data);
-    run.run(kPolls);
+    run.run_alone();
     return split_at_barriers(run);
   }
 

@@ -53,9 +53,6 @@ class PathRecorder final : public Observer {
     }
     blocks.back().end = instruction + 1;
   }
-  void access(const Wave&, const Step&, const Accesses&) override {}
-  void wait(const Wave&, isa::WaitCounts) override {}
-  void barrier() override {}
 
  private:
   std::vector<isa::ControlFlow>& paths_;
@@ -63,7 +60,7 @@ class PathRecorder final : public Observer {
 
 /// The distinct paths of a workgroup's waves, when all its arguments are one of some sizes.
 std::vector<isa::ControlFlow> paths_at_small_sizes(const isa::Program& program) {
-  constexpr int kMostWorkItems = 512, kTrips = 6, kPolls = 64;
+  constexpr int kMostWorkItems = 512, kTrips = 6;
   const int work_items =
       program.descriptor ? std::min(program.descriptor->max_workgroup_size, kMostWorkItems) : kLanes;
   const isa::Launch launch = {.program = std::make_shared<const isa::Program>(program),
@@ -77,7 +74,7 @@ std::vector<isa::ControlFlow> paths_at_small_sizes(const isa::Program& program) 
     std::vector<isa::ControlFlow> paths(launch.waves());
     SparseMemory flags;
     try {
-      GroupRun(context, 0, flags, {}, std::make_unique<PathRecorder>(paths)).run(kPolls);
+      GroupRun(context, 0, flags, {}, std::make_unique<PathRecorder>(paths)).run_alone();
     } catch (const InputError&) {
       return {};  // The checks that run the kernel tell why.
     }

@@ -34,8 +34,6 @@ class StoreLog final : public Observer {
       });
     }
   }
-  void wait(const Wave&, isa::WaitCounts) override {}
-  void barrier() override {}
 
  private:
   Written& space_of(const Access& access, const Wave& wave) const {

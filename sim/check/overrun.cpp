@@ -45,8 +45,6 @@ class OverrunObserver final : public Observer {
         overrun = {step.index, wave.group.index, address, bytes, access.writes};
     });
   }
-  void wait(const Wave& /*wave*/, isa::WaitCounts /*counts*/) override {}
-  void barrier() override {}
 
   std::optional<Overrun> overrun;
   std::int64_t lanes_checked = 0;

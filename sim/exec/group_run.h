@@ -31,6 +31,12 @@ class GroupRun {
 
   /// Runs to the end, or until each wave that could go on has polled `patience` times in vain.
   std::optional<Spin> run(std::int64_t patience);
+  /// For a workgroup that no other will answer. It is patient all the same, since a compare-and-swap that is
+  /// tried again reads like a poll.
+  void run_alone() {
+    constexpr std::int64_t kPolls = 64;
+    run(kPolls);
+  }
   /// From now on, a wave that has raised a flag and awaited one stops once before it raises another, as if it
   /// spun. All workgroups then pass a barrier of the grid before one reaches the next, which would order
   /// them.

@@ -57,10 +57,10 @@ class Observer {
   /// Called before each instruction, whether or not the run computes it.
   virtual void issue(const Wave& /*wave*/, int /*instruction*/) {}
   /// Called for everything that a counter counts, even if it has no address.
-  virtual void access(const Wave& wave, const Step& step, const Accesses& accesses) = 0;
-  virtual void wait(const Wave& wave, isa::WaitCounts counts) = 0;
+  virtual void access(const Wave& /*wave*/, const Step& /*step*/, const Accesses& /*accesses*/) {}
+  virtual void wait(const Wave& /*wave*/, isa::WaitCounts /*counts*/) {}
   /// Every wave has arrived at a barrier, or ended.
-  virtual void barrier() = 0;
+  virtual void barrier() {}
 };
 
 /// What the waves of a workgroup share.

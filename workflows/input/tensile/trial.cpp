@@ -132,8 +132,6 @@ class Trials::Sightings {
         });
       }
     }
-    void wait(const sim::Wave& /*wave*/, isa::WaitCounts /*counts*/) override {}
-    void barrier() override {}
 
    private:
     /// Returns whether the access reached the matrix.
@@ -189,9 +187,8 @@ Trials::Sightings Trials::run(const TensileLaunch& launch, int64_t workgroup) co
   try {
     const sim::LaunchContext setting(dispatch_of(launch, program_), executable_, {});
     sim::SparseMemory memory;
-    constexpr int kPolls = 64;  // A compare-and-swap that is tried again reads like a poll.
     sim::GroupRun(setting, workgroup, memory, {}, std::make_unique<Sightings::Watcher>(seen, launch))
-        .run(kPolls);
+        .run_alone();
   } catch (const InputError&) {
     return {};  // The launch itself will meet the fault, and name it.
   }
